@@ -1,0 +1,43 @@
+/**
+ * @file
+ * A borrowed stretch of text, with no NUL at its end, and the steps that parsers take through it.
+ *
+ * An ht_span_take_*() function consumes what it matched, and nothing if it fails.
+ */
+#ifndef HT_BASE_SPAN_H
+#define HT_BASE_SPAN_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct ht_span {
+	const char *text;
+	size_t length;
+};
+
+/** The arguments for a "%.*s". */
+#define HT_SPAN_ARGS(span) (int)(span).length, (span).text
+
+struct ht_span ht_span_of(const char *text);
+/** What is left after the first @p count bytes. */
+struct ht_span ht_span_after(struct ht_span span, size_t count);
+/** Without the blanks and tabs at either end. */
+struct ht_span ht_span_trim(struct ht_span span);
+bool ht_span_equals(struct ht_span span, const char *text);
+bool ht_span_starts_with(struct ht_span span, const char *prefix);
+bool ht_span_ends_with(struct ht_span span, const char *suffix);
+/** Where @p needle first stands, or NULL. */
+const char *ht_span_find(struct ht_span span, const char *needle);
+
+void ht_span_skip_blanks(struct ht_span *span);
+bool ht_span_take_prefix(struct ht_span *span, const char *prefix);
+/** Skips blanks, then takes all up to the next blank. Empty at the end of the text. */
+struct ht_span ht_span_take_word(struct ht_span *span);
+/** Digits alone: no sign, blank or 0x. Fails if the value does not fit. */
+bool ht_span_take_decimal(struct ht_span *span, uint64_t *ret);
+bool ht_span_take_hex(struct ht_span *span, uint64_t *ret);
+/** Digits with an optional fraction after a point, whatever the locale. */
+bool ht_span_take_real(struct ht_span *span, double *ret);
+
+#endif

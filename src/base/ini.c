@@ -1,0 +1,134 @@
+#include "heaptally/base/ini.h"
+
+#include <ini.h>
+#include <inttypes.h>
+#include <string.h>
+
+#include "heaptally/base/lines.h"
+#include "heaptally/base/resource.h"
+#include "heaptally/base/text.h"
+
+/*
+ * inih is fed one line at a time. Left to itself it cuts long lines and section names without a
+ * word, hides empty sections and takes an indented key for the continuation of the one above.
+ */
+struct parser {
+	struct ht_buffer section;
+	struct ht_buffer key;
+	struct ht_buffer line;
+};
+
+static void parser_deinit(struct parser *parser)
+{
+	ht_buffer_deinit(&parser->section);
+	ht_buffer_deinit(&parser->key);
+	ht_buffer_deinit(&parser->line);
+}
+
+static const char *hold(struct ht_buffer *buffer, struct ht_span text)
+{
+	ht_buffer_clear(buffer);
+	ht_buffer_add(buffer, text.text, text.length);
+	return ht_buffer_text(buffer);
+}
+
+static struct ht_span without_comment(struct ht_span line)
+{
+	for (size_t i = 0; i < line.length; i++) {
+		bool starts_word = i == 0 || line.text[i - 1] == ' ' || line.text[i - 1] == '\t';
+		if (starts_word && (line.text[i] == '#' || line.text[i] == ';'))
+			line.length = i;
+	}
+	return ht_span_trim(line);
+}
+
+static int hold_key(void *context, const char *section, const char *key, const char *value)
+{
+	(void)section;
+	(void)value;
+	hold(context, ht_span_of(key));
+	return 1;
+}
+
+static struct ht_error *parse_line(struct parser *parser, struct ht_span line,
+				   struct ht_ini_entry *ret)
+{
+	if (memchr(line.text, '\0', line.length))
+		return ht_error_usage("this is not a text file");
+	if (line.text[0] == '[') {
+		if (!ht_span_ends_with(line, "]"))
+			return ht_error_usage("a section line must end with ']'");
+		hold(&parser->section,
+		     ht_span_trim((struct ht_span){ line.text + 1, line.length - 2 }));
+	} else {
+		// The value may be longer than inih's line, so it is taken from our own copy.
+		const char *text = hold(&parser->line, line);
+		size_t split = strcspn(text, "=:");
+		char start[INI_MAX_LINE / 2];
+		snprintf(start, sizeof(start), "%s", text);
+		ht_buffer_clear(&parser->key);
+		if (ini_parse_string(start, hold_key, &parser->key) != 0 || !parser->key.count)
+			return ht_error_usage("expected 'key = value' or '[section]', not '%.60s'",
+					      text);
+		ret->key = ht_buffer_text(&parser->key);
+		ret->value = text + split + 1 + strspn(text + split + 1, " \t");
+	}
+	ret->section = ht_buffer_text(&parser->section);
+	return ht_buffer_check(&parser->section);
+}
+
+struct ht_error *ht_ini_read(struct ht_source *source, ht_ini_fn *handle, void *context)
+{
+	ht_scoped(ht_lines) lines = { .source = source };
+	ht_scoped(parser) parser = { 0 };
+
+	for (;;) {
+		struct ht_span line;
+		HT_TRY(ht_lines_next(&lines, &line));
+		if (!line.text)
+			return NULL;
+		line = without_comment(line);
+		if (line.length == 0)
+			continue;
+
+		struct ht_ini_entry entry = { .line = lines.number };
+		struct ht_error *error = parse_line(&parser, line, &entry);
+		if (!error)
+			error = handle(context, &entry);
+		if (error)
+			return ht_error_wrap(error, "%s:%" PRIu64, ht_source_name(source),
+					     lines.number);
+	}
+}
+
+struct ht_error *ht_ini_read_file(const char *path, ht_ini_fn *handle, void *context)
+{
+	ht_owned(ht_source) *source = NULL;
+	HT_TRY(ht_source_open_text(path, &source));
+	return ht_ini_read(source, handle, context);
+}
+
+struct ht_error *ht_ini_read_resource(const char *path, ht_ini_fn *handle, void *context)
+{
+	const struct ht_resource *resource = ht_resource_find(path);
+	if (!resource)
+		return ht_error_input("%s is not built into this program", path);
+
+	ht_owned(ht_source) *source = NULL;
+	HT_TRY(ht_source_open_memory(path, (struct ht_span){ resource->text, resource->size },
+				     &source));
+	return ht_ini_read(source, handle, context);
+}
+
+struct ht_error *ht_ini_unknown(const char *what, const char *typed, const char *const known[])
+{
+	ht_scoped(ht_buffer) list = { 0 };
+
+	for (size_t i = 0; known[i]; i++) {
+		if (ht_text_resembles(typed, known[i]))
+			return ht_error_usage("unknown %s '%s'; did you mean '%s'?", what, typed,
+					      known[i]);
+		ht_buffer_printf(&list, "%s%s", i ? ", " : "", known[i]);
+	}
+	return ht_error_usage("unknown %s '%s'; known: %s", what, typed, ht_buffer_text(&list));
+}

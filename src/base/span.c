@@ -1,0 +1,136 @@
+#include "heaptally/base/span.h"
+
+#include <string.h>
+
+static bool is_blank(char c)
+{
+	return c == ' ' || c == '\t';
+}
+
+struct ht_span ht_span_of(const char *text)
+{
+	return (struct ht_span){ text, strlen(text) };
+}
+
+struct ht_span ht_span_after(struct ht_span span, size_t count)
+{
+	if (count > span.length)
+		count = span.length;
+	return count ? (struct ht_span){ span.text + count, span.length - count } : span;
+}
+
+struct ht_span ht_span_trim(struct ht_span span)
+{
+	ht_span_skip_blanks(&span);
+	while (span.length && is_blank(span.text[span.length - 1]))
+		span.length--;
+	return span;
+}
+
+bool ht_span_equals(struct ht_span span, const char *text)
+{
+	return span.length == strlen(text) && ht_span_starts_with(span, text);
+}
+
+bool ht_span_starts_with(struct ht_span span, const char *prefix)
+{
+	size_t length = strlen(prefix);
+	return length == 0 || (span.length >= length && memcmp(span.text, prefix, length) == 0);
+}
+
+bool ht_span_ends_with(struct ht_span span, const char *suffix)
+{
+	size_t length = strlen(suffix);
+	return span.length >= length &&
+	       ht_span_starts_with(ht_span_after(span, span.length - length), suffix);
+}
+
+const char *ht_span_find(struct ht_span span, const char *needle)
+{
+	return span.length ? memmem(span.text, span.length, needle, strlen(needle)) : NULL;
+}
+
+void ht_span_skip_blanks(struct ht_span *span)
+{
+	size_t count = 0;
+	while (count < span->length && is_blank(span->text[count]))
+		count++;
+	*span = ht_span_after(*span, count);
+}
+
+bool ht_span_take_prefix(struct ht_span *span, const char *prefix)
+{
+	if (!ht_span_starts_with(*span, prefix))
+		return false;
+	*span = ht_span_after(*span, strlen(prefix));
+	return true;
+}
+
+struct ht_span ht_span_take_word(struct ht_span *span)
+{
+	ht_span_skip_blanks(span);
+	struct ht_span word = { span->text, 0 };
+	while (word.length < span->length && !is_blank(word.text[word.length]))
+		word.length++;
+	*span = ht_span_after(*span, word.length);
+	return word;
+}
+
+/** The value of a digit in any base up to 16; larger for any other character. */
+static unsigned digit_value(char c)
+{
+	if (c >= '0' && c <= '9')
+		return (unsigned)(c - '0');
+	char lower = (char)(c | 0x20);
+	return lower >= 'a' && lower <= 'f' ? (unsigned)(lower - 'a' + 10) : 16;
+}
+
+static bool take_number(struct ht_span *span, unsigned base, uint64_t *ret)
+{
+	uint64_t value = 0;
+	size_t count = 0;
+
+	for (; count < span->length && digit_value(span->text[count]) < base; count++) {
+		if (__builtin_mul_overflow(value, base, &value) ||
+		    __builtin_add_overflow(value, digit_value(span->text[count]), &value))
+			return false;
+	}
+	if (count == 0)
+		return false;
+	*span = ht_span_after(*span, count);
+	*ret = value;
+	return true;
+}
+
+bool ht_span_take_decimal(struct ht_span *span, uint64_t *ret)
+{
+	return take_number(span, 10, ret);
+}
+
+bool ht_span_take_hex(struct ht_span *span, uint64_t *ret)
+{
+	return take_number(span, 16, ret);
+}
+
+bool ht_span_take_real(struct ht_span *span, double *ret)
+{
+	uint64_t whole = 0;
+	if (!ht_span_take_decimal(span, &whole))
+		return false;
+
+	double fraction = 0;
+	double scale = 1;
+	if (span->length > 1 && span->text[0] == '.' && digit_value(span->text[1]) < 10) {
+		size_t count = 1;
+		for (; count < span->length && digit_value(span->text[count]) < 10; count++) {
+			// Further digits are below a double's precision, and would overflow it.
+			if (scale < 1e18) {
+				fraction = fraction * 10 + digit_value(span->text[count]);
+				scale *= 10;
+			}
+		}
+		*span = ht_span_after(*span, count);
+	}
+	*ret = (double)whole + fraction / scale;
+	return true;
+}

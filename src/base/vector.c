@@ -1,0 +1,28 @@
+#include "heaptally/base/vector.h"
+
+#include <string.h>
+
+enum { FIRST_CAPACITY = 8 };
+
+struct ht_error *ht_vector_grow(void *items_pointer, size_t *capacity, size_t wanted,
+				size_t item_size)
+{
+	size_t grown = HT_MAX(wanted, HT_MAX(*capacity * 2, FIRST_CAPACITY));
+	void *items = NULL;
+
+	// The caller's pointer has another type, so it is moved as bytes.
+	memcpy(&items, items_pointer, sizeof(items));
+	items = reallocarray(items, grown, item_size);
+	if (!items)
+		return &ht_out_of_memory;
+	memcpy(items_pointer, &items, sizeof(items));
+	*capacity = grown;
+	return NULL;
+}
+
+void ht_sort(void *items, size_t count, size_t item_size,
+	     int (*compare)(const void *, const void *))
+{
+	if (count > 1)
+		qsort(items, count, item_size, compare);
+}
