@@ -1,0 +1,55 @@
+#include "heaptally/model/profile.h"
+
+struct ht_error *ht_profile_create(struct ht_stacks *stacks, enum ht_unit unit,
+				   struct ht_profile **ret)
+{
+	*ret = calloc(1, sizeof(**ret));
+	if (!*ret)
+		return &ht_out_of_memory;
+	(*ret)->stacks = stacks;
+	(*ret)->unit = unit;
+	return NULL;
+}
+
+void ht_profile_destroy(struct ht_profile *profile)
+{
+	if (!profile)
+		return;
+	ht_vector_deinit(&profile->labels);
+	ht_vector_deinit(&profile->shares);
+	ht_intern_deinit(&profile->label_ids);
+	ht_intern_deinit(&profile->share_ids);
+	free(profile);
+}
+
+struct ht_error *ht_profile_label(struct ht_profile *profile, struct ht_label label, uint32_t *ret)
+{
+	const uint64_t key[] = { (uint32_t)label.pid, (uintptr_t)label.name };
+
+	HT_TRY(ht_intern_add(&profile->label_ids, key, sizeof(key), ret));
+	return *ret < profile->labels.count ? NULL : ht_vector_push(&profile->labels, label);
+}
+
+struct ht_error *ht_profile_add(struct ht_profile *profile, uint32_t stack, uint32_t label,
+				struct ht_amount amount)
+{
+	const uint32_t key[] = { stack, label };
+	uint32_t share = 0;
+
+	if (amount.count > INT64_MAX - profile->total.count ||
+	    amount.weight > INT64_MAX - profile->total.weight)
+		return ht_error_input("the sum is too large to be real: it does not fit 63 bits");
+	HT_TRY(ht_intern_add(&profile->share_ids, key, sizeof(key), &share));
+	if (share == profile->shares.count)
+		HT_TRY(ht_vector_push(&profile->shares, (struct ht_share){ stack, label, { 0 } }));
+	ht_amount_add(&profile->shares.items[share].amount, amount);
+	ht_amount_add(&profile->total, amount);
+	return NULL;
+}
+
+struct ht_error *ht_profile_name_all(const struct ht_profile *profile)
+{
+	ht_vector_for_each(share, &profile->shares)
+		HT_TRY(ht_stacks_want(profile->stacks, share->stack));
+	return ht_stacks_name(profile->stacks);
+}
