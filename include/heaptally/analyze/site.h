@@ -1,0 +1,43 @@
+/**
+ * @file
+ * The site of a stack: its first function, inlined or not, that is neither the allocator nor a
+ * wrapper around it.
+ */
+#ifndef HT_ANALYZE_SITE_H
+#define HT_ANALYZE_SITE_H
+
+#include "heaptally/base/buffer.h"
+#include "heaptally/base/patterns.h"
+#include "heaptally/model/result.h"
+
+/** All zero if the stack has only wrappers; a site without a name has only its index. */
+struct ht_site {
+	/** NULL if unknown. */
+	const char *function;
+	const char *file;
+	uint32_t line;
+	/** The function that an inlined site's code lies in; else NULL. */
+	const char *holder;
+	/** Its place among the stack's frames, and that of its location in the stack. */
+	size_t frame_index;
+	size_t location_index;
+};
+
+/** Adds the built-in wrappers: the malloc family, strdup, operator new and their kin. */
+struct ht_error *ht_site_add_builtin_wrappers(struct ht_patterns *wrappers);
+
+/** The stack must have been named. */
+struct ht_site ht_site_find(const struct ht_stacks *stacks, const struct ht_patterns *wrappers,
+			    uint32_t stack);
+
+/**
+ * Adds what identifies a stack across builds: its functions from the site outwards, a line each,
+ * without compilers' clone suffixes. An address without a name is "?". Gives the number of names.
+ */
+size_t ht_site_add_path(struct ht_buffer *buffer, const struct ht_stacks *stacks,
+			const struct ht_patterns *wrappers, uint32_t stack);
+
+/** Puts the site as people see it, an inlined one with its holder; unknown if it has no name. */
+void ht_put_site_label(struct ht_result *result, const struct ht_site *site);
+
+#endif

@@ -1,0 +1,53 @@
+/**
+ * @file
+ * The push reader for console logs: feed it bytes, and it calls back with each finished dump.
+ *
+ * It fills a run, and warns of what concerns the whole log (a reboot, a crash, a corrupt heap).
+ * What one dump lacks is told in that dump, for the command that uses it to warn of.
+ *
+ * Ownership: the run and the warnings are borrowed. Threading: one thread at a time; callbacks
+ * come on that thread.
+ */
+#ifndef HT_READ_CONSOLE_H
+#define HT_READ_CONSOLE_H
+
+#include "heaptally/base/span.h"
+#include "heaptally/model/run.h"
+#include "heaptally/model/snapshot.h"
+#include "heaptally/model/warnings.h"
+
+/** The parts that cost time and memory, and so are kept only on request. */
+enum ht_console_detail {
+	HT_DETAIL_BLOCKS = 1 << 0,
+	HT_DETAIL_PROFILE = 1 << 1,
+	HT_DETAIL_TABLE_PIDS = 1 << 2,
+};
+
+/** The dump's entry in the run is final. To keep the snapshot, use ht_snapshot_swap(). */
+typedef struct ht_error *ht_dump_fn(void *context, const struct ht_run *run,
+				    struct ht_snapshot *snapshot);
+
+struct ht_console_options {
+	/** Of enum ht_console_detail. */
+	unsigned detail;
+	/** May be NULL. */
+	ht_dump_fn *on_dump;
+	void *context;
+};
+
+struct ht_console;
+
+struct ht_error *ht_console_create(struct ht_run *run, struct ht_warnings *warnings,
+				   const struct ht_console_options *options,
+				   struct ht_console **ret);
+void ht_console_destroy(struct ht_console *console);
+HT_DEFINE_OWNED(ht_console)
+
+/** Starts the first or next log: lines count from 1 again, and all else goes on. */
+struct ht_error *ht_console_begin(struct ht_console *console, const char *name);
+/** The result does not depend on how the bytes are split between calls. */
+struct ht_error *ht_console_feed(struct ht_console *console, struct ht_span bytes);
+/** Ends the input, and with it any dump that is still open. */
+struct ht_error *ht_console_finish(struct ht_console *console);
+
+#endif

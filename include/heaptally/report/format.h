@@ -1,0 +1,58 @@
+/**
+ * @file
+ * The output formats. Each is one function in a file of its own, and a row in format.c.
+ */
+#ifndef HT_REPORT_FORMAT_H
+#define HT_REPORT_FORMAT_H
+
+#include <stdio.h>
+
+#include "heaptally/model/result.h"
+
+struct ht_style {
+	bool colour;
+	/** Whether characters beyond ASCII may be drawn. */
+	bool unicode;
+	size_t width;
+};
+
+/** Need not check its writes: the stream is checked when it is closed. */
+typedef struct ht_error *ht_write_fn(FILE *out, const struct ht_report *report,
+				     const struct ht_style *style);
+
+/** Which commands offer a format. */
+enum ht_format_class {
+	/** Any result: text, JSON, CSV, Markdown, HTML. */
+	HT_FORMATS_RESULT = 1 << 0,
+	/** Needs the report's profile: folded stacks, pprof. */
+	HT_FORMATS_PROFILE = 1 << 1,
+	HT_FORMATS_PICTURE = 1 << 2,
+};
+
+struct ht_format {
+	const char *name;
+	/** The endings of file names that choose it; unused ones are NULL. */
+	const char *extensions[3];
+	enum ht_format_class class;
+	/** Whether it shows every row unless --top says otherwise. */
+	bool shows_all;
+	/** Whether it reads the report's profile, whose stacks are then all named first. */
+	bool reads_profile;
+	/** Whether it must not go to a terminal. */
+	bool binary;
+	ht_write_fn *write;
+};
+
+/** Ended by an entry without a name. */
+extern const struct ht_format ht_formats[];
+
+/** NULL if there is none. */
+const struct ht_format *ht_format_by_name(const char *name);
+const struct ht_format *ht_format_by_extension(const char *path);
+
+ht_write_fn ht_write_text;
+ht_write_fn ht_write_json;
+ht_write_fn ht_write_csv;
+ht_write_fn ht_write_markdown;
+
+#endif

@@ -1,0 +1,30 @@
+/* The list of commands. */
+#include "heaptally/cli/command.h"
+
+// clang-format off
+#define HEAP_COMMANDS(X)
+
+#define LEAK_COMMANDS(X)
+
+#define PAGE_COMMANDS(X)
+
+#define LIVE_COMMANDS(X)
+
+#define NAMING_COMMANDS(X)
+
+#define PERF_TOP_COMMANDS(X)
+
+#define PERF_COMPARING_COMMANDS(X)
+
+#define PERF_CODE_COMMANDS(X)
+
+#define EACH_COMMAND(X) HEAP_COMMANDS(X) LEAK_COMMANDS(X) PAGE_COMMANDS(X) LIVE_COMMANDS(X) \
+	NAMING_COMMANDS(X) PERF_TOP_COMMANDS(X) PERF_COMPARING_COMMANDS(X) PERF_CODE_COMMANDS(X)
+// clang-format on
+
+#define DECLARE(name) extern const struct ht_command ht_command_##name;
+#define LIST(name) &ht_command_##name,
+
+EACH_COMMAND(DECLARE)
+
+const struct ht_command *const ht_commands[] = { EACH_COMMAND(LIST) NULL };
