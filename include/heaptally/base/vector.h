@@ -53,8 +53,8 @@ struct ht_error *ht_vector_grow(void *items_pointer, size_t *capacity, size_t wa
 	(free((vector)->items), (vector)->items = NULL, (vector)->count = (vector)->capacity = 0)
 
 /** Runs a statement with @p item pointing at each item in turn. */
-#define ht_vector_for_each(item, vector)                               \
-	for (__typeof__ (&(vector)->items[0])(item) = (vector)->items; \
+#define ht_vector_for_each(item, vector)                             \
+	for (__typeof__(*(vector)->items) *(item) = (vector)->items; \
 	     (item) && (item) < (vector)->items + (vector)->count; (item)++)
 
 /** qsort() that accepts the NULL of an empty array. */
