@@ -1,6 +1,7 @@
 // The demo firmware's devices on QEMU's mps2-an385.
 #include "board.h"
 
+// NOLINTNEXTLINE(performance-no-int-to-ptr): devices are at fixed addresses.
 #define REGISTER(address) (*(volatile uint32_t *)(address))
 #define UART_DATA REGISTER(0x40004000)
 #define UART_STATE REGISTER(0x40004004)

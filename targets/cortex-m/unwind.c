@@ -8,7 +8,7 @@ enum { SP = 13, LR = 14, PC = 15, CANNOT_UNWIND = 1, OPCODE_FINISH = 0xb0 };
 
 struct index_entry {
 	uint32_t function; // place-relative
-	uint32_t content;  // opcodes if bit 31 is set, else their place-relative address
+	uint32_t content; // opcodes if bit 31 is set, else their place-relative address
 };
 
 struct opcodes {
@@ -22,6 +22,7 @@ extern const struct index_entry exidx_start[], exidx_end[];
 /** The body of cpu_backtrace(), which passes its caller's sixteen @p registers. */
 int unwind(uintptr_t *frames, int capacity, int skip, uint32_t *registers);
 
+// NOLINTBEGIN(performance-no-int-to-ptr): tables and registers hold addresses as numbers.
 static uintptr_t resolve(const uint32_t *place)
 {
 	return (uintptr_t)place + (uintptr_t)((int32_t)(*place << 1) >> 1);
@@ -66,6 +67,7 @@ static void pop(uint32_t *registers, uint32_t mask)
 		}
 	}
 }
+// NOLINTEND(performance-no-int-to-ptr)
 
 // Undo one function's prologue; false if it uses an opcode that is not known here.
 static bool leave_function(uint32_t *registers, struct opcodes *opcodes)
