@@ -1,7 +1,6 @@
 /* The part of a command's context that talks to the person at the terminal. */
 #include <string.h>
 #include <sys/ioctl.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "heaptally/base/text.h"
@@ -48,13 +47,6 @@ struct ht_style ht_style_for(FILE *stream)
 	if (ioctl(fileno(stream), TIOCGWINSZ, &window) == 0 && window.ws_col)
 		style.width = HT_MIN(HT_MAX(window.ws_col, NARROWEST), WIDEST);
 	return style;
-}
-
-double ht_clock_seconds(void)
-{
-	struct timespec now;
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
 }
 
 static void clear_progress(struct ht_context *context)

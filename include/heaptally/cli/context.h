@@ -5,6 +5,7 @@
 #ifndef HT_CLI_CONTEXT_H
 #define HT_CLI_CONTEXT_H
 
+#include "heaptally/base/clock.h"
 #include "heaptally/cli/options.h"
 #include "heaptally/report/format.h"
 
@@ -59,7 +60,5 @@ void ht_context_progress(struct ht_context *context, const char *doing, const ch
 
 /** How to draw on @p stream. */
 struct ht_style ht_style_for(FILE *stream);
-/** Seconds on a clock that never steps. */
-double ht_clock_seconds(void);
 
 #endif

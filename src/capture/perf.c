@@ -1,0 +1,273 @@
+#include "heaptally/capture/perf.h"
+
+#include <errno.h>
+#include <math.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "heaptally/base/clock.h"
+#include "heaptally/capture/held_child.h"
+
+enum { MOST_ARGUMENTS = 24, COMPLAINT_BYTES = 4096, LONGEST_WAIT_SECONDS = 3600 };
+
+/** How long a command may take to end after SIGTERM. */
+static const double grace_seconds = 2;
+
+/*
+ * perf is given `cat` as its workload, which it starts only once it samples the command. An echo
+ * from cat therefore says that perf is ready, and the end of cat's input makes perf finish its
+ * file, even if we are killed. Unlike --control, that works with every version of perf.
+ */
+struct session {
+	struct ht_held_child command;
+	struct ht_process perf;
+	/** Our end of cat's input and output. */
+	int echo;
+	/** A file in memory that takes what perf says. */
+	int complaint;
+	int signals;
+	sigset_t old_mask;
+	int interrupted_by;
+};
+
+static void close_if_open(int *fd)
+{
+	if (*fd >= 0)
+		close(*fd);
+	*fd = -1;
+}
+
+static void session_deinit(struct session *session)
+{
+	ht_held_child_deinit(&session->command);
+	ht_process_deinit(&session->perf);
+	close_if_open(&session->echo);
+	close_if_open(&session->complaint);
+	close_if_open(&session->signals);
+	sigprocmask(SIG_SETMASK, &session->old_mask, NULL);
+}
+
+static struct ht_error *take_signals(struct session *session)
+{
+	static const int stoppers[] = { SIGINT, SIGTERM, SIGHUP };
+	sigset_t taken;
+
+	// If it were left ignored, the kernel would collect our children and their usage.
+	signal(SIGCHLD, SIG_DFL);
+	sigemptyset(&taken);
+	sigaddset(&taken, SIGCHLD);
+	for (size_t i = 0; i < HT_COUNT_OF(stoppers); i++) {
+		struct sigaction action;
+		if (sigaction(stoppers[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN)
+			sigaddset(&taken, stoppers[i]);
+	}
+	sigprocmask(SIG_BLOCK, &taken, &session->old_mask);
+	session->signals = signalfd(-1, &taken, SFD_CLOEXEC | SFD_NONBLOCK);
+	return session->signals < 0 ? ht_error_from_errno(errno, "cannot watch for signals") : NULL;
+}
+
+/** Waits for a signal, for @p fd (if not -1) or for @p deadline. Tells whether @p fd is ready. */
+static bool await_event(struct session *session, int fd, double deadline)
+{
+	struct pollfd ends[] = { { session->signals, POLLIN, 0 }, { fd, POLLIN, 0 } };
+	double left_seconds = fmin(fmax(deadline - ht_clock_seconds(), 0), LONGEST_WAIT_SECONDS);
+	struct signalfd_siginfo info;
+
+	poll(ends, HT_COUNT_OF(ends), (int)ceil(left_seconds * 1000));
+	while (read(session->signals, &info, sizeof(info)) == sizeof(info)) {
+		if (info.ssi_signo != SIGCHLD)
+			session->interrupted_by = (int)info.ssi_signo;
+	}
+	return ends[1].revents != 0;
+}
+
+/** Leaves it uncollected, so that its id still stands for its group. */
+static bool has_ended(const struct ht_process *process)
+{
+	siginfo_t info = { 0 };
+	return waitid(P_PID, (id_t)process->pid, &info, WEXITED | WNOHANG | WNOWAIT) != 0 ||
+	       info.si_pid != 0;
+}
+
+static struct ht_error *spawn_perf(struct session *session, const struct ht_perf_request *request,
+				   int their_echo)
+{
+	char pid[32];
+	char frequency[32];
+	char delay[32];
+	const char *graph = request->call_graph;
+	const char *const options[][2] = {
+		{ "-o", request->output_path },
+		{ "-p", pid },
+		{ "-e", request->event },
+		{ "-F", request->frequency_hz ? frequency : NULL },
+		{ "-D", request->delay_seconds > 0 ? delay : NULL },
+		{ "--call-graph", graph && strcmp(graph, "none") != 0 ? graph : NULL },
+	};
+	const char *argv[MOST_ARGUMENTS] = { "perf", "record" };
+	size_t count = 2;
+
+	snprintf(pid, sizeof(pid), "%ld", (long)session->command.process.pid);
+	snprintf(frequency, sizeof(frequency), "%u", request->frequency_hz);
+	snprintf(delay, sizeof(delay), "%.0f", ceil(request->delay_seconds * 1000));
+	for (size_t i = 0; i < HT_COUNT_OF(options); i++) {
+		if (options[i][1]) {
+			argv[count++] = options[i][0];
+			argv[count++] = options[i][1];
+		}
+	}
+	argv[count++] = "--";
+	argv[count++] = "cat";
+
+	struct ht_spawn spawn = { argv, { their_echo, their_echo, session->complaint }, true };
+	struct ht_error *error = ht_process_start(&session->perf, &spawn);
+	if (!error || error->errnum != ENOENT)
+		return error;
+	ht_error_destroy(error);
+	return ht_error_input("perf is not on PATH; install it (Debian: apt install linux-perf; "
+			      "Ubuntu: linux-tools-generic; Fedora: perf)");
+}
+
+static struct ht_error *start_perf(struct session *session, const struct ht_perf_request *request)
+{
+	int ends[2];
+
+	session->complaint = memfd_create("perf-errors", MFD_CLOEXEC);
+	if (session->complaint < 0 || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
+		return ht_error_from_errno(errno, "cannot run perf");
+	session->echo = ends[0];
+	send(session->echo, "", 1, MSG_NOSIGNAL);
+	struct ht_error *error = spawn_perf(session, request, ends[1]);
+	close(ends[1]);
+	return error;
+}
+
+static bool await_perf_ready(struct session *session)
+{
+	while (!session->interrupted_by && !has_ended(&session->perf)) {
+		char byte = 1;
+		if (!await_event(session, session->echo, INFINITY))
+			continue;
+		if (read(session->echo, &byte, 1) != 1)
+			return false;
+		if (byte == '\0')
+			return true;
+	}
+	return false;
+}
+
+/** The first lines of perf's complaint that say something, as one line. */
+static void add_gist(struct ht_buffer *gist, const char *said)
+{
+	for (unsigned kept = 0; *said && kept < 3; said += *said == '\n') {
+		size_t length = strcspn(said, "\n");
+		struct ht_span line = ht_span_trim((struct ht_span){ said, length });
+		said += length;
+		if (ht_span_starts_with(line, "Usage:"))
+			return;
+		if (line.length && !ht_span_equals(line, "Error:") &&
+		    !ht_span_starts_with(line, "[ perf record:"))
+			ht_buffer_printf(gist, "%s%.*s", kept++ ? " " : "", HT_SPAN_ARGS(line));
+	}
+}
+
+static struct ht_error *explain_failure(const struct session *session, struct ht_exit end)
+{
+	char said[COMPLAINT_BYTES] = "";
+	ht_scoped(ht_buffer) gist = { 0 };
+
+	if (pread(session->complaint, said, sizeof(said) - 1, 0) < 0)
+		said[0] = '\0';
+	if (strstr(said, "perf_event_mlock_kb"))
+		return ht_error_input("perf may not lock enough memory for its buffers; raise the "
+				      "limit with 'sudo sysctl kernel.perf_event_mlock_kb=2048'");
+	if (strstr(said, "perf_event_paranoid setting") || strstr(said, "No permission to") ||
+	    strstr(said, "not have permission") || strstr(said, "Operation not permitted"))
+		return ht_error_input("perf is not permitted to record here; allow it with "
+				      "'sudo sysctl kernel.perf_event_paranoid=1', and start a "
+				      "container with '--cap-add PERFMON'");
+	if (strstr(said, "not found for kernel"))
+		return ht_error_input("perf is not installed for this kernel; install it with "
+				      "'apt install linux-tools-$(uname -r)'");
+	if (end.signal)
+		return ht_error_input("perf record died: %s", strsignal(end.signal));
+	add_gist(&gist, said);
+	return ht_error_input("perf record failed with exit code %d%s%s", end.status,
+			      gist.count ? ": " : "", ht_buffer_text(&gist));
+}
+
+static void stop_command(struct session *session)
+{
+	const struct ht_process *command = &session->command.process;
+	double deadline = ht_clock_seconds() + grace_seconds;
+
+	ht_process_signal(command, SIGTERM);
+	while (!has_ended(command) && ht_clock_seconds() < deadline)
+		await_event(session, -1, deadline);
+	ht_process_signal(command, SIGKILL);
+}
+
+static struct ht_error *run_command(struct session *session, const struct ht_perf_request *request,
+				    struct ht_perf_outcome *ret)
+{
+	struct ht_process *command = &session->command.process;
+	double started = ht_clock_seconds();
+	double deadline = request->duration_seconds > 0 ?
+				  started + request->delay_seconds + request->duration_seconds :
+				  INFINITY;
+
+	HT_TRY(ht_held_child_release(&session->command));
+	while (!has_ended(command)) {
+		ret->timed_out = ht_clock_seconds() >= deadline;
+		if (ret->timed_out || session->interrupted_by || has_ended(&session->perf)) {
+			stop_command(session);
+			break;
+		}
+		await_event(session, -1, deadline);
+	}
+	ret->wall_seconds = ht_clock_seconds() - started;
+	return ht_process_wait(command, &ret->exit);
+}
+
+static struct ht_error *record(struct session *session, const struct ht_perf_request *request,
+			       struct ht_perf_outcome *ret)
+{
+	struct ht_exit end = { 0 };
+
+	HT_TRY(take_signals(session));
+	HT_TRY(ht_held_child_start(&session->command, request->argv, request->variables,
+				   request->passes_input));
+	HT_TRY(start_perf(session, request));
+	bool ready = await_perf_ready(session);
+	if (ready)
+		HT_TRY(run_command(session, request, ret));
+	else if (session->interrupted_by)
+		return ht_error_input("stopped before the recording began");
+
+	close_if_open(&session->echo);
+	HT_TRY(ht_process_wait(&session->perf, &end));
+	await_event(session, -1, 0);
+	ret->interrupted_by = session->interrupted_by;
+	// When perf sees the command end first, it ends cat with SIGTERM and then itself likewise.
+	return ready && (end.status == 0 || end.signal == SIGTERM) ? NULL :
+								     explain_failure(session, end);
+}
+
+struct ht_error *ht_perf_record(const struct ht_perf_request *request, struct ht_perf_outcome *ret)
+{
+	struct session session = { .echo = -1, .complaint = -1, .signals = -1 };
+
+	*ret = (struct ht_perf_outcome){ 0 };
+	struct ht_error *error = record(&session, request, ret);
+	session_deinit(&session);
+	if (error)
+		unlink(request->output_path);
+	return error;
+}
