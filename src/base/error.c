@@ -4,6 +4,12 @@
 #include <stdio.h>
 #include <string.h>
 
+/* These are macros only under the static analyzer. */
+#undef ht_error_usage
+#undef ht_error_input
+#undef ht_error_from_errno
+#undef ht_error_wrap
+
 struct ht_error ht_out_of_memory = { .kind = HT_ERROR_INPUT, .message = "out of memory" };
 
 HT_PRINTF(2, 0)

@@ -40,6 +40,20 @@ HT_NEW_ERROR struct ht_error *ht_error_wrap(struct ht_error *cause, const char *
 void ht_error_destroy(struct ht_error *error);
 HT_DEFINE_OWNED(ht_error)
 
+#ifdef __clang_analyzer__
+/* The static analyzer ignores returns_nonnull, and would follow an error on as a success. */
+__attribute__((unused)) static inline struct ht_error *ht_error_certain(struct ht_error *error)
+{
+	if (!error)
+		abort();
+	return error;
+}
+#define ht_error_usage(...) ht_error_certain(ht_error_usage(__VA_ARGS__))
+#define ht_error_input(...) ht_error_certain(ht_error_input(__VA_ARGS__))
+#define ht_error_from_errno(...) ht_error_certain(ht_error_from_errno(__VA_ARGS__))
+#define ht_error_wrap(...) ht_error_certain(ht_error_wrap(__VA_ARGS__))
+#endif
+
 /** Returns from the calling function if @p call fails. */
 #define HT_TRY(call)                                \
 	do {                                        \
