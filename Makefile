@@ -19,7 +19,9 @@ SETTINGS := $(foreach name,$(shell sed -n 's/^config /CONFIG_/p' Kconfig),$(name
 UNSET := $(if $(wildcard $(KCONFIG_CONFIG)),\
 	$(shell sed -n 's/^. \(CONFIG_[A-Z_]*\) is not set/\1=n/p' $(KCONFIG_CONFIG)))
 
-WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wvla
+# Tables of columns and options leave out their trailing zeros.
+WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wvla \
+	-Wno-missing-field-initializers
 SANITIZE_FLAGS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all \
 	-fno-omit-frame-pointer)
 ALL_CPPFLAGS = -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -Iinclude -I$(BUILD)/gen $(FOUND_CPPFLAGS) \

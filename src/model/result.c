@@ -99,6 +99,13 @@ void ht_put_text(struct ht_result *result, const char *text)
 	put(result, HT_TYPE_TEXT, HT_TYPE_TEXT, (struct ht_cell){ text != NULL, .text = text });
 }
 
+void ht_put_buffer(struct ht_result *result, const struct ht_buffer *text)
+{
+	if (result)
+		result->memory->failed |= text->failed;
+	ht_put_text(result, text->count ? ht_buffer_text(text) : NULL);
+}
+
 void ht_put_textf(struct ht_result *result, const char *format, ...)
 {
 	if (!is_usable(result))

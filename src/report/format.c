@@ -4,8 +4,10 @@
 #include <strings.h>
 
 const struct ht_format ht_formats[] = {
-	{ "text", { ".txt" }, HT_FORMATS_RESULT, .write = ht_write_json },
+	{ "text", { ".txt" }, HT_FORMATS_RESULT, .write = ht_write_text },
 	{ "json", { ".json" }, HT_FORMATS_RESULT, .shows_all = true, .write = ht_write_json },
+	{ "csv", { ".csv" }, HT_FORMATS_RESULT, .shows_all = true, .write = ht_write_csv },
+	{ "markdown", { ".md", ".markdown" }, HT_FORMATS_RESULT, .write = ht_write_markdown },
 	{ 0 },
 };
 

@@ -14,6 +14,7 @@
 #ifndef HT_MODEL_RESULT_H
 #define HT_MODEL_RESULT_H
 
+#include "heaptally/base/buffer.h"
 #include "heaptally/model/profile.h"
 #include "heaptally/model/warnings.h"
 
@@ -123,6 +124,8 @@ void ht_put_unknown(struct ht_result *result);
 /** NULL is unknown. */
 void ht_put_text(struct ht_result *result, const char *text);
 void ht_put_textf(struct ht_result *result, const char *format, ...) HT_PRINTF(2, 3);
+/** An empty buffer is unknown. If the buffer failed, so has the result. */
+void ht_put_buffer(struct ht_result *result, const struct ht_buffer *text);
 /** For an id, a count or bytes. */
 void ht_put_integer(struct ht_result *result, int64_t value);
 void ht_put_unsigned(struct ht_result *result, uint64_t value);

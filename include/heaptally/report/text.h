@@ -1,0 +1,30 @@
+/**
+ * @file
+ * The parts of the text format, for each other and for Markdown's code blocks.
+ */
+#ifndef HT_REPORT_TEXT_H
+#define HT_REPORT_TEXT_H
+
+#include "heaptally/report/cells.h"
+#include "heaptally/report/format.h"
+
+enum ht_ink { HT_INK_PLAIN, HT_INK_STRONG, HT_INK_FAINT, HT_INK_BAR };
+
+struct ht_pen {
+	FILE *out;
+	struct ht_style style;
+};
+
+/** Switches to @p ink; HT_INK_PLAIN switches back. */
+void ht_pen_ink(const struct ht_pen *pen, enum ht_ink ink);
+/** Writes @p text in @p ink, free of control characters. */
+void ht_pen_write(const struct ht_pen *pen, enum ht_ink ink, const char *text);
+
+/** Writes aligned rows, each followed by its cells that are too long for a column. */
+struct ht_error *ht_text_table(const struct ht_pen *pen, const struct ht_result *table,
+			       size_t indent);
+/** Writes one such long cell: sentences, code, a series, frames or a table. */
+struct ht_error *ht_text_block(const struct ht_pen *pen, const struct ht_field *field,
+			       const struct ht_cell *cell, size_t indent);
+
+#endif
