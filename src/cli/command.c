@@ -26,6 +26,7 @@ const struct ht_option ht_option_top = {
 
 const struct ht_option ht_option_jobs = {
 	.name = "jobs",
+	.alias = "ncpu",
 	.letter = 'j',
 	.type = HT_OPTION_INTEGER,
 	.value_name = "N",

@@ -86,7 +86,8 @@ static struct ht_error *find_long(const struct ht_options *known, struct ht_span
 	snprintf(typed, sizeof(typed), "%.*s", HT_SPAN_ARGS(name));
 	ht_vector_for_each(option, known) {
 		const char *candidate = (*option)->name;
-		if (ht_span_equals(name, candidate)) {
+		if (ht_span_equals(name, candidate) ||
+		    ((*option)->alias && ht_span_equals(name, (*option)->alias))) {
 			*ret = *option;
 			return NULL;
 		}

@@ -5,6 +5,7 @@
 #ifndef HT_ANALYZE_CHOOSE_H
 #define HT_ANALYZE_CHOOSE_H
 
+#include "heaptally/model/result.h"
 #include "heaptally/model/run.h"
 #include "heaptally/model/snapshot.h"
 #include "heaptally/model/warnings.h"
@@ -28,5 +29,15 @@ struct ht_error *ht_choice_offer(void *choice, const struct ht_run *run,
  */
 struct ht_error *ht_choice_finish(struct ht_choice *choice, const struct ht_run *run,
 				  struct ht_warnings *warnings);
+
+/** Warns `incomplete-dump`, with the place and the reason, unless the dump is whole. */
+struct ht_error *ht_dump_warn_unless_whole(const struct ht_run *run, size_t index,
+					   struct ht_warnings *warnings);
+
+/** The record that tells programs which dump a report is about. */
+extern const struct ht_column ht_dump_columns[];
+void ht_put_dump(struct ht_result *result, const struct ht_run *run, size_t index);
+/** Puts the same for people: which dump this is, and how far to trust it. */
+void ht_put_dump_sentence(struct ht_result *result, const struct ht_run *run, size_t index);
 
 #endif

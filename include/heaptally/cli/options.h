@@ -31,6 +31,8 @@ enum ht_option_type {
 
 struct ht_option {
 	const char *name;
+	/** A second long name, as parsememdump.py has it; or NULL. */
+	const char *alias;
 	/** 0 if there is no short form. */
 	char letter;
 	enum ht_option_type type;

@@ -1,0 +1,47 @@
+/**
+ * @file
+ * Groups the blocks of a dump by stack, site, file or size, and within each group by task.
+ */
+#ifndef HT_ANALYZE_GROUP_H
+#define HT_ANALYZE_GROUP_H
+
+#include "heaptally/analyze/tally.h"
+#include "heaptally/base/patterns.h"
+#include "heaptally/model/snapshot.h"
+
+enum ht_grouping { HT_BY_STACK, HT_BY_SITE, HT_BY_FILE, HT_BY_SIZE };
+
+struct ht_group {
+	struct ht_amount amount;
+	/** Its largest backtrace, and how many it has. */
+	uint32_t stack;
+	size_t stack_count;
+	/** Of each block, when grouped by size. */
+	uint64_t size_bytes;
+	/** Largest first. Their stacks mean nothing. */
+	const struct ht_share *tasks;
+	size_t task_count;
+};
+
+/** Largest first. Zeroed when empty. */
+struct ht_groups {
+	HT_VECTOR_OF(struct ht_group);
+	struct ht_share *shares;
+};
+
+void ht_groups_deinit(struct ht_groups *groups);
+
+/**
+ * By stack, site or file. The last two name every stack; one whose site or file is unknown stays
+ * a group of its own.
+ */
+struct ht_error *ht_group_profile(const struct ht_profile *profile,
+				  const struct ht_patterns *wrappers, enum ht_grouping by,
+				  struct ht_groups *ret);
+/** By size: those of the snapshot's blocks whose owners have a label in @p profile. */
+struct ht_error *ht_group_sizes(const struct ht_snapshot *snapshot,
+				const struct ht_profile *profile, struct ht_groups *ret);
+/** A group for each label, which is that of its one task. */
+struct ht_error *ht_group_tasks(const struct ht_profile *profile, struct ht_groups *ret);
+
+#endif

@@ -1,0 +1,187 @@
+#include "heaptally/analyze/group.h"
+
+#include <string.h>
+
+#include "heaptally/analyze/site.h"
+
+/** A share, and the key of the group that it goes to. */
+struct member {
+	uint64_t key;
+	struct ht_share share;
+};
+
+struct members {
+	HT_VECTOR_OF(struct member);
+};
+
+void ht_groups_deinit(struct ht_groups *groups)
+{
+	ht_vector_deinit(groups);
+	free(ht_take(groups->shares));
+}
+
+static int compare_amounts(struct ht_amount a, struct ht_amount b)
+{
+	int order = HT_COMPARE(b.weight, a.weight);
+	return order ? order : HT_COMPARE(b.count, a.count);
+}
+
+static int compare_members(const void *left, const void *right)
+{
+	const struct member *a = left;
+	const struct member *b = right;
+
+	if (a->key != b->key)
+		return HT_COMPARE(a->key, b->key);
+	return HT_COMPARE(a->share.stack, b->share.stack);
+}
+
+static int compare_tasks(const void *left, const void *right, void *context)
+{
+	const struct ht_label *labels = ((const struct ht_profile *)context)->labels.items;
+	const struct ht_share *a = left;
+	const struct ht_share *b = right;
+	int order = compare_amounts(a->amount, b->amount);
+
+	return order ? order : HT_COMPARE(labels[a->label].pid, labels[b->label].pid);
+}
+
+static int compare_groups(const void *left, const void *right, void *context)
+{
+	const struct ht_profile *profile = context;
+	const struct ht_group *a = left;
+	const struct ht_group *b = right;
+	int order = compare_amounts(a->amount, b->amount);
+
+	if (!order)
+		order = ht_stacks_compare(profile->stacks, a->stack, b->stack);
+	return order ? order : compare_tasks(a->tasks, b->tasks, context);
+}
+
+/** Sums the members from @p first to @p end, which have one key and are sorted by stack. */
+static struct ht_group sum_stacks(const struct ht_stacks *stacks, const struct member *first,
+				  const struct member *end)
+{
+	struct ht_group group = { .size_bytes = first->key };
+	uint64_t largest = 0;
+
+	while (first < end) {
+		uint32_t stack = first->share.stack;
+		struct ht_amount amount = { 0 };
+		for (; first < end && first->share.stack == stack; first++)
+			ht_amount_add(&amount, first->share.amount);
+		if (group.stack_count++ == 0 || amount.weight > largest ||
+		    (amount.weight == largest &&
+		     ht_stacks_compare(stacks, stack, group.stack) < 0)) {
+			group.stack = stack;
+			largest = amount.weight;
+		}
+		ht_amount_add(&group.amount, amount);
+	}
+	return group;
+}
+
+/** Fills @p tasks with the members' sums by label. @p places is all zero before and after. */
+static size_t sum_tasks(const struct member *first, const struct member *end, size_t *places,
+			struct ht_share *tasks)
+{
+	size_t count = 0;
+
+	for (const struct member *member = first; member < end; member++) {
+		size_t *place = &places[member->share.label];
+		if (*place) {
+			ht_amount_add(&tasks[*place - 1].amount, member->share.amount);
+		} else {
+			tasks[count] = member->share;
+			*place = ++count;
+		}
+	}
+	for (size_t i = 0; i < count; i++)
+		places[tasks[i].label] = 0;
+	return count;
+}
+
+static struct ht_error *gather(const struct ht_profile *profile, struct members *members,
+			       struct ht_groups *ret)
+{
+	ht_cleanup_free size_t *places = ht_new_array(size_t, profile->labels.count);
+	struct ht_share *tasks = ret->shares = ht_new_array(struct ht_share, members->count);
+	if (!places || !tasks)
+		return &ht_out_of_memory;
+
+	ht_vector_sort(members, compare_members);
+	for (size_t first = 0, end = 0; first < members->count; first = end) {
+		while (end < members->count && members->items[end].key == members->items[first].key)
+			end++;
+		struct ht_group group =
+			sum_stacks(profile->stacks, &members->items[first], &members->items[end]);
+		group.tasks = tasks;
+		group.task_count =
+			sum_tasks(&members->items[first], &members->items[end], places, tasks);
+		qsort_r(tasks, group.task_count, sizeof(*tasks), compare_tasks, (void *)profile);
+		tasks += group.task_count;
+		HT_TRY(ht_vector_push(ret, group));
+	}
+	if (ret->count)
+		qsort_r(ret->items, ret->count, sizeof(*ret->items), compare_groups,
+			(void *)profile);
+	return NULL;
+}
+
+struct ht_error *ht_group_profile(const struct ht_profile *profile,
+				  const struct ht_patterns *wrappers, enum ht_grouping by,
+				  struct ht_groups *ret)
+{
+	// Keys up to 32 bits are stacks; those above are names.
+	const uint64_t first_name = UINT64_C(1) << 32;
+	ht_scoped(ht_intern) names = { 0 };
+	ht_cleanup_free struct members members = { 0 };
+
+	if (by != HT_BY_STACK)
+		HT_TRY(ht_profile_name_all(profile));
+	ht_vector_for_each(share, &profile->shares) {
+		struct member member = { share->stack, *share };
+		struct ht_site site = { 0 };
+		if (by != HT_BY_STACK)
+			site = ht_site_find(profile->stacks, wrappers, share->stack);
+
+		const char *name = by == HT_BY_SITE ? site.function : site.file;
+		if (name) {
+			uint32_t id = 0;
+			HT_TRY(ht_intern_add(&names, name, strlen(name), &id));
+			member.key = first_name + id;
+		}
+		HT_TRY(ht_vector_push(&members, member));
+	}
+	return gather(profile, &members, ret);
+}
+
+struct ht_error *ht_group_sizes(const struct ht_snapshot *snapshot,
+				const struct ht_profile *profile, struct ht_groups *ret)
+{
+	ht_scoped(ht_intern) labels = { 0 };
+	ht_cleanup_free struct members members = { 0 };
+	uint32_t label = 0;
+
+	ht_vector_for_each(task, &profile->labels)
+		HT_TRY(ht_intern_add(&labels, &task->pid, sizeof(task->pid), &label));
+	ht_vector_for_each(block, &snapshot->blocks) {
+		if (!ht_intern_find(&labels, &block->pid, sizeof(block->pid), &label))
+			continue;
+		struct ht_share share = { block->stack, label, { 1, block->size_bytes } };
+		HT_TRY(ht_vector_push(&members, (struct member){ block->size_bytes, share }));
+	}
+	return gather(profile, &members, ret);
+}
+
+struct ht_error *ht_group_tasks(const struct ht_profile *profile, struct ht_groups *ret)
+{
+	ht_cleanup_free struct members members = { 0 };
+
+	HT_TRY(ht_vector_reserve(&members, profile->labels.count));
+	for (uint32_t label = 0; label < profile->labels.count; label++)
+		HT_TRY(ht_vector_push(&members, (struct member){ label, { .label = label } }));
+	ht_vector_for_each(share, &profile->shares)
+		ht_amount_add(&members.items[share->label].share.amount, share->amount);
+	return gather(profile, &members, ret);
+}

@@ -1,0 +1,89 @@
+#include "heaptally/analyze/heap.h"
+#include "heaptally/analyze/choose.h"
+#include "heaptally/cli/firmware.h"
+#include "heaptally/cli/logs.h"
+
+enum { SHOWN_STACKS = 10, SHOWN_GROUPS = 20, SHOWN_TASKS = 20 };
+
+static const struct ht_option option_dump = {
+	.name = "dump",
+	.type = HT_OPTION_INTEGER,
+	.value_name = "N",
+	.help = "the dump to show, as 'dumps' numbers them",
+	.minimum = 1,
+};
+
+static const struct ht_option option_pid = {
+	.name = "pid",
+	.type = HT_OPTION_INTEGER,
+	.value_name = "P",
+	.help = "only the blocks of this task",
+	.minimum = -INT32_MAX,
+};
+
+static const struct ht_option option_by = {
+	.name = "by",
+	.type = HT_OPTION_CHOICE,
+	// In the order of enum ht_grouping.
+	.value_name = "stack|site|file|size",
+	.help = "what to group by; a site is the first function outside the allocator",
+};
+
+static struct ht_error *run_heap(struct ht_context *context)
+{
+	const struct ht_args *args = &context->args;
+	enum ht_grouping by = (enum ht_grouping)ht_args_integer(args, &option_by, HT_BY_STACK);
+	ht_owned(ht_firmware) *firmware = NULL;
+	ht_owned(ht_run) *run = NULL;
+	ht_owned(ht_result) *result = NULL;
+	ht_scoped(ht_choice) choice = { .number =
+						(uint64_t)ht_args_integer(args, &option_dump, 0) };
+	struct ht_console_options reading = {
+		.detail = HT_DETAIL_PROFILE | (by == HT_BY_SIZE ? HT_DETAIL_BLOCKS : 0),
+		.on_dump = ht_choice_offer,
+		.context = &choice,
+	};
+
+	HT_TRY(ht_firmware_open(context, &ht_option_elf, &firmware));
+	HT_TRY(ht_logs_read(context, args->operands.items, args->operands.count, firmware->stacks,
+			    &reading, &run));
+	HT_TRY(ht_choice_finish(&choice, run, &context->warnings));
+	HT_TRY(ht_firmware_check(firmware, context));
+	if (ht_args_has(args, &option_pid))
+		HT_TRY(ht_heap_keep_task(run, &choice.snapshot,
+					 ht_args_integer(args, &option_pid, 0)));
+
+	struct ht_heap_query query = {
+		.run = run,
+		.snapshot = &choice.snapshot,
+		.wrappers = &firmware->wrappers,
+		.by = by,
+		.top = ht_context_top(context, by == HT_BY_STACK ? SHOWN_STACKS : SHOWN_GROUPS),
+		.one_task = ht_args_has(args, &option_pid),
+	};
+	query.top_tasks = context->format->shows_all ? SIZE_MAX : HT_MAX(query.top, SHOWN_TASKS);
+	HT_TRY(ht_heap_report(&query, &result));
+	return ht_context_emit(context, (struct ht_report){ .result = result,
+							    .profile = choice.snapshot.profile });
+}
+
+const struct ht_command ht_command_heap = {
+	.name = "heap",
+	.operands = "LOG...",
+	.summary = "who holds the heap, by task and by call stack",
+	.description = "Shows who holds the heap in one dump: the last whole one, or else the best "
+		       "there is, with a warning. A LOG is a console capture, gzip and zstd "
+		       "included, or - for standard input; several are read in order, as one.",
+	.examples = {
+		{ "the tasks and the largest stacks", "heap console.log -e nuttx" },
+		{ "one task in the second dump, by the function that allocates",
+		  "heap console.log -e nuttx --dump 2 --pid 5 --by site" },
+		{ "everything, for a spreadsheet", "heap console.log -e nuttx -o heap.csv" },
+	},
+	.options = HT_OPTIONS(&option_dump, &option_pid, &option_by),
+	.groups = HT_OPTION_GROUPS(&ht_firmware_options),
+	.min_operands = 1,
+	.max_operands = HT_ANY_NUMBER,
+	.formats = HT_FORMATS_RESULT | HT_FORMATS_PROFILE,
+	.run = run_heap,
+};
