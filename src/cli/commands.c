@@ -12,7 +12,7 @@
 
 #define NAMING_COMMANDS(X)
 
-#define PERF_TOP_COMMANDS(X)
+#define PERF_TOP_COMMANDS(X) X(perf_top)
 
 #define PERF_COMPARING_COMMANDS(X)
 

@@ -1,0 +1,23 @@
+/**
+ * @file
+ * The report of `perf top`: the hottest functions of a recording.
+ */
+#ifndef HT_ANALYZE_TOP_H
+#define HT_ANALYZE_TOP_H
+
+#include "heaptally/analyze/calltree.h"
+
+struct ht_top_options {
+	/** How many functions to list. */
+	size_t rows;
+	bool by_total;
+	bool callers;
+	bool callees;
+	struct ht_tree_limits limits;
+};
+
+/** Warns, through the recording, if the options ask for call chains that it does not have. */
+struct ht_error *ht_top_report(const struct ht_recording *recording,
+			       const struct ht_top_options *options, struct ht_result **ret);
+
+#endif
