@@ -18,7 +18,7 @@
 
 /** The first three are in the order of `dw|bfd|addr2line`. */
 enum ht_backend {
-	/** For what libdw cannot read it turns to libbfd, then to a named toolchain's addr2line. */
+	/** For what libdw cannot read it turns to a named toolchain's addr2line, or libbfd. */
 	HT_BACKEND_DW,
 	HT_BACKEND_BFD,
 	HT_BACKEND_ADDR2LINE,
