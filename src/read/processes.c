@@ -265,6 +265,7 @@ struct ht_error *ht_processes_map(struct ht_processes *processes, const struct h
 
 	if (map->kernel && ht_span_take_prefix(&path, HT_KERNEL_IMAGE)) {
 		HT_TRY(note_anchor(processes->recording, path, map->file_offset));
+		processes->recording->kernel_end = mapping.end;
 		path = ht_span_of(HT_KERNEL_IMAGE);
 	} else if (!map->kernel && !has_no_file(path)) {
 		// The vdso's recorded offset is its address on some kernels.

@@ -101,6 +101,10 @@ struct ht_recording {
 	/** Kernel locations are run-time addresses, with this symbol at this address; or NULL. */
 	const char *kernel_anchor;
 	uint64_t kernel_anchor_address;
+	/** Where the kernel's own map ended; 0 if unknown. */
+	uint64_t kernel_end;
+	/** As uname prints it; NULL if unknown. */
+	const char *kernel_release;
 };
 
 void ht_sample_filter_deinit(struct ht_sample_filter *filter);
