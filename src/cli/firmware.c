@@ -8,6 +8,7 @@
 
 const struct ht_option ht_option_elf = {
 	.name = "elf",
+	.alias = "elffile",
 	.letter = 'e',
 	.type = HT_OPTION_INPUT_FILE,
 	.value_name = "FILE[@OFFSET]",
@@ -240,7 +241,8 @@ static struct ht_error *name_locations(struct ht_firmware *firmware, const uint3
 	if (!addresses || !frames)
 		return &ht_out_of_memory;
 	for (size_t i = 0; i < count; i++) {
-		const struct ht_location *location = &firmware->stacks->locations.items[locations[i]];
+		const struct ht_location *location =
+			&firmware->stacks->locations.items[locations[i]];
 		addresses[i] = ht_calibration_resolve(&firmware->calibration, location->kind,
 						      location->address);
 	}

@@ -41,7 +41,8 @@ static void count_stack(struct ht_calibration *calibration, uint32_t id)
 		evidence->inner |= i > 0 && i + 1 < stack.depth;
 		if (evidence->stack_count == 0)
 			evidence->stack = id;
-		evidence->stack_count = evidence->stack == id ? HT_MAX(evidence->stack_count, 1) : 2;
+		evidence->stack_count =
+			evidence->stack == id ? HT_MAX(evidence->stack_count, 1) : 2;
 	}
 }
 
@@ -73,7 +74,8 @@ struct score {
 	size_t readable;
 	/** Frames that it leads into code, readable or not. */
 	size_t inside;
-	/** Frames whose Thumb bit shows that they are plain return addresses, if it prints those. */
+	/** Frames whose Thumb bit shows that they are plain return addresses, if it prints those.
+	 */
 	size_t plain;
 };
 
@@ -97,7 +99,8 @@ static struct score score_unwinder(const struct ht_calibration *calibration, siz
 		score.inside += readable ||
 				ht_images_find(calibration->images,
 					       ht_unwinder_call(unwinder, target->isa, address));
-		score.plain += prints_plain && ht_isa_plain_address(target->isa, address) != address;
+		score.plain +=
+			prints_plain && ht_isa_plain_address(target->isa, address) != address;
 	}
 	return score;
 }
@@ -129,8 +132,8 @@ static void choose_unwinder(struct ht_calibration *calibration)
 			chosen = i;
 		}
 	}
-	calibration->revision += chosen != calibration->unwinder ||
-				 is_convincing(best) != calibration->confirmed;
+	calibration->revision +=
+		chosen != calibration->unwinder || is_convincing(best) != calibration->confirmed;
 	calibration->unwinder = chosen;
 	calibration->confirmed = is_convincing(best);
 }
@@ -157,13 +160,12 @@ struct ht_error *ht_calibration_update(struct ht_calibration *calibration)
 	return NULL;
 }
 
-struct ht_error *ht_calibration_note_thread(struct ht_calibration *calibration, uint32_t stack)
+struct ht_error *ht_calibration_note_thread(struct ht_calibration *calibration, uint32_t location,
+					    bool first)
 {
-	struct ht_stack frames = ht_stacks_get(calibration->stacks, stack);
-
 	HT_TRY(cover_locations(calibration));
-	if (frames.depth > 0)
-		calibration->evidence.items[frames.locations[0]].may_be_pc = true;
+	calibration->evidence.items[location].in_thread = true;
+	calibration->evidence.items[location].may_be_pc |= first;
 	return NULL;
 }
 
@@ -180,8 +182,8 @@ uint64_t ht_calibration_resolve(const struct ht_calibration *calibration, enum h
 	if (kind != HT_ADDRESS_PRINTED || !calibration->confirmed)
 		return call;
 
-	// Among frames that follow calls, one that does not is a pc or the entry of a task. Stepping
-	// back from it would name the line before, or the function before.
+	// Among frames that follow calls, one that does not is a pc or the entry of a task.
+	// Stepping back from it would name the line before, or the function before.
 	uint64_t itself = ht_isa_plain_address(isa, ht_unwinder_restore(unwinder, address));
 	const struct ht_loaded_image *image = ht_images_find(calibration->images, itself);
 	if (image && ht_call_can_tell(image->elf, isa, itself - image->offset) &&

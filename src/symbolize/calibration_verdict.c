@@ -151,7 +151,8 @@ static bool is_one_slip_from(uint64_t damaged, uint64_t sound)
 		return false;
 	// Below the lowest digit that differs, the two are the same.
 	unsigned shift = (unsigned)__builtin_ctzll(damaged ^ sound) / 4 * 4;
-	return damaged >> shift >> 4 == sound >> shift >> 4 || damaged >> shift == sound >> shift >> 4;
+	return damaged >> shift >> 4 == sound >> shift >> 4 ||
+	       damaged >> shift == sound >> shift >> 4;
 }
 
 /** Whether the log also holds the frame's one backtrace with that frame intact. */
@@ -212,12 +213,14 @@ static bool has_moved_code(const struct frames *frames, const struct ht_elf *elf
 			continue;
 		}
 
-		bool repeated = frame->evidence->stack_count > 1;
+		bool in_thread = frame->evidence->in_thread;
+		bool repeated = frame->evidence->stack_count > 1 && !in_thread;
 		weight += repeated ? WEIGHT_REPEATED_MISS : WEIGHT_MISS;
 		// Hand-written code that fakes a return address does so at the ends of a backtrace.
 		if (repeated && frame->evidence->inner)
 			previous = frame;
-		if (weight >= WEIGHT_PROOF || (previous && fit_when_shifted(previous, frame, isa)))
+		if (weight >= WEIGHT_PROOF ||
+		    (previous && !in_thread && fit_when_shifted(previous, frame, isa)))
 			return true;
 		previous = frame;
 	}
@@ -234,11 +237,12 @@ static bool is_refuted(const struct frames *frames, const struct ht_elf *elf, en
 
 static struct ht_error *warn_adrift(const struct ht_elf *elf, struct ht_warnings *warnings)
 {
-	return ht_warn(warnings, "elf-mismatch",
-		       "%s is position-independent, and the log's frames do not show where it was "
-		       "loaded: they are too few, or from another build. Give the start of its first "
-		       "line in /proc/PID/maps, as in -e %s@0x555555554000",
-		       elf->path, elf->path);
+	return ht_warn(
+		warnings, "elf-mismatch",
+		"%s is position-independent, and the log's frames do not show where it was "
+		"loaded: they are too few, or from another build. Give the start of its first "
+		"line in /proc/PID/maps, as in -e %s@0x555555554000",
+		elf->path, elf->path);
 }
 
 static struct ht_error *warn_misses(const struct frames *frames, const struct ht_elf *elf,

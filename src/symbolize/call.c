@@ -9,10 +9,9 @@ static const struct call_sizes {
 	uint8_t longest;
 	uint8_t alignment;
 } call_sizes[] = {
-	[HT_ISA_NONE] = { 1, 0, 1 },   [HT_ISA_THUMB] = { 2, 4, 2 },
-	[HT_ISA_ARM] = { 4, 8, 4 },    [HT_ISA_AARCH64] = { 4, 4, 4 },
-	[HT_ISA_RV32] = { 2, 4, 2 },   [HT_ISA_RV64] = { 2, 4, 2 },
-	[HT_ISA_XTENSA] = { 3, 3, 1 }, [HT_ISA_X86] = { 2, 7, 1 },
+	[HT_ISA_NONE] = { 1, 0, 1 },	[HT_ISA_THUMB] = { 2, 4, 2 }, [HT_ISA_ARM] = { 4, 8, 4 },
+	[HT_ISA_AARCH64] = { 4, 4, 4 }, [HT_ISA_RV32] = { 2, 4, 2 },  [HT_ISA_RV64] = { 2, 4, 2 },
+	[HT_ISA_XTENSA] = { 3, 3, 1 },	[HT_ISA_X86] = { 2, 7, 1 },
 };
 
 static uint32_t little_endian(const uint8_t *bytes, size_t size)

@@ -44,8 +44,8 @@ void ht_firmware_destroy(struct ht_firmware *firmware);
 HT_DEFINE_OWNED(ht_firmware)
 
 /**
- * Works out from the addresses read so far how they lead to calls, and names anew what that changes.
- * Naming does this itself; it is for those who keep names while a log grows.
+ * Works out from the addresses read so far how they lead to calls, and names anew what that
+ * changes. Naming does this itself; it is for those who keep names while a log grows.
  */
 struct ht_error *ht_firmware_calibrate(struct ht_firmware *firmware);
 

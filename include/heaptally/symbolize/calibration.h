@@ -25,7 +25,9 @@ struct ht_frame_evidence {
 	uint32_t stack;
 	/** Whether it stands between two other frames somewhere. */
 	bool inner;
-	/** Whether it starts a thread's backtrace, where it may be a pc. */
+	/** Whether it is in a thread's own backtrace, where an interrupt leaves a pc. */
+	bool in_thread;
+	/** Whether it starts such a backtrace, and so is most likely a pc. */
 	bool may_be_pc;
 };
 
@@ -54,8 +56,9 @@ void ht_calibration_deinit(struct ht_calibration *calibration);
 
 /** Takes in what was added to the stack table since the last call. */
 struct ht_error *ht_calibration_update(struct ht_calibration *calibration);
-/** Tells that @p stack is a thread's own backtrace, as in a crash, and not an allocation's. */
-struct ht_error *ht_calibration_note_thread(struct ht_calibration *calibration, uint32_t stack);
+/** Tells that @p location is in a thread's own backtrace, as of a crash, not an allocation's. */
+struct ht_error *ht_calibration_note_thread(struct ht_calibration *calibration, uint32_t location,
+					    bool first);
 
 /** The unwinder that applies to an address of @p kind; NULL if it is exact already. */
 const struct ht_unwinder *ht_calibration_unwinder(const struct ht_calibration *calibration,
