@@ -1,6 +1,7 @@
 #include "heaptally/cli/recordings.h"
 
 #include "heaptally/base/source.h"
+#include "heaptally/read/perf_text.h"
 
 enum { PEEK_BYTES = 64 * 1024 };
 
@@ -14,6 +15,8 @@ static const struct text_form {
 	// The raw dump comes first: it ends in a report, and its lines resemble a script's.
 
 	// A report comes before a script, since both may open with perf's header.
+	{ HT_FORM_REPORT, ht_perf_report_recognize, ht_perf_report_read },
+	{ HT_FORM_SCRIPT, ht_perf_script_recognize, ht_perf_script_read },
 
 	{ 0 },
 };
