@@ -100,16 +100,33 @@ static struct ht_error *find_long(const struct ht_options *known, struct ht_span
 	return ht_error_usage("unknown option --%s; --help lists them", typed);
 }
 
-static struct ht_error *find_short(const struct ht_options *known, const char *word,
+static struct ht_error *find_short(const struct ht_options *known, const char *word, char letter,
 				   const struct ht_option **ret)
 {
 	ht_vector_for_each(option, known) {
-		if ((*option)->letter == word[1]) {
+		if ((*option)->letter == letter) {
 			*ret = *option;
 			return NULL;
 		}
 	}
+	if (letter != word[1])
+		return ht_error_usage("unknown option -%c in %s; --help lists them", letter, word);
 	return ht_error_usage("unknown option %s; --help lists them", word);
+}
+
+/** Takes the flags that a word such as -afie starts with, and gives its last option and value. */
+static struct ht_error *take_bundle(struct ht_args *args, const struct ht_options *known,
+				    const char *word, const struct ht_option **ret,
+				    const char **ret_value)
+{
+	for (const char *letter = word + 1;; letter++) {
+		HT_TRY(find_short(known, word, *letter, ret));
+		if ((*ret)->type != HT_OPTION_FLAG || letter[1] == '\0' || letter[1] == '=') {
+			*ret_value = letter[1] ? letter + 1 + (letter[1] == '=') : NULL;
+			return NULL;
+		}
+		HT_TRY(add(args, *ret, ""));
+	}
 }
 
 /** Takes the option at **@p cursor, and moves the cursor on to its value if that is apart. */
@@ -125,8 +142,7 @@ static struct ht_error *take_option(struct ht_args *args, const struct ht_option
 		HT_TRY(find_long(known, (struct ht_span){ word + 2, length - 2 }, &option));
 		value = word[length] ? word + length + 1 : NULL;
 	} else {
-		HT_TRY(find_short(known, word, &option));
-		value = word[2] ? word + 2 + (word[2] == '=') : NULL;
+		HT_TRY(take_bundle(args, known, word, &option, &value));
 	}
 
 	if (option->type == HT_OPTION_FLAG && value)

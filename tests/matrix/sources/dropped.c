@@ -1,0 +1,6 @@
+#include "helpers.h"
+
+int dropped_file(int value)
+{
+	return padding(value) + 4;
+}
