@@ -2,7 +2,7 @@
 #include "heaptally/cli/command.h"
 
 // clang-format off
-#define HEAP_COMMANDS(X)
+#define HEAP_COMMANDS(X) X(heap) X(dumps)
 
 #define LEAK_COMMANDS(X)
 

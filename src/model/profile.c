@@ -30,20 +30,44 @@ struct ht_error *ht_profile_label(struct ht_profile *profile, struct ht_label la
 	return *ret < profile->labels.count ? NULL : ht_vector_push(&profile->labels, label);
 }
 
-struct ht_error *ht_profile_add(struct ht_profile *profile, uint32_t stack, uint32_t label,
-				struct ht_amount amount)
+static struct ht_error *add_to_total(struct ht_profile *profile, struct ht_amount amount)
 {
-	const uint32_t key[] = { stack, label };
-	uint32_t share = 0;
-
 	if (amount.count > INT64_MAX - profile->total.count ||
 	    amount.weight > INT64_MAX - profile->total.weight)
 		return ht_error_input("the sum is too large to be real: it does not fit 63 bits");
-	HT_TRY(ht_intern_add(&profile->share_ids, key, sizeof(key), &share));
-	if (share == profile->shares.count)
-		HT_TRY(ht_vector_push(&profile->shares, (struct ht_share){ stack, label, { 0 } }));
-	ht_amount_add(&profile->shares.items[share].amount, amount);
 	ht_amount_add(&profile->total, amount);
+	return NULL;
+}
+
+static struct ht_error *index_share(struct ht_profile *profile, uint32_t stack, uint32_t label,
+				    uint32_t *ret)
+{
+	const uint32_t key[] = { stack, label };
+
+	return ht_intern_add(&profile->share_ids, key, sizeof(key), ret);
+}
+
+struct ht_error *ht_profile_add_new(struct ht_profile *profile, uint32_t stack, uint32_t label,
+				    struct ht_amount amount)
+{
+	HT_TRY(add_to_total(profile, amount));
+	return ht_vector_push(&profile->shares, (struct ht_share){ stack, label, amount });
+}
+
+struct ht_error *ht_profile_add(struct ht_profile *profile, uint32_t stack, uint32_t label,
+				struct ht_amount amount)
+{
+	uint32_t share = 0;
+
+	// ht_profile_add_new() leaves its shares out of the index.
+	for (size_t i = ht_intern_count(&profile->share_ids); i < profile->shares.count; i++)
+		HT_TRY(index_share(profile, profile->shares.items[i].stack,
+				   profile->shares.items[i].label, &share));
+	HT_TRY(index_share(profile, stack, label, &share));
+	if (share == profile->shares.count)
+		return ht_profile_add_new(profile, stack, label, amount);
+	HT_TRY(add_to_total(profile, amount));
+	ht_amount_add(&profile->shares.items[share].amount, amount);
 	return NULL;
 }
 

@@ -55,6 +55,8 @@ const char *ht_run_task_name(const struct ht_run *run, size_t dump, int32_t pid)
 		    (!nearest || distance(task, at) < distance(nearest, at)))
 			nearest = task;
 	}
+	if (at->task_name && at->task_pid == pid)
+		return at->task_name;
 	return nearest ? nearest->name : NULL;
 }
 

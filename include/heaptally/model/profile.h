@@ -65,6 +65,9 @@ struct ht_error *ht_profile_label(struct ht_profile *profile, struct ht_label la
 /** Fails rather than let the total overflow. */
 struct ht_error *ht_profile_add(struct ht_profile *profile, uint32_t stack, uint32_t label,
 				struct ht_amount amount);
+/** The same, in less time and memory, for a stack and label that have no share yet. */
+struct ht_error *ht_profile_add_new(struct ht_profile *profile, uint32_t stack, uint32_t label,
+				    struct ht_amount amount);
 
 /** Looks up the names of all the profile's stacks. */
 struct ht_error *ht_profile_name_all(const struct ht_profile *profile);

@@ -82,9 +82,16 @@ struct ht_dump {
 	/** Blocks that count, but whose backtrace was damaged and so is left out. */
 	uint64_t lost_backtraces;
 	uint64_t corrupt_blocks;
+	/** The first line of its tables that is damaged; 0 if none is. */
+	uint64_t first_damaged_line;
+	/** For one task's dump: the name in its title (NULL if none), and that task. */
+	const char *task_name;
+	int32_t task_pid;
 	bool has_owners;
 	bool has_sequences;
 	bool has_addresses;
+	/** The hex digits that its frames were printed with, 8 or 16; 0 if they were not padded. */
+	unsigned frame_digits;
 	uint32_t boot;
 	/** On a clock of the log's, comparable within one boot; NaN if the log has no times. */
 	double seconds;

@@ -33,6 +33,8 @@ struct ht_console_options {
 	/** May be NULL. */
 	ht_dump_fn *on_dump;
 	void *context;
+	/** Worker threads for large inputs; 0 is one. The result is the same for any number. */
+	unsigned jobs;
 };
 
 struct ht_console;
@@ -49,5 +51,16 @@ struct ht_error *ht_console_begin(struct ht_console *console, const char *name);
 struct ht_error *ht_console_feed(struct ht_console *console, struct ht_span bytes);
 /** Ends the input, and with it any dump that is still open. */
 struct ht_error *ht_console_finish(struct ht_console *console);
+
+/** Whether a table has started and its footer has not come yet. */
+bool ht_console_in_table(const struct ht_console *console);
+/** Whether the last bytes are the shell's prompt, with nothing typed after it. */
+bool ht_console_at_prompt(struct ht_console *console);
+/**
+ * For a live console, when the prompt is back or the line has been quiet for a while: calls back
+ * with the last dump now, unless a table is open or another heap's table is due. Reading the same
+ * bytes from a file gives the same dumps, provided that no command pauses between its tables.
+ */
+struct ht_error *ht_console_idle(struct ht_console *console);
 
 #endif

@@ -1,0 +1,62 @@
+/**
+ * @file
+ * Puts a line together again that a window's edge, or another thread's output, broke into pieces.
+ *
+ * A torn line is a head with foreign text after it, perhaps whole foreign lines, and a tail. A
+ * wrapped line is the same with no foreign text. The mender knows only which characters the line
+ * may hold; its caller says which joins are well formed, and the longest of those wins.
+ * A zeroed mender is ready.
+ */
+#ifndef HT_READ_CONSOLE_MEND_H
+#define HT_READ_CONSOLE_MEND_H
+
+#include "heaptally/base/buffer.h"
+#include "heaptally/base/span.h"
+
+enum { HT_MEND_MOST_PIECES = 64 };
+
+struct ht_piece {
+	size_t offset;
+	size_t length;
+	uint64_t line;
+};
+
+struct ht_mender {
+	struct ht_buffer text;
+	struct ht_piece pieces[HT_MEND_MOST_PIECES];
+	size_t count;
+	struct ht_buffer trial;
+	struct ht_buffer best;
+};
+
+struct ht_mend_query {
+	/** The piece that the line starts with. */
+	size_t head;
+	/** Where the line's prefix ends. */
+	size_t column;
+	/** Bit n: piece n is part of another line. */
+	uint64_t taken;
+	/** @p head_length bytes of @p joined are the head's; @p torn if that is not all of it. */
+	bool (*accept)(void *context, struct ht_span joined, size_t head_length, bool torn);
+	void *context;
+};
+
+struct ht_mended {
+	/** Valid until the next join. */
+	struct ht_span text;
+	/** Bit n: piece n is part of it. 0 if nothing could be joined. */
+	uint64_t pieces;
+};
+
+void ht_mender_deinit(struct ht_mender *mender);
+void ht_mender_clear(struct ht_mender *mender);
+/** There must be room for one more piece. */
+struct ht_error *ht_mender_add(struct ht_mender *mender, struct ht_span text, uint64_t line);
+struct ht_span ht_mender_piece(const struct ht_mender *mender, size_t index);
+struct ht_error *ht_mender_join(struct ht_mender *mender, const struct ht_mend_query *query,
+				struct ht_mended *ret);
+
+/** How many bytes at the start of @p text could belong to a row of numbers and addresses. */
+size_t ht_mend_likely_length(struct ht_span text);
+
+#endif

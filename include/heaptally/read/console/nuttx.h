@@ -1,0 +1,109 @@
+/**
+ * @file
+ * The NuttX dialect: tables (nuttx_table.c), their rows (nuttx_body.c), the echoed commands
+ * (nuttx_shell.c), and `ps` and `free` (nuttx_status.c). A zeroed reader with a ledger is ready.
+ *
+ * A function that is offered a clean line sets @p taken if no other need look at it.
+ */
+#ifndef HT_READ_CONSOLE_NUTTX_H
+#define HT_READ_CONSOLE_NUTTX_H
+
+#include "heaptally/read/console/ledger.h"
+#include "heaptally/read/console/mend.h"
+#include "heaptally/read/console/nuttx_row.h"
+
+/** Whether a flaw is damage or the firmware's habit is put to the rows so far. */
+struct ht_votes {
+	uint64_t sound;
+	uint64_t flawed;
+};
+
+struct ht_nuttx_table {
+	bool open;
+	bool has_header;
+	unsigned header_layout;
+	bool footer_due;
+	/** Whether the shell has spoken since the last row. */
+	bool interrupted;
+	/** Bit n: a row had layout n. */
+	unsigned layouts_seen;
+	bool has_backtraces;
+	/** Where the last row, or the header, starts in its line. */
+	size_t column;
+	size_t longest_line;
+	struct ht_block first_guard;
+};
+
+struct ht_nuttx_shell {
+	/** The prompt's word, once a memdump command has shown it. */
+	const char *prompt;
+	/** Requests since the last table. */
+	unsigned unanswered;
+	/** Whether the last command starts another shell. */
+	bool starts_shell;
+};
+
+enum { HT_FREE_MOST_COLUMNS = 8 };
+
+struct ht_nuttx_status {
+	/** Of `ps`: columns before POLICY (0 outside a listing), and after SIGMASK. */
+	size_t columns_before_policy;
+	size_t columns_after_mask;
+	size_t stack_column;
+	/** For each pid, its latest entry in the run's tasks. */
+	struct ht_intern pids;
+	HT_VECTOR(size_t) latest_tasks;
+	/** Of `free`: the number of columns (0 outside its output), and what each holds. */
+	size_t free_column_count;
+	size_t free_columns[HT_FREE_MOST_COLUMNS];
+	bool free_started;
+};
+
+struct ht_nuttx {
+	struct ht_ledger *ledger;
+	struct ht_nuttx_table table;
+	struct ht_nuttx_shell shell;
+	struct ht_nuttx_status status;
+	struct ht_votes columns;
+	struct ht_votes frames;
+	/** The size of a guard block, where there is no Overhead column to tell one; else 0. */
+	uint64_t guard_bytes;
+	/** The last row, since more of it may follow, and the lines after it that are not rows. */
+	struct ht_mender mender;
+	bool holds_row;
+	struct ht_row held_row;
+	/** Whether the capture ends or the target restarts, perhaps in the middle of a row. */
+	bool cut;
+};
+
+void ht_nuttx_deinit(struct ht_nuttx *nuttx);
+
+/** Takes a row, title, header or footer. Any other line is kept in case it is part of a row. */
+struct ht_error *ht_nuttx_read_table(struct ht_nuttx *nuttx, struct ht_span line, bool *taken);
+/** Starts a table of which neither title nor header was seen. */
+struct ht_error *ht_nuttx_open_bare_table(struct ht_nuttx *nuttx);
+/** Ends the open table, if any, with what it has. */
+struct ht_error *ht_nuttx_close_table(struct ht_nuttx *nuttx);
+
+struct ht_row_rules ht_nuttx_row_rules(const struct ht_nuttx *nuttx);
+struct ht_error *ht_nuttx_read_row(struct ht_nuttx *nuttx, struct ht_span line, bool *taken);
+/** Keeps a line that may be a piece of a row. */
+struct ht_error *ht_nuttx_keep_piece(struct ht_nuttx *nuttx, struct ht_span line);
+/** Enters the held row, and what the pieces make. That may give the table its footer. */
+struct ht_error *ht_nuttx_settle(struct ht_nuttx *nuttx);
+/** Gives the table its footer if the pieces make one that agrees with the rows. */
+struct ht_error *ht_nuttx_mend_footer(struct ht_nuttx *nuttx);
+/** Enters a row's block, which has its stack. */
+struct ht_error *ht_nuttx_add_block(struct ht_nuttx *nuttx, struct ht_row *row, uint64_t line);
+/** Flags the blocks that the open table lists before those of the heap itself. */
+void ht_nuttx_mark_pools(struct ht_nuttx *nuttx);
+
+/** Whether @p line has the shell's prompt; @p ret is what follows it. */
+bool ht_nuttx_find_prompt(const struct ht_nuttx *nuttx, struct ht_span line, struct ht_span *ret);
+struct ht_error *ht_nuttx_read_shell(struct ht_nuttx *nuttx, struct ht_span line, bool *taken);
+
+struct ht_error *ht_nuttx_read_status(struct ht_nuttx *nuttx, struct ht_span line, bool *taken);
+/** No more lines of `ps` or `free` follow. */
+void ht_nuttx_end_status(struct ht_nuttx *nuttx);
+
+#endif

@@ -1,0 +1,31 @@
+/**
+ * @file
+ * Blocks and bytes by owner and stack. Every row passes through here, so it is a flat table with
+ * no allocation for each key. A zeroed one is ready.
+ */
+#ifndef HT_READ_CONSOLE_SUMS_H
+#define HT_READ_CONSOLE_SUMS_H
+
+#include "heaptally/model/profile.h"
+
+struct ht_sum {
+	int32_t pid;
+	uint32_t stack;
+	struct ht_amount amount;
+};
+
+struct ht_sums {
+	/** In the order first seen. */
+	HT_VECTOR_OF(struct ht_sum);
+	/** An index into the items plus one, or 0. The count is a power of two. */
+	uint32_t *slots;
+	size_t slot_count;
+};
+
+void ht_sums_deinit(struct ht_sums *sums);
+void ht_sums_clear(struct ht_sums *sums);
+/** The caller sees to it that the total of all amounts does not overflow. */
+struct ht_error *ht_sums_add(struct ht_sums *sums, int32_t pid, uint32_t stack,
+			     struct ht_amount amount);
+
+#endif

@@ -1,0 +1,40 @@
+#include "heaptally/analyze/dumps.h"
+
+#include "heaptally/cli/command.h"
+#include "heaptally/cli/logs.h"
+
+enum { DUMPS_FOR_PEOPLE = 100 };
+
+static struct ht_error *run_dumps(struct ht_context *context)
+{
+	const struct ht_console_options options = { .detail = HT_DETAIL_TABLE_PIDS };
+	ht_owned(ht_stacks) *stacks = NULL;
+	ht_owned(ht_run) *run = NULL;
+	ht_owned(ht_result) *result = NULL;
+
+	HT_TRY(ht_stacks_create(&stacks));
+	HT_TRY(ht_logs_read(context, context->args.operands.items, context->args.operands.count,
+			    stacks, &options, &run));
+	HT_TRY(ht_dumps_analyze(run, ht_context_top(context, DUMPS_FOR_PEOPLE), &context->warnings,
+				&result));
+	return ht_context_emit(context, (struct ht_report){ .result = result });
+}
+
+const struct ht_command ht_command_dumps = {
+	.name = "dumps",
+	.operands = "LOG...",
+	.summary = "List the dumps in a log, and how far to trust each",
+	.description =
+		"Lists each dump with the number that --dump takes, its kind and its totals. A dump "
+		"is whole when it lists every used block of every heap and its footers agree; "
+		"for any other, the list says why not. Reboots, crashes and failed allocations "
+		"follow. JSON and CSV also give each table as printed.",
+	.examples = {
+		{ "See what a capture holds", "dumps console.log" },
+		{ "Each table's totals by pid, for a script", "dumps console.log --format json" },
+	},
+	.min_operands = 1,
+	.max_operands = HT_ANY_NUMBER,
+	.formats = HT_FORMATS_RESULT,
+	.run = run_dumps,
+};

@@ -1,0 +1,115 @@
+#include "heaptally/cli/logs.h"
+
+#include <string.h>
+
+#include "heaptally/base/source.h"
+
+enum { CHUNK_BYTES = 256 * 1024, SAMPLE_BYTES = 4096 };
+
+/** Files that get mistaken for a log, by how they start. */
+static const struct {
+	const char *magic;
+	const char *what;
+} mistakes[] = {
+	{ "\177ELF", "an ELF file, not a console log; name the firmware with --elf" },
+	{ "PERFILE2", "a perf recording, not a console log; try `heaptally perf top`" },
+	{ "PK\3\4", "a zip archive, not a console log; unpack it first" },
+	{ "\3757zXZ", "packed with xz; unpack it first, or use gzip or zstd" },
+	{ "BZh91AY", "packed with bzip2; unpack it first, or use gzip or zstd" },
+};
+
+struct reading {
+	struct ht_context *context;
+	struct ht_console *console;
+	char *chunk;
+	/** What the last log seemed to be, for when no dump is found. */
+	const char *name;
+	bool empty;
+	bool binary;
+};
+
+/** Serial lines carry noise, so this only words the error for a log with no dump. */
+static bool looks_binary(struct ht_span start)
+{
+	size_t odd = 0;
+
+	for (size_t i = 0; i < start.length; i++) {
+		unsigned char c = (unsigned char)start.text[i];
+		odd += c < ' ' && c != '\n' && c != '\r' && c != '\t' && c != '\033';
+	}
+	return odd * 16 > start.length;
+}
+
+static struct ht_error *check_start(struct reading *reading, struct ht_source *source)
+{
+	struct ht_span start;
+
+	HT_TRY(ht_source_peek(source, SAMPLE_BYTES, &start));
+	start.length = HT_MIN(start.length, SAMPLE_BYTES);
+	for (size_t i = 0; i < HT_COUNT_OF(mistakes); i++) {
+		if (ht_span_starts_with(start, mistakes[i].magic))
+			return ht_error_input("%s is %s", reading->name, mistakes[i].what);
+	}
+	reading->empty = start.length == 0;
+	reading->binary = looks_binary(start);
+	return NULL;
+}
+
+static struct ht_error *read_log(struct reading *reading, const char *path)
+{
+	ht_owned(ht_source) *source = NULL;
+
+	HT_TRY(ht_source_open_text(path, &source));
+	reading->name = ht_source_name(source);
+	HT_TRY(check_start(reading, source));
+	HT_TRY(ht_console_begin(reading->console, reading->name));
+	for (;;) {
+		struct ht_span bytes = { reading->chunk, 0 };
+		HT_TRY(ht_source_read(source, reading->chunk, CHUNK_BYTES, &bytes.length));
+		if (bytes.length == 0)
+			return NULL;
+		HT_TRY(ht_console_feed(reading->console, bytes));
+		ht_context_progress(reading->context, "reading", reading->name,
+				    ht_source_progress(source));
+	}
+}
+
+static struct ht_error *explain_no_dump(const struct reading *reading, size_t log_count)
+{
+	static const char advice[] = "capture the console while the target runs `memdump`";
+
+	if (log_count > 1)
+		return ht_error_input("no heap dump in %s or the logs before it; %s", reading->name,
+				      advice);
+	if (reading->empty)
+		return ht_error_input("%s is empty", reading->name);
+	if (reading->binary)
+		return ht_error_input("%s is a binary file, not a console log (or the baud rate "
+				      "was wrong)",
+				      reading->name);
+	return ht_error_input("no heap dump in %s; %s", reading->name, advice);
+}
+
+struct ht_error *ht_logs_read(struct ht_context *context, const char *const *paths, size_t count,
+			      struct ht_stacks *stacks, const struct ht_console_options *options,
+			      struct ht_run **ret)
+{
+	ht_owned(ht_run) *run = NULL;
+	ht_owned(ht_console) *console = NULL;
+	ht_cleanup_free char *chunk = malloc(CHUNK_BYTES);
+	struct ht_console_options with_jobs = *options;
+
+	if (!chunk)
+		return &ht_out_of_memory;
+	with_jobs.jobs = context->jobs;
+	HT_TRY(ht_run_create(stacks, &run));
+	HT_TRY(ht_console_create(run, &context->warnings, &with_jobs, &console));
+	struct reading reading = { .context = context, .console = console, .chunk = chunk };
+	for (size_t i = 0; i < count; i++)
+		HT_TRY(read_log(&reading, paths[i]));
+	HT_TRY(ht_console_finish(console));
+	if (run->dumps.count == 0)
+		return explain_no_dump(&reading, count);
+	*ret = ht_take(run);
+	return NULL;
+}

@@ -1,0 +1,92 @@
+/* What a row's block is to the allocator: a guard, a pool's, or the backing of a pool. */
+#include "heaptally/read/console/nuttx.h"
+
+/** The header of a block that has no owner: two words. */
+enum { LARGEST_BARE_GUARD_BYTES = 16 };
+
+static bool is_guard(struct ht_nuttx *nuttx, const struct ht_row *row)
+{
+	const struct ht_block *block = &row->block;
+
+	if (nuttx->ledger->table.title.kind == HT_DUMP_FREE)
+		return false;
+	if (row->layout & HT_ROW_OVERHEAD)
+		return block->size_bytes == block->overhead_bytes;
+	if (block->stack != HT_STACK_EMPTY || block->pid > 0)
+		return false;
+	// The first block of all is a guard, and every guard has its size.
+	if (row->layout & HT_ROW_SEQUENCE ?
+		    block->sequence == 0 :
+		    nuttx->ledger->table.survey.rows.count == 0 &&
+			    block->size_bytes <= LARGEST_BARE_GUARD_BYTES && !nuttx->guard_bytes)
+		nuttx->guard_bytes = block->size_bytes;
+	return block->size_bytes == nuttx->guard_bytes;
+}
+
+/** Only these kinds leave the pools' own blocks out, so that their backing counts once. */
+static bool lists_backing(const struct ht_ledger *ledger)
+{
+	enum ht_dump_kind kind = ht_verdict_table_kind(&ledger->table);
+
+	return kind == HT_DUMP_BIGGEST || kind == HT_DUMP_ORPHAN || kind == HT_DUMP_MEMPOOL;
+}
+
+struct ht_error *ht_nuttx_add_block(struct ht_nuttx *nuttx, struct ht_row *row, uint64_t line)
+{
+	struct ht_ledger *ledger = nuttx->ledger;
+	struct ht_nuttx_table *table = &nuttx->table;
+	struct ht_block *block = &row->block;
+	const char *impossibility = ht_row_impossibility(block, row->digits);
+
+	table->layouts_seen |= 1U << row->layout;
+	table->has_backtraces |= block->stack != HT_STACK_EMPTY;
+	ledger->table.notes.last_line = line;
+	if (impossibility) {
+		block->flags |= HT_BLOCK_CORRUPT;
+		HT_TRY(ht_table_note_corrupt(ledger, block, line, impossibility));
+	} else if (is_guard(nuttx, row)) {
+		block->flags |= HT_BLOCK_GUARD;
+		if (!table->first_guard.flags)
+			table->first_guard = *block;
+	}
+	if (block->pid == HT_PID_POOL_BACKING && !lists_backing(ledger))
+		return ht_table_add_backing(ledger, block);
+	return ht_table_add(ledger, block);
+}
+
+/** How many blocks at the start have one overhead, if all the others have another. */
+static size_t count_by_overhead(const struct ht_blocks *blocks)
+{
+	size_t count = 0;
+
+	for (size_t i = 1; i < blocks->count; i++) {
+		if (blocks->items[i].overhead_bytes == blocks->items[i - 1].overhead_bytes)
+			continue;
+		if (count > 0)
+			return 0;
+		count = i;
+	}
+	return count;
+}
+
+/** How many blocks stand before the guard that starts a region. */
+static size_t count_by_guards(const struct ht_blocks *blocks)
+{
+	for (size_t i = 0; i + 1 < blocks->count; i++) {
+		const struct ht_block *block = &blocks->items[i];
+		if (block->flags & HT_BLOCK_GUARD)
+			return block->address < blocks->items[0].address ? i : 0;
+	}
+	return 0;
+}
+
+void ht_nuttx_mark_pools(struct ht_nuttx *nuttx)
+{
+	struct ht_blocks *blocks = &nuttx->ledger->table.blocks;
+	size_t count = count_by_overhead(blocks);
+
+	if (count == 0 && !lists_backing(nuttx->ledger))
+		count = count_by_guards(blocks);
+	for (size_t i = 0; i < count; i++)
+		blocks->items[i].flags |= HT_BLOCK_IN_POOL;
+}

@@ -1,0 +1,64 @@
+#include "heaptally/read/console/sums.h"
+
+#include <string.h>
+
+enum { FIRST_SLOT_COUNT = 256, SLOTS_PER_ITEM = 3 };
+
+void ht_sums_deinit(struct ht_sums *sums)
+{
+	ht_vector_deinit(sums);
+	free(ht_take(sums->slots));
+	sums->slot_count = 0;
+}
+
+void ht_sums_clear(struct ht_sums *sums)
+{
+	// Wiping a large index for each of many small tables would take quadratic time.
+	if (sums->slot_count > FIRST_SLOT_COUNT + sums->count * SLOTS_PER_ITEM * 4)
+		ht_sums_deinit(sums);
+	else if (sums->slots)
+		memset(sums->slots, 0, sums->slot_count * sizeof(*sums->slots));
+	sums->count = 0;
+}
+
+static inline uint32_t *find_slot(const struct ht_sums *sums, int32_t pid, uint32_t stack)
+{
+	uint64_t key = (uint64_t)(uint32_t)pid * 0xc2b2ae3d27d4eb4fU + stack * 0x9e3779b97f4a7c15U;
+
+	for (size_t i = (size_t)(key >> 32);; i++) {
+		uint32_t *slot = &sums->slots[i & (sums->slot_count - 1)];
+		if (!*slot ||
+		    (sums->items[*slot - 1].stack == stack && sums->items[*slot - 1].pid == pid))
+			return slot;
+	}
+}
+
+static struct ht_error *grow(struct ht_sums *sums)
+{
+	size_t count = HT_MAX(sums->slot_count * 2, FIRST_SLOT_COUNT);
+	uint32_t *slots = sums->count < INT32_MAX ? ht_new_array(uint32_t, count) : NULL;
+
+	if (!slots)
+		return &ht_out_of_memory;
+	free(sums->slots);
+	sums->slots = slots;
+	sums->slot_count = count;
+	for (uint32_t i = 0; i < sums->count; i++)
+		*find_slot(sums, sums->items[i].pid, sums->items[i].stack) = i + 1;
+	return NULL;
+}
+
+struct ht_error *ht_sums_add(struct ht_sums *sums, int32_t pid, uint32_t stack,
+			     struct ht_amount amount)
+{
+	if (sums->count * SLOTS_PER_ITEM >= sums->slot_count)
+		HT_TRY(grow(sums));
+
+	uint32_t *slot = find_slot(sums, pid, stack);
+	if (!*slot) {
+		HT_TRY(ht_vector_push(sums, (struct ht_sum){ .pid = pid, .stack = stack }));
+		*slot = (uint32_t)sums->count;
+	}
+	ht_amount_add(&sums->items[*slot - 1].amount, amount);
+	return NULL;
+}
