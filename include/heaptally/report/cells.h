@@ -9,6 +9,9 @@
 #include "heaptally/base/buffer.h"
 #include "heaptally/model/result.h"
 
+/** The one frame that exports give to an empty stack. */
+#define HT_NO_BACKTRACE "[no backtrace]"
+
 /** A column of a table, or a column of one of its records. */
 struct ht_field {
 	const struct ht_column *column;

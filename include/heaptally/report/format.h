@@ -54,5 +54,9 @@ ht_write_fn ht_write_text;
 ht_write_fn ht_write_json;
 ht_write_fn ht_write_csv;
 ht_write_fn ht_write_markdown;
+ht_write_fn ht_write_folded;
+ht_write_fn ht_write_pprof;
+/** Not among the formats: it takes only the result of ht_alike_report(). */
+ht_write_fn ht_write_classic;
 
 #endif

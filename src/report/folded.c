@@ -1,0 +1,90 @@
+/*
+ * Folded stacks, as flame graph tools read them: functions from the outermost in, then bytes or
+ * samples. A diff has two numbers, old and new, as difffolded.pl prints them.
+ */
+#include <inttypes.h>
+#include <string.h>
+
+#include "heaptally/report/cells.h"
+#include "heaptally/report/format.h"
+
+struct line {
+	const char *stack;
+	uint64_t values[2];
+};
+
+struct lines {
+	HT_VECTOR_OF(struct line);
+	struct ht_intern stacks;
+};
+
+static void lines_deinit(struct lines *lines)
+{
+	ht_vector_deinit(lines);
+	ht_intern_deinit(&lines->stacks);
+}
+
+static void fold(struct ht_buffer *text, const struct ht_stacks *stacks, uint32_t id)
+{
+	struct ht_stack stack = ht_stacks_get(stacks, id);
+
+	ht_buffer_add_text(text, stack.depth ? "" : HT_NO_BACKTRACE);
+	for (size_t i = stack.depth; i-- > 0;) {
+		const struct ht_location *location = &stacks->locations.items[stack.locations[i]];
+		for (size_t frame = location->frame_count; frame-- > 0;) {
+			ht_buffer_add_text(text, text->count ? ";" : "");
+			size_t start = text->count;
+			ht_frame_add_name(text, &(struct ht_frame_walk){
+							location, &location->frames[frame] });
+			// Rust's array types hold the separator.
+			for (; start < text->count; start++) {
+				if (text->items[start] == ';')
+					text->items[start] = ':';
+			}
+		}
+	}
+}
+
+static struct ht_error *add_profile(struct lines *lines, const struct ht_profile *profile,
+				    size_t column)
+{
+	ht_scoped(ht_buffer) text = { 0 };
+
+	ht_vector_for_each(share, &profile->shares) {
+		uint32_t id = 0;
+		ht_buffer_clear(&text);
+		fold(&text, profile->stacks, share->stack);
+		HT_TRY(ht_buffer_check(&text));
+		HT_TRY(ht_intern_add(&lines->stacks, text.items, text.count, &id));
+		if (id >= lines->count)
+			HT_TRY(ht_vector_push(lines,
+					      (struct line){ ht_intern_key(&lines->stacks, id) }));
+		lines->items[id].values[column] +=
+			profile->unit == HT_UNIT_BYTES ? share->amount.weight : share->amount.count;
+	}
+	return NULL;
+}
+
+static int compare_lines(const void *a, const void *b)
+{
+	return strcmp(((const struct line *)a)->stack, ((const struct line *)b)->stack);
+}
+
+struct ht_error *ht_write_folded(FILE *out, const struct ht_report *report,
+				 const struct ht_style *style)
+{
+	ht_scoped(lines) lines = { 0 };
+
+	(void)style;
+	if (report->old_profile)
+		HT_TRY(add_profile(&lines, report->old_profile, 0));
+	HT_TRY(add_profile(&lines, report->profile, 1));
+	ht_vector_sort(&lines, compare_lines);
+	ht_vector_for_each(line, &lines) {
+		fputs(line->stack, out);
+		if (report->old_profile)
+			fprintf(out, " %" PRIu64, line->values[0]);
+		fprintf(out, " %" PRIu64 "\n", line->values[1]);
+	}
+	return NULL;
+}
