@@ -73,18 +73,25 @@ static struct ht_error *warn_of_passed_over(const struct ht_run *run, size_t cho
 	return NULL;
 }
 
+const char *ht_run_log_name(const struct ht_run *run)
+{
+	return run->dumps.count ? run->dumps.items[0].place.file : "the log";
+}
+
+struct ht_error *ht_dump_missing(const struct ht_run *run, uint64_t number)
+{
+	return ht_error_usage("there is no dump %" PRIu64 ": %s has %zu dump%s", number,
+			      ht_run_log_name(run), run->dumps.count, ht_plural(run->dumps.count));
+}
+
 struct ht_error *ht_choice_finish(struct ht_choice *choice, const struct ht_run *run,
 				  struct ht_warnings *warnings)
 {
-	const char *file = run->dumps.count ? run->dumps.items[0].place.file : "the log";
-
 	if (!choice->made && choice->number)
-		return ht_error_usage("there is no dump %" PRIu64 ": %s has %zu dump%s",
-				      choice->number, file, run->dumps.count,
-				      ht_plural(run->dumps.count));
+		return ht_dump_missing(run, choice->number);
 	if (!choice->made)
 		return ht_error_input("%s lists only free blocks; 'heaptally frag' reads those",
-				      file);
+				      ht_run_log_name(run));
 
 	size_t index = choice->snapshot.dump;
 	const struct ht_dump *dump = &run->dumps.items[index];

@@ -33,6 +33,14 @@ const struct ht_option ht_option_jobs = {
 	.help = "worker threads; by default one for each core",
 };
 
+const struct ht_option ht_option_dump = {
+	.name = "dump",
+	.type = HT_OPTION_INTEGER,
+	.value_name = "N",
+	.help = "the dump to go by, as 'dumps' numbers them",
+	.minimum = 1,
+};
+
 const struct ht_option ht_option_help = {
 	.name = "help",
 	.letter = 'h',

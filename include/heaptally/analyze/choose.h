@@ -30,6 +30,11 @@ struct ht_error *ht_choice_offer(void *choice, const struct ht_run *run,
 struct ht_error *ht_choice_finish(struct ht_choice *choice, const struct ht_run *run,
 				  struct ht_warnings *warnings);
 
+/** For messages: the log that holds the first dump. */
+const char *ht_run_log_name(const struct ht_run *run);
+/** The error for a --dump that is past the last one. */
+struct ht_error *ht_dump_missing(const struct ht_run *run, uint64_t number);
+
 /** Warns `incomplete-dump`, with the place and the reason, unless the dump is whole. */
 struct ht_error *ht_dump_warn_unless_whole(const struct ht_run *run, size_t index,
 					   struct ht_warnings *warnings);

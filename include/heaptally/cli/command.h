@@ -62,5 +62,7 @@ extern const struct ht_option ht_option_output;
 extern const struct ht_option ht_option_top;
 extern const struct ht_option ht_option_jobs;
 extern const struct ht_option ht_option_help;
+/** Not common, but the same in each command that takes it. */
+extern const struct ht_option ht_option_dump;
 
 #endif

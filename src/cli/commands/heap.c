@@ -5,14 +5,6 @@
 
 enum { SHOWN_STACKS = 10, SHOWN_GROUPS = 20, SHOWN_TASKS = 20 };
 
-static const struct ht_option option_dump = {
-	.name = "dump",
-	.type = HT_OPTION_INTEGER,
-	.value_name = "N",
-	.help = "the dump to show, as 'dumps' numbers them",
-	.minimum = 1,
-};
-
 static const struct ht_option option_pid = {
 	.name = "pid",
 	.type = HT_OPTION_INTEGER,
@@ -36,8 +28,8 @@ static struct ht_error *run_heap(struct ht_context *context)
 	ht_owned(ht_firmware) *firmware = NULL;
 	ht_owned(ht_run) *run = NULL;
 	ht_owned(ht_result) *result = NULL;
-	ht_scoped(ht_choice) choice = { .number =
-						(uint64_t)ht_args_integer(args, &option_dump, 0) };
+	ht_scoped(ht_choice) choice = { .number = (uint64_t)ht_args_integer(args, &ht_option_dump,
+									    0) };
 	struct ht_console_options reading = {
 		.detail = HT_DETAIL_PROFILE | (by == HT_BY_SIZE ? HT_DETAIL_BLOCKS : 0),
 		.on_dump = ht_choice_offer,
@@ -80,7 +72,7 @@ const struct ht_command ht_command_heap = {
 		  "heap console.log -e nuttx --dump 2 --pid 5 --by site" },
 		{ "everything, for a spreadsheet", "heap console.log -e nuttx -o heap.csv" },
 	},
-	.options = HT_OPTIONS(&option_dump, &option_pid, &option_by),
+	.options = HT_OPTIONS(&ht_option_dump, &option_pid, &option_by),
 	.groups = HT_OPTION_GROUPS(&ht_firmware_options),
 	.min_operands = 1,
 	.max_operands = HT_ANY_NUMBER,

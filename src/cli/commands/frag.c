@@ -1,0 +1,45 @@
+#include "heaptally/analyze/frag.h"
+#include "heaptally/cli/firmware.h"
+#include "heaptally/cli/logs.h"
+
+enum { SHOWN_PINS = 10 };
+
+static struct ht_error *run_frag(struct ht_context *context)
+{
+	const struct ht_args *args = &context->args;
+	ht_owned(ht_firmware) *firmware = NULL;
+	ht_owned(ht_run) *run = NULL;
+	ht_owned(ht_result) *result = NULL;
+	ht_scoped(ht_frag) frag = { .number = (uint64_t)ht_args_integer(args, &ht_option_dump, 0) };
+	struct ht_console_options reading = { HT_DETAIL_BLOCKS, ht_frag_offer, &frag };
+
+	HT_TRY(ht_firmware_open(context, &ht_option_elf, &firmware));
+	HT_TRY(ht_logs_read(context, args->operands.items, args->operands.count, firmware->stacks,
+			    &reading, &run));
+	HT_TRY(ht_firmware_check(firmware, context));
+
+	struct ht_frag_query query = { run, &firmware->wrappers, &context->warnings,
+				       ht_context_top(context, SHOWN_PINS) };
+	HT_TRY(ht_frag_report(&frag, &query, &result));
+	return ht_context_emit(context, (struct ht_report){ .result = result });
+}
+
+const struct ht_command ht_command_frag = {
+	.name = "frag",
+	.operands = "LOG...",
+	.summary = "free space, the blocks that split it, failed allocations",
+	.description = "Shows each heap's free space: from the last free table ('memdump free') if "
+		       "the log has one, and else from the gaps in the last whole dump. It names the "
+		       "small blocks that split the largest free runs, and says why an allocation "
+		       "failed.",
+	.examples = {
+		{ "how broken up the heap is, and by whom", "frag console.log -e nuttx" },
+		{ "the heap as the third dump left it", "frag console.log -e nuttx --dump 3" },
+	},
+	.options = HT_OPTIONS(&ht_option_dump),
+	.groups = HT_OPTION_GROUPS(&ht_firmware_options),
+	.min_operands = 1,
+	.max_operands = HT_ANY_NUMBER,
+	.formats = HT_FORMATS_RESULT,
+	.run = run_frag,
+};
