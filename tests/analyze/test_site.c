@@ -1,0 +1,89 @@
+/* Sites, and matching stacks by them across builds. */
+#include "support/unit.h"
+
+#include "heaptally/analyze/match.h"
+#include "heaptally/analyze/site.h"
+#include "support/named_stack.h"
+
+static void the_site_is_the_first_function_outside_the_allocator(void **state)
+{
+	static const char *const rows[][3] = {
+		{ "mm_malloc malloc work main", "work", "-" },
+		{ "work main", "work", "-" },
+		{ "mm_malloc mm_zalloc mm_calloc calloc post", "post", "-" },
+		{ "malloc sample_new+poll main", "sample_new", "poll" },
+		{ "malloc xmalloc+receive main", "receive", "-" },
+		{ "split_node+mm_malloc NXmalloc strdup name", "name", "-" },
+		{ "neighbour sched_backtrace mm_malloc work", "work", "-" },
+		{ "malloc packet_alloc main", "packet_alloc", "-" },
+		{ "malloc mm_wave_poll main", "mm_wave_poll", "-" },
+		{ "malloc ? main", "-", "-" },
+		{ "mm_malloc malloc", "-", "-" },
+		{ "", "-", "-" },
+	};
+	ht_owned(ht_stacks) *stacks = NULL;
+	ht_scoped(ht_patterns) wrappers = { 0 };
+
+	(void)state;
+	assert_ok(ht_stacks_create(&stacks));
+	assert_ok(ht_site_add_builtin_wrappers(&wrappers));
+	for (size_t i = 0; i < HT_COUNT_OF(rows); i++) {
+		struct ht_site site =
+			ht_site_find(stacks, &wrappers, add_named_stack(stacks, rows[i][0]));
+		assert_string_equal(site.function ? site.function : "-", rows[i][1]);
+		assert_string_equal(site.holder ? site.holder : "-", rows[i][2]);
+	}
+}
+
+static size_t rows_after_matching(const char *const functions[HT_SIDE_COUNT][2])
+{
+	ht_owned(ht_stacks) *stacks = NULL;
+	ht_scoped(ht_patterns) wrappers = { 0 };
+	ht_scoped(ht_tally) tally = { 0 };
+	struct ht_profile *profiles[HT_SIDE_COUNT] = { 0 };
+	struct ht_match_side sides[HT_SIDE_COUNT];
+
+	assert_ok(ht_stacks_create(&stacks));
+	assert_ok(ht_site_add_builtin_wrappers(&wrappers));
+	for (int side = 0; side < HT_SIDE_COUNT; side++) {
+		assert_ok(ht_profile_create(stacks, HT_UNIT_BYTES, &profiles[side]));
+		for (size_t i = 0; i < 2 && functions[side][i]; i++)
+			assert_ok(ht_profile_add(profiles[side],
+						 add_named_stack(stacks, functions[side][i]), 0,
+						 (struct ht_amount){ 1, 8 }));
+		sides[side] = (struct ht_match_side){ profiles[side], &wrappers };
+	}
+	assert_ok(ht_match_by_names(sides, &tally));
+	ht_profile_destroy(profiles[HT_SIDE_OLD]);
+	ht_profile_destroy(profiles[HT_SIDE_NEW]);
+	return tally.count;
+}
+
+static void stacks_match_however_the_build_inlines_and_clones(void **state)
+{
+	static const struct {
+		const char *functions[HT_SIDE_COUNT][2];
+		size_t rows;
+	} cases[] = {
+		{ { { "malloc a b" }, { "mm_malloc calloc a+b" } }, 1 },
+		{ { { "malloc a.isra.0 b" }, { "malloc a b.part.1" } }, 1 },
+		{ { { "malloc a b" }, { "malloc a c" } }, 2 },
+		// Cut at three addresses, of which the new build's reach further.
+		{ { { "malloc a b" }, { "malloc a+b c" } }, 1 },
+		// Not cut, since the firmware prints deeper ones: these are two callers.
+		{ { { "malloc a b", "malloc w x y" }, { "malloc a b c", "malloc w x y" } }, 3 },
+	};
+
+	(void)state;
+	for (size_t i = 0; i < HT_COUNT_OF(cases); i++)
+		assert_int_equal(rows_after_matching(cases[i].functions), cases[i].rows);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(the_site_is_the_first_function_outside_the_allocator),
+		cmocka_unit_test(stacks_match_however_the_build_inlines_and_clones),
+	};
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
