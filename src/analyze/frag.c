@@ -234,6 +234,8 @@ static struct ht_error *put_pins(struct ht_result *table, const struct heap *hea
 		put_pin(table, heap, &pins[i]);
 	if (!heap->sources.used)
 		ht_result_set_note(table, "unknown: that takes a whole dump of the same boot");
+	else if (shown == 0)
+		ht_result_set_note(table, "none: too much lies between any two free runs");
 	else if (shown < heap->space.pins.count)
 		ht_result_set_note(table, "and %zu more; --top 0 shows all",
 				   heap->space.pins.count - shown);

@@ -178,7 +178,7 @@ static struct ht_error *add_pins(struct ht_free_space *space, const struct ht_ex
 	uint64_t held = before[1].address - before[0].address - left;
 
 	// Blocks that are larger than what they keep apart are no small obstacle.
-	if (held > (count == 1 ? left + right : HT_MIN(left, right)))
+	if (held > left + right)
 		return NULL;
 	for (size_t i = 0; i < count; i++) {
 		uint64_t alone = first[i].size_bytes + (i == 0 ? left + seam : 0) +

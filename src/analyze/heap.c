@@ -6,7 +6,6 @@
 #include "heaptally/analyze/site.h"
 #include "heaptally/analyze/tasks.h"
 #include "heaptally/base/number.h"
-#include "heaptally/base/text.h"
 
 enum { NAMED_OWNERS = 2 };
 
@@ -22,7 +21,8 @@ static const struct ht_column task_columns[] = {
 	{ NULL, "Share", HT_TYPE_PERCENT, HT_COLUMN_BAR },
 	{ "blocks", "Blocks", HT_TYPE_COUNT },
 	{ "pid", "PID", HT_TYPE_ID },
-	{ "name", "Task", HT_TYPE_TEXT, HT_COLUMN_STRONG | HT_COLUMN_OPTIONAL },
+	{ "name", NULL, HT_TYPE_TEXT },
+	{ NULL, "Task", HT_TYPE_TEXT, HT_COLUMN_STRONG | HT_COLUMN_OPTIONAL },
 	{ 0 },
 };
 
@@ -43,7 +43,6 @@ static const struct ht_column group_columns[] = {
 	{ "size", "Each", HT_TYPE_BYTES, HT_COLUMN_OPTIONAL },
 	{ NULL, "Site", HT_TYPE_TEXT, HT_COLUMN_STRONG | HT_COLUMN_OPTIONAL },
 	{ NULL, "File", HT_TYPE_TEXT, HT_COLUMN_STRONG | HT_COLUMN_OPTIONAL | HT_COLUMN_PATH },
-	{ NULL, "At", HT_TYPE_TEXT, HT_COLUMN_OPTIONAL },
 	{ NULL, "Held by", HT_TYPE_TEXT, HT_COLUMN_OPTIONAL },
 	{ "backtraces", NULL, HT_TYPE_COUNT },
 	{ "pids", NULL, HT_TYPE_TABLE, 0, owner_columns },
@@ -176,6 +175,8 @@ static struct ht_error *put_tasks(struct ht_result *table, const struct ht_heap_
 		put_sums(table, profile, tasks.items[i].amount);
 		ht_put_pid(table, task.pid);
 		ht_put_text(table, task.name);
+		ht_put_text(table,
+			    task.name || !query->run->listings.count ? task.name : "(not in ps)");
 	}
 	note_the_rest(table, &tasks, query->top_tasks);
 	return NULL;
@@ -230,10 +231,6 @@ static bool put_labels(struct ht_result *table, enum ht_grouping by, const struc
 	else
 		ht_put_site_label(table, site);
 	ht_put_text(table, by != HT_BY_FILE ? NULL : lacking ? lacking : site->file);
-	if (by == HT_BY_SITE && site->file && site->line)
-		ht_put_textf(table, "%s:%" PRIu32, ht_path_tail(site->file, 1), site->line);
-	else
-		ht_put_unknown(table);
 	return by == HT_BY_SIZE || (by == HT_BY_SITE && site->function) ||
 	       (by == HT_BY_FILE && site->file);
 }

@@ -2,7 +2,7 @@
 #include "heaptally/cli/command.h"
 
 // clang-format off
-#define HEAP_COMMANDS(X) X(heap) X(dumps)
+#define HEAP_COMMANDS(X) X(heap) X(dumps) X(diff) X(frag)
 
 #define LEAK_COMMANDS(X)
 
@@ -19,7 +19,8 @@
 #define PERF_CODE_COMMANDS(X)
 
 #define EACH_COMMAND(X) HEAP_COMMANDS(X) LEAK_COMMANDS(X) PAGE_COMMANDS(X) LIVE_COMMANDS(X) \
-	NAMING_COMMANDS(X) PERF_TOP_COMMANDS(X) PERF_COMPARING_COMMANDS(X) PERF_CODE_COMMANDS(X)
+	NAMING_COMMANDS(X) PERF_TOP_COMMANDS(X) PERF_COMPARING_COMMANDS(X) PERF_CODE_COMMANDS(X) \
+	X(generate) X(classic)
 // clang-format on
 
 #define DECLARE(name) extern const struct ht_command ht_command_##name;

@@ -80,6 +80,12 @@ static void measure(struct layout *layout, const struct ht_result *table, size_t
 	}
 }
 
+/** The name that a row is about gives way later than the rest. */
+static size_t spare_width(const struct slot *slot)
+{
+	return slot->field->column->flags & HT_COLUMN_STRONG ? slot->width / 2 : slot->width;
+}
+
 /** Narrows the widest text columns until the table fits; what is left over goes to the bar. */
 static void fit(struct layout *layout)
 {
@@ -95,7 +101,7 @@ static void fit(struct layout *layout)
 		ht_vector_for_each(slot, &layout->slots) {
 			if (slot->field->column->type == HT_TYPE_TEXT &&
 			    slot->width > NARROWEST_TEXT &&
-			    (!widest || slot->width >= widest->width))
+			    (!widest || spare_width(slot) >= spare_width(widest)))
 				widest = slot;
 		}
 		if (!widest)

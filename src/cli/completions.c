@@ -1,0 +1,232 @@
+/* Completions for bash, zsh and fish. Each script works out the command, then offers its options.
+ */
+#include <string.h>
+
+#include "heaptally/cli/generate.h"
+#include "heaptally/cli/help.h"
+
+#define PERF_PREFIX "perf "
+
+/** What a shell needs for one command, or for one of its options with the words for its value. */
+struct shell {
+	const char *head;
+	void (*start_command)(FILE *out, const struct ht_command *command);
+	void (*option)(FILE *out, const struct ht_command *command, const struct ht_option *option,
+		       const char *words);
+	const char *end_command;
+	const char *tail;
+};
+
+static bool takes_file(const struct ht_option *option)
+{
+	return option->type == HT_OPTION_INPUT_FILE || option->type == HT_OPTION_OUTPUT_FILE ||
+	       (option->value_name && strstr(option->value_name, "FILE"));
+}
+
+/** Writes @p text for the inside of single quotes, with a backslash before each of @p special. */
+static void write_quoted(FILE *out, const char *text, const char *special)
+{
+	for (; *text; text++) {
+		if (strchr(special, *text))
+			fprintf(out, "\\%c", *text);
+		else if (*text == '\'')
+			fputs("'\\''", out);
+		else
+			fputc(*text, out);
+	}
+}
+
+static const char *last_word(const struct ht_command *command)
+{
+	const char *blank = strchr(command->name, ' ');
+	return blank ? blank + 1 : command->name;
+}
+
+static bool is_perf(const struct ht_command *command)
+{
+	return strncmp(command->name, PERF_PREFIX, strlen(PERF_PREFIX)) == 0;
+}
+
+/** Writes the first words of the commands, or those that follow "perf". */
+static void write_names(FILE *out, bool after_perf)
+{
+	for (const struct ht_command *const *command = ht_commands; *command; command++) {
+		if (*(*command)->name && is_perf(*command) == after_perf)
+			fprintf(out, "%s ", last_word(*command));
+	}
+	fputs(after_perf ? "--help" : "perf --help --version", out);
+}
+
+static struct ht_error *write_commands(FILE *out, const struct shell *shell)
+{
+	fputs(shell->head, out);
+	for (const struct ht_command *const *command = ht_commands; *command; command++) {
+		ht_cleanup_free struct ht_options options = { 0 };
+		ht_scoped(ht_buffer) words = { 0 };
+
+		HT_TRY(ht_command_options(*command, &options));
+		shell->start_command(out, *command);
+		ht_vector_for_each(option, &options) {
+			ht_buffer_clear(&words);
+			if (*option == &ht_option_format)
+				ht_help_add_formats(&words, *command, " ");
+			for (const char *c = (*option)->value_name;
+			     (*option)->type == HT_OPTION_CHOICE && *c; c++)
+				ht_buffer_add(&words, *c == '|' ? " " : c, 1);
+			shell->option(out, *command, *option, ht_buffer_text(&words));
+		}
+		HT_TRY(ht_buffer_check(&words));
+		fputs(shell->end_command, out);
+	}
+	fputs(shell->tail, out);
+	return NULL;
+}
+
+static void start_bash_command(FILE *out, const struct ht_command *command)
+{
+	fprintf(out, "\t'%s')\n", command->name);
+}
+
+static void write_bash_option(FILE *out, const struct ht_command *command,
+			      const struct ht_option *option, const char *words)
+{
+	(void)command;
+	fprintf(out, "\t\toptions+=' --%s'\n", option->name);
+	if (!*words)
+		return;
+	fprintf(out, "\t\t[[ $previous == --%s ]] && words='%s'\n", option->name, words);
+}
+
+struct ht_error *ht_generate_bash(FILE *out)
+{
+	static const struct shell bash = {
+		.head = "'\n\tfi\n\tcase $command in\n",
+		.start_command = start_bash_command,
+		.option = write_bash_option,
+		.end_command = "\t\t;;\n",
+		.tail = "\tesac\n"
+			"\t[[ -z $words && $current == -* ]] && words=$options\n"
+			"\tmapfile -t COMPREPLY < <(compgen -W \"$words\" -- \"$current\")\n"
+			"}\n\ncomplete -o default -F _heaptally heaptally\n",
+	};
+
+	fputs("# shellcheck shell=bash\n"
+	      "_heaptally() {\n"
+	      "\tlocal current=${COMP_WORDS[COMP_CWORD]} previous=${COMP_WORDS[COMP_CWORD - 1]}\n"
+	      "\tlocal command=${COMP_WORDS[1]} options='' words=''\n"
+	      "\t[[ $command == perf ]] && command+=\" ${COMP_WORDS[2]}\"\n"
+	      "\t[[ $command == -* ]] && command=''\n"
+	      "\tif ((COMP_CWORD == 1)); then\n\t\twords='",
+	      out);
+	write_names(out, false);
+	fputs("'\n\telif ((COMP_CWORD == 2)) && [[ $previous == perf ]]; then\n\t\twords='", out);
+	write_names(out, true);
+	return write_commands(out, &bash);
+}
+
+static void start_zsh_command(FILE *out, const struct ht_command *command)
+{
+	fprintf(out, "('%s')\n\t_arguments -S \\\n", command->name);
+}
+
+static void write_zsh_option(FILE *out, const struct ht_command *command,
+			     const struct ht_option *option, const char *words)
+{
+	const char *joint = option->type == HT_OPTION_FLAG ? "" : "=";
+
+	(void)command;
+	fprintf(out, "\t\t%s", option->repeats ? "\\*" : "");
+	if (option->letter)
+		fprintf(out, "{-%c%s,--%s%s}'[", option->letter, *joint ? "+" : "", option->name,
+			joint);
+	else
+		fprintf(out, "'--%s%s[", option->name, joint);
+	write_quoted(out, option->help, "[]\\");
+	if (*words)
+		fprintf(out, "]:value:(%s)' \\\n", words);
+	else if (option->type == HT_OPTION_DIRECTORY)
+		fputs("]:directory:_files -/' \\\n", out);
+	else if (takes_file(option))
+		fputs("]:file:_files' \\\n", out);
+	else
+		fputs(*joint ? "]:value: ' \\\n" : "]' \\\n", out);
+}
+
+struct ht_error *ht_generate_zsh(FILE *out)
+{
+	static const struct shell zsh = {
+		.head = "\n\treturn\n"
+			"elif [[ $words[2] != -* ]]; then\n"
+			"\tlocal -i count=1\n"
+			"\t[[ $words[2] == perf ]] && count=2\n"
+			"\tname=${words[2,count+1]}\n"
+			"\tshift count words\n"
+			"\t(( CURRENT -= count ))\n"
+			"fi\n\ncase $name in\n",
+		.start_command = start_zsh_command,
+		.option = write_zsh_option,
+		.end_command = "\t\t'*:input:_files'\n\t;;\n",
+		.tail = "esac\n",
+	};
+
+	fputs("#compdef heaptally\n\nlocal name=\nif (( CURRENT == 2 )); then\n\tcompadd -- ", out);
+	write_names(out, false);
+	fputs("\n\treturn\nelif (( CURRENT == 3 )) && [[ $words[2] == perf ]]; then\n\tcompadd -- ",
+	      out);
+	write_names(out, true);
+	return write_commands(out, &zsh);
+}
+
+static void start_fish_command(FILE *out, const struct ht_command *command)
+{
+	if (!*command->name)
+		return;
+	fprintf(out, "complete -c heaptally -n '__heaptally_is %s' -f -a %s -d '",
+		is_perf(command) ? "perf" : "none", last_word(command));
+	write_quoted(out, command->summary, "'\\");
+	fputs("'\n", out);
+}
+
+static void write_fish_option(FILE *out, const struct ht_command *command,
+			      const struct ht_option *option, const char *words)
+{
+	fprintf(out, "complete -c heaptally -n '__heaptally_is %s' -l %s",
+		*command->name ? command->name : "classic", option->name);
+	if (option->letter)
+		fprintf(out, " -s %c", option->letter);
+	if (*words)
+		fprintf(out, " -x -a '%s'", words);
+	else if (takes_file(option) || option->type == HT_OPTION_DIRECTORY)
+		fputs(" -r -F", out);
+	else if (option->type != HT_OPTION_FLAG)
+		fputs(" -x", out);
+	fputs(" -d '", out);
+	write_quoted(out, option->help, "'\\");
+	fputs("'\n", out);
+}
+
+struct ht_error *ht_generate_fish(FILE *out)
+{
+	static const struct shell fish = {
+		.head = "function __heaptally_is\n"
+			"\tset -l words (commandline -opc)\n"
+			"\tset -l name none\n"
+			"\tswitch \"$words[2]\"\n"
+			"\t\tcase ''\n"
+			"\t\tcase '-*'\n\t\t\tset name classic\n"
+			"\t\tcase perf\n\t\t\tset name $words[2..3]\n"
+			"\t\tcase '*'\n\t\t\tset name $words[2]\n"
+			"\tend\n"
+			"\ttest \"$name\" = \"$argv\"\n"
+			"end\n\n"
+			"complete -c heaptally -n '__heaptally_is none' -f -a perf -d 'perf "
+			"profiles'\n"
+			"complete -c heaptally -n '__heaptally_is none' -l help -l version\n",
+		.start_command = start_fish_command,
+		.option = write_fish_option,
+		.end_command = "",
+		.tail = "",
+	};
+
+	return write_commands(out, &fish);
+}

@@ -1,0 +1,138 @@
+#include <string.h>
+
+#include "config.h"
+#include "heaptally/cli/generate.h"
+#include "heaptally/cli/help.h"
+
+static const char head[] =
+	".TH HEAPTALLY 1 \"\" \"heaptally " HT_VERSION "\" \"User Commands\"\n"
+	".ad l\n.nh\n"
+	".SH NAME\n"
+	"heaptally \\- who holds a firmware's heap, what leaks, and where an allocator's time "
+	"goes\n"
+	".SH SYNOPSIS\n"
+	".B heaptally\n.I COMMAND\n.RI [ OPTION ...]\n.RI [ INPUT ...]\n"
+	".SH DESCRIPTION\n"
+	"Reads console logs with NuttX heap dumps, names their backtraces from the firmware's "
+	"ELF,\n"
+	"and reads perf profiles.\n"
+	"An input is a file, gzip and zstd included, or \\- for standard input.\n"
+	"Reports go to standard output, warnings and progress to standard error.\n"
+	".SH COMMANDS\n";
+
+static const char tail[] =
+	".SH EXIT STATUS\n"
+	".TP\n.B 0\nDone, warnings included.\n"
+	".TP\n.B 1\ncheck found a leak or a broken budget.\n"
+	".TP\n.B 2\nWrong usage, or a faulty budget, rule or target file.\n"
+	".TP\n.B 3\nAn input cannot be read or holds nothing usable, a tool failed, or the output\n"
+	"could not be written.\n"
+	".TP\n.B 4\ncheck cannot tell.\n"
+	".SH ENVIRONMENT\n"
+	".TP\n.B NO_COLOR\nIf set, text has no colour on a terminal either.\n"
+	".SH SEE ALSO\n"
+	".BR addr2line (1),\n.BR perf (1),\nand the manual in share/doc/heaptally.\n";
+
+static void write_escaped(FILE *out, const char *text)
+{
+	// The zero-width character keeps a leading point or apostrophe from being a request.
+	fputs("\\&", out);
+	for (; *text; text++) {
+		if (*text == '-')
+			fputs("\\-", out);
+		else if (*text == '\\')
+			fputs("\\e", out);
+		else if (*text == '\'')
+			fputs("\\(aq", out);
+		else if (*text == '\n')
+			fputs("\n.br\n\\&", out);
+		else
+			fputc(*text, out);
+	}
+}
+
+static void write_line(FILE *out, const char *before, const char *text)
+{
+	fputs(before, out);
+	write_escaped(out, text);
+	fputc('\n', out);
+}
+
+static void write_options(FILE *out, const struct ht_option *const *options)
+{
+	for (; options && *options; options++) {
+		const struct ht_option *option = *options;
+		fputs(".TP\n\\fB", out);
+		if (option->letter)
+			fprintf(out, "\\-%c, ", option->letter);
+		fputs("\\-\\-", out);
+		write_escaped(out, option->name);
+		if (option->value_name) {
+			fputs(" \\fI", out);
+			write_escaped(out, option->value_name);
+		}
+		write_line(out, "\\fR\n", option->help);
+		if (option->variable)
+			fprintf(out, "(or set %s)\n", option->variable);
+	}
+}
+
+struct groups {
+	HT_VECTOR_OF(const struct ht_option_group *);
+};
+
+static struct ht_error *remember(struct groups *groups, const struct ht_option_group *group)
+{
+	ht_vector_for_each(known, groups) {
+		if (*known == group)
+			return NULL;
+	}
+	return ht_vector_push(groups, group);
+}
+
+static struct ht_error *write_command(FILE *out, const struct ht_command *command,
+				      struct groups *groups)
+{
+	ht_scoped(ht_buffer) text = { 0 };
+
+	ht_buffer_printf(&text, "heaptally %s%s%s", command->name, *command->name ? " " : "",
+			 command->operands);
+	write_line(out, ".SS ", ht_buffer_text(&text));
+	write_line(out, "", command->description);
+	for (size_t i = 0; i < HT_COUNT_OF(command->examples) && command->examples[i].purpose;
+	     i++) {
+		write_line(out, ".PP\n.RS\n# ", command->examples[i].purpose);
+		write_line(out, ".br\nheaptally ", command->examples[i].arguments);
+		fputs(".RE\n", out);
+	}
+	write_options(out, command->options);
+
+	ht_buffer_clear(&text);
+	ht_buffer_add_text(&text, "Formats: ");
+	ht_help_add_formats(&text, command, ", ");
+	ht_buffer_add_text(&text, ". Shared options: ");
+	for (size_t i = 0; command->groups && command->groups[i]; i++) {
+		ht_buffer_printf(&text, "%s, ", command->groups[i]->title);
+		HT_TRY(remember(groups, command->groups[i]));
+	}
+	ht_buffer_printf(&text, "%s.", ht_common_options.title);
+	write_line(out, ".PP\n", ht_buffer_text(&text));
+	return ht_buffer_check(&text);
+}
+
+struct ht_error *ht_generate_man(FILE *out)
+{
+	ht_cleanup_free struct groups groups = { 0 };
+
+	fputs(head, out);
+	HT_TRY(remember(&groups, &ht_common_options));
+	for (const struct ht_command *const *command = ht_commands; *command; command++)
+		HT_TRY(write_command(out, *command, &groups));
+	fputs(".SH SHARED OPTIONS\n", out);
+	ht_vector_for_each(group, &groups) {
+		write_line(out, ".SS ", (*group)->title);
+		write_options(out, (*group)->options);
+	}
+	fputs(tail, out);
+	return NULL;
+}
