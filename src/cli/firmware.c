@@ -5,6 +5,7 @@
 
 #include "heaptally/analyze/site.h"
 #include "heaptally/base/buffer.h"
+#include "heaptally/cli/naming.h"
 
 const struct ht_option ht_option_elf = {
 	.name = "elf",
@@ -14,14 +15,6 @@ const struct ht_option ht_option_elf = {
 	.value_name = "FILE[@OFFSET]",
 	.help = "the firmware's ELF; may repeat. Without it, addresses stay bare",
 	.repeats = true,
-};
-
-static const struct ht_option option_prefix = {
-	.name = "prefix",
-	.letter = 'p',
-	.type = HT_OPTION_TEXT,
-	.value_name = "PREFIX",
-	.help = "the toolchain to fall back on, such as arm-none-eabi-; never required",
 };
 
 static const struct ht_option option_target = {
@@ -40,28 +33,6 @@ static const struct ht_option option_skip = {
 	.repeats = true,
 };
 
-static const struct ht_option option_symbolizer = {
-	.name = "symbolizer",
-	.type = HT_OPTION_CHOICE,
-	.value_name = "dw|bfd|addr2line",
-	.help = "what reads the debug information; addr2line runs PREFIXaddr2line",
-};
-
-static const struct ht_option option_source_root = {
-	.name = "source-root",
-	.type = HT_OPTION_DIRECTORY,
-	.value_name = "DIR",
-	.help = "show source files at their place below this folder",
-};
-
-static const struct ht_option option_prefix_map = {
-	.name = "prefix-map",
-	.type = HT_OPTION_TEXT,
-	.value_name = "OLD=NEW",
-	.help = "rewrite source paths that start with OLD; may repeat",
-	.repeats = true,
-};
-
 static const struct ht_option option_debug_file = {
 	.name = "debug-file",
 	.type = HT_OPTION_INPUT_FILE,
@@ -69,52 +40,21 @@ static const struct ht_option option_debug_file = {
 	.help = "the separate debug information of the first ELF",
 };
 
-static const struct ht_option option_debug_dir = {
-	.name = "debug-dir",
-	.type = HT_OPTION_DIRECTORY,
-	.value_name = "DIR",
-	.help = "one more folder to look in for separate debug files; may repeat",
-	.repeats = true,
-};
-
-static const struct ht_option option_debuginfod = {
-	.name = "debuginfod",
-	.type = HT_OPTION_FLAG,
-	.help = "ask the servers in DEBUGINFOD_URLS for missing debug files",
-};
-
 const struct ht_option_group ht_firmware_options = {
 	"Firmware",
-	HT_OPTIONS(&ht_option_elf, &option_prefix, &option_target, &option_skip, &option_symbolizer,
-		   &option_source_root, &option_prefix_map, &option_debug_file, &option_debug_dir,
-		   &option_debuginfod),
+	HT_OPTIONS(&ht_option_elf, &ht_option_prefix, &option_target, &option_skip,
+		   &ht_option_symbolizer, &ht_option_source_root, &ht_option_prefix_map,
+		   &option_debug_file, &ht_option_debug_dir, &ht_option_debuginfod),
 };
-
-/** Every value of a repeating option. */
-static struct ht_error *list_values(struct ht_arena *arena, const struct ht_args *args,
-				    const struct ht_option *option, const char *const **ret,
-				    size_t *ret_count)
-{
-	const char **values = ht_arena_new(arena, const char *, args->given.count + 1);
-
-	*ret = values;
-	*ret_count = 0;
-	if (!values)
-		return &ht_out_of_memory;
-	for (const struct ht_argument *use = NULL; (use = ht_args_next(args, option, use));)
-		values[(*ret_count)++] = use->text;
-	return NULL;
-}
 
 static struct ht_error *open_images(struct ht_firmware *firmware, const struct ht_args *args,
 				    const struct ht_option *elf_option)
 {
-	struct ht_debug_search search = { .debuginfod = ht_args_has(args, &option_debuginfod) };
+	struct ht_debug_search search = { 0 };
 
+	HT_TRY(ht_naming_debug_search(&firmware->arena, args, &search));
 	if (elf_option == &ht_option_elf)
 		search.file = ht_args_text(args, &option_debug_file, NULL);
-	HT_TRY(list_values(&firmware->arena, args, &option_debug_dir, &search.directories,
-			   &search.directory_count));
 	for (const struct ht_argument *elf = NULL; (elf = ht_args_next(args, elf_option, elf));) {
 		HT_TRY(ht_images_open(&firmware->images, elf->text, &search));
 		search.file = NULL;
@@ -157,7 +97,7 @@ static struct ht_error *check_prefix(const struct ht_elf *elf, const struct ht_t
 
 static struct ht_error *choose_target(struct ht_firmware *firmware, struct ht_context *context)
 {
-	const char *prefix = ht_args_text(&context->args, &option_prefix, "");
+	const char *prefix = ht_args_text(&context->args, &ht_option_prefix, "");
 	const char *chosen = ht_args_text(&context->args, &option_target, NULL);
 	const struct ht_elf *elf = firmware->images.count ? firmware->images.items[0].elf : NULL;
 
@@ -200,21 +140,13 @@ static bool has_addr2line(const char *prefix)
 static struct ht_error *create_symbolizers(struct ht_firmware *firmware, struct ht_context *context,
 					   enum ht_name_style name_style)
 {
-	const struct ht_args *args = &context->args;
 	const char *usual_prefix = firmware->target->prefix;
-	struct ht_symbolizer_options options = {
-		.backend = (enum ht_backend)ht_args_integer(args, &option_symbolizer, 0),
-		.tool_prefix = ht_args_text(args, &option_prefix, NULL),
-		.jobs = context->jobs,
-		.name_style = name_style,
-		.paths.root = ht_args_text(args, &option_source_root, NULL),
-	};
+	struct ht_symbolizer_options options = { .name_style = name_style };
 
+	HT_TRY(ht_naming_symbolizer(&firmware->arena, context, &options));
 	if (options.backend == HT_BACKEND_ADDR2LINE && !options.tool_prefix && usual_prefix &&
 	    has_addr2line(usual_prefix))
 		options.tool_prefix = usual_prefix;
-	HT_TRY(list_values(&firmware->arena, args, &option_prefix_map, &options.paths.prefix_maps,
-			   &options.paths.prefix_map_count));
 	ht_vector_for_each(image, &firmware->images)
 		HT_TRY(ht_symbolizer_create(image->elf, &options, &context->warnings,
 					    &image->symbolizer));

@@ -30,7 +30,9 @@ struct ht_perf_input {
 	/** Finished. Nothing is named until it is wanted, as by ht_profile_name_all(). */
 	struct ht_recording *recording;
 	struct ht_sample_filter filter;
+	/** NULL for text that comes with its names. */
 	struct ht_perf_images *images;
+	struct ht_arena arena;
 };
 
 /**
@@ -44,7 +46,7 @@ HT_DEFINE_OWNED(ht_perf_input)
 
 /**
  * The ELF that holds an image's code, found and checked as for naming, and owned by the input.
- * NULL if there is none, which a warning explains.
+ * NULL for text that comes with its names; or if it is not found, which a warning explains.
  */
 struct ht_error *ht_perf_input_elf(struct ht_perf_input *input, uint32_t image,
 				   struct ht_elf **ret);
