@@ -5,19 +5,29 @@
 #include "heaptally/base/cleanup.h"
 #include "heaptally/base/span.h"
 
+/** On Xtensa, GCC writes a dollar sign for the dot. */
+static bool take_separator(struct ht_span *rest)
+{
+	return ht_span_take_prefix(rest, ".") || ht_span_take_prefix(rest, "$");
+}
+
 /** Takes one clone suffix, with the number that may follow it. */
 static bool take_clone_suffix(struct ht_span *rest)
 {
 	static const char *const suffixes[] = {
-		".isra",       ".part", ".constprop", ".cold",	      ".lto_priv",
-		".localalias", ".llvm", ".__uniq",    ".specialized",
+		"isra",	      "part", "constprop", "cold",	  "lto_priv",
+		"localalias", "llvm", "__uniq",	   "specialized",
 	};
 
+	if (!take_separator(rest))
+		return false;
 	for (size_t i = 0; i < HT_COUNT_OF(suffixes); i++) {
 		if (!ht_span_take_prefix(rest, suffixes[i]))
 			continue;
-		size_t digits = rest->text[0] == '.' ? strspn(rest->text + 1, "0123456789") : 0;
-		*rest = ht_span_after(*rest, digits ? digits + 1 : 0);
+		struct ht_span number = *rest;
+		size_t digits = take_separator(&number) ? strspn(number.text, "0123456789") : 0;
+		if (digits)
+			*rest = ht_span_after(number, digits);
 		return true;
 	}
 	return false;
@@ -36,7 +46,7 @@ size_t ht_symbol_stem(const char *name)
 
 	for (size_t dot = 1; dot < length; dot++) {
 		struct ht_span rest = { name + dot, length - dot };
-		while (name[dot] == '.' && take_clone_suffix(&rest)) {
+		while ((name[dot] == '.' || name[dot] == '$') && take_clone_suffix(&rest)) {
 			if (rest.length == 0)
 				return dot;
 		}

@@ -22,7 +22,7 @@ const char *ht_demangle(struct ht_arena *arena, const char *name, enum ht_name_s
 
 const char *ht_function_name(struct ht_arena *arena, const char *name, enum ht_name_style style)
 {
-	size_t length = strpbrk(name, ".@") ? ht_symbol_stem(name) : 0;
+	size_t length = strpbrk(name, ".$@") ? ht_symbol_stem(name) : 0;
 	const char *stem = length && name[length] ? ht_arena_copy(arena, name, length) : name;
 
 	return stem ? ht_demangle(arena, stem, style) : NULL;

@@ -56,7 +56,7 @@ class Build:
     # One of LAYOUTS, "pie" or "module".
     layout: str = "vectors-at-0"
     function_sections: bool = True
-    # shapes.cc or ring.rs, and the flags for that file alone.
+    # shapes.cc or ring.rs, and the flags for rustc.
     extra_source: str = ""
     extra_flags: str = ""
 
@@ -92,10 +92,12 @@ def compile_sources(build, folder):
     if not build.extra_source:
         return objects
     if build.extra_source.endswith(".rs"):
-        command = ["rustc", "--crate-type=lib", "--emit=obj", "-g", "-Cpanic=abort"]
+        # Through the GNU assembler, whose calls by way of the GOT the linker can make direct.
+        rustc = "rustc --crate-type=lib --emit=asm -g -Cpanic=abort -o extra.s"
+        run(folder, *rustc.split(), *build.extra_flags.split(), build.extra_source)
+        run(folder, build.tool("as"), "extra.s", "-o", "extra.o")
     else:
-        command = [*driver, "-fno-rtti", "-c"]
-    run(folder, *command, *build.extra_flags.split(), build.extra_source, "-o", "extra.o")
+        run(folder, *driver, "-fno-rtti", "-c", build.extra_source, "-o", "extra.o")
     return [*objects, "extra.o"]
 
 
@@ -129,7 +131,8 @@ def marked_sources(build, folder):
 def calls(build, elf):
     """The direct calls in a linked program, by the disassembler and the symbol table alone."""
     listing = run(elf.parent, build.tool("objdump"), "--disassemble", "--insn-width=16", elf)
-    pattern = r"^ *(\w+):\t([0-9a-f ]+)\t(?:bl|blx|call\d?|jal|jalr)\s.*<([^+>]+)>$"
+    # For a function that does not return, clang on ARM sets the link register and branches.
+    pattern = r"^ *(\w+):\t([0-9a-f ]+)\t(?:b|blx?|(?:addr32 )?call\d?|jalr?)\s.*<([^+>]+)>$"
     return [
         Call(callee, int(address, 16), int(address, 16) + len(code.replace(" ", "")) // 2)
         for address, code, callee in re.findall(pattern, listing, re.MULTILINE)

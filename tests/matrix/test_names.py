@@ -189,17 +189,17 @@ class DebugInformation(MatrixTest):
             self.assert_named(program, "--debug-file", debug)
 
     def test_build_id(self):
-        build = Build("cortex-m", link_flags="-Wl,--build-id=0xab12345678")
+        build = Build("cortex-m", link_flags="-Wl,--build-id=0xab0123456789cdef")
         (program,) = self.programs([build])
-        debug = program.folder / "store/.build-id/ab/12345678.debug"
+        debug = program.folder / "store/.build-id/ab/0123456789cdef.debug"
         debug.parent.mkdir(parents=True)
         program.objcopy("--only-keep-debug", "--compress-debug-sections", program.elf, debug)
         program.objcopy("--strip-all", program.elf)
         self.assert_named(program, "--debug-dir", program.folder / "store")
 
     def test_debuginfod_is_asked_only_on_request(self):
-        (program,) = self.programs([Build("rv32", link_flags="-Wl,--build-id=0xab12345678")])
-        debug = program.folder / "server/buildid/ab12345678/debuginfo"
+        (program,) = self.programs([Build("rv32", link_flags="-Wl,--build-id=0xab0123456789cdef")])
+        debug = program.folder / "server/buildid/ab0123456789cdef/debuginfo"
         debug.parent.mkdir(parents=True)
         program.objcopy("--only-keep-debug", program.elf, debug)
         program.objcopy("--strip-debug", program.elf)
