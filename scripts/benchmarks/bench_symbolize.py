@@ -16,9 +16,9 @@ def find_large_elf() -> Path | None:
 
 
 def write_addresses(elf: Path, count: int, path: Path) -> None:
-    listing = subprocess.check_output(["nm", "--print-size", "--defined-only", elf], text=True)
+    listing = subprocess.check_output(["readelf", "--symbols", "--wide", elf], text=True)
     rows = [line.split() for line in listing.splitlines()]
-    functions = [(int(r[0], 16), int(r[1], 16)) for r in rows if len(r) == 4 and r[2] in "tT"]
+    functions = [(int(row[1], 16), int(row[2], 0)) for row in rows if row[3:4] == ["FUNC"]]
     chance = random.Random(count)
     chosen = chance.choices(functions, [size for _, size in functions], k=count)
     path.write_text("".join(f"{start + chance.randrange(size):#x}\n" for start, size in chosen))

@@ -92,10 +92,9 @@ def compile_sources(build, folder):
     if not build.extra_source:
         return objects
     if build.extra_source.endswith(".rs"):
-        # Through the GNU assembler, whose calls by way of the GOT the linker can make direct.
-        rustc = "rustc --crate-type=lib --emit=asm -g -Cpanic=abort -o extra.s"
-        run(folder, *rustc.split(), *build.extra_flags.split(), build.extra_source)
-        run(folder, build.tool("as"), "extra.s", "-o", "extra.o")
+        # Without -Zplt the calls are indirect, and the disassembly does not say where they go.
+        rustc = "env RUSTC_BOOTSTRAP=1 rustc -Zplt=yes --crate-type=lib --emit=obj -g -Cpanic=abort"
+        run(folder, *rustc.split(), *build.extra_flags.split(), build.extra_source, "-o", "extra.o")
     else:
         run(folder, *driver, "-fno-rtti", "-c", build.extra_source, "-o", "extra.o")
     return [*objects, "extra.o"]
@@ -132,7 +131,7 @@ def calls(build, elf):
     """The direct calls in a linked program, by the disassembler and the symbol table alone."""
     listing = run(elf.parent, build.tool("objdump"), "--disassemble", "--insn-width=16", elf)
     # For a function that does not return, clang on ARM sets the link register and branches.
-    pattern = r"^ *(\w+):\t([0-9a-f ]+)\t(?:b|blx?|(?:addr32 )?call\d?|jalr?)\s.*<([^+>]+)>$"
+    pattern = r"^ *(\w+):\t([0-9a-f ]+)\t(?:b|blx?|call\d?|jalr?)\s.*<([^+>]+)>$"
     return [
         Call(callee, int(address, 16), int(address, 16) + len(code.replace(" ", "")) // 2)
         for address, code, callee in re.findall(pattern, listing, re.MULTILINE)
