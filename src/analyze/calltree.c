@@ -9,13 +9,13 @@
 enum { MOST_LEVELS = 256 };
 
 const struct ht_column ht_call_tree_columns[] = {
-	{ "percent", "Share", HT_TYPE_PERCENT, 0, NULL },
-	{ "seconds", NULL, HT_TYPE_SECONDS, 0, NULL },
-	{ "samples", NULL, HT_TYPE_COUNT, 0, NULL },
-	{ "name", NULL, HT_TYPE_TEXT, 0, NULL },
-	{ "dso", NULL, HT_TYPE_TEXT, 0, NULL },
-	{ "inlined", NULL, HT_TYPE_BOOL, 0, NULL },
-	{ NULL, "Function", HT_TYPE_TEXT, 0, NULL },
+	{ "percent", "Share", HT_TYPE_PERCENT },
+	{ "seconds", NULL, HT_TYPE_SECONDS },
+	{ "samples", NULL, HT_TYPE_COUNT },
+	{ "name", NULL, HT_TYPE_TEXT },
+	{ "dso", NULL, HT_TYPE_TEXT },
+	{ "inlined", NULL, HT_TYPE_BOOL },
+	{ NULL, "Function", HT_TYPE_TEXT },
 	{ "children", "", HT_TYPE_TABLE, HT_COLUMN_TREE, ht_call_tree_columns },
 	{ 0 },
 };

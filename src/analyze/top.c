@@ -7,40 +7,40 @@
 #include "heaptally/base/text.h"
 
 static const struct ht_column function_columns[] = {
-	{ "name", NULL, HT_TYPE_TEXT, 0, NULL },
-	{ "dso", NULL, HT_TYPE_TEXT, 0, NULL },
-	{ "self_percent", "Self", HT_TYPE_PERCENT, HT_COLUMN_BAR, NULL },
-	{ "self_seconds", "Seconds", HT_TYPE_SECONDS, HT_COLUMN_OPTIONAL, NULL },
-	{ "self_samples", "Samples", HT_TYPE_COUNT, HT_COLUMN_OPTIONAL, NULL },
-	{ "total_percent", "Total", HT_TYPE_PERCENT, HT_COLUMN_OPTIONAL, NULL },
-	{ "total_seconds", NULL, HT_TYPE_SECONDS, 0, NULL },
-	{ "total_samples", NULL, HT_TYPE_COUNT, 0, NULL },
-	{ NULL, "Object", HT_TYPE_TEXT, HT_COLUMN_OPTIONAL, NULL },
-	{ NULL, "Function", HT_TYPE_TEXT, HT_COLUMN_STRONG, NULL },
+	{ "name", NULL, HT_TYPE_TEXT },
+	{ "dso", NULL, HT_TYPE_TEXT },
+	{ "self_percent", "Self", HT_TYPE_PERCENT, HT_COLUMN_BAR },
+	{ "self_seconds", "Seconds", HT_TYPE_SECONDS, HT_COLUMN_OPTIONAL },
+	{ "self_samples", "Samples", HT_TYPE_COUNT, HT_COLUMN_OPTIONAL },
+	{ "total_percent", "Total", HT_TYPE_PERCENT, HT_COLUMN_OPTIONAL },
+	{ "total_seconds", NULL, HT_TYPE_SECONDS },
+	{ "total_samples", NULL, HT_TYPE_COUNT },
+	{ NULL, "Object", HT_TYPE_TEXT, HT_COLUMN_OPTIONAL },
+	{ NULL, "Function", HT_TYPE_TEXT, HT_COLUMN_STRONG },
 	{ "callers", "Called by", HT_TYPE_TABLE, HT_COLUMN_OPTIONAL, ht_call_tree_columns },
 	{ "callees", "Calls", HT_TYPE_TABLE, HT_COLUMN_OPTIONAL, ht_call_tree_columns },
 	{ 0 },
 };
 
 static const struct ht_column thread_columns[] = {
-	{ "name", NULL, HT_TYPE_TEXT, 0, NULL },
-	{ "samples", NULL, HT_TYPE_COUNT, 0, NULL },
-	{ "percent", NULL, HT_TYPE_PERCENT, 0, NULL },
-	{ "seconds", NULL, HT_TYPE_SECONDS, 0, NULL },
+	{ "name", NULL, HT_TYPE_TEXT },
+	{ "samples", NULL, HT_TYPE_COUNT },
+	{ "percent", NULL, HT_TYPE_PERCENT },
+	{ "seconds", NULL, HT_TYPE_SECONDS },
 	{ 0 },
 };
 
 static const struct ht_column report_columns[] = {
-	{ NULL, "", HT_TYPE_TEXT, HT_COLUMN_PROSE | HT_COLUMN_STRONG, NULL },
-	{ NULL, "", HT_TYPE_TEXT, HT_COLUMN_PROSE | HT_COLUMN_OPTIONAL, NULL },
-	{ "event", NULL, HT_TYPE_TEXT, 0, NULL },
-	{ "samples", NULL, HT_TYPE_COUNT, 0, NULL },
-	{ "samples_rounded", NULL, HT_TYPE_BOOL, 0, NULL },
-	{ "lost", NULL, HT_TYPE_COUNT, 0, NULL },
-	{ "cpu_seconds", NULL, HT_TYPE_SECONDS, 0, NULL },
-	{ "duration_seconds", NULL, HT_TYPE_SECONDS, 0, NULL },
-	{ "frequency_hz", NULL, HT_TYPE_COUNT, 0, NULL },
-	{ "command", NULL, HT_TYPE_TEXT, 0, NULL },
+	{ NULL, "", HT_TYPE_TEXT, HT_COLUMN_PROSE | HT_COLUMN_STRONG },
+	{ NULL, "", HT_TYPE_TEXT, HT_COLUMN_PROSE | HT_COLUMN_OPTIONAL },
+	{ "event", NULL, HT_TYPE_TEXT },
+	{ "samples", NULL, HT_TYPE_COUNT },
+	{ "samples_rounded", NULL, HT_TYPE_BOOL },
+	{ "lost", NULL, HT_TYPE_COUNT },
+	{ "cpu_seconds", NULL, HT_TYPE_SECONDS },
+	{ "duration_seconds", NULL, HT_TYPE_SECONDS },
+	{ "frequency_hz", NULL, HT_TYPE_COUNT },
+	{ "command", NULL, HT_TYPE_TEXT },
 	{ "threads", NULL, HT_TYPE_TABLE, 0, thread_columns },
 	{ "functions", "", HT_TYPE_TABLE, HT_COLUMN_CSV, function_columns },
 	{ 0 },
@@ -214,7 +214,8 @@ static void put_function(struct ht_result *table, const struct ht_recording *rec
 		    has_totals ? ht_recording_seconds(recording, function->total.weight) : NAN);
 	ht_put_integer_if(table, recording->has_counts && recording->has_chains,
 			  (int64_t)function->total.count);
-	ht_put_text(table, function->dso);
+	bool kernel = ht_text_compare(function->dso, HT_KERNEL_IMAGE) == 0;
+	ht_put_text(table, kernel ? "[kernel]" : function->dso);
 	ht_put_text(table, function->name ? function->name : "(unnamed)");
 }
 

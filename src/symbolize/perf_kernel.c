@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "heaptally/symbolize/cursor.h"
+#include "heaptally/base/cursor.h"
 
 /** No function is this long: past it, an address is in something that the list does not have. */
 enum { MOST_FUNCTION_BYTES = 128 * 1024 };
@@ -18,18 +18,17 @@ void ht_kernel_names_deinit(struct ht_kernel_names *names)
 
 static bool is_running_build(const struct ht_image *kernel)
 {
-	uint8_t notes[4096];
+	char notes[4096];
 	FILE *file = fopen("/sys/kernel/notes", "rbe");
-	struct ht_cursor cursor = { .next = notes,
-				    .left = file ? fread(notes, 1, sizeof(notes), file) : 0,
-				    .big_endian = __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ };
+	size_t size = file ? fread(notes, 1, sizeof(notes), file) : 0;
+	struct ht_cursor cursor = ht_cursor_over((struct ht_span){ notes, size });
 
 	if (file)
 		fclose(file);
 	while (cursor.left) {
-		uint64_t name_bytes = ht_cursor_number(&cursor, 4);
-		uint64_t id_bytes = ht_cursor_number(&cursor, 4);
-		uint64_t type = ht_cursor_number(&cursor, 4);
+		uint64_t name_bytes = ht_cursor_u32(&cursor);
+		uint64_t id_bytes = ht_cursor_u32(&cursor);
+		uint64_t type = ht_cursor_u32(&cursor);
 		const uint8_t *name = ht_cursor_take(&cursor, (name_bytes + 3) / 4 * 4);
 		const uint8_t *id = ht_cursor_take(&cursor, (id_bytes + 3) / 4 * 4);
 		if (name && id && type == NT_GNU_BUILD_ID && name_bytes == sizeof(ELF_NOTE_GNU) &&

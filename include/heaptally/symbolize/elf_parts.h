@@ -5,7 +5,7 @@
 #ifndef HT_SYMBOLIZE_ELF_PARTS_H
 #define HT_SYMBOLIZE_ELF_PARTS_H
 
-#include "heaptally/symbolize/cursor.h"
+#include "heaptally/base/cursor.h"
 #include "heaptally/symbolize/elf.h"
 
 struct ht_section {

@@ -11,7 +11,7 @@
 #define HT_SYMBOLIZE_LINE_TABLE_H
 
 #include "heaptally/base/buffer.h"
-#include "heaptally/symbolize/cursor.h"
+#include "heaptally/base/cursor.h"
 
 struct ht_line_sections {
 	struct ht_cursor line;

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "heaptally/read/perf_data/fields.h"
+#include "heaptally/base/cursor.h"
 
 void ht_attrs_deinit(struct ht_attrs *attrs)
 {
@@ -17,8 +17,8 @@ struct ht_error *ht_attrs_add(struct ht_attrs *attrs, struct ht_span setup, stru
 
 	memcpy(&attr.setup, setup.text, HT_MIN(setup.length, sizeof(attr.setup)));
 	HT_TRY(ht_vector_push(attrs, attr));
-	for (struct ht_fields fields = { .rest = ids }; fields.rest.length >= sizeof(uint64_t);) {
-		uint64_t id = ht_fields_u64(&fields);
+	for (struct ht_cursor fields = ht_cursor_over(ids); fields.left >= sizeof(uint64_t);) {
+		uint64_t id = ht_cursor_u64(&fields);
 		uint32_t index = 0;
 		HT_TRY(ht_intern_add(&attrs->ids, &id, sizeof(id), &index));
 		if (index == attrs->owners.count)

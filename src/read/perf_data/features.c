@@ -1,5 +1,5 @@
 /* The facts about a recording that follow its data in a file, and lead it in a pipe. */
-#include "heaptally/read/perf_data/fields.h"
+#include "heaptally/base/cursor.h"
 #include "heaptally/read/perf_data/reader.h"
 
 enum feature {
@@ -36,15 +36,15 @@ struct ht_error *ht_perf_reader_identify(struct ht_perf_reader *reader, uint32_t
 struct ht_error *ht_feature_read_build_id(struct ht_perf_reader *reader,
 					  const struct ht_record *record)
 {
-	struct ht_fields fields = { .rest = record->body };
+	struct ht_cursor fields = ht_cursor_over(record->body);
 	unsigned mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
 	bool kernel = mode == PERF_RECORD_MISC_KERNEL;
 	uint32_t image = 0;
 
-	ht_fields_i32(&fields);
-	struct ht_span id = ht_fields_array(&fields, BUILD_ID_FIELD_BYTES, 1);
-	struct ht_span path = ht_fields_text(&fields, fields.rest.length);
-	if (fields.overrun || (!kernel && mode != PERF_RECORD_MISC_USER))
+	ht_cursor_u32(&fields);
+	struct ht_span id = ht_cursor_array(&fields, BUILD_ID_FIELD_BYTES, 1);
+	struct ht_span path = ht_cursor_text(&fields, fields.left);
+	if (fields.failed || (!kernel && mode != PERF_RECORD_MISC_USER))
 		return NULL;
 	id.length = record->misc & MISC_BUILD_ID_SIZE ?
 			    HT_MIN((uint8_t)id.text[BUILD_ID_BYTES], BUILD_ID_BYTES) :
@@ -56,23 +56,23 @@ struct ht_error *ht_feature_read_build_id(struct ht_perf_reader *reader,
 	return ht_perf_reader_identify(reader, image, id);
 }
 
-static struct ht_error *read_build_ids(struct ht_perf_reader *reader, struct ht_fields *fields)
+static struct ht_error *read_build_ids(struct ht_perf_reader *reader, struct ht_cursor *fields)
 {
-	while (fields->rest.length && !fields->overrun) {
-		struct ht_record record = { .type = ht_fields_u32(fields) };
-		record.misc = HT_FIELDS_NUMBER(fields, uint16_t);
-		uint64_t size = HT_FIELDS_NUMBER(fields, uint16_t);
-		record.body = ht_fields_array(fields, size - sizeof(struct perf_event_header), 1);
+	while (fields->left && !fields->failed) {
+		struct ht_record record = { .type = ht_cursor_u32(fields) };
+		record.misc = (uint16_t)ht_cursor_number(fields, sizeof(uint16_t));
+		uint64_t size = (uint16_t)ht_cursor_number(fields, sizeof(uint16_t));
+		record.body = ht_cursor_array(fields, size - sizeof(struct perf_event_header), 1);
 		HT_TRY(ht_feature_read_build_id(reader, &record));
 	}
 	return NULL;
 }
 
-static struct ht_span take_string(struct ht_fields *fields)
+static struct ht_span take_string(struct ht_cursor *fields)
 {
-	uint32_t size = ht_fields_u32(fields);
+	uint32_t size = ht_cursor_u32(fields);
 
-	return ht_fields_text(fields, size);
+	return ht_cursor_text(fields, size);
 }
 
 static struct ht_error *keep(struct ht_perf_reader *reader, struct ht_span text, const char **ret)
@@ -83,11 +83,11 @@ static struct ht_error *keep(struct ht_perf_reader *reader, struct ht_span text,
 	return *ret ? NULL : &ht_out_of_memory;
 }
 
-static struct ht_error *read_command_line(struct ht_perf_reader *reader, struct ht_fields *fields)
+static struct ht_error *read_command_line(struct ht_perf_reader *reader, struct ht_cursor *fields)
 {
 	ht_scoped(ht_buffer) line = { 0 };
 
-	for (uint32_t left = ht_fields_u32(fields); left && !fields->overrun; left--) {
+	for (uint32_t left = ht_cursor_u32(fields); left && !fields->failed; left--) {
 		struct ht_span word = take_string(fields);
 		ht_buffer_printf(&line, "%s%.*s", line.count ? " " : "", HT_SPAN_ARGS(word));
 	}
@@ -96,21 +96,21 @@ static struct ht_error *read_command_line(struct ht_perf_reader *reader, struct 
 		    &reader->recording->command_line);
 }
 
-static struct ht_error *read_event_names(struct ht_perf_reader *reader, struct ht_fields *fields)
+static struct ht_error *read_event_names(struct ht_perf_reader *reader, struct ht_cursor *fields)
 {
-	uint32_t count = ht_fields_u32(fields);
-	uint32_t setup_bytes = ht_fields_u32(fields);
+	uint32_t count = ht_cursor_u32(fields);
+	uint32_t setup_bytes = ht_cursor_u32(fields);
 
-	for (uint32_t i = 0; i < count && !fields->overrun; i++) {
-		ht_fields_array(fields, setup_bytes, 1);
-		uint32_t id_count = ht_fields_u32(fields);
+	for (uint32_t i = 0; i < count && !fields->failed; i++) {
+		ht_cursor_array(fields, setup_bytes, 1);
+		uint32_t id_count = ht_cursor_u32(fields);
 		struct ht_span name = take_string(fields);
-		struct ht_fields ids = { .rest = ht_fields_array(fields, id_count,
-								 sizeof(uint64_t)) };
-		struct ht_attr *attr = ht_attrs_by_id(&reader->attrs, ht_fields_u64(&ids));
+		struct ht_cursor ids =
+			ht_cursor_over(ht_cursor_array(fields, id_count, sizeof(uint64_t)));
+		struct ht_attr *attr = ht_attrs_by_id(&reader->attrs, ht_cursor_u64(&ids));
 		if (!attr && i < reader->attrs.count)
 			attr = &reader->attrs.items[i];
-		if (attr && !fields->overrun)
+		if (attr && !fields->failed)
 			HT_TRY(keep(reader, name, &attr->name));
 	}
 	return NULL;
@@ -124,7 +124,7 @@ bool ht_feature_is_read(uint64_t feature)
 }
 
 static struct ht_error *read_section(struct ht_perf_reader *reader, uint64_t feature,
-				     struct ht_fields *fields)
+				     struct ht_cursor *fields)
 {
 	struct ht_recording *recording = reader->recording;
 
@@ -158,9 +158,9 @@ static struct ht_error *read_section(struct ht_perf_reader *reader, uint64_t fea
 struct ht_error *ht_feature_read(struct ht_perf_reader *reader, uint64_t feature,
 				 struct ht_span section, bool *ret_intact)
 {
-	struct ht_fields fields = { .rest = section };
+	struct ht_cursor fields = ht_cursor_over(section);
 
 	HT_TRY(read_section(reader, feature, &fields));
-	*ret_intact = !fields.overrun;
+	*ret_intact = !fields.failed;
 	return NULL;
 }

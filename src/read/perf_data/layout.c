@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "heaptally/read/perf_data/fields.h"
+#include "heaptally/base/cursor.h"
 
 enum {
 	PIPE_HEADER_BYTES = 16,
@@ -129,11 +129,11 @@ static struct ht_error *fetch(const struct file *file, struct section section,
 	return read_at(file, section.offset, room->items, ret->length);
 }
 
-static struct section take_section(struct ht_fields *fields)
+static struct section take_section(struct ht_cursor *fields)
 {
-	struct section section = { .offset = ht_fields_u64(fields) };
+	struct section section = { .offset = ht_cursor_u64(fields) };
 
-	section.size = ht_fields_u64(fields);
+	section.size = ht_cursor_u64(fields);
 	return section;
 }
 
@@ -142,19 +142,20 @@ static struct ht_error *read_attrs(struct ht_perf_reader *reader, const struct f
 {
 	ht_scoped(ht_buffer) room = { 0 };
 	ht_scoped(ht_buffer) id_room = { 0 };
-	struct ht_fields fields = { 0 };
+	struct ht_span all = { 0 };
 	uint64_t id_bytes = 0;
 
-	HT_TRY(fetch(file, header->attrs, &room, &fields.rest));
+	HT_TRY(fetch(file, header->attrs, &room, &all));
+	struct ht_cursor fields = ht_cursor_over(all);
 	if (header->attr_bytes < PERF_ATTR_SIZE_VER0 + sizeof(struct section) ||
-	    header->attr_bytes > fields.rest.length)
+	    header->attr_bytes > fields.left)
 		return ht_error_input(
 			"%s: its list of events is damaged or cut short, so no sample "
 			"can be read",
 			file->name);
-	while (fields.rest.length >= header->attr_bytes) {
+	while (fields.left >= header->attr_bytes) {
 		struct ht_span setup =
-			ht_fields_array(&fields, header->attr_bytes - sizeof(struct section), 1);
+			ht_cursor_array(&fields, header->attr_bytes - sizeof(struct section), 1);
 		struct section place = take_section(&fields);
 		struct ht_span ids = { 0 };
 		if (id_bytes <= file->size)
@@ -175,15 +176,16 @@ static struct ht_error *read_features(struct ht_perf_reader *reader, const struc
 
 	*ret_intact = true;
 	for (unsigned feature = 0; feature < FEATURE_BITS; feature++) {
-		struct ht_fields place = { 0 };
+		struct ht_span listed = { 0 };
 		struct ht_span section = { 0 };
 		bool intact = false;
 		if (!(header->features[feature / 64] >> feature % 64 & 1))
 			continue;
 		if (written)
-			HT_TRY(fetch(file, entry, &room, &place.rest));
+			HT_TRY(fetch(file, entry, &room, &listed));
+		struct ht_cursor place = ht_cursor_over(listed);
 		entry.offset += entry.size;
-		if (place.rest.text && ht_feature_is_read(feature))
+		if (listed.text && ht_feature_is_read(feature))
 			HT_TRY(fetch(file, take_section(&place), &room, &section));
 		HT_TRY(ht_feature_read(reader, feature, section, &intact));
 		*ret_intact &= intact && (section.text || !ht_feature_is_read(feature));

@@ -1,5 +1,5 @@
 /* What each type of record does: first as it is read, then when its time has come. */
-#include "heaptally/read/perf_data/fields.h"
+#include "heaptally/base/cursor.h"
 #include "heaptally/read/perf_data/reader.h"
 #include "heaptally/read/perf_data/sample.h"
 
@@ -47,14 +47,14 @@ static struct ht_error *accept_change(struct ht_perf_reader *reader, const struc
 
 static struct ht_error *accept_loss(struct ht_perf_reader *reader, const struct ht_record *record)
 {
-	struct ht_fields fields = { .rest = record->body };
+	struct ht_cursor fields = ht_cursor_over(record->body);
 	bool of_buffer = record->type == PERF_RECORD_LOST;
 	uint64_t *sum = of_buffer ? &reader->lost_records : &reader->lost_samples;
 
 	if (of_buffer)
-		ht_fields_u64(&fields);
-	uint64_t count = ht_fields_u64(&fields);
-	if (fields.overrun || count >> MOST_COUNT_BITS || *sum >> MOST_COUNT_BITS)
+		ht_cursor_u64(&fields);
+	uint64_t count = ht_cursor_u64(&fields);
+	if (fields.failed || count >> MOST_COUNT_BITS || *sum >> MOST_COUNT_BITS)
 		return reject(reader, record, "an impossible count of lost samples");
 	if (of_buffer || !(record->misc & MISC_LOST_TO_FILTER))
 		*sum += count;
@@ -63,34 +63,34 @@ static struct ht_error *accept_loss(struct ht_perf_reader *reader, const struct 
 
 static struct ht_error *accept_attr(struct ht_perf_reader *reader, const struct ht_record *record)
 {
-	struct ht_fields fields = { .rest = record->body };
-	struct ht_fields start = fields;
+	struct ht_cursor fields = ht_cursor_over(record->body);
+	struct ht_cursor start = fields;
 
-	ht_fields_u32(&start);
-	uint32_t size = ht_fields_u32(&start);
-	struct ht_span setup = ht_fields_array(&fields, size ? size : PERF_ATTR_SIZE_VER0, 1);
+	ht_cursor_u32(&start);
+	uint32_t size = ht_cursor_u32(&start);
+	struct ht_span setup = ht_cursor_array(&fields, size ? size : PERF_ATTR_SIZE_VER0, 1);
 	if (setup.length < PERF_ATTR_SIZE_VER0)
 		return reject(reader, record, "an event's settings are cut short");
-	return ht_attrs_add(&reader->attrs, setup, fields.rest);
+	return ht_attrs_add(&reader->attrs, setup, ht_cursor_rest(&fields));
 }
 
 static struct ht_error *accept_feature(struct ht_perf_reader *reader,
 				       const struct ht_record *record)
 {
-	struct ht_fields fields = { .rest = record->body };
-	uint64_t feature = ht_fields_u64(&fields);
+	struct ht_cursor fields = ht_cursor_over(record->body);
+	uint64_t feature = ht_cursor_u64(&fields);
 	bool intact = false;
 
-	HT_TRY(ht_feature_read(reader, feature, fields.rest, &intact));
+	HT_TRY(ht_feature_read(reader, feature, ht_cursor_rest(&fields), &intact));
 	return intact ? NULL : reject(reader, record, "a part of the header is cut short");
 }
 
 static struct ht_error *accept_update(struct ht_perf_reader *reader, const struct ht_record *record)
 {
-	struct ht_fields fields = { .rest = record->body };
-	uint64_t what = ht_fields_u64(&fields);
-	struct ht_attr *attr = ht_attrs_by_id(&reader->attrs, ht_fields_u64(&fields));
-	struct ht_span name = ht_fields_text(&fields, fields.rest.length);
+	struct ht_cursor fields = ht_cursor_over(record->body);
+	uint64_t what = ht_cursor_u64(&fields);
+	struct ht_attr *attr = ht_attrs_by_id(&reader->attrs, ht_cursor_u64(&fields));
+	struct ht_span name = ht_cursor_text(&fields, fields.left);
 
 	if (what != EVENT_UPDATE_NAME || !attr)
 		return NULL;
@@ -134,29 +134,29 @@ struct ht_error *ht_perf_reader_accept(void *context, const struct ht_record *re
 	}
 }
 
-static struct ht_thread_id take_thread(struct ht_fields *fields)
+static struct ht_thread_id take_thread(struct ht_cursor *fields)
 {
-	struct ht_thread_id id = { .pid = ht_fields_i32(fields) };
+	struct ht_thread_id id = { .pid = (int32_t)ht_cursor_u32(fields) };
 
-	id.tid = ht_fields_i32(fields);
+	id.tid = (int32_t)ht_cursor_u32(fields);
 	return id;
 }
 
 /** MMAP2 has here either the file's device and inode, or its build id. */
-static struct ht_span take_build_id(struct ht_fields *fields, uint16_t misc)
+static struct ht_span take_build_id(struct ht_cursor *fields, uint16_t misc)
 {
 	enum { ID_BYTES = 20 };
-	uint8_t size = HT_FIELDS_NUMBER(fields, uint8_t);
+	uint8_t size = ht_cursor_byte(fields);
 
-	ht_fields_array(fields, 3, 1);
-	struct ht_span id = ht_fields_array(fields, ID_BYTES, 1);
+	ht_cursor_array(fields, 3, 1);
+	struct ht_span id = ht_cursor_array(fields, ID_BYTES, 1);
 	id.length = misc & MISC_MMAP_BUILD_ID ? HT_MIN(id.length, size) : 0;
 	return id;
 }
 
 static struct ht_error *replay_map(struct ht_perf_reader *reader, const struct ht_record *record)
 {
-	struct ht_fields fields = { .rest = record->body };
+	struct ht_cursor fields = ht_cursor_over(record->body);
 	unsigned mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
 	struct ht_map_record map = { .owner = take_thread(&fields),
 				     .kernel = mode == PERF_RECORD_MISC_KERNEL,
@@ -166,16 +166,16 @@ static struct ht_error *replay_map(struct ht_perf_reader *reader, const struct h
 
 	if (mode == PERF_RECORD_MISC_GUEST_KERNEL || mode == PERF_RECORD_MISC_GUEST_USER)
 		return NULL;
-	map.start = ht_fields_u64(&fields);
-	map.size_bytes = ht_fields_u64(&fields);
-	map.file_offset = ht_fields_u64(&fields);
+	map.start = ht_cursor_u64(&fields);
+	map.size_bytes = ht_cursor_u64(&fields);
+	map.file_offset = ht_cursor_u64(&fields);
 	if (record->type == PERF_RECORD_MMAP2) {
 		build_id = take_build_id(&fields, record->misc);
 		// The protection and the flags.
-		ht_fields_array(&fields, 2, sizeof(uint32_t));
+		ht_cursor_array(&fields, 2, sizeof(uint32_t));
 	}
-	map.path = ht_fields_text(&fields, fields.rest.length);
-	if (fields.overrun)
+	map.path = ht_cursor_text(&fields, fields.left);
+	if (fields.failed)
 		return reject(reader, record, "a map is cut short");
 	HT_TRY(ht_processes_map(reader->processes, &map, &image));
 	return ht_perf_reader_identify(reader, image, build_id);
@@ -183,11 +183,11 @@ static struct ht_error *replay_map(struct ht_perf_reader *reader, const struct h
 
 static struct ht_error *replay_comm(struct ht_perf_reader *reader, const struct ht_record *record)
 {
-	struct ht_fields fields = { .rest = record->body };
+	struct ht_cursor fields = ht_cursor_over(record->body);
 	struct ht_thread_id id = take_thread(&fields);
-	struct ht_span name = ht_fields_text(&fields, fields.rest.length);
+	struct ht_span name = ht_cursor_text(&fields, fields.left);
 
-	if (fields.overrun)
+	if (fields.failed)
 		return reject(reader, record, "a thread's name is cut short");
 	return ht_processes_rename(reader->processes, id, name,
 				   record->misc & PERF_RECORD_MISC_COMM_EXEC);
@@ -195,13 +195,13 @@ static struct ht_error *replay_comm(struct ht_perf_reader *reader, const struct 
 
 static struct ht_error *replay_fork(struct ht_perf_reader *reader, const struct ht_record *record)
 {
-	struct ht_fields fields = { .rest = record->body };
-	struct ht_thread_id child = { .pid = ht_fields_i32(&fields) };
-	struct ht_thread_id parent = { .pid = ht_fields_i32(&fields) };
+	struct ht_cursor fields = ht_cursor_over(record->body);
+	struct ht_thread_id child = { .pid = (int32_t)ht_cursor_u32(&fields) };
+	struct ht_thread_id parent = { .pid = (int32_t)ht_cursor_u32(&fields) };
 
-	child.tid = ht_fields_i32(&fields);
-	parent.tid = ht_fields_i32(&fields);
-	if (fields.overrun)
+	child.tid = (int32_t)ht_cursor_u32(&fields);
+	parent.tid = (int32_t)ht_cursor_u32(&fields);
+	if (fields.failed)
 		return reject(reader, record, "a fork is cut short");
 	// A thread that ran before perf did has its own name and maps in the records that follow.
 	if (record->misc & MISC_FORK_MADE_UP)

@@ -2,7 +2,7 @@
 
 #include <elf.h>
 
-#include "heaptally/read/perf_data/fields.h"
+#include "heaptally/base/cursor.h"
 
 static const struct layout {
 	const char *machine;
@@ -46,12 +46,12 @@ static const struct layout *find_layout(const char *machine, uint64_t mask)
 static bool read_register(const struct ht_sample *sample, uint64_t mask, unsigned number,
 			  uint64_t *ret)
 {
-	struct ht_fields fields = { .rest = sample->registers };
+	struct ht_cursor fields = ht_cursor_over(sample->registers);
 	uint64_t bit = UINT64_C(1) << number;
 
-	ht_fields_array(&fields, (uint64_t)__builtin_popcountll(mask & (bit - 1)), sizeof(*ret));
-	*ret = ht_fields_u64(&fields);
-	return (mask & bit) && !fields.overrun;
+	ht_cursor_array(&fields, (uint64_t)__builtin_popcountll(mask & (bit - 1)), sizeof(*ret));
+	*ret = ht_cursor_u64(&fields);
+	return (mask & bit) && !fields.failed;
 }
 
 bool ht_registers_load(const char *machine, uint64_t mask, const struct ht_sample *sample,

@@ -4,8 +4,8 @@
 #include <linux/perf_event.h>
 
 #include "config.h"
+#include "heaptally/base/cursor.h"
 #include "heaptally/base/number.h"
-#include "heaptally/read/perf_data/fields.h"
 
 #ifdef CONFIG_ZSTD
 #include <zstd.h>
@@ -167,23 +167,23 @@ static struct ht_error *unpack(struct ht_record_stream *stream, const struct ht_
 static struct ht_error *hand_on(struct ht_record_stream *stream, struct ht_framer *framer,
 				const struct ht_record *record)
 {
-	struct ht_fields fields = { .rest = record->body };
+	struct ht_cursor fields = ht_cursor_over(record->body);
 
 	if (record->type == HT_RECORD_COMPRESSED || record->type == HT_RECORD_COMPRESSED2) {
 		struct ht_span packed = record->body;
 		if (record->type == HT_RECORD_COMPRESSED2) {
-			uint64_t size = ht_fields_u64(&fields);
-			packed = ht_fields_array(&fields, size, 1);
+			uint64_t size = ht_cursor_u64(&fields);
+			packed = ht_cursor_array(&fields, size, 1);
 		}
-		if (framer == &stream->outer && !fields.overrun)
+		if (framer == &stream->outer && !fields.failed)
 			return unpack(stream, record, packed);
 		ht_record_stream_reject(stream, record, "a faulty compressed record");
 		return NULL;
 	}
 	if (record->type == HT_RECORD_TRACING_DATA)
-		framer->skip_bytes = ht_fields_u32(&fields);
+		framer->skip_bytes = ht_cursor_u32(&fields);
 	else if (record->type == HT_RECORD_AUXTRACE)
-		framer->skip_bytes = ht_fields_u64(&fields);
+		framer->skip_bytes = ht_cursor_u64(&fields);
 	return stream->handle(stream->context, record);
 }
 

@@ -1,5 +1,5 @@
 /* From a sample to its stack, its thread and its weight. */
-#include "heaptally/read/perf_data/fields.h"
+#include "heaptally/base/cursor.h"
 #include "heaptally/read/perf_data/reader.h"
 #include "heaptally/read/perf_data/registers.h"
 
@@ -8,13 +8,13 @@ static struct ht_error *weigh_counters(struct ht_perf_reader *reader, const stru
 				       const struct ht_sample *sample, uint64_t *ret)
 {
 	*ret = 0;
-	for (struct ht_fields all = { .rest = sample->counters }; all.rest.length;) {
-		struct ht_fields counter = { .rest = ht_fields_array(&all, 1,
-								     sample->counter_bytes) };
-		uint64_t value = ht_fields_u64(&counter);
-		ht_fields_array(&counter, sample->counter_id_offset - sizeof(value), 1);
+	for (struct ht_cursor all = ht_cursor_over(sample->counters); all.left;) {
+		struct ht_cursor counter =
+			ht_cursor_over(ht_cursor_array(&all, 1, sample->counter_bytes));
+		uint64_t value = ht_cursor_u64(&counter);
+		ht_cursor_array(&counter, sample->counter_id_offset - sizeof(value), 1);
 		// An inherited counter counts for each thread by itself.
-		const uint64_t key[] = { ht_fields_u64(&counter),
+		const uint64_t key[] = { ht_cursor_u64(&counter),
 					 leader->setup.inherit ? (uint32_t)sample->thread.tid : 0 };
 		const struct ht_attr *attr = ht_attrs_by_id(&reader->attrs, key[0]);
 		uint32_t index = 0;
