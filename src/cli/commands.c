@@ -10,7 +10,7 @@
 
 #define LIVE_COMMANDS(X)
 
-#define NAMING_COMMANDS(X) X(symbolize)
+#define NAMING_COMMANDS(X) X(symbolize) X(decode)
 
 #define PERF_TOP_COMMANDS(X) X(perf_top)
 
