@@ -1,0 +1,257 @@
+#include "heaptally/analyze/leaks/groups.h"
+
+#include <string.h>
+
+static bool can_be_a_finding(const struct ht_track *track, const struct ht_owner *owner)
+{
+	bool changed = track->has_freed || track->steps.count != 1 || track->steps.items[0].point;
+
+	// Pool backing grows with the pools' blocks, which have owners of their own.
+	if (track->key.pid < 0 && track->key.pid != HT_PID_UNKNOWN)
+		return false;
+	return changed || owner->fate >= HT_FATE_GONE_LATER;
+}
+
+static struct ht_error *list_members(struct ht_members *members)
+{
+	const struct ht_history *history = members->history;
+	ht_cleanup_free size_t *ends = ht_new_array(size_t, history->tracks.count + 1);
+
+	if (!ends)
+		return &ht_out_of_memory;
+	ht_vector_for_each(live, &history->blocks)
+		ends[live->track->index + 1]++;
+	for (size_t i = 0; i < history->tracks.count; i++)
+		ends[i + 1] += ends[i];
+	for (size_t i = 0; i < history->blocks.count; i++)
+		members->block_order[ends[history->blocks.items[i].track->index]++] = (uint32_t)i;
+
+	for (size_t i = 0; i < history->tracks.count; i++) {
+		const struct ht_track *track = history->tracks.items[i];
+		size_t start = i ? ends[i - 1] : 0;
+		struct ht_member member = {
+			.track = track,
+			.owner = ht_owners_find(&members->owners, track->key.pid),
+			.blocks = members->block_order + start,
+			.block_count = ends[i] - start,
+		};
+		if (can_be_a_finding(track, member.owner))
+			HT_TRY(ht_vector_push(members, member));
+	}
+	return NULL;
+}
+
+static size_t common_depth(struct ht_stack a, struct ht_stack b)
+{
+	size_t depth = 0;
+
+	while (depth < a.depth && depth < b.depth && a.locations[depth] == b.locations[depth])
+		depth++;
+	return depth;
+}
+
+static int compare_stacks(const void *a, const void *b)
+{
+	const struct ht_track *x = ((const struct ht_member *)a)->track;
+	const struct ht_track *y = ((const struct ht_member *)b)->track;
+
+	return x->key.stack != y->key.stack ? HT_COMPARE(x->key.stack, y->key.stack) :
+					      HT_COMPARE(x->index, y->index);
+}
+
+static int compare_paths(const void *a, const void *b)
+{
+	struct ht_stack x = ((const struct ht_member *)a)->path;
+	struct ht_stack y = ((const struct ht_member *)b)->path;
+	size_t depth = common_depth(x, y);
+
+	if (depth < x.depth && depth < y.depth)
+		return HT_COMPARE(x.locations[depth], y.locations[depth]);
+	return x.depth != y.depth ? HT_COMPARE(x.depth, y.depth) : compare_stacks(a, b);
+}
+
+static struct ht_error *find_paths(struct ht_members *members, struct ht_stacks *stacks,
+				   const struct ht_patterns *wrappers)
+{
+	struct ht_site site = { 0 };
+
+	if (wrappers) {
+		ht_vector_for_each(member, members)
+			HT_TRY(ht_stacks_want(stacks, member->track->key.stack));
+		HT_TRY(ht_stacks_name(stacks));
+	}
+	ht_vector_sort(members, compare_stacks);
+	ht_vector_for_each(member, members) {
+		uint32_t stack = member->track->key.stack;
+		if (wrappers && (member == members->items || stack != member[-1].track->key.stack))
+			site = ht_site_find(stacks, wrappers, stack);
+		member->site_named = site.function != NULL;
+		member->path = ht_stacks_get(stacks, stack);
+		if (site.location_index) {
+			member->path.locations += site.location_index;
+			member->path.depth -= site.location_index;
+		}
+	}
+	return NULL;
+}
+
+/** Backtraces are cut at one depth, so more frames in the allocator leave fewer for the path. */
+static void number_paths(struct ht_members *members)
+{
+	struct ht_stack previous = { 0 };
+	uint32_t id = 0;
+
+	ht_vector_sort(members, compare_paths);
+	ht_vector_for_each(member, members) {
+		if (member->path.depth &&
+		    (!previous.depth || common_depth(previous, member->path) < previous.depth))
+			id++;
+		member->path_id = id;
+		previous = member->path;
+	}
+}
+
+struct ht_error *ht_members_init(struct ht_members *members, const struct ht_history *history,
+				 const struct ht_run *run, const struct ht_patterns *wrappers)
+{
+	*members = (struct ht_members){
+		.history = history,
+		.uses = ht_new_array(uint8_t, history->blocks.count),
+		.block_order = ht_new_array(uint32_t, history->blocks.count),
+	};
+	if (!members->uses || !members->block_order)
+		return &ht_out_of_memory;
+	HT_TRY(ht_owners_init(&members->owners, history, run));
+	HT_TRY(list_members(members));
+	HT_TRY(find_paths(members, run->stacks, wrappers));
+	number_paths(members);
+	return ht_find_task_blocks(&members->owners, wrappers != NULL, members->uses);
+}
+
+void ht_members_deinit(struct ht_members *members)
+{
+	ht_vector_deinit(members);
+	ht_owners_deinit(&members->owners);
+	free(members->uses);
+	free(members->block_order);
+}
+
+static int compare_entries(const void *a, const void *b)
+{
+	const struct ht_entry *x = a;
+	const struct ht_entry *y = b;
+
+	for (size_t i = 0; i < HT_COUNT_OF(x->key); i++) {
+		if (x->key[i] != y->key[i])
+			return HT_COMPARE(x->key[i], y->key[i]);
+	}
+	if (x->member->owner != y->member->owner)
+		return HT_COMPARE(x->member->owner, y->member->owner);
+	return HT_COMPARE(x->member, y->member);
+}
+
+void ht_entries_sort(struct ht_entries *entries)
+{
+	ht_vector_sort(entries, compare_entries);
+}
+
+static bool next_run(struct ht_track_group all, struct ht_track_group *run, bool by_owner)
+{
+	size_t start = run->entries ? (size_t)(run->entries - all.entries) + run->count : 0;
+
+	if (start == all.count)
+		return false;
+	*run = (struct ht_track_group){ all.entries + start, 1 };
+	for (; start + run->count < all.count; run->count++) {
+		const struct ht_entry *next = &run->entries[run->count];
+		if (by_owner ? next->member->owner != run->entries->member->owner :
+			       memcmp(next->key, run->entries->key, sizeof(next->key)) != 0)
+			break;
+	}
+	return true;
+}
+
+bool ht_entries_next(const struct ht_entries *entries, struct ht_track_group *group)
+{
+	return next_run((struct ht_track_group){ entries->items, entries->count }, group, false);
+}
+
+bool ht_track_group_next_owner(struct ht_track_group group, struct ht_track_group *part)
+{
+	return next_run(group, part, true);
+}
+
+static bool is_older(const struct ht_live_block *a, const struct ht_live_block *b)
+{
+	if (a->first_dump != b->first_dump)
+		return a->first_dump < b->first_dump;
+	return a->block.sequence != b->block.sequence ? a->block.sequence < b->block.sequence :
+							a < b;
+}
+
+static void hold(struct ht_holding *holding, const struct ht_live_block *live, size_t point)
+{
+	struct ht_amount amount = { 1, live->block.size_bytes };
+
+	ht_amount_add(&holding->held, amount);
+	ht_amount_add(&holding->series.survivors[point], amount);
+	holding->smallest_bytes = HT_MIN(holding->smallest_bytes, amount.weight);
+	if (!holding->newest || is_older(holding->newest, live))
+		holding->newest = live;
+
+	size_t place = holding->oldest_count;
+	holding->oldest_count = HT_MIN(place + 1, (size_t)HT_LEAK_MAX_OLDEST);
+	for (; place > 0 && is_older(live, holding->oldest[place - 1]); place--) {
+		if (place < HT_LEAK_MAX_OLDEST)
+			holding->oldest[place] = holding->oldest[place - 1];
+	}
+	if (place < HT_LEAK_MAX_OLDEST)
+		holding->oldest[place] = live;
+}
+
+/** Takes a block out of the series, as if it had never been allocated. */
+static void leave_out(struct ht_series *series, const struct ht_history *history,
+		      const struct ht_live_block *live)
+{
+	size_t aged_from = live->born ? ht_history_point(history, live->born + 1) : 0;
+
+	for (size_t i = ht_history_point(history, live->born); i < series->count; i++) {
+		struct ht_level *level = &series->levels[i];
+		level->bytes -= HT_MIN(level->bytes, live->block.size_bytes);
+		level->blocks -= level->blocks > 0;
+		level->aged -= level->aged > 0 && i >= aged_from;
+	}
+}
+
+struct ht_holding ht_holding_of(const struct ht_members *members, struct ht_track_group group)
+{
+	const struct ht_history *history = members->history;
+	const struct ht_owner *last_holder = NULL;
+	struct ht_holding holding = {
+		.series = { .count = history->timeline.point_count,
+			    .positions = history->positions },
+		.smallest_bytes = UINT64_MAX,
+		.maybe_tasks = true,
+	};
+
+	for (size_t i = 0; i < group.count; i++) {
+		const struct ht_member *member = group.entries[i].member;
+		ht_history_add_levels(history, member->track, holding.series.levels);
+		holding.series.has_freed |= member->track->has_freed;
+		holding.series.mixed |= member->path_id == 0;
+		for (size_t j = 0; j < member->block_count; j++) {
+			const struct ht_live_block *live = &history->blocks.items[member->blocks[j]];
+			enum ht_block_use use = members->uses[member->blocks[j]];
+			if (use == HT_USE_TASK) {
+				leave_out(&holding.series, history, live);
+				continue;
+			}
+			hold(&holding, live, ht_history_point(history, live->born));
+			holding.maybe_tasks &= use == HT_USE_MAYBE_TASK;
+			holding.owner_seen_alive |= member->owner->seen_alive;
+			holding.task_count += member->owner != last_holder;
+			last_holder = member->owner;
+		}
+	}
+	return holding;
+}

@@ -1,0 +1,396 @@
+#include "heaptally/analyze/leaks/rules.h"
+
+#include <string.h>
+
+enum {
+	/** How deep in a backtrace the call to realloc may lie. */
+	MAX_ALLOCATOR_FRAMES = 6,
+	/** The first call, grown in place, moved, and moved into or out of a pool. */
+	MAX_REALLOC_BACKTRACES = 4,
+	/** Set-up code shares call sites too, so many backtraces need more evidence than one. */
+	MIN_SITE_RISES = 5,
+};
+
+struct judge {
+	struct ht_members *members;
+	struct ht_leak_findings *findings;
+	bool suspects_only;
+	/** The members without backtraces, by owner and heap. */
+	struct ht_entries frameless;
+};
+
+/** Adds @p member to @p entries under the keys that a rule groups it by, if any. */
+typedef struct ht_error *key_fn(const struct judge *judge, struct ht_member *member,
+				struct ht_entries *entries);
+typedef struct ht_error *rule_fn(const struct judge *judge, struct ht_track_group group);
+
+static struct ht_error *enter(struct ht_entries *entries, struct ht_member *member, uint64_t owner,
+			      uint64_t first, uint64_t second)
+{
+	struct ht_entry entry = { { owner << 16 | member->track->key.heap, first, second }, member };
+
+	return ht_vector_push(entries, entry);
+}
+
+static uint64_t owner_key(const struct ht_member *member)
+{
+	return (uint64_t)(uint32_t)member->track->key.pid + 1;
+}
+
+static struct ht_holding holding_of_one(const struct judge *judge, struct ht_member *member)
+{
+	struct ht_entry entry = { .member = member };
+
+	return ht_holding_of(judge->members, (struct ht_track_group){ &entry, 1 });
+}
+
+static struct ht_error *rule(const struct judge *judge, struct ht_track_group group,
+			     struct ht_ruling ruling)
+{
+	for (size_t i = 0; i < group.count; i++)
+		group.entries[i].member->taken = true;
+	if (judge->suspects_only && ruling.verdict > HT_LEAK_ORPHANED)
+		return NULL;
+	return ht_leak_findings_add(judge->findings, judge->members, &ruling);
+}
+
+static struct ht_error *accuse_if_growing(const struct judge *judge, struct ht_track_group group,
+					  const struct ht_holding *holding, enum ht_ground ground,
+					  size_t min_rises)
+{
+	struct ht_trend trend = ht_trend_of(&holding->series);
+
+	if (trend.shape != HT_SHAPE_GROWING || trend.rises < min_rises || !holding->newest)
+		return NULL;
+	return rule(judge, group, (struct ht_ruling){ HT_LEAK_GROWING, ground, holding, trend });
+}
+
+static bool all_from_first_dump(const struct ht_holding *holding)
+{
+	return holding->newest->born == 0;
+}
+
+/* Tasks that have exited: a job that is run again and again makes one finding. */
+
+static struct ht_error *key_exited(const struct judge *judge, struct ht_member *member,
+				   struct ht_entries *entries)
+{
+	if (member->owner->fate != HT_FATE_GONE)
+		return NULL;
+	if (member->path_id)
+		return enter(entries, member, 0, member->path_id, 0);
+
+	// With no backtrace to go by, runs of one job are known by what they leave.
+	struct ht_holding holding = holding_of_one(judge, member);
+	if (holding.newest && !all_from_first_dump(&holding) && !member->owner->listed)
+		return enter(entries, member, 0, 0, holding.smallest_bytes);
+	return enter(entries, member, owner_key(member), 0, 0);
+}
+
+/** Whether the group held as much before any of its present blocks came. */
+static bool was_as_full(const struct ht_holding *holding)
+{
+	const struct ht_series *series = &holding->series;
+
+	for (size_t i = 0; i < series->count && !series->survivors[i].count; i++) {
+		if (series->levels[i].blocks >= holding->held.count)
+			return true;
+	}
+	return false;
+}
+
+static struct ht_error *judge_exited(const struct judge *judge, struct ht_track_group group)
+{
+	struct ht_holding holding = ht_holding_of(judge->members, group);
+	struct ht_ruling ruling = { HT_LEAK_UNDECIDED, HT_GROUND_EXITED, &holding,
+				    ht_trend_of(&holding.series) };
+
+	if (!holding.newest)
+		return NULL;
+	if (all_from_first_dump(&holding) && !holding.owner_seen_alive) {
+		ruling.verdict = HT_LEAK_ALREADY_ORPHANED;
+		ruling.ground = HT_GROUND_EXITED_AT_START;
+	} else if (holding.maybe_tasks) {
+		ruling.ground = HT_GROUND_MAYBE_TASK;
+	} else if (group.count > holding.task_count && ruling.trend.shape != HT_SHAPE_GROWING &&
+		   group.entries->member->owner != group.entries[group.count - 1].member->owner &&
+		   was_as_full(&holding)) {
+		ruling.ground = HT_GROUND_HANDED_ON;
+	} else {
+		ruling.verdict = HT_LEAK_ORPHANED;
+	}
+	return rule(judge, group, ruling);
+}
+
+/* One buffer that realloc reaches by several backtraces: they all hold the address of its call. */
+
+static struct ht_error *key_buffer(const struct judge *judge, struct ht_member *member,
+				   struct ht_entries *entries)
+{
+	size_t depth = HT_MIN(member->path.depth, member->site_named ? 1 : MAX_ALLOCATOR_FRAMES);
+
+	(void)judge;
+	ht_vector_for_each(step, &member->track->steps) {
+		if (step->level.blocks > 1)
+			return NULL;
+	}
+	for (size_t i = 0; i < depth; i++)
+		HT_TRY(enter(entries, member, owner_key(member), member->path.locations[i], 0));
+	return NULL;
+}
+
+static struct ht_error *judge_buffer(const struct judge *judge, struct ht_track_group group)
+{
+	for (size_t i = 0; i < group.count; i++) {
+		if (group.entries[i].member->taken)
+			return NULL;
+	}
+	struct ht_holding holding = ht_holding_of(judge->members, group);
+	for (size_t i = 0; i < holding.series.count; i++) {
+		if (holding.series.levels[i].blocks > 1)
+			return NULL;
+	}
+	return accuse_if_growing(judge, group, &holding, HT_GROUND_TREND, 0);
+}
+
+/* One task's stack. */
+
+static struct ht_error *key_path(const struct judge *judge, struct ht_member *member,
+				 struct ht_entries *entries)
+{
+	(void)judge;
+	return enter(entries, member, 0, member->path_id, member->path_id ? 0 : owner_key(member));
+}
+
+/** Whether the gain of @p part is matched by a loss in the rest of @p whole. */
+static bool only_moved(const struct ht_series *part, struct ht_trend trend,
+		       const struct ht_series *whole)
+{
+	size_t middle = (trend.first + trend.last - 1) / 2;
+	double gain = (double)part->levels[trend.last].blocks - part->levels[middle].blocks;
+	double net = (double)whole->levels[trend.last].blocks - whole->levels[middle].blocks;
+
+	return !trend.by_size && 2 * net < gain && ht_trend_of(whole).shape != HT_SHAPE_GROWING;
+}
+
+/** When backtraces are switched on, a ring moves from the task's frameless blocks to its stack. */
+static bool moved_from_frameless(const struct judge *judge, struct ht_track_group part,
+				 const struct ht_holding *holding, struct ht_trend trend)
+{
+	const struct ht_member *member = part.entries->member;
+
+	ht_vector_for_each(entry, &judge->frameless) {
+		const struct ht_track *track = entry->member->track;
+		if (!member->path_id || entry->member->owner != member->owner ||
+		    track->key.heap != member->track->key.heap)
+			continue;
+		struct ht_series both = holding->series;
+		ht_history_add_levels(judge->members->history, track, both.levels);
+		both.has_freed = true;
+		return only_moved(&holding->series, trend, &both);
+	}
+	return false;
+}
+
+static struct ht_error *judge_path(const struct judge *judge, struct ht_track_group group)
+{
+	for (struct ht_track_group part = { 0 }; ht_track_group_next_owner(group, &part);) {
+		struct ht_holding holding = ht_holding_of(judge->members, part);
+		struct ht_trend trend = ht_trend_of(&holding.series);
+		if (trend.shape != HT_SHAPE_GROWING ||
+		    moved_from_frameless(judge, part, &holding, trend))
+			continue;
+		// Tasks that share a pool or a queue take turns at holding its blocks.
+		if (part.count < group.count) {
+			struct ht_holding all = ht_holding_of(judge->members, group);
+			if (only_moved(&holding.series, trend, &all.series))
+				continue;
+		}
+		HT_TRY(accuse_if_growing(judge, part, &holding,
+					 holding.series.mixed ? HT_GROUND_TASK_TREND :
+								HT_GROUND_TREND,
+					 0));
+	}
+	return NULL;
+}
+
+/* One stack in many tasks: workers that take turns, or jobs of which no `ps` tells. */
+
+static size_t count_cohorts(const struct ht_series *series)
+{
+	size_t cohorts = 0;
+
+	for (size_t i = 0; i < series->count; i++)
+		cohorts += series->survivors[i].count > 0;
+	return cohorts;
+}
+
+static struct ht_error *key_shared(const struct judge *judge, struct ht_member *member,
+				   struct ht_entries *entries)
+{
+	if (member->path_id)
+		return enter(entries, member, 0, member->path_id, 0);
+
+	struct ht_holding holding = holding_of_one(judge, member);
+	if (member->owner->fate == HT_FATE_RUNNING || count_cohorts(&holding.series) != 1 ||
+	    all_from_first_dump(&holding))
+		return NULL;
+	return enter(entries, member, 0, 0, holding.smallest_bytes);
+}
+
+static struct ht_error *judge_shared(const struct judge *judge, struct ht_track_group group)
+{
+	bool only_set_up = true;
+
+	if (group.entries->member->owner == group.entries[group.count - 1].member->owner)
+		return NULL;
+	struct ht_holding all = ht_holding_of(judge->members, group);
+	if (ht_trend_of(&all.series).shape != HT_SHAPE_GROWING)
+		return NULL;
+
+	// Running tasks that each allocate once are no leak, however many start.
+	for (struct ht_track_group part = { 0 }; ht_track_group_next_owner(group, &part);) {
+		struct ht_holding holding = ht_holding_of(judge->members, part);
+		enum ht_fate fate = part.entries->member->owner->fate;
+		only_set_up &= count_cohorts(&holding.series) <= (fate == HT_FATE_RUNNING);
+	}
+	return only_set_up ? NULL : accuse_if_growing(judge, group, &all, HT_GROUND_TREND, 0);
+}
+
+/* One call under many backtraces, as stale frames and recursion give. */
+
+static struct ht_error *key_site(const struct judge *judge, struct ht_member *member,
+				 struct ht_entries *entries)
+{
+	if (!member->path_id)
+		return NULL;
+	// The first frame may be the allocator's, and then only the size tells calls apart.
+	return enter(entries, member, owner_key(member), member->path.locations[0],
+		     member->site_named ? 0 : holding_of_one(judge, member).smallest_bytes);
+}
+
+static struct ht_error *judge_site(const struct judge *judge, struct ht_track_group group)
+{
+	if (group.entries->member->path_id == group.entries[group.count - 1].member->path_id)
+		return NULL;
+
+	struct ht_holding holding = ht_holding_of(judge->members, group);
+	bool named = group.entries->member->site_named;
+	// Without names, blocks that were freed are missing from the group, and a ring would grow.
+	if (!named && holding.series.has_freed)
+		return NULL;
+	return accuse_if_growing(judge, group, &holding, HT_GROUND_SITE_TREND,
+				 HT_MAX((size_t)MIN_SITE_RISES, holding.series.count / 2));
+}
+
+/* A task whose backtraces were switched on or off while it grew. */
+
+static struct ht_error *key_task(const struct judge *judge, struct ht_member *member,
+				 struct ht_entries *entries)
+{
+	(void)judge;
+	return enter(entries, member, owner_key(member), 0, 0);
+}
+
+static struct ht_error *judge_task(const struct judge *judge, struct ht_track_group group)
+{
+	// Members are in the order of their paths, so the frameless one comes first.
+	struct ht_holding frameless = holding_of_one(judge, group.entries->member);
+
+	if (group.count < 2 || !frameless.series.mixed ||
+	    ht_trend_of(&frameless.series).rises < 2)
+		return NULL;
+	struct ht_holding holding = ht_holding_of(judge->members, group);
+	return accuse_if_growing(judge, group, &holding, HT_GROUND_TASK_TREND, 0);
+}
+
+/* What is left is no suspect, but may be worth a look. */
+
+static struct ht_error *key_rest(const struct judge *judge, struct ht_member *member,
+				 struct ht_entries *entries)
+{
+	(void)judge;
+	return enter(entries, member, owner_key(member), member->path_id, 0);
+}
+
+static struct ht_error *judge_rest(const struct judge *judge, struct ht_track_group group)
+{
+	const struct ht_owners *owners = &judge->members->owners;
+	const struct ht_owner *owner = group.entries->member->owner;
+	struct ht_holding holding = ht_holding_of(judge->members, group);
+	struct ht_trend trend = ht_trend_of(&holding.series);
+	struct ht_ruling ruling = { HT_LEAK_UNDECIDED, HT_GROUND_TREND, &holding, trend };
+	// Every dump catches some blocks in passing, those of the dump command among them.
+	bool just_came = trend.rises == 1 && trend.last + 1 == holding.series.count &&
+			 holding.series.count >= HT_LEAK_MIN_DUMPS;
+
+	if (!holding.newest)
+		return NULL;
+	if (owner->fate == HT_FATE_GONE_LATER && all_from_first_dump(&holding) &&
+	    !owner->seen_alive) {
+		ruling.verdict = HT_LEAK_ALREADY_ORPHANED;
+		ruling.ground = HT_GROUND_EXITED_AT_START;
+	} else if (owner->fate == HT_FATE_GONE_LATER) {
+		ruling.ground = HT_GROUND_EXITED_AFTER_DUMPS;
+	} else if (owner->fate == HT_FATE_UNKNOWN && owner->task.pid >= 0 &&
+		   owners->first_listing < owners->listings_end) {
+		ruling.ground = HT_GROUND_NOT_LISTED;
+	} else if (trend.shape == HT_SHAPE_STOPPED) {
+		ruling.verdict = HT_LEAK_SETTLED;
+	} else if (trend.shape == HT_SHAPE_FLAT || trend.shape == HT_SHAPE_GROWING || just_came) {
+		return NULL;
+	}
+	return rule(judge, group, ruling);
+}
+
+/** Each rule sees the members that no rule before it took, in groups of at least a given size. */
+static const struct {
+	key_fn *key;
+	rule_fn *judge;
+	size_t smallest_group;
+} rules[] = {
+	{ key_exited, judge_exited, 1 },
+	// The group of the call itself has all backtraces of a buffer, so larger groups go first.
+	{ key_buffer, judge_buffer, MAX_REALLOC_BACKTRACES },
+	{ key_buffer, judge_buffer, 3 },
+	{ key_buffer, judge_buffer, 2 },
+	{ key_path, judge_path, 1 },
+	{ key_shared, judge_shared, 2 },
+	{ key_site, judge_site, 2 },
+	{ key_task, judge_task, 2 },
+	{ key_rest, judge_rest, 1 },
+};
+
+static struct ht_error *apply_rules(struct judge *judge)
+{
+	ht_cleanup_free struct ht_entries entries = { 0 };
+
+	ht_vector_for_each(member, judge->members) {
+		if (!member->path_id && member->track->has_freed &&
+		    member->owner->fate != HT_FATE_GONE)
+			HT_TRY(key_task(judge, member, &judge->frameless));
+	}
+	for (size_t i = 0; i < HT_COUNT_OF(rules); i++) {
+		entries.count = 0;
+		ht_vector_for_each(member, judge->members) {
+			if (!member->taken && (i == 0 || member->owner->fate != HT_FATE_GONE))
+				HT_TRY(rules[i].key(judge, member, &entries));
+		}
+		ht_entries_sort(&entries);
+		for (struct ht_track_group group = { 0 }; ht_entries_next(&entries, &group);) {
+			if (group.count >= rules[i].smallest_group)
+				HT_TRY(rules[i].judge(judge, group));
+		}
+	}
+	return NULL;
+}
+
+struct ht_error *ht_leak_rules_apply(struct ht_members *members, bool suspects_only,
+				     struct ht_leak_findings *ret)
+{
+	struct judge judge = { members, ret, suspects_only };
+	struct ht_error *error = apply_rules(&judge);
+
+	ht_vector_deinit(&judge.frameless);
+	return error;
+}

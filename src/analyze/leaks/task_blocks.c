@@ -1,0 +1,230 @@
+/* Tells running tasks' stacks and control blocks from other blocks: by name, else by size. */
+#include <string.h>
+
+#include "heaptally/analyze/leaks/owners.h"
+#include "heaptally/base/symbol_name.h"
+
+enum {
+	/** `ps` leaves out the thread-local data and the arguments at the foot of a stack. */
+	STACK_EXTRA_BYTES = 256,
+	/** For a header whose size the dump does not print. */
+	MAX_OVERHEAD_BYTES = 160,
+	MIN_LIKELY_STACK_BYTES = 1024,
+	STACK_GRAIN_BYTES = 256,
+	/** How many allocations lie between a task's first control block and its stack. */
+	CREATION_SEQUENCES = 8,
+	/** A launcher that has exited did little else, and may have copied a long environment. */
+	LAUNCHER_SEQUENCES = 32,
+};
+
+static const char *const creators[] = {
+	"up_create_stack",  "task_create",	   "task_create_with_stack",
+	"nxtask_create",    "nxthread_create",	   "kthread_create",
+	"nxtask_init",	    "nxtask_spawn_create", "task_spawn",
+	"posix_spawn",	    "exec_module",	   "exec_builtin",
+	"nxtask_setup_fork", "pthread_create",	   "nx_pthread_create",
+	"group_allocate",   "group_initialize",	   "group_setuptaskfiles",
+	"env_dup",	    "xTaskCreate",	   "xTaskCreatePinnedToCore",
+};
+
+struct search {
+	const struct ht_owners *owners;
+	const struct ht_live_block *blocks;
+	size_t count;
+	uint8_t *uses;
+	/** For each block: whether its backtrace names one of the creators. */
+	bool *by_creator;
+	/** For each block: whether it was taken for a task's stack. */
+	bool *claimed;
+};
+
+static bool names_creator(const struct ht_stacks *stacks, uint32_t stack)
+{
+	for (struct ht_frame_walk walk = ht_frame_walk_start(stacks, stack);
+	     ht_frame_walk_next(&walk);) {
+		const char *name = walk.frame->function;
+		struct ht_span stem = { name, name ? ht_symbol_stem(name) : 0 };
+		for (size_t i = 0; name && i < HT_COUNT_OF(creators); i++) {
+			if (ht_span_equals(stem, creators[i]))
+				return true;
+		}
+	}
+	return false;
+}
+
+static struct ht_error *find_creators(const struct search *search)
+{
+	const struct ht_stacks *stacks = search->owners->run->stacks;
+	ht_cleanup_free int8_t *answers = ht_new_array(int8_t, ht_stacks_count(stacks));
+
+	if (!answers)
+		return &ht_out_of_memory;
+	for (size_t i = 0; i < search->count; i++) {
+		uint32_t stack = search->blocks[i].block.stack;
+		if (!answers[stack])
+			answers[stack] = names_creator(stacks, stack) ? 1 : -1;
+		search->by_creator[i] = answers[stack] > 0;
+	}
+	return NULL;
+}
+
+static bool has_exited(const struct search *search, const struct ht_live_block *live)
+{
+	return ht_owners_find(search->owners, live->track->key.pid)->fate >= HT_FATE_GONE_LATER;
+}
+
+static size_t listings_before(const struct search *search, const struct ht_live_block *live)
+{
+	return search->owners->run->dumps.items[live->first_dump].listings_before;
+}
+
+/** Whether the task may have started when the block was allocated. */
+static bool same_time(const struct search *search, const struct ht_task *task,
+		      const struct ht_live_block *live)
+{
+	return task->first_listing >= live->older_listings &&
+	       task->first_listing <= listings_before(search, live);
+}
+
+static bool some_task_may_own(const struct search *search, const struct ht_live_block *live)
+{
+	const struct ht_owners *owners = search->owners;
+
+	if (has_exited(search, live) || listings_before(search, live) == owners->listings_end)
+		return true;
+	ht_vector_for_each(task, &owners->run->tasks) {
+		if (ht_owners_is_running(owners, task) && same_time(search, task, live))
+			return true;
+	}
+	return false;
+}
+
+static uint64_t overhead_at_most(const struct ht_block *block)
+{
+	return block->flags & HT_BLOCK_HAS_OVERHEAD ? block->overhead_bytes : MAX_OVERHEAD_BYTES;
+}
+
+static bool allocated_with(const struct ht_live_block *live, const struct ht_live_block *stack,
+			   uint64_t before, uint64_t after)
+{
+	uint64_t sequence = live->block.sequence;
+
+	return live->block.pid == stack->block.pid && live->born == stack->born &&
+	       (sequence <= stack->block.sequence ? stack->block.sequence - sequence <= before :
+						    sequence - stack->block.sequence <= after);
+}
+
+static void mark_with_control_blocks(const struct search *search, size_t index,
+				     enum ht_block_use use)
+{
+	const struct ht_live_block *stack = &search->blocks[index];
+	bool launcher = has_exited(search, stack);
+
+	for (size_t i = 0; i < search->count; i++) {
+		// Where the stack is known by name, so are the control blocks.
+		if (search->by_creator[index] && i != index)
+			continue;
+		if (allocated_with(&search->blocks[i], stack,
+				   launcher ? LAUNCHER_SEQUENCES : CREATION_SEQUENCES,
+				   launcher ? CREATION_SEQUENCES : 0))
+			search->uses[i] = HT_MAX(search->uses[i], (uint8_t)use);
+	}
+}
+
+/** Higher is likelier: a creator's, then the nearest launcher's, then any. 0 cannot be. */
+static int64_t likelihood(const struct search *search, const struct ht_task *task, size_t index)
+{
+	const struct ht_live_block *live = &search->blocks[index];
+	uint64_t size = live->block.size_bytes;
+	uint64_t wanted = (uint64_t)task->stack_bytes;
+
+	if (size < wanted || size - wanted > STACK_EXTRA_BYTES + overhead_at_most(&live->block) ||
+	    search->claimed[index] || live->track->key.pid < 0 || live->block.pid >= task->pid ||
+	    !same_time(search, task, live))
+		return 0;
+	return 1 + (has_exited(search, live) ? 1 + (int64_t)live->block.pid : 0) +
+	       (search->by_creator[index] ? 2 * (int64_t)INT32_MAX : 0);
+}
+
+/** Each task takes one block, so a leak of blocks as large as a stack stays in sight. */
+static void claim_stack(const struct search *search, const struct ht_task *task)
+{
+	int64_t best_likelihood = 0;
+	size_t best = 0;
+
+	for (size_t i = 0; i < search->count; i++) {
+		int64_t mine = likelihood(search, task, i);
+		if (mine > best_likelihood ||
+		    (mine && mine == best_likelihood &&
+		     search->blocks[i].block.sequence < search->blocks[best].block.sequence)) {
+			best_likelihood = mine;
+			best = i;
+		}
+	}
+	if (best_likelihood) {
+		search->claimed[best] = true;
+		mark_with_control_blocks(search, best, HT_USE_TASK);
+	}
+}
+
+/** A large block of a round size, allocated just after smaller ones of at least two sizes. */
+static bool looks_like_stack(const struct search *search, const struct ht_live_block *stack)
+{
+	uint64_t size = stack->block.size_bytes;
+	uint64_t smaller = 0;
+
+	if (size < MIN_LIKELY_STACK_BYTES ||
+	    size % STACK_GRAIN_BYTES > overhead_at_most(&stack->block) + 64)
+		return false;
+	for (size_t i = 0; i < search->count; i++) {
+		const struct ht_live_block *live = &search->blocks[i];
+		if (live->block.size_bytes >= size ||
+		    !allocated_with(live, stack, CREATION_SEQUENCES, 0))
+			continue;
+		if (smaller && smaller != live->block.size_bytes)
+			return true;
+		smaller = live->block.size_bytes;
+	}
+	return false;
+}
+
+static void search_blocks(const struct search *search)
+{
+	const struct ht_owners *owners = search->owners;
+	bool sizes_known = true;
+
+	ht_vector_for_each(task, &owners->run->tasks) {
+		if (!ht_owners_is_running(owners, task))
+			continue;
+		if (task->stack_bytes > 0)
+			claim_stack(search, task);
+		sizes_known &= task->stack_bytes >= 0;
+	}
+	for (size_t i = 0; i < search->count; i++) {
+		const struct ht_live_block *live = &search->blocks[i];
+		bool unchecked = !sizes_known || listings_before(search, live) == owners->listings_end;
+		if (search->by_creator[i] && some_task_may_own(search, live))
+			search->uses[i] = HT_USE_TASK;
+		else if (!search->uses[i] && unchecked && live->born > 0 &&
+			 has_exited(search, live) && looks_like_stack(search, live))
+			mark_with_control_blocks(search, i, HT_USE_MAYBE_TASK);
+	}
+}
+
+struct ht_error *ht_find_task_blocks(const struct ht_owners *owners, bool by_name, uint8_t *ret)
+{
+	size_t count = owners->history->blocks.count;
+	ht_cleanup_free bool *by_creator = ht_new_array(bool, count);
+	ht_cleanup_free bool *claimed = ht_new_array(bool, count);
+	struct search search = {
+		owners, owners->history->blocks.items, count, ret, by_creator, claimed,
+	};
+
+	if (!by_creator || !claimed)
+		return &ht_out_of_memory;
+	memset(ret, HT_USE_OTHER, count);
+	if (by_name)
+		HT_TRY(find_creators(&search));
+	search_blocks(&search);
+	return NULL;
+}

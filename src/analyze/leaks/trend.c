@@ -1,0 +1,316 @@
+#include "heaptally/analyze/leaks/trend.h"
+
+#include <math.h>
+
+enum {
+	MIN_RISES = 3,
+	/** For growth that starts late, as a cache's would when its task is first used. */
+	MIN_LATE_RISES = 5,
+	/** From here on, growth counts even if old blocks make way for new ones. */
+	MIN_BACKLOG_RISES = 8,
+	/** Two rises make a slow leak if they beat evenly through this many dumps. */
+	MIN_SLOW_DUMPS = 6,
+	MAX_SLOW_GAP = 3,
+	/** How much larger than asked for an allocator may make a block. */
+	SLACK_BYTES = 64,
+};
+
+/** The floor of some values, from the point @c start on, and where it rises. */
+struct floor {
+	size_t start;
+	size_t end;
+	double values[HT_LEAK_MAX_POINTS];
+	size_t at[HT_LEAK_MAX_POINTS];
+	size_t rises;
+	/** How far the values come above it, start-up apart. */
+	double noise;
+};
+
+static struct floor floor_of(const double *values, size_t start, size_t end)
+{
+	struct floor floor = { .start = start, .end = end };
+
+	for (size_t i = end; i-- > start;) {
+		floor.values[i] = i + 1 < end ? fmin(values[i], floor.values[i + 1]) : values[i];
+		if (i >= start + (end - start) / 4)
+			floor.noise = fmax(floor.noise, values[i] - floor.values[i]);
+	}
+	for (size_t i = start + 1; i < end; i++) {
+		if (floor.values[i] > floor.values[i - 1])
+			floor.at[floor.rises++] = i;
+	}
+	return floor;
+}
+
+static double rise_by(const struct floor *floor, size_t rise)
+{
+	return floor->values[floor->at[rise]] - floor->values[floor->at[rise] - 1];
+}
+
+static size_t gap_before(const struct floor *floor, size_t rise)
+{
+	return floor->at[rise] - floor->at[rise - 1];
+}
+
+/** Forgets the rises before a lull that outlasts all else. Gives whether there was one. */
+static bool skip_lull(struct floor *floor)
+{
+	size_t longest = 1;
+
+	if (floor->rises < MIN_RISES)
+		return false;
+	for (size_t i = 2; i < floor->rises; i++)
+		longest = gap_before(floor, i) > gap_before(floor, longest) ? i : longest;
+	size_t lull = gap_before(floor, longest);
+	if (lull <= floor->at[floor->rises - 1] - floor->at[0] - lull + 1)
+		return false;
+	floor->rises -= longest;
+	for (size_t i = 0; i < floor->rises; i++)
+		floor->at[i] = floor->at[i + longest];
+	return true;
+}
+
+static bool is_slow_beat(const struct floor *floor)
+{
+	size_t gap = gap_before(floor, 1);
+
+	return floor->end >= MIN_SLOW_DUMPS && gap > 1 && gap <= MAX_SLOW_GAP &&
+	       floor->at[0] - floor->start <= gap && floor->end - 1 - floor->at[1] < gap &&
+	       rise_by(floor, 0) == rise_by(floor, 1);
+}
+
+/** Judges by when the floor rose, not by how much. */
+static enum ht_shape shape_by_timing(struct floor *floor)
+{
+	bool recurs = skip_lull(floor);
+	size_t longest = 1;
+	size_t shortest = SIZE_MAX;
+
+	if (floor->rises == 0)
+		return HT_SHAPE_FLAT;
+	if (floor->rises == 2 && !recurs && is_slow_beat(floor))
+		return HT_SHAPE_GROWING;
+	for (size_t i = 1; i < floor->rises; i++) {
+		longest = HT_MAX(longest, gap_before(floor, i));
+		shortest = HT_MIN(shortest, gap_before(floor, i));
+	}
+
+	size_t lead = floor->at[0] - floor->start;
+	size_t span = floor->at[floor->rises - 1] - floor->at[0] + longest;
+	size_t rest = floor->end - 1 - floor->at[floor->rises - 1];
+	// A leak rests until its next turn, and a long run of growth earns it a little longer.
+	size_t allowed_rest = HT_MAX(longest - (shortest >= longest), HT_MIN(span / 5, 3 * longest));
+	bool late = !recurs && lead > (floor->end - floor->start) / 2 && lead > 2 * longest;
+	bool enough = floor->rises >= (late ? MIN_LATE_RISES : MIN_RISES);
+
+	if (rest > allowed_rest && rest > longest)
+		return HT_SHAPE_STOPPED;
+	if (!enough || floor->end < HT_LEAK_MIN_DUMPS)
+		return HT_SHAPE_SHORT;
+	return rest > allowed_rest ? HT_SHAPE_PAUSED : HT_SHAPE_GROWING;
+}
+
+/** The floor at @p share of the way from just before its first rise to its end. */
+static double floor_along(const struct floor *floor, double share)
+{
+	double from = (double)floor->at[0] - 1;
+	double place = from + share * ((double)floor->end - 1 - from);
+	size_t before = (size_t)place;
+
+	if (before + 1 >= floor->end)
+		return floor->values[floor->end - 1];
+	return floor->values[before] +
+	       (place - (double)before) * (floor->values[before + 1] - floor->values[before]);
+}
+
+static double later_rise(const struct floor *floor)
+{
+	return floor_along(floor, 1) - floor_along(floor, 0.5);
+}
+
+/** A cache that is filled by chance hits gains less and less. */
+static bool is_slowing(const struct floor *floor)
+{
+	double early = floor_along(floor, 1. / 3) - floor_along(floor, 0);
+	double middle = floor_along(floor, 2. / 3) - floor_along(floor, 1. / 3);
+	double late = floor_along(floor, 1) - floor_along(floor, 2. / 3);
+
+	return floor->rises >= MIN_RISES && late < 0.25 * early && late < 0.6 * middle;
+}
+
+/** Whether the rises from @p first on are of one pace, within @p ratio and @p slack. */
+static bool is_even(const struct floor *floor, size_t first, double ratio, double slack)
+{
+	double least = INFINITY;
+	double most = 0;
+
+	for (size_t i = first; i < floor->rises; i++) {
+		double pace = rise_by(floor, i) / (double)(i ? gap_before(floor, i) : 1);
+		if (i == 0)
+			pace /= (double)gap_before(floor, 1);
+		least = fmin(least, pace);
+		most = fmax(most, pace);
+	}
+	return most <= ratio * least + slack;
+}
+
+/** Whether the blocks that made the earlier rises are still there. @p lag: how late they count. */
+static bool old_blocks_survive(const struct ht_series *series, const struct floor *floor, size_t lag)
+{
+	size_t middle = floor->at[(floor->rises - 1) / 2];
+	size_t cohorts = 0;
+	double early_survivors = 0;
+
+	for (size_t point = 1; point < series->count; point++) {
+		cohorts += series->survivors[point].count > 0;
+		if (point + lag <= middle)
+			early_survivors += (double)series->survivors[point].count;
+	}
+	return cohorts >= HT_MIN(floor->rises, (size_t)MIN_RISES) &&
+	       2 * early_survivors >= floor->values[middle] - floor->values[floor->at[0] - 1];
+}
+
+static enum ht_shape shape_by_count(const struct ht_series *series, struct floor *floor, size_t lag)
+{
+	enum ht_shape shape = shape_by_timing(floor);
+
+	if (shape != HT_SHAPE_GROWING)
+		return shape;
+	if (!series->mixed && is_slowing(floor))
+		return HT_SHAPE_SLOWING;
+	if (!series->has_freed)
+		return HT_SHAPE_GROWING;
+	if (floor->rises >= MIN_BACKLOG_RISES && later_rise(floor) > 4 * floor->noise)
+		return HT_SHAPE_GROWING;
+	if (later_rise(floor) <= 1.5 * floor->noise || !old_blocks_survive(series, floor, lag))
+		return HT_SHAPE_NOISY;
+	// The last of so few rises may be blocks that are about to go.
+	if (lag == 0 && floor->rises <= MIN_RISES && !is_even(floor, floor->rises - 2, 1.5, 0))
+		return HT_SHAPE_SHORT;
+	return HT_SHAPE_GROWING;
+}
+
+static enum ht_shape shape_by_size(struct floor *floor)
+{
+	enum ht_shape shape = shape_by_timing(floor);
+
+	if (shape == HT_SHAPE_FLAT)
+		return shape;
+	double rise = floor_along(floor, 1) - floor_along(floor, 0);
+	bool steady = floor->noise < SLACK_BYTES;
+	if (rise <= SLACK_BYTES || later_rise(floor) < (steady ? 1 : 4) * floor->noise)
+		return HT_SHAPE_FLAT;
+	if (shape != HT_SHAPE_GROWING || floor->rises >= MIN_BACKLOG_RISES)
+		return shape;
+	// A few buffers of chance sizes may well come in rising order, but seldom in even steps.
+	bool enough = floor->rises >= MIN_LATE_RISES ||
+		      (floor->rises >= MIN_RISES && rise > 2 * SLACK_BYTES);
+	return enough && is_even(floor, 0, 2, SLACK_BYTES) ? HT_SHAPE_GROWING : HT_SHAPE_SHORT;
+}
+
+static double slope(const struct ht_series *series, const double *values, size_t from, size_t to)
+{
+	return (values[to] - values[from]) / (series->positions[to] - series->positions[from]);
+}
+
+/** The point from which growth is steady: the first rises may hold set-up and caches too. */
+static size_t steady_from(const struct ht_series *series, const struct floor *floor)
+{
+	size_t last = floor->at[floor->rises - 1];
+	size_t first = 0;
+
+	while (series->mixed && 2 * (first + 1) < floor->rises &&
+	       slope(series, floor->values, floor->at[first], floor->at[first + 1]) >
+		       1.25 * slope(series, floor->values, floor->at[first + 1], last))
+		first++;
+	return floor->at[first];
+}
+
+/** The mean size of the survivors from the points after @p from, up to @p to. */
+static double mean_size(const struct ht_series *series, size_t from, size_t to)
+{
+	const struct ht_level *end = &series->levels[series->count - 1];
+	struct ht_amount sum = { 0 };
+
+	for (size_t point = from + 1; point <= to; point++)
+		ht_amount_add(&sum, series->survivors[point]);
+	if (sum.count == 0)
+		sum = (struct ht_amount){ end->blocks, end->bytes };
+	return (double)sum.weight / (double)sum.count;
+}
+
+static struct ht_trend trend_from(const struct floor *floor, enum ht_shape shape, size_t lag)
+{
+	if (shape == HT_SHAPE_FLAT)
+		return (struct ht_trend){ .bytes_per_dump = NAN };
+	return (struct ht_trend){
+		.shape = shape,
+		.rises = floor->rises,
+		.first = floor->at[0] - lag,
+		.last = floor->at[floor->rises - 1] - lag,
+		.bytes_per_dump = NAN,
+	};
+}
+
+/** With a @p lag of 1, a block counts only from its second dump, which hides short-lived ones. */
+static struct ht_trend trend_by_count(const struct ht_series *series, size_t lag)
+{
+	double values[HT_LEAK_MAX_POINTS];
+
+	for (size_t i = 0; i < series->count; i++)
+		values[i] = lag ? series->levels[i].aged : series->levels[i].blocks;
+	struct floor floor = floor_of(values, lag, series->count);
+	struct ht_trend trend = trend_from(&floor, shape_by_count(series, &floor, lag), lag);
+
+	if (trend.shape == HT_SHAPE_GROWING) {
+		size_t from = steady_from(series, &floor);
+		size_t proven = series->count - 1 - series->has_freed;
+		trend.bytes_per_dump = slope(series, floor.values, from, trend.last + lag) *
+				       mean_size(series, from - lag, HT_MIN(trend.last, proven));
+	}
+	return trend;
+}
+
+static struct ht_trend trend_by_size(const struct ht_series *series)
+{
+	double values[HT_LEAK_MAX_POINTS];
+	size_t start = series->count - 1;
+
+	for (size_t i = 0; i < series->count; i++)
+		values[i] = (double)series->levels[i].bytes;
+	// Only while the number of blocks has been what it is now, or thereabouts in a mixed series.
+	while (start > 0 && series->levels[start - 1].blocks &&
+	       (series->mixed || series->levels[start - 1].blocks == series->levels[start].blocks))
+		start--;
+	struct floor floor = floor_of(values, start, series->count);
+	struct ht_trend trend = trend_from(&floor, shape_by_size(&floor), 0);
+
+	trend.by_size = true;
+	if (trend.shape == HT_SHAPE_GROWING)
+		trend.bytes_per_dump =
+			slope(series, floor.values, steady_from(series, &floor), trend.last);
+	return trend;
+}
+
+struct ht_trend ht_trend_of(const struct ht_series *series)
+{
+	if (series->count < 2 || series->levels[series->count - 1].blocks == 0)
+		return (struct ht_trend){ .bytes_per_dump = NAN };
+
+	struct ht_trend by_count = trend_by_count(series, 0);
+	if (by_count.shape == HT_SHAPE_GROWING || !series->has_freed)
+		return by_count;
+	struct ht_trend by_age = trend_by_count(series, 1);
+	if (by_age.shape == HT_SHAPE_GROWING)
+		return by_age;
+	struct ht_trend by_size = trend_by_size(series);
+	if (by_size.shape == HT_SHAPE_GROWING)
+		return by_size;
+
+	// More blocks at the end are no growth if as many were there before and went.
+	if (by_count.shape > HT_SHAPE_STOPPED && by_age.shape < by_count.shape &&
+	    series->count >= HT_LEAK_MIN_DUMPS)
+		by_count = by_age;
+	return by_size.shape > by_count.shape && (by_size.rises > 1 || series->count == 2) ? by_size :
+											     by_count;
+}
