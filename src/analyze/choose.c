@@ -5,6 +5,8 @@
 #include "heaptally/base/number.h"
 #include "heaptally/base/text.h"
 
+enum { NAMED_DAMAGED_DUMPS = 5 };
+
 void ht_choice_deinit(struct ht_choice *choice)
 {
 	ht_snapshot_deinit(&choice->snapshot);
@@ -56,6 +58,25 @@ struct ht_error *ht_dump_warn_unless_whole(const struct ht_run *run, size_t inde
 	return ht_warn(warnings, "incomplete-dump",
 		       "%s:%" PRIu64 ": dump %zu is not the whole heap: %s", dump->place.file,
 		       dump->place.line, index + 1, dump->shortfall);
+}
+
+struct ht_error *ht_dumps_warn_of_left_out(const struct ht_run *run, struct ht_warnings *warnings)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < run->dumps.count; i++) {
+		const struct ht_dump *dump = &run->dumps.items[i];
+		if (dump->whole || (dump->kind != HT_DUMP_USED && dump->kind != HT_DUMP_UNKNOWN))
+			continue;
+		if (count++ < NAMED_DAMAGED_DUMPS)
+			HT_TRY(ht_warn(warnings, "incomplete-dump",
+				       "%s:%" PRIu64 ": dump %zu is left out: %s", dump->place.file,
+				       dump->place.line, i + 1, dump->shortfall));
+	}
+	if (count <= NAMED_DAMAGED_DUMPS)
+		return NULL;
+	return ht_warn(warnings, "incomplete-dump",
+		       "%zu dumps in all are left out; 'heaptally dumps' tells why", count);
 }
 
 static struct ht_error *warn_of_passed_over(const struct ht_run *run, size_t chosen,
@@ -168,4 +189,30 @@ void ht_put_dump_sentence(struct ht_result *result, const struct ht_run *run, si
 				 ht_grouped((int64_t)dump->corrupt_blocks).text,
 				 ht_plural(dump->corrupt_blocks));
 	ht_put_buffer(result, &text);
+}
+
+void ht_dump_add_advice(struct ht_buffer *text, const struct ht_run *run, size_t index)
+{
+	const struct ht_dump *dump = &run->dumps.items[index];
+	bool has_backtraces = dump->blocks_with_backtrace || dump->lost_backtraces;
+
+	if (dump->total.count && !dump->has_owners && !has_backtraces)
+		ht_buffer_add_text(text,
+				   "The rows have no owners and no backtraces. For both, build "
+				   "NuttX with CONFIG_MM_BACKTRACE=8, "
+				   "CONFIG_MM_BACKTRACE_DEFAULT=y and CONFIG_SCHED_BACKTRACE=y.\n");
+	else if (dump->total.count && !dump->has_addresses)
+		ht_buffer_add_text(text,
+				   "The rows lack addresses and backtraces: this NuttX prints "
+				   "them only with CONFIG_MM_BACKTRACE_SEQNO=y.\n");
+	else if (dump->total.count && !has_backtraces)
+		ht_buffer_add_text(text,
+				   "No block has a backtrace. Build NuttX with "
+				   "CONFIG_MM_BACKTRACE=8 and CONFIG_SCHED_BACKTRACE=y, and switch "
+				   "recording on: CONFIG_MM_BACKTRACE_DEFAULT=y, or "
+				   "'echo -n on > /proc/memdump'.\n");
+	else if (has_backtraces && !run->stacks->namer)
+		ht_buffer_add_text(text, "For function names, give the firmware's ELF with -e.\n");
+	if (dump->has_owners && run->listings.count == 0)
+		ht_buffer_add_text(text, "For task names, run 'ps' in the same capture.\n");
 }

@@ -283,32 +283,11 @@ static struct ht_error *put_groups(struct ht_result *report, const struct ht_hea
 	return NULL;
 }
 
-/** Says what would give more than this log does. */
-static void put_advice(struct ht_result *report, const struct ht_run *run,
-		       const struct ht_dump *dump)
+static void put_advice(struct ht_result *report, const struct ht_run *run, size_t dump)
 {
-	bool has_backtraces = dump->blocks_with_backtrace || dump->lost_backtraces;
 	ht_scoped(ht_buffer) text = { 0 };
 
-	if (dump->total.count && !dump->has_owners && !has_backtraces)
-		ht_buffer_add_text(&text,
-				   "The rows have no owners and no backtraces. For both, build "
-				   "NuttX with CONFIG_MM_BACKTRACE=8, "
-				   "CONFIG_MM_BACKTRACE_DEFAULT=y and CONFIG_SCHED_BACKTRACE=y.\n");
-	else if (dump->total.count && !dump->has_addresses)
-		ht_buffer_add_text(&text,
-				   "The rows lack addresses and backtraces: this NuttX prints "
-				   "them only with CONFIG_MM_BACKTRACE_SEQNO=y.\n");
-	else if (dump->total.count && !has_backtraces)
-		ht_buffer_add_text(&text,
-				   "No block has a backtrace. Build NuttX with "
-				   "CONFIG_MM_BACKTRACE=8 and CONFIG_SCHED_BACKTRACE=y, and switch "
-				   "recording on: CONFIG_MM_BACKTRACE_DEFAULT=y, or "
-				   "'echo -n on > /proc/memdump'.\n");
-	else if (has_backtraces && !run->stacks->namer)
-		ht_buffer_add_text(&text, "For function names, give the firmware's ELF with -e.\n");
-	if (dump->has_owners && run->listings.count == 0)
-		ht_buffer_add_text(&text, "For task names, run 'ps' in the same capture.\n");
+	ht_dump_add_advice(&text, run, dump);
 	if (text.count)
 		text.items[--text.count] = '\0';
 	ht_put_buffer(report, &text);
@@ -327,7 +306,7 @@ struct ht_error *ht_heap_report(const struct ht_heap_query *query, struct ht_res
 	put_heaps(ht_put_child(report), query, dump);
 	HT_TRY(put_tasks(ht_put_child(report), query));
 	HT_TRY(put_groups(report, query));
-	put_advice(report, query->run, dump);
+	put_advice(report, query->run, query->snapshot->dump);
 	HT_TRY(ht_result_check(report));
 	*ret = ht_take(report);
 	return NULL;

@@ -38,11 +38,15 @@ struct ht_error *ht_dump_missing(const struct ht_run *run, uint64_t number);
 /** Warns `incomplete-dump`, with the place and the reason, unless the dump is whole. */
 struct ht_error *ht_dump_warn_unless_whole(const struct ht_run *run, size_t index,
 					   struct ht_warnings *warnings);
+/** Warns `incomplete-dump` of the damaged dumps, for a command that reads all whole ones. */
+struct ht_error *ht_dumps_warn_of_left_out(const struct ht_run *run, struct ht_warnings *warnings);
 
 /** The record that tells programs which dump a report is about. */
 extern const struct ht_column ht_dump_columns[];
 void ht_put_dump(struct ht_result *result, const struct ht_run *run, size_t index);
 /** Puts the same for people: which dump this is, and how far to trust it. */
 void ht_put_dump_sentence(struct ht_result *result, const struct ht_run *run, size_t index);
+/** Adds what would give more than this dump does, a line each. */
+void ht_dump_add_advice(struct ht_buffer *text, const struct ht_run *run, size_t index);
 
 #endif

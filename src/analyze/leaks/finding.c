@@ -38,7 +38,8 @@ double ht_leak_free_bytes(const struct ht_run *run, const struct ht_leak_timelin
 	bool only_heap = run->dumps.items[last].table_count == 1;
 	for (size_t i = run->heap_stats.count; i-- > 0;) {
 		const struct ht_heap_stat *stat = &run->heap_stats.items[i];
-		bool same = name ? ht_text_compare(stat->name, name) == 0 : only_heap && !stat->name;
+		bool same =
+			name ? ht_text_compare(stat->name, name) == 0 : only_heap && !stat->name;
 		if (stat->boot == timeline->boot && same && stat->free_bytes >= 0)
 			return (double)stat->free_bytes;
 	}
@@ -52,9 +53,9 @@ static double seconds_per_dump(const struct ht_run *run, const struct ht_history
 	double seconds = run->dumps.items[dumps[trend.last]].seconds -
 			 run->dumps.items[dumps[trend.first]].seconds;
 
-	return seconds > 0 ?
-		       seconds / (history->positions[trend.last] - history->positions[trend.first]) :
-		       NAN;
+	return seconds > 0 ? seconds / (history->positions[trend.last] -
+					history->positions[trend.first]) :
+			     NAN;
 }
 
 static void tell_growth(struct ht_buffer *text, const struct ht_history *history,
@@ -95,9 +96,11 @@ static void tell_trend(struct ht_buffer *text, const struct ht_history *history,
 	else if (trend->shape == HT_SHAPE_STOPPED && trend->rises == 1)
 		ht_buffer_printf(text, "Grew at dump %zu, and not since.", last);
 	else if (trend->shape == HT_SHAPE_STOPPED)
-		ht_buffer_printf(text, "Grew from dump %zu to dump %zu, and not since.", first, last);
+		ht_buffer_printf(text, "Grew from dump %zu to dump %zu, and not since.", first,
+				 last);
 	else if (trend->shape == HT_SHAPE_PAUSED)
-		ht_buffer_printf(text, "Grew until dump %zu: a full cache, or a leak at rest.", last);
+		ht_buffer_printf(text, "Grew until dump %zu: a full cache, or a leak at rest.",
+				 last);
 	else if (trend->shape == HT_SHAPE_SLOWING)
 		ht_buffer_add_text(text, "Grows less and less, as a cache does when it fills.");
 	else if (trend->shape == HT_SHAPE_NOISY)
@@ -117,8 +120,8 @@ static void tell_exit(struct ht_buffer *text, const struct ht_holding *holding)
 				 ht_grouped((int64_t)holding->task_count).text);
 	else
 		ht_buffer_add_text(text, "Left by a task that has exited");
-	ht_buffer_add_text(text, newest->in_leak_table ? ", says the table of leaks." :
-							 ", says 'ps'.");
+	ht_buffer_add_text(text,
+			   newest->in_leak_table ? ", says the table of leaks." : ", says 'ps'.");
 }
 
 static void tell_why(struct ht_buffer *text, const struct ht_history *history,
@@ -131,7 +134,8 @@ static void tell_why(struct ht_buffer *text, const struct ht_history *history,
 		[HT_GROUND_NOT_LISTED] = "Its owner has exited, or started after the last 'ps'.",
 		[HT_GROUND_MAYBE_TASK] =
 			"Its owner has exited, but may have started a task with it; run 'ps'.",
-		[HT_GROUND_HANDED_ON] = "Its owner has exited, but what earlier ones left was freed.",
+		[HT_GROUND_HANDED_ON] =
+			"Its owner has exited, but what earlier ones left was freed.",
 	};
 
 	if (ruling->ground < HT_GROUND_EXITED)
@@ -191,8 +195,8 @@ struct ht_error *ht_leak_findings_add(struct ht_leak_findings *findings,
 	};
 
 	if (ruling->trend.shape == HT_SHAPE_GROWING && ruling->verdict <= HT_LEAK_ORPHANED) {
-		double per_second =
-			ruling->trend.bytes_per_dump / seconds_per_dump(run, history, ruling->trend);
+		double per_second = ruling->trend.bytes_per_dump /
+				    seconds_per_dump(run, history, ruling->trend);
 		leak.bytes_per_dump = ruling->trend.bytes_per_dump;
 		leak.bytes_per_hour = per_second * SECONDS_PER_HOUR;
 		leak.seconds_until_full =

@@ -240,7 +240,8 @@ struct ht_holding ht_holding_of(const struct ht_members *members, struct ht_trac
 		holding.series.has_freed |= member->track->has_freed;
 		holding.series.mixed |= member->path_id == 0;
 		for (size_t j = 0; j < member->block_count; j++) {
-			const struct ht_live_block *live = &history->blocks.items[member->blocks[j]];
+			const struct ht_live_block *live =
+				&history->blocks.items[member->blocks[j]];
 			enum ht_block_use use = members->uses[member->blocks[j]];
 			if (use == HT_USE_TASK) {
 				leave_out(&holding.series, history, live);

@@ -50,8 +50,8 @@ void ht_history_add_levels(const struct ht_history *history, const struct ht_tra
 {
 	for (size_t i = 0; i < track->steps.count; i++) {
 		const struct ht_step *step = &track->steps.items[i];
-		size_t end = i + 1 < track->steps.count ? step[1].point :
-							  history->timeline.point_count;
+		size_t end =
+			i + 1 < track->steps.count ? step[1].point : history->timeline.point_count;
 		for (size_t point = step->point; point < end; point++) {
 			levels[point].bytes += step->level.bytes;
 			levels[point].blocks += step->level.blocks;
@@ -116,7 +116,8 @@ static int compare_pointers(const void *a, const void *b)
 /** The snapshot's blocks in order, from malloc. Most heaps print them so. */
 static const struct ht_block **sort_blocks(const struct ht_snapshot *snapshot)
 {
-	const struct ht_block **order = ht_new_array(const struct ht_block *, snapshot->blocks.count);
+	const struct ht_block **order =
+		ht_new_array(const struct ht_block *, snapshot->blocks.count);
 	bool sorted = true;
 
 	for (size_t i = 0; order && i < snapshot->blocks.count; i++) {
@@ -236,7 +237,8 @@ static void thin(struct ht_history *history)
 			track->index = (uint32_t)kept;
 			history->tracks.items[kept++] = track;
 		} else {
-			// NOLINTNEXTLINE(clang-analyzer-*): it cannot see that the table holds the track
+			// NOLINTNEXTLINE(clang-analyzer-*): it cannot see that the table holds the
+			// track
 			HASH_DEL(history->tracks_by_key, track);
 			track_destroy(track);
 		}

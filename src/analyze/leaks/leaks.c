@@ -77,10 +77,9 @@ static struct ht_error *judge_boot(const struct ht_history *history, const struc
 	if (is_main) {
 		const struct ht_owners *owners = &members.owners;
 		findings->timeline = *timeline;
-		findings->exits_unknown = owners->count &&
-					  owners->items[owners->count - 1].task.pid >= 0 &&
-					  owners->first_listing == owners->listings_end &&
-					  !history->leak_table_end;
+		findings->exits_unknown =
+			owners->count && owners->items[owners->count - 1].task.pid >= 0 &&
+			owners->first_listing == owners->listings_end && !history->leak_table_end;
 	}
 	return NULL;
 }
@@ -94,7 +93,8 @@ static struct ht_error *pin_if_new(struct ht_leaks *leaks, struct ht_history *hi
 	HT_TRY(judge_boot(history, run, NULL, false, &findings));
 	ht_vector_for_each(leak, &findings) {
 		bool by_task = leak->stack == HT_STACK_EMPTY && leak->verdict == HT_LEAK_GROWING;
-		struct ht_track_key key = { by_task ? leak->task.pid : -1, leak->stack, leak->heap };
+		struct ht_track_key key = { by_task ? leak->task.pid : -1, leak->stack,
+					    leak->heap };
 		uint32_t id = 0;
 		HT_TRY(ht_intern_add(&leaks->pinned_suspects, &key, sizeof(key), &id));
 	}
@@ -206,7 +206,8 @@ static struct ht_error *fold_boots(struct ht_leak_findings *findings)
 	return NULL;
 }
 
-static struct ht_error *add_to_outlook(struct ht_leak_findings *findings, const struct ht_leak *leak)
+static struct ht_error *add_to_outlook(struct ht_leak_findings *findings,
+				       const struct ht_leak *leak)
 {
 	size_t place = 0;
 

@@ -2,12 +2,10 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "heaptally/analyze/choose.h"
 #include "heaptally/analyze/leaks.h"
 #include "heaptally/analyze/tasks.h"
 #include "heaptally/base/number.h"
-#include "heaptally/base/text.h"
-
-enum { NAMED_DAMAGED_DUMPS = 5 };
 
 static const struct ht_column survivor_columns[] = {
 	{ "address", NULL, HT_TYPE_ADDRESS },
@@ -147,7 +145,8 @@ void ht_leak_add_owners(struct ht_buffer *text, const struct ht_leak *leak)
 {
 	ht_task_describe(text, leak->task);
 	if (leak->task_count > 1)
-		ht_buffer_printf(text, " and %s more", ht_grouped((int64_t)leak->task_count - 1).text);
+		ht_buffer_printf(text, " and %s more",
+				 ht_grouped((int64_t)leak->task_count - 1).text);
 }
 
 static void add_heap(struct ht_buffer *text, const char *name, uint16_t heap)
@@ -196,9 +195,9 @@ static void put_for_people(struct ht_result *table, const struct ht_run *run,
 	bool open = leak->verdict <= HT_LEAK_UNDECIDED;
 	ht_scoped(ht_buffer) text = { 0 };
 
-	ht_put_integer_if(table, isfinite(leak->bytes_per_dump),
-			  isfinite(leak->bytes_per_dump) ? llround(ceil(leak->bytes_per_dump - 0.49)) :
-							   0);
+	ht_put_integer_if(
+		table, isfinite(leak->bytes_per_dump),
+		isfinite(leak->bytes_per_dump) ? llround(ceil(leak->bytes_per_dump - 0.49)) : 0);
 	ht_put_unsigned(table, leak->held.weight);
 	ht_put_unsigned(table, leak->held.count);
 	if (leak->task.pid != HT_PID_UNKNOWN)
@@ -269,8 +268,11 @@ static void add_duration(struct ht_buffer *text, double seconds)
 	static const struct {
 		const char *name;
 		double seconds;
-	} units[] = { { "year", 365.25 * 86400 }, { "day", 86400 }, { "hour", 3600 },
-		      { "minute", 60 },		  { "second", 1 } };
+	} units[] = { { "year", 365.25 * 86400 },
+		      { "day", 86400 },
+		      { "hour", 3600 },
+		      { "minute", 60 },
+		      { "second", 1 } };
 	size_t unit = 0;
 
 	while (unit + 1 < HT_COUNT_OF(units) && seconds < 2 * units[unit].seconds)
@@ -313,7 +315,8 @@ static void put_summary(struct ht_result *report, const struct ht_leak_findings 
 	const struct ht_dump *dumps = findings->run->dumps.items;
 	ht_scoped(ht_buffer) text = { 0 };
 
-	ht_buffer_printf(&text, "From %s whole dump%s", ht_grouped((int64_t)timeline->whole_dumps).text,
+	ht_buffer_printf(&text, "From %s whole dump%s",
+			 ht_grouped((int64_t)timeline->whole_dumps).text,
 			 ht_plural(timeline->whole_dumps));
 	if (has_several_boots(findings->run))
 		ht_buffer_printf(&text, " of boot %" PRIu32, timeline->boot + 1);
@@ -353,15 +356,16 @@ static void put_advice(struct ht_result *report, const struct ht_leak_findings *
 	ht_scoped(ht_buffer) text = { 0 };
 
 	if (timeline->whole_dumps < HT_LEAK_MIN_DUMPS)
-		ht_buffer_printf(&text,
-				 "It takes %d whole dumps of one boot to tell a leak from a cache "
-				 "that fills, and 6 or more for a slow one. Repeat the workload, and "
-				 "run 'ps', 'free' and 'memdump' after each round; 'heaptally watch' "
-				 "does that for you.\n",
-				 HT_LEAK_MIN_DUMPS);
+		ht_buffer_printf(
+			&text,
+			"It takes %d whole dumps of one boot to tell a leak from a cache "
+			"that fills, and 6 or more for a slow one. Repeat the workload, and "
+			"run 'ps', 'free' and 'memdump' after each round; 'heaptally watch' "
+			"does that for you.\n",
+			HT_LEAK_MIN_DUMPS);
 	if (findings->exits_unknown)
-		ht_buffer_add_text(&text, "Blocks left by tasks that exited cannot be found: run "
-					  "'ps' in the same capture.\n");
+		ht_buffer_add_text(&text,
+				   "Without 'ps', what exited tasks left cannot be found.\n");
 	if (findings->count && timeline->point_count)
 		ht_dump_add_advice(&text, run, timeline->dumps[timeline->point_count - 1]);
 	if (text.count)
@@ -394,25 +398,6 @@ struct ht_error *ht_leak_findings_result(const struct ht_leak_findings *findings
 	return NULL;
 }
 
-struct ht_error *ht_dumps_warn_of_left_out(const struct ht_run *run, struct ht_warnings *warnings)
-{
-	size_t count = 0;
-
-	for (size_t i = 0; i < run->dumps.count; i++) {
-		const struct ht_dump *dump = &run->dumps.items[i];
-		if (dump->whole || (dump->kind != HT_DUMP_USED && dump->kind != HT_DUMP_UNKNOWN))
-			continue;
-		if (count++ < NAMED_DAMAGED_DUMPS)
-			HT_TRY(ht_warn(warnings, "incomplete-dump",
-				       "%s:%" PRIu64 ": dump %zu is left out: %s", dump->place.file,
-				       dump->place.line, i + 1, dump->shortfall));
-	}
-	if (count <= NAMED_DAMAGED_DUMPS)
-		return NULL;
-	return ht_warn(warnings, "incomplete-dump",
-		       "%zu dumps in all are left out; 'heaptally dumps' tells why", count);
-}
-
 struct ht_error *ht_leak_findings_warn(const struct ht_leak_findings *findings,
 				       struct ht_warnings *warnings)
 {
@@ -421,8 +406,9 @@ struct ht_error *ht_leak_findings_warn(const struct ht_leak_findings *findings,
 	HT_TRY(ht_dumps_warn_of_left_out(findings->run, warnings));
 	if (count >= HT_LEAK_MIN_DUMPS)
 		return NULL;
-	return ht_warn(warnings, "too-few-dumps",
-		       "growth is not judged: that takes %d whole dumps of one boot, and the log has "
-		       "%zu",
-		       HT_LEAK_MIN_DUMPS, count);
+	return ht_warn(
+		warnings, "too-few-dumps",
+		"growth is not judged: that takes %d whole dumps of one boot, and the log has "
+		"%zu",
+		HT_LEAK_MIN_DUMPS, count);
 }

@@ -27,7 +27,8 @@ typedef struct ht_error *rule_fn(const struct judge *judge, struct ht_track_grou
 static struct ht_error *enter(struct ht_entries *entries, struct ht_member *member, uint64_t owner,
 			      uint64_t first, uint64_t second)
 {
-	struct ht_entry entry = { { owner << 16 | member->track->key.heap, first, second }, member };
+	struct ht_entry entry = { { owner << 16 | member->track->key.heap, first, second },
+				  member };
 
 	return ht_vector_push(entries, entry);
 }
@@ -206,10 +207,9 @@ static struct ht_error *judge_path(const struct judge *judge, struct ht_track_gr
 			if (only_moved(&holding.series, trend, &all.series))
 				continue;
 		}
-		HT_TRY(accuse_if_growing(judge, part, &holding,
-					 holding.series.mixed ? HT_GROUND_TASK_TREND :
-								HT_GROUND_TREND,
-					 0));
+		HT_TRY(accuse_if_growing(
+			judge, part, &holding,
+			holding.series.mixed ? HT_GROUND_TASK_TREND : HT_GROUND_TREND, 0));
 	}
 	return NULL;
 }
@@ -297,8 +297,7 @@ static struct ht_error *judge_task(const struct judge *judge, struct ht_track_gr
 	// Members are in the order of their paths, so the frameless one comes first.
 	struct ht_holding frameless = holding_of_one(judge, group.entries->member);
 
-	if (group.count < 2 || !frameless.series.mixed ||
-	    ht_trend_of(&frameless.series).rises < 2)
+	if (group.count < 2 || !frameless.series.mixed || ht_trend_of(&frameless.series).rises < 2)
 		return NULL;
 	struct ht_holding holding = ht_holding_of(judge->members, group);
 	return accuse_if_growing(judge, group, &holding, HT_GROUND_TASK_TREND, 0);

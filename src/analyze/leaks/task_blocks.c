@@ -18,13 +18,13 @@ enum {
 };
 
 static const char *const creators[] = {
-	"up_create_stack",  "task_create",	   "task_create_with_stack",
-	"nxtask_create",    "nxthread_create",	   "kthread_create",
-	"nxtask_init",	    "nxtask_spawn_create", "task_spawn",
-	"posix_spawn",	    "exec_module",	   "exec_builtin",
-	"nxtask_setup_fork", "pthread_create",	   "nx_pthread_create",
-	"group_allocate",   "group_initialize",	   "group_setuptaskfiles",
-	"env_dup",	    "xTaskCreate",	   "xTaskCreatePinnedToCore",
+	"up_create_stack",   "task_create",	    "task_create_with_stack",
+	"nxtask_create",     "nxthread_create",	    "kthread_create",
+	"nxtask_init",	     "nxtask_spawn_create", "task_spawn",
+	"posix_spawn",	     "exec_module",	    "exec_builtin",
+	"nxtask_setup_fork", "pthread_create",	    "nx_pthread_create",
+	"group_allocate",    "group_initialize",    "group_setuptaskfiles",
+	"env_dup",	     "xTaskCreate",	    "xTaskCreatePinnedToCore",
 };
 
 struct search {
@@ -202,7 +202,8 @@ static void search_blocks(const struct search *search)
 	}
 	for (size_t i = 0; i < search->count; i++) {
 		const struct ht_live_block *live = &search->blocks[i];
-		bool unchecked = !sizes_known || listings_before(search, live) == owners->listings_end;
+		bool unchecked =
+			!sizes_known || listings_before(search, live) == owners->listings_end;
 		if (search->by_creator[i] && some_task_may_own(search, live))
 			search->uses[i] = HT_USE_TASK;
 		else if (!search->uses[i] && unchecked && live->born > 0 &&

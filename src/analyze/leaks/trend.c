@@ -99,7 +99,8 @@ static enum ht_shape shape_by_timing(struct floor *floor)
 	size_t span = floor->at[floor->rises - 1] - floor->at[0] + longest;
 	size_t rest = floor->end - 1 - floor->at[floor->rises - 1];
 	// A leak rests until its next turn, and a long run of growth earns it a little longer.
-	size_t allowed_rest = HT_MAX(longest - (shortest >= longest), HT_MIN(span / 5, 3 * longest));
+	size_t allowed_rest =
+		HT_MAX(longest - (shortest >= longest), HT_MIN(span / 5, 3 * longest));
 	bool late = !recurs && lead > (floor->end - floor->start) / 2 && lead > 2 * longest;
 	bool enough = floor->rises >= (late ? MIN_LATE_RISES : MIN_RISES);
 
@@ -155,7 +156,8 @@ static bool is_even(const struct floor *floor, size_t first, double ratio, doubl
 }
 
 /** Whether the blocks that made the earlier rises are still there. @p lag: how late they count. */
-static bool old_blocks_survive(const struct ht_series *series, const struct floor *floor, size_t lag)
+static bool old_blocks_survive(const struct ht_series *series, const struct floor *floor,
+			       size_t lag)
 {
 	size_t middle = floor->at[(floor->rises - 1) / 2];
 	size_t cohorts = 0;
@@ -278,7 +280,8 @@ static struct ht_trend trend_by_size(const struct ht_series *series)
 
 	for (size_t i = 0; i < series->count; i++)
 		values[i] = (double)series->levels[i].bytes;
-	// Only while the number of blocks has been what it is now, or thereabouts in a mixed series.
+	// Only while the number of blocks has been what it is now, or thereabouts in a mixed
+	// series.
 	while (start > 0 && series->levels[start - 1].blocks &&
 	       (series->mixed || series->levels[start - 1].blocks == series->levels[start].blocks))
 		start--;
@@ -311,6 +314,7 @@ struct ht_trend ht_trend_of(const struct ht_series *series)
 	if (by_count.shape > HT_SHAPE_STOPPED && by_age.shape < by_count.shape &&
 	    series->count >= HT_LEAK_MIN_DUMPS)
 		by_count = by_age;
-	return by_size.shape > by_count.shape && (by_size.rises > 1 || series->count == 2) ? by_size :
-											     by_count;
+	return by_size.shape > by_count.shape && (by_size.rises > 1 || series->count == 2) ?
+		       by_size :
+		       by_count;
 }

@@ -23,7 +23,8 @@ static struct ht_error *run_leaks(struct ht_context *context)
 	struct ht_leak_options options = { &firmware->wrappers, firmware->mismatch };
 	HT_TRY(ht_leaks_judge(leaks, run, &options, &findings));
 	HT_TRY(ht_leak_findings_warn(&findings, &context->warnings));
-	HT_TRY(ht_leak_findings_result(&findings, ht_context_top(context, SHOWN_SUSPECTS), &result));
+	HT_TRY(ht_leak_findings_result(&findings, ht_context_top(context, SHOWN_SUSPECTS),
+				       &result));
 	return ht_context_emit(context, (struct ht_report){ .result = result });
 }
 
