@@ -72,7 +72,7 @@ class DecodeTest(ProgramTest):
                 report = self.json("decode", stdin=text)
                 found = [(b["line"], addresses(b["frames"])) for b in report["backtraces"]]
                 self.assertEqual(found, expected)
-                self.assertEqual(warning_codes(report), ["damaged-backtrace"] * damaged)
+                self.assertEqual(warning_codes(report), ["damaged-backtraces"] * damaged)
 
     def test_other_bytes_stay_as_they_are(self):
         junk = b"\xef\xbb\xbf" + bytes(range(256)) + b"x" * (2 << 20) + b"\n"

@@ -112,7 +112,7 @@ static struct ht_error *read_console(struct decoder *decoder, struct ht_source *
 	} while (bytes.length > 0);
 
 	if (decoder->reader.damaged_lines)
-		HT_TRY(ht_warn(&decoder->context->warnings, "damaged-backtrace",
+		HT_TRY(ht_warn(&decoder->context->warnings, "damaged-backtraces",
 			       "%s: a cut or garbled frame ends the backtrace on %" PRIu64
 			       " line%s, the first being line %" PRIu64,
 			       ht_source_name(source), decoder->reader.damaged_lines,
@@ -190,7 +190,7 @@ const struct ht_command ht_command_decode = {
 		       "other than text list the backtraces alone.",
 	.examples = {
 		{ "a saved crash", "decode crash.log -e nuttx" },
-		{ "a board, live", "decode -e nuttx < /dev/ttyACM0" },
+		{ "a console as it arrives", "decode -e nuttx < console.fifo" },
 		{ "the backtraces, for a script", "decode crash.log -e nuttx --format json" },
 	},
 	.groups = HT_OPTION_GROUPS(&ht_firmware_options),
