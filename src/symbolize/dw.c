@@ -1,6 +1,7 @@
 /* The libdw back end: sorts a batch by compilation unit, and gives each unit to a worker. */
 #include "heaptally/symbolize/dw.h"
 
+#include <elfutils/libdwelf.h>
 #include <unistd.h>
 
 #include "heaptally/base/pool.h"
@@ -75,6 +76,21 @@ static struct ht_error *have_readers(struct backend *backend, size_t count)
 	return NULL;
 }
 
+/** dwz moves what several programs have in common to a file of its own. */
+static struct ht_error *check_shared_file(const struct backend *backend)
+{
+	const char *name = NULL;
+	const void *build_id = NULL;
+
+	if (dwelf_dwarf_gnu_debugaltlink(backend->file.dwarf, &name, &build_id) <= 0 ||
+	    dwarf_getalt(backend->file.dwarf))
+		return NULL;
+	return ht_warn(backend->setup->warnings, "missing-debug-file",
+		       "%s keeps part of its debug information in %s, which is missing; inlined "
+		       "functions may have no names",
+		       backend->setup->debug->path, name);
+}
+
 static struct ht_error *backend_open(const struct ht_backend_setup *setup, void **ret)
 {
 	ht_owned(backend) *backend = calloc(1, sizeof(*backend));
@@ -86,6 +102,7 @@ static struct ht_error *backend_open(const struct ht_backend_setup *setup, void 
 	HT_TRY(ht_dw_file_open(&backend->file, setup->debug, setup->options.jobs));
 	HT_TRY(have_readers(backend, 1));
 	HT_TRY(ht_dw_index_build(&backend->index, &backend->readers.items[0]));
+	HT_TRY(check_shared_file(backend));
 	*ret = ht_take(backend);
 	return NULL;
 }

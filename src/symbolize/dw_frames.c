@@ -22,24 +22,14 @@ static size_t first_from(const struct batch *batch, uint64_t address)
 	return ht_count_below(batch->lookups, batch->count, sizeof(*batch->lookups), address);
 }
 
-static bool starts_a_symbol(const struct batch *batch, const struct ht_dw_range *range)
-{
-	const struct ht_symbol *symbol =
-		ht_elf_find_symbol(batch->reader->setup->elf, range->start);
-	return symbol && symbol->address == range->start;
-}
-
+/** The innermost scope wins. Of functions that the linker merged, the first does. */
 static bool is_better(const struct batch *batch, const struct ht_dw_range *range,
 		      const struct ht_dw_range *held)
 {
 	const struct ht_dw_scope *scope = &batch->unit->scopes.items[range->owner];
 	const struct ht_dw_scope *rival = &batch->unit->scopes.items[held->owner];
 
-	if (scope->function == rival->function)
-		return scope->depth >= rival->depth;
-	// gold leaves a dropped function at its offset within its section, not at 0.
-	return scope->depth == 0 && starts_a_symbol(batch, range) &&
-	       !starts_a_symbol(batch, rival->depth == 0 ? held : range);
+	return scope->function == rival->function && scope->depth >= rival->depth;
 }
 
 static void match_scopes(struct batch *batch)

@@ -16,7 +16,7 @@ struct walk {
 bool ht_dw_is_live(const struct ht_elf *elf, uint64_t start, uint64_t end)
 {
 	// In a list of ranges a pair of zeros is the end, so there linkers write 1 instead.
-	return start > 1 && start < end && ht_elf_find_code(elf, start);
+	return start > 1 && start < end && ht_elf_has_code(elf, start);
 }
 
 ptrdiff_t ht_dw_next_range(const struct ht_elf *elf, Dwarf_Die *die, ptrdiff_t position,

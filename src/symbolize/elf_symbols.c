@@ -219,6 +219,11 @@ const struct ht_symbol *ht_elf_find_symbol(const struct ht_elf *elf, uint64_t ad
 	return NULL;
 }
 
+bool ht_elf_has_code(const struct ht_elf *elf, uint64_t address)
+{
+	return ht_elf_find_code(elf, address) || ht_elf_find_symbol(elf, address);
+}
+
 const struct ht_symbol *ht_elf_aliases(const struct ht_elf *elf, const struct ht_symbol *symbol,
 				       size_t *ret)
 {

@@ -4,6 +4,7 @@
 
 #include "config.h"
 #include "heaptally/symbolize/backend.h"
+#include "heaptally/symbolize/elf_parts.h"
 
 enum { DIGIT_BITS = 11, DIGIT_VALUES = 1 << DIGIT_BITS };
 
@@ -225,7 +226,7 @@ struct ht_error *ht_symbolizer_name(struct ht_symbolizer *symbolizer, const uint
 		HT_TRY(start(symbolizer));
 	for (size_t i = 0; i < count; i++) {
 		ret[i] = ht_unknown_frames;
-		if (ht_elf_find_code(elf, addresses[i]) || ht_elf_find_symbol(elf, addresses[i]))
+		if (ht_elf_has_code(elf, addresses[i]))
 			requests[kept++] = (struct request){ addresses[i], i };
 	}
 	return answer(symbolizer, sort_requests(requests, spare, kept), kept, ret);

@@ -28,6 +28,8 @@ struct ht_error *ht_elf_open_bare(const char *path, struct ht_elf **ret);
 struct ht_error *ht_elf_find_debug_file(struct ht_elf *elf, const struct ht_debug_search *search);
 struct ht_error *ht_elf_read_symbols(struct ht_elf *elf);
 
+/** Whether @p address is in an executable section or in a function. */
+bool ht_elf_has_code(const struct ht_elf *elf, uint64_t address);
 /** The executable section of that index, or NULL. */
 const struct ht_code *ht_elf_code_of_section(const struct ht_elf *elf, size_t section);
 /** The other names of @p symbol: the first of them, and their count. */

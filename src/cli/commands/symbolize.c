@@ -8,7 +8,7 @@
 #include "heaptally/read/addresses.h"
 #include "heaptally/report/addr2line.h"
 
-enum { WRITE_BYTES = 64 * 1024 };
+enum { WRITE_BYTES = 64 * 1024, FETCH_AHEAD = 8 };
 
 #define STRAY_FORMAT "%s:%" PRIu64 ": '%s' is not a hexadecimal address"
 #define STRAY_ARGS(reader) (reader)->name, (reader)->lines + 1, (reader)->stray
@@ -118,6 +118,8 @@ static struct ht_error *answer_batch(struct session *session)
 				addresses->count, frames));
 	ht_context_print_warnings(session->context);
 	for (size_t i = 0; i < addresses->count; i++) {
+		// The frames lie in the order of their addresses, so each would be a cache miss.
+		__builtin_prefetch(frames[HT_MIN(i + FETCH_AHEAD, addresses->count - 1)].items);
 		ht_addr2line_add(&session->text, &session->layout, addresses->items[i],
 				 frames[i].items, frames[i].count);
 		if (session->text.count >= WRITE_BYTES)
