@@ -200,6 +200,17 @@ static uint64_t link_address_of(const struct ht_elf *elf, const struct ht_locati
 										   UINT64_MAX;
 }
 
+/** A signal handler returns to the very start of a stub of assembly, where no call precedes. */
+static uint64_t address_to_name(const struct ht_elf *elf, const struct ht_location *location)
+{
+	uint64_t address = link_address_of(elf, location);
+
+	if (location->kind != HT_ADDRESS_RETURN || ht_elf_find_symbol(elf, address))
+		return address;
+	const struct ht_symbol *next = ht_elf_find_symbol(elf, address + 1);
+	return next && !next->sized && address != UINT64_MAX ? address + 1 : address;
+}
+
 /** Gives the location the frames of @p source, the last of them under the name @p symbol. */
 static struct ht_error *set_frames(struct ht_perf_images *images, uint32_t location,
 				   const char *symbol, struct ht_frames source)
@@ -256,7 +267,7 @@ static struct ht_error *name_by_elf(struct ht_perf_images *images, struct opened
 	if (!opened->symbols)
 		HT_TRY(create_symbolizers(images, opened));
 	for (size_t i = 0; i < count; i++)
-		addresses[i] = link_address_of(opened->found.elf, &locations[requests[i].location]);
+		addresses[i] = address_to_name(opened->found.elf, &locations[requests[i].location]);
 	HT_TRY(ht_symbolizer_name(opened->symbols, addresses, count, symbols));
 	if (opened->source)
 		HT_TRY(ht_symbolizer_name(opened->source, addresses, count, source));
