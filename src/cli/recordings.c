@@ -5,6 +5,7 @@
 #include "heaptally/base/source.h"
 #include "heaptally/cli/naming.h"
 #include "heaptally/read/perf_data.h"
+#include "heaptally/read/perf_dump.h"
 #include "heaptally/read/perf_text.h"
 #include "heaptally/symbolize/perf_images.h"
 
@@ -18,6 +19,7 @@ static const struct text_form {
 	struct ht_error *(*read)(struct ht_recording *recording, struct ht_source *source);
 } text_forms[] = {
 	// The raw dump comes first: it ends in a report, and its lines resemble a script's.
+	{ HT_FORM_RAW_DUMP, ht_perf_dump_recognize, ht_perf_dump_read },
 
 	// A report comes before a script, since both may open with perf's header.
 	{ HT_FORM_REPORT, ht_perf_report_recognize, ht_perf_report_read },
@@ -208,6 +210,12 @@ static struct ht_error *open_source(const char *path, struct ht_source **ret)
 struct ht_error *ht_perf_input_open(struct ht_context *context, const char *path, unsigned needs,
 				    struct ht_perf_input **ret)
 {
+	return ht_perf_input_open_as(context, path, NULL, needs, ret);
+}
+
+struct ht_error *ht_perf_input_open_as(struct ht_context *context, const char *path,
+				       const char *name, unsigned needs, struct ht_perf_input **ret)
+{
 	ht_owned(ht_source) *source = NULL;
 	ht_owned(ht_perf_input) *input = calloc(1, sizeof(*input));
 	if (!input)
@@ -219,8 +227,8 @@ struct ht_error *ht_perf_input_open(struct ht_context *context, const char *path
 
 	HT_TRY(ht_context_protect(context, path));
 	HT_TRY(open_source(path, &source));
-	HT_TRY(ht_recording_create(ht_source_name(source), &input->filter, &context->warnings,
-				   &input->recording));
+	HT_TRY(ht_recording_create(name ? name : ht_source_name(source), &input->filter,
+				   &context->warnings, &input->recording));
 	input->recording->keeps_times = needs & HT_NEED_TIMES;
 	HT_TRY(read_input(input, context, source, needs));
 	HT_TRY(ht_recording_finish(input->recording));

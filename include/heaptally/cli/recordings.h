@@ -41,6 +41,10 @@ struct ht_perf_input {
  */
 struct ht_error *ht_perf_input_open(struct ht_context *context, const char *path, unsigned needs,
 				    struct ht_perf_input **ret);
+/** The same for a temporary file, which messages call by @p name, borrowed too. */
+struct ht_error *ht_perf_input_open_as(struct ht_context *context, const char *path,
+				       const char *name, unsigned needs,
+				       struct ht_perf_input **ret);
 void ht_perf_input_destroy(struct ht_perf_input *input);
 HT_DEFINE_OWNED(ht_perf_input)
 
