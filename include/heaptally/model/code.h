@@ -1,0 +1,54 @@
+/**
+ * @file
+ * The machine code behind a recording, as the analyses see it. They know no ELF: the command line
+ * layer hands them a ht_code_reader.
+ */
+#ifndef HT_MODEL_CODE_H
+#define HT_MODEL_CODE_H
+
+#include <stdbool.h>
+
+#include "heaptally/base/arena.h"
+#include "heaptally/base/vector.h"
+
+/** What an offset into an image's file is. */
+struct ht_code_place {
+	/** False if the file is not at hand or has no code there; the rest is then zero. */
+	bool found;
+	/** The link-time address. */
+	uint64_t address;
+	/** The function that holds it, as the linker and as people spell it; NULL in a gap. */
+	const char *symbol;
+	const char *name;
+	uint64_t symbol_address;
+	uint64_t symbol_bytes;
+};
+
+struct ht_instruction {
+	uint64_t address;
+	const char *text;
+	/** The last address that it names, such as a jump's; 0 for none. */
+	uint64_t target;
+};
+
+/** Instructions by address. A zeroed listing is empty. It owns their text. */
+struct ht_listing {
+	HT_VECTOR_OF(struct ht_instruction);
+	struct ht_arena arena;
+};
+
+void ht_listing_deinit(struct ht_listing *listing);
+
+/** The strings that it gives last as long as it does. */
+struct ht_code_reader {
+	struct ht_error *(*locate)(struct ht_code_reader *reader, uint32_t image, uint64_t offset,
+				   struct ht_code_place *ret);
+	/** Adds the instructions that start in [start, end); none if they cannot be had. */
+	struct ht_error *(*disassemble)(struct ht_code_reader *reader, uint32_t image,
+					uint64_t start, uint64_t end, struct ht_listing *listing);
+	/** A line of the image's source, without its indentation; NULL if it is not at hand. */
+	struct ht_error *(*quote)(struct ht_code_reader *reader, uint32_t image, const char *file,
+				  uint32_t line, const char **ret);
+};
+
+#endif
