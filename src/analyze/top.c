@@ -162,6 +162,16 @@ static void describe_limits(struct ht_buffer *text, const struct ht_recording *r
 			text->count ? " " : "", orphans);
 }
 
+struct ht_error *ht_top_add_remarks(struct ht_buffer *text, const struct ht_recording *recording)
+{
+	ht_cleanup_free struct threads threads = { 0 };
+
+	HT_TRY(sum_threads(recording->profile, &threads));
+	describe_threads(text, recording, &threads);
+	describe_limits(text, recording);
+	return ht_buffer_check(text);
+}
+
 static struct ht_error *put_summary(struct ht_result *result, const struct ht_recording *recording)
 {
 	ht_cleanup_free struct threads threads = { 0 };
@@ -174,10 +184,8 @@ static struct ht_error *put_summary(struct ht_result *result, const struct ht_re
 
 	HT_TRY(sum_threads(recording->profile, &threads));
 	describe_size(&title, recording);
-	describe_threads(&remarks, recording, &threads);
-	describe_limits(&remarks, recording);
 	HT_TRY(ht_buffer_check(&title));
-	HT_TRY(ht_buffer_check(&remarks));
+	HT_TRY(ht_top_add_remarks(&remarks, recording));
 
 	ht_put_text(result, ht_buffer_text(&title));
 	ht_put_text(result, remarks.count ? ht_buffer_text(&remarks) : NULL);

@@ -71,6 +71,20 @@ struct ht_number_text ht_grouped(int64_t value)
 	return grouped;
 }
 
+struct ht_number_text ht_size_text(uint64_t bytes)
+{
+	static const char *const units[] = { "B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB" };
+	struct ht_number_text number;
+	uint64_t scale = 1;
+	size_t unit = 0;
+
+	for (; bytes / scale >= 1024; scale *= 1024)
+		unit++;
+	snprintf(number.text, sizeof(number.text), "%.*f %s", bytes % scale ? 1 : 0,
+		 (double)bytes / (double)scale, units[unit]);
+	return number;
+}
+
 const char *ht_plural(uint64_t count)
 {
 	return count == 1 ? "" : "s";

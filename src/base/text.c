@@ -100,6 +100,27 @@ static size_t range_width(const char *text, const char *end)
 	return width;
 }
 
+void ht_text_add_short(struct ht_buffer *buffer, const char *text, size_t most)
+{
+	static const char gap[] = "...";
+	size_t length = ht_text_width(text);
+	size_t head = length > most ? most / 2 : length;
+	size_t tail = length > most ? length - (most - head - strlen(gap)) : length;
+
+	for (size_t i = 0; *text; i++) {
+		uint32_t character = ht_text_next(&text);
+		char bytes[4];
+
+		if (i == head)
+			ht_buffer_add_text(buffer, gap);
+		if (i < head || i >= tail)
+			ht_buffer_add(
+				buffer, bytes,
+				ht_text_encode(ht_text_is_control(character) ? '?' : character,
+					       bytes));
+	}
+}
+
 size_t ht_text_width(const char *text)
 {
 	return range_width(text, text + strlen(text));

@@ -3,6 +3,8 @@
 #include <string.h>
 #include <strings.h>
 
+#include "heaptally/report/svg.h"
+
 const struct ht_format ht_formats[] = {
 	{ "text", { ".txt" }, HT_FORMATS_RESULT, .write = ht_write_text },
 	{ "json", { ".json" }, HT_FORMATS_RESULT, .shows_all = true, .write = ht_write_json },
@@ -21,6 +23,7 @@ const struct ht_format ht_formats[] = {
 	  .reads_profile = true,
 	  .binary = true,
 	  .write = ht_write_pprof },
+	{ "svg", { ".svg" }, HT_FORMATS_PICTURE, .write = ht_write_svg },
 	{ 0 },
 };
 

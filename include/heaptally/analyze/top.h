@@ -20,4 +20,7 @@ struct ht_top_options {
 struct ht_error *ht_top_report(const struct ht_recording *recording,
 			       const struct ht_top_options *options, struct ht_result **ret);
 
+/** Adds sentences on which threads ran, and on what to bear in mind when reading the shares. */
+struct ht_error *ht_top_add_remarks(struct ht_buffer *text, const struct ht_recording *recording);
+
 #endif

@@ -25,6 +25,9 @@ struct ht_number_text {
 /** With a comma between thousands. Use as `ht_grouped(n).text` within one expression. */
 struct ht_number_text ht_grouped(int64_t value);
 
+/** In the largest binary unit that it fills: "512 B", "4 KiB", "1.5 MiB". */
+struct ht_number_text ht_size_text(uint64_t bytes);
+
 /** "" for one, else "s". */
 const char *ht_plural(uint64_t count);
 

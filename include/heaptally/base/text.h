@@ -24,6 +24,8 @@ bool ht_text_is_control(uint32_t character);
 void ht_text_write(FILE *out, const char *text);
 /** The same, into a buffer. */
 void ht_text_add(struct ht_buffer *buffer, const char *text);
+/** The same, with "..." for its middle if it has over @p most characters, which is at least 6. */
+void ht_text_add_short(struct ht_buffer *buffer, const char *text, size_t most);
 /** The number of characters that ht_text_write() writes. */
 size_t ht_text_width(const char *text);
 

@@ -1,0 +1,33 @@
+/**
+ * @file
+ * Gives the analyses the code behind a recording: its ELFs, their disassembly and their source.
+ *
+ * Ownership: the input is borrowed. Threading: one thread at a time.
+ */
+#ifndef HT_CLI_PERF_CODE_H
+#define HT_CLI_PERF_CODE_H
+
+#include "heaptally/cli/recordings.h"
+#include "heaptally/symbolize/disassemble.h"
+#include "heaptally/symbolize/source_text.h"
+
+struct ht_perf_code {
+	struct ht_code_reader reader;
+	struct ht_perf_input *input;
+	/** If set, it stands for every image, in place of the one that the input would find. */
+	const struct ht_elf *only_elf;
+	struct ht_disassembler disassembler;
+	bool quotes_source;
+
+	struct ht_source_text sources;
+	struct ht_arena names;
+};
+
+/** The other settings start out zero. */
+struct ht_perf_code ht_perf_code_of(struct ht_perf_input *input);
+void ht_perf_code_deinit(struct ht_perf_code *code);
+
+/** Whether the locations of @p recording are offsets into files, as a reader needs them. */
+bool ht_perf_has_offsets(const struct ht_recording *recording);
+
+#endif

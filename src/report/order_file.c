@@ -1,0 +1,93 @@
+#include "heaptally/report/order_file.h"
+
+#include <ctype.h>
+#include <string.h>
+
+typedef void write_symbol_fn(FILE *out, const char *symbol);
+
+static bool can_name(const char *symbol)
+{
+	// Anything else could be a pattern, a comment or a command to the linker.
+	for (const char *at = symbol; *at; at++) {
+		if (!isalnum((unsigned char)*at) && !strchr("_.$", *at))
+			return false;
+	}
+	return *symbol;
+}
+
+size_t ht_order_count(const struct ht_result *result)
+{
+	const struct ht_result *functions = ht_result_find(result, 0, "functions")->child;
+	size_t count = 0;
+
+	for (size_t row = 0; row < ht_result_row_count(functions); row++)
+		count += can_name(ht_result_find(functions, row, "symbol")->text);
+	return count;
+}
+
+static void write_each(FILE *out, const struct ht_report *report, write_symbol_fn *write)
+{
+	const struct ht_result *functions = ht_result_find(report->result, 0, "functions")->child;
+
+	for (size_t row = 0; row < ht_result_row_count(functions); row++) {
+		const char *symbol = ht_result_find(functions, row, "symbol")->text;
+		if (can_name(symbol))
+			write(out, symbol);
+	}
+}
+
+/** Writes the sections that -ffunction-sections may have given to @p symbol. */
+static void write_sections(FILE *out, const char *symbol, char separator)
+{
+	const char *cold = strstr(symbol, ".cold");
+
+	if (cold)
+		fprintf(out, ".text.unlikely.%.*s", (int)(cold - symbol), symbol);
+	else
+		fprintf(out, ".text.%s%c.text.hot.%s%c.text.startup.%s", symbol, separator, symbol,
+			separator, symbol);
+}
+
+static void write_symbol(FILE *out, const char *symbol)
+{
+	fprintf(out, "%s\n", symbol);
+}
+
+static void write_section_lines(FILE *out, const char *symbol)
+{
+	write_sections(out, symbol, '\n');
+	fputc('\n', out);
+}
+
+static void write_statement(FILE *out, const char *symbol)
+{
+	fputs("\t\t*(", out);
+	write_sections(out, symbol, ' ');
+	fputs(")\n", out);
+}
+
+struct ht_error *ht_write_lld_order(FILE *out, const struct ht_report *report,
+				    const struct ht_style *style)
+{
+	(void)style;
+	write_each(out, report, write_symbol);
+	return NULL;
+}
+
+struct ht_error *ht_write_gold_order(FILE *out, const struct ht_report *report,
+				     const struct ht_style *style)
+{
+	(void)style;
+	write_each(out, report, write_section_lines);
+	return NULL;
+}
+
+struct ht_error *ht_write_ld_order(FILE *out, const struct ht_report *report,
+				   const struct ht_style *style)
+{
+	(void)style;
+	fputs("SECTIONS\n{\n\t.text.ordered : {\n", out);
+	write_each(out, report, write_statement);
+	fputs("\t}\n}\nINSERT BEFORE .text;\n", out);
+	return NULL;
+}
