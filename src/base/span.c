@@ -50,6 +50,18 @@ const char *ht_span_find(struct ht_span span, const char *needle)
 	return span.length ? memmem(span.text, span.length, needle, strlen(needle)) : NULL;
 }
 
+bool ht_span_split(struct ht_span span, const char *needle, struct ht_span *before,
+		   struct ht_span *after)
+{
+	const char *at = ht_span_find(span, needle);
+
+	if (!at)
+		return false;
+	*before = (struct ht_span){ span.text, (size_t)(at - span.text) };
+	*after = ht_span_after(span, before->length + strlen(needle));
+	return true;
+}
+
 void ht_span_skip_blanks(struct ht_span *span)
 {
 	size_t count = 0;

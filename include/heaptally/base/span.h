@@ -29,6 +29,9 @@ bool ht_span_starts_with(struct ht_span span, const char *prefix);
 bool ht_span_ends_with(struct ht_span span, const char *suffix);
 /** Where @p needle first stands, or NULL. */
 const char *ht_span_find(struct ht_span span, const char *needle);
+/** What stands on either side of the first @p needle. If there is none, nothing is set. */
+bool ht_span_split(struct ht_span span, const char *needle, struct ht_span *before,
+		   struct ht_span *after);
 
 void ht_span_skip_blanks(struct ht_span *span);
 bool ht_span_take_prefix(struct ht_span *span, const char *prefix);

@@ -49,7 +49,7 @@ static struct ht_error *start_boot(struct ht_ledger *ledger, struct ht_place pla
 
 static struct ht_error *reboot(struct ht_ledger *ledger, struct ht_place place, const char *sign)
 {
-	HT_TRY(ht_table_close(ledger));
+	HT_TRY(ht_table_end(ledger));
 	HT_TRY(ht_dump_close(ledger));
 	return start_boot(ledger, place, sign);
 }

@@ -138,7 +138,7 @@ struct ht_error *ht_console_finish(struct ht_console *console)
 
 bool ht_console_in_table(const struct ht_console *console)
 {
-	return console->ledger.table.open;
+	return console->ledger.table.open && !console->ledger.table.entry.has_footer;
 }
 
 bool ht_console_at_prompt(struct ht_console *console)
@@ -153,6 +153,8 @@ bool ht_console_at_prompt(struct ht_console *console)
 
 struct ht_error *ht_console_idle(struct ht_console *console)
 {
+	if (!ht_console_in_table(console))
+		HT_TRY(at_line(console, ht_table_end(&console->ledger)));
 	console->ledger.dump.prompted |= ht_console_at_prompt(console);
 	return at_line(console, ht_dump_close_if_full(&console->ledger));
 }

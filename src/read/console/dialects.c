@@ -17,17 +17,22 @@ static const struct {
 	{ "abort() was called at PC", SIGN_CRASH },
 	{ "assert failed: ", SIGN_CRASH },
 	{ "++ MbedOS ", SIGN_CRASH },
+	{ "= System will be rebooted", SIGN_BOOT },
 };
 
 void ht_dialects_init(struct ht_dialects *dialects, struct ht_ledger *ledger)
 {
 	dialects->ledger = ledger;
 	dialects->nuttx.ledger = ledger;
+	dialects->espidf.ledger = ledger;
+	dialects->mbed.ledger = ledger;
 }
 
 void ht_dialects_deinit(struct ht_dialects *dialects)
 {
 	ht_nuttx_deinit(&dialects->nuttx);
+	ht_espidf_deinit(&dialects->espidf);
+	ht_mbed_deinit(&dialects->mbed);
 }
 
 static struct ht_error *see_start(struct ht_dialects *dialects, bool sure)
@@ -40,8 +45,9 @@ static struct ht_error *see_start(struct ht_dialects *dialects, bool sure)
 	}
 	sure |= nuttx->table.open;
 	nuttx->cut = true;
-	HT_TRY(ht_nuttx_close_table(nuttx));
+	HT_TRY(ht_table_end(dialects->ledger));
 	nuttx->cut = false;
+	HT_TRY(ht_mbed_finish(&dialects->mbed));
 	ht_nuttx_end_status(nuttx);
 	return ht_boot_see_banner(dialects->ledger, sure);
 }
@@ -73,6 +79,11 @@ struct ht_error *ht_dialects_read(struct ht_dialects *dialects, struct ht_span l
 	HT_TRY(ht_nuttx_read_table(nuttx, line, &taken));
 	if (taken || line.length == 0)
 		return NULL;
+	HT_TRY(ht_espidf_read(&dialects->espidf, line, &taken));
+	if (!taken)
+		HT_TRY(ht_mbed_read(&dialects->mbed, line, &taken));
+	if (taken)
+		return NULL;
 	HT_TRY(ht_boot_see_time(dialects->ledger, false));
 	// What another task prints may follow a prompt, so such a line is read on.
 	HT_TRY(ht_nuttx_read_shell(nuttx, line, &shell));
@@ -85,7 +96,8 @@ struct ht_error *ht_dialects_finish(struct ht_dialects *dialects)
 	struct ht_ledger *ledger = dialects->ledger;
 
 	ledger->line = ht_span_of("");
-	HT_TRY(ht_nuttx_close_table(&dialects->nuttx));
+	HT_TRY(ht_table_end(ledger));
+	HT_TRY(ht_mbed_finish(&dialects->mbed));
 	HT_TRY(ht_dump_close(ledger));
 	return ledger->boot.banner.line ? ht_boot_use(ledger) : NULL;
 }

@@ -64,8 +64,7 @@ size_t ht_mend_likely_length(struct ht_span text)
 	return length;
 }
 
-/** The terminal stamps a tail as it does the head, where the target's own prefix is missing. */
-static size_t shared_prefix_length(struct ht_span head, struct ht_span piece, size_t column)
+size_t ht_mend_shared_prefix(struct ht_span head, struct ht_span piece, size_t column)
 {
 	size_t length = 0;
 	bool marked = false;
@@ -148,7 +147,7 @@ static void extend(struct search *search, size_t last, uint64_t pieces, size_t k
 		search->effort_left -= HT_MIN(search->effort_left, piece.length + 1);
 		if (query->taken & 1ULL << i || mender->trial.failed)
 			continue;
-		piece = ht_span_after(piece, shared_prefix_length(head, piece, query->column));
+		piece = ht_span_after(piece, ht_mend_shared_prefix(head, piece, query->column));
 		mender->trial.count = base;
 		if (ht_mend_likely_length(piece) == piece.length) {
 			ht_buffer_add(&mender->trial, piece.text, piece.length);
@@ -157,6 +156,9 @@ static void extend(struct search *search, size_t last, uint64_t pieces, size_t k
 		}
 		if (i + 1 < mender->count)
 			try_breaks(search, i, piece, with, kept_bytes);
+		// The tails after the next line's head are that line's.
+		if (query->starts_line(query->context, ht_mender_piece(mender, i)))
+			break;
 	}
 }
 

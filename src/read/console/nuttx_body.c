@@ -161,6 +161,21 @@ static struct ht_error *salvage(struct ht_nuttx *nuttx, struct ht_span text, uin
 	return NULL;
 }
 
+/** Whether a piece has a number that ends where the first column does. */
+static bool starts_row(void *context, struct ht_span piece)
+{
+	const struct ht_nuttx *nuttx = context;
+	struct ht_span rest = ht_span_after(piece, HT_MIN(nuttx->table.column, piece.length));
+	size_t length = rest.length;
+	uint64_t number = 0;
+
+	ht_span_skip_blanks(&rest);
+	if (rest.length == length || !ht_span_take_decimal(&rest, &number))
+		return false;
+	return length - rest.length == HT_ROW_PID_WIDTH ||
+	       length - rest.length == HT_ROW_NUMBER_WIDTH;
+}
+
 static bool accept_row(void *context, struct ht_span joined, size_t head_length, bool torn)
 {
 	const struct ht_nuttx *nuttx = context;
@@ -186,7 +201,8 @@ static bool accept_footer(void *context, struct ht_span joined, size_t head_leng
 
 static struct ht_error *mend_footer_at(struct ht_nuttx *nuttx, size_t head, uint64_t taken)
 {
-	struct ht_mend_query query = { head, nuttx->table.column, taken, accept_footer, nuttx };
+	struct ht_mend_query query = { head,	      nuttx->table.column, taken,
+				       accept_footer, starts_row,	   nuttx };
 	struct ht_mended mended;
 	int64_t totals[2];
 	bool aligned = false;
@@ -206,7 +222,8 @@ struct ht_error *ht_nuttx_mend_footer(struct ht_nuttx *nuttx)
 
 static struct ht_error *settle_piece(struct ht_nuttx *nuttx, size_t index, uint64_t *taken)
 {
-	struct ht_mend_query query = { index, nuttx->table.column, *taken, accept_row, nuttx };
+	struct ht_mend_query query = { index,	   nuttx->table.column, *taken,
+				       accept_row, starts_row,		nuttx };
 	struct ht_span text = ht_mender_piece(&nuttx->mender, index);
 	uint64_t line = nuttx->mender.pieces[index].line;
 	bool held = index == 0 && nuttx->holds_row;
@@ -249,9 +266,9 @@ struct ht_error *ht_nuttx_keep_piece(struct ht_nuttx *nuttx, struct ht_span line
 	if (line.length == 0 && mender->count == nuttx->holds_row)
 		return NULL;
 	// When every row is wrapped, none is sound: but each starts as no tail can.
-	bool starts_row = ht_row_parse(line, ht_nuttx_row_rules(nuttx), &row) &&
-			  row.numbers_aligned && row.start == nuttx->table.column;
-	if (starts_row || mender->count == HT_MEND_MOST_PIECES)
+	bool is_head = ht_row_parse(line, ht_nuttx_row_rules(nuttx), &row) && row.numbers_aligned &&
+		       row.start == nuttx->table.column;
+	if (is_head || mender->count == HT_MEND_MOST_PIECES)
 		HT_TRY(ht_nuttx_settle(nuttx));
 	line.length = HT_MIN(line.length, LONGEST_PIECE);
 	return ht_mender_add(mender, line, nuttx->ledger->place.line);
@@ -300,7 +317,9 @@ struct ht_error *ht_nuttx_read_row(struct ht_nuttx *nuttx, struct ht_span line, 
 	    repeats_table(nuttx, &row.block))
 		HT_TRY(ht_nuttx_open_bare_table(nuttx));
 	nuttx->cut = cut;
-	table->column = row.start;
+	if (row.start == table->last_start || !(table->has_header || table->layouts_seen))
+		table->column = row.start;
+	table->last_start = row.start;
 	table->longest_line = HT_MAX(table->longest_line, line.length);
 	table->layouts_seen |= 1U << row.layout;
 	table->interrupted = false;

@@ -58,6 +58,11 @@ struct ht_error *ht_nuttx_close_table(struct ht_nuttx *nuttx)
 	return table->interrupted && !ledger->table.entry.has_footer ? ht_dump_close(ledger) : NULL;
 }
 
+static struct ht_error *end_table(void *nuttx)
+{
+	return ht_nuttx_close_table(nuttx);
+}
+
 static struct ht_error *open_table(struct ht_nuttx *nuttx, struct ht_title title)
 {
 	struct ht_span command;
@@ -67,8 +72,9 @@ static struct ht_error *open_table(struct ht_nuttx *nuttx, struct ht_title title
 		HT_TRY(ht_dump_close_if_full(nuttx->ledger));
 	ht_nuttx_end_status(nuttx);
 	nuttx->shell.unanswered = 0;
+	HT_TRY(ht_table_open(nuttx->ledger, title, end_table, nuttx));
 	nuttx->table = (struct ht_nuttx_table){ .open = true };
-	return ht_table_open(nuttx->ledger, title);
+	return NULL;
 }
 
 struct ht_error *ht_nuttx_open_bare_table(struct ht_nuttx *nuttx)

@@ -5,15 +5,18 @@
 
 enum { MOST_CORRUPT_WARNINGS = 10 };
 
-struct ht_error *ht_table_open(struct ht_ledger *ledger, struct ht_title title)
+struct ht_error *ht_table_open(struct ht_ledger *ledger, struct ht_title title,
+			       ht_table_end_fn *end, void *dialect)
 {
 	struct ht_open_table *table = &ledger->table;
 	struct ht_boot *boot = &ledger->boot;
 
-	HT_TRY(ht_table_close(ledger));
+	HT_TRY(ht_table_end(ledger));
 	HT_TRY(ht_boot_see_time(ledger, true));
 	HT_TRY(ht_boot_use(ledger));
 	table->open = true;
+	table->end = end;
+	table->dialect = dialect;
 	table->entry = (struct ht_table){ .place = ledger->place };
 	table->notes = (struct ht_table_notes){
 		.last_line = ledger->place.line,
@@ -165,11 +168,18 @@ struct ht_error *ht_table_close(struct ht_ledger *ledger)
 {
 	struct ht_open_table *table = &ledger->table;
 
-	if (!table->open)
-		return NULL;
 	table->open = false;
 	table->entry.rows = table->survey.rows;
 	if (ledger->options.detail & HT_DETAIL_TABLE_PIDS)
 		HT_TRY(keep_pids(ledger));
 	return ht_dump_take_table(ledger);
+}
+
+struct ht_error *ht_table_end(struct ht_ledger *ledger)
+{
+	const struct ht_open_table *table = &ledger->table;
+
+	if (!table->open)
+		return NULL;
+	return table->end ? table->end(table->dialect) : ht_table_close(ledger);
 }

@@ -144,7 +144,9 @@ struct ht_error *ht_verdict_note_table(struct ht_ledger *ledger)
 
 	if (!dump->first_damaged_line)
 		dump->first_damaged_line = table->notes.first_damaged_line;
-	if (table->entry.complete && table->notes.omission && !dump->shortfall)
+	if (table->notes.needs_no_footer)
+		dump->complete = table->entry.complete;
+	if (table->entry.complete == dump->complete && table->notes.omission && !dump->shortfall)
 		return fall_short(ledger, table->notes.omission);
 	if (table->entry.complete || !dump->complete)
 		return NULL;

@@ -6,11 +6,15 @@
 #ifndef HT_READ_CONSOLE_DIALECTS_H
 #define HT_READ_CONSOLE_DIALECTS_H
 
+#include "heaptally/read/console/espidf.h"
+#include "heaptally/read/console/mbed.h"
 #include "heaptally/read/console/nuttx.h"
 
 struct ht_dialects {
 	struct ht_ledger *ledger;
 	struct ht_nuttx nuttx;
+	struct ht_espidf espidf;
+	struct ht_mbed mbed;
 };
 
 void ht_dialects_init(struct ht_dialects *dialects, struct ht_ledger *ledger);

@@ -70,12 +70,18 @@ struct ht_table_notes {
 	uint64_t first_damaged_line;
 	uint64_t last_line;
 	bool has_start;
+	bool needs_no_footer;
 	/** A reason, known to the dialect, why blocks are not listed; may be NULL. */
 	const char *omission;
 };
 
+/** How a dialect enters what it still holds of its table, and closes it. */
+typedef struct ht_error *ht_table_end_fn(void *dialect);
+
 struct ht_open_table {
 	bool open;
+	ht_table_end_fn *end;
+	void *dialect;
 	struct ht_table entry;
 	struct ht_table_notes notes;
 	struct ht_title title;
@@ -170,8 +176,9 @@ bool ht_survey_has_addresses(const struct ht_survey *survey);
 bool ht_survey_has_sequences(const struct ht_survey *survey);
 bool ht_survey_has_owners(const struct ht_survey *survey);
 
-/** Starts a table at the current line. One that is still open is closed as it stands. */
-struct ht_error *ht_table_open(struct ht_ledger *ledger, struct ht_title title);
+/** Starts a table at the current line. One that is still open is ended. @p end may be NULL. */
+struct ht_error *ht_table_open(struct ht_ledger *ledger, struct ht_title title,
+			       ht_table_end_fn *end, void *dialect);
 struct ht_error *ht_table_add(struct ht_ledger *ledger, const struct ht_block *block);
 /** Counts a row as printed, but keeps it out of the snapshot. */
 struct ht_error *ht_table_add_backing(struct ht_ledger *ledger, const struct ht_block *block);
@@ -182,8 +189,10 @@ struct ht_error *ht_table_note_corrupt(struct ht_ledger *ledger, const struct ht
 /** Whether a footer's two numbers, which may have wrapped at 32 bits, are the rows' sums. */
 bool ht_table_agrees(const struct ht_ledger *ledger, int64_t blocks, int64_t bytes);
 void ht_table_set_footer(struct ht_ledger *ledger, int64_t blocks, int64_t bytes);
-/** Does nothing if no table is open. */
+/** For the table's own dialect. */
 struct ht_error *ht_table_close(struct ht_ledger *ledger);
+/** Has the open table, if any, closed by its dialect. */
+struct ht_error *ht_table_end(struct ht_ledger *ledger);
 
 /** Puts the table that has just closed into the open dump, or into a new one. */
 struct ht_error *ht_dump_take_table(struct ht_ledger *ledger);

@@ -38,6 +38,8 @@ struct ht_mend_query {
 	uint64_t taken;
 	/** @p head_length bytes of @p joined are the head's; @p torn if that is not all of it. */
 	bool (*accept)(void *context, struct ht_span joined, size_t head_length, bool torn);
+	/** Whether a piece may be the head of another such line. */
+	bool (*starts_line)(void *context, struct ht_span piece);
 	void *context;
 };
 
@@ -56,6 +58,8 @@ struct ht_span ht_mender_piece(const struct ht_mender *mender, size_t index);
 struct ht_error *ht_mender_join(struct ht_mender *mender, const struct ht_mend_query *query,
 				struct ht_mended *ret);
 
+/** The length of the terminal's stamp on @p piece: what is like the start of @p head's prefix. */
+size_t ht_mend_shared_prefix(struct ht_span head, struct ht_span piece, size_t column);
 /** How many bytes at the start of @p text could belong to a row of numbers and addresses. */
 size_t ht_mend_likely_length(struct ht_span text);
 

@@ -28,8 +28,9 @@ struct ht_nuttx_table {
 	/** Bit n: a row had layout n. */
 	unsigned layouts_seen;
 	bool has_backtraces;
-	/** Where the last row, or the header, starts in its line. */
+	/** Where rows start in their lines, and where the last did: a prompt can shift one. */
 	size_t column;
+	size_t last_start;
 	size_t longest_line;
 	struct ht_block first_guard;
 };
