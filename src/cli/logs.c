@@ -1,8 +1,7 @@
 #include "heaptally/cli/logs.h"
 
-#include <string.h>
-
 #include "heaptally/base/source.h"
+#include "heaptally/cli/mapped.h"
 
 enum { CHUNK_BYTES = 256 * 1024, SAMPLE_BYTES = 4096 };
 
@@ -55,23 +54,33 @@ static struct ht_error *check_start(struct reading *reading, struct ht_source *s
 	return NULL;
 }
 
+static struct ht_error *feed(void *context, struct ht_span bytes, double fraction)
+{
+	struct reading *reading = context;
+
+	HT_TRY(ht_console_feed(reading->console, bytes));
+	ht_context_progress(reading->context, "reading", reading->name, fraction);
+	return NULL;
+}
+
 static struct ht_error *read_log(struct reading *reading, const char *path)
 {
 	ht_owned(ht_source) *source = NULL;
+	bool mapped = false;
 
 	HT_TRY(ht_source_open_text(path, &source));
 	reading->name = ht_source_name(source);
 	HT_TRY(check_start(reading, source));
 	HT_TRY(ht_console_begin(reading->console, reading->name));
-	for (;;) {
+	HT_TRY(ht_mapped_read(ht_source_plain_file(source), reading->name, feed, reading, &mapped));
+	while (!mapped) {
 		struct ht_span bytes = { reading->chunk, 0 };
 		HT_TRY(ht_source_read(source, reading->chunk, CHUNK_BYTES, &bytes.length));
 		if (bytes.length == 0)
-			return NULL;
-		HT_TRY(ht_console_feed(reading->console, bytes));
-		ht_context_progress(reading->context, "reading", reading->name,
-				    ht_source_progress(source));
+			break;
+		HT_TRY(feed(reading, bytes, ht_source_progress(source)));
 	}
+	return NULL;
 }
 
 static struct ht_error *explain_no_dump(const struct reading *reading, size_t log_count)

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "config.h"
+#include "heaptally/read/console/burst.h"
 #include "heaptally/read/console/dialects.h"
 
 enum { LONGEST_LINE_BYTES = CONFIG_MAX_LINE_KIB * 1024 };
@@ -11,6 +12,7 @@ enum { LONGEST_LINE_BYTES = CONFIG_MAX_LINE_KIB * 1024 };
 struct ht_console {
 	struct ht_ledger ledger;
 	struct ht_dialects dialects;
+	struct ht_burst burst;
 	/** The start of a line whose end has not come yet. */
 	struct ht_buffer partial;
 	struct ht_buffer clean;
@@ -40,6 +42,7 @@ void ht_console_destroy(struct ht_console *console)
 {
 	if (!console)
 		return;
+	ht_burst_deinit(&console->burst);
 	ht_dialects_deinit(&console->dialects);
 	ht_ledger_deinit(&console->ledger);
 	ht_buffer_deinit(&console->partial);
@@ -111,8 +114,21 @@ static struct ht_error *step(struct ht_console *console, struct ht_span *bytes)
 
 struct ht_error *ht_console_feed(struct ht_console *console, struct ht_span bytes)
 {
-	while (bytes.length > 0)
+	struct ht_span previous = { 0 };
+
+	ht_burst_forget(&console->burst);
+	while (bytes.length > 0) {
+		struct ht_span before = bytes;
+		bool starts_here = console->partial.count == 0;
 		HT_TRY(at_line(console, step(console, &bytes)));
+		size_t length = before.length - bytes.length - 1;
+		if (length > 0 || !starts_here)
+			previous = (struct ht_span){ before.text, starts_here ? length : 0 };
+		if (previous.length >= HT_SHAPE_MARGIN && bytes.text[-1] == '\n')
+			HT_TRY(at_line(console,
+				       ht_burst_read(&console->burst, &console->dialects.nuttx,
+						     previous, &bytes)));
+	}
 	return NULL;
 }
 

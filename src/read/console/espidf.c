@@ -120,7 +120,7 @@ static struct ht_error *enter_held(struct ht_espidf *espidf)
 	}
 	ht_buffer_clear(&espidf->held);
 	ledger->table.notes.last_line = espidf->held_line;
-	return ht_table_add(ledger, &record.block);
+	return ht_table_add(ledger, &record.block, 1);
 }
 
 static struct ht_error *close_trace(void *context)

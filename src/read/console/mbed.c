@@ -169,7 +169,7 @@ struct ht_error *ht_mbed_finish(struct ht_mbed *mbed)
 		ledger->table.notes.needs_no_footer = true;
 		ht_vector_for_each(block, &mbed->blocks) {
 			if (block->flags)
-				HT_TRY(ht_table_add(ledger, block));
+				HT_TRY(ht_table_add(ledger, block, 1));
 		}
 		HT_TRY(note_losses(mbed));
 		HT_TRY(ht_table_close(ledger));

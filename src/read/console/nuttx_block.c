@@ -1,8 +1,28 @@
-/* What a row's block is to the allocator: a guard, a pool's, or the backing of a pool. */
+/* From a row to a block: its stack, and whether it is a guard, a pool's, or a pool's backing. */
 #include "heaptally/read/console/nuttx.h"
 
 /** The header of a block that has no owner: two words. */
 enum { LARGEST_BARE_GUARD_BYTES = 16 };
+
+struct ht_error *ht_nuttx_intern(struct ht_nuttx *nuttx, struct ht_span text, uint8_t form,
+				 uint32_t *ret)
+{
+	if (ht_stack_cache_find(&nuttx->cache, text, form, ret))
+		return NULL;
+	HT_TRY(ht_row_intern_frames(nuttx->ledger->run->stacks, text, ret));
+	return ht_stack_cache_add(&nuttx->cache, text, form, *ret);
+}
+
+void ht_nuttx_note_frames(struct ht_nuttx *nuttx, enum ht_row_frames frames, unsigned digits,
+			  uint64_t count)
+{
+	if (count == 0)
+		return;
+	ht_votes_add(&nuttx->frames, frames == HT_FRAMES_PADDED, count);
+	nuttx->table.has_backtraces = true;
+	if (frames == HT_FRAMES_PADDED && digits)
+		nuttx->ledger->table.dump.frame_digits = digits;
+}
 
 static bool is_guard(struct ht_nuttx *nuttx, const struct ht_row *row)
 {
@@ -39,7 +59,6 @@ struct ht_error *ht_nuttx_add_block(struct ht_nuttx *nuttx, struct ht_row *row, 
 	const char *impossibility = ht_row_impossibility(block, row->digits);
 
 	table->layouts_seen |= 1U << row->layout;
-	table->has_backtraces |= block->stack != HT_STACK_EMPTY;
 	ledger->table.notes.last_line = line;
 	if (impossibility) {
 		block->flags |= HT_BLOCK_CORRUPT;
@@ -51,7 +70,7 @@ struct ht_error *ht_nuttx_add_block(struct ht_nuttx *nuttx, struct ht_row *row, 
 	}
 	if (block->pid == HT_PID_POOL_BACKING && !lists_backing(ledger))
 		return ht_table_add_backing(ledger, block);
-	return ht_table_add(ledger, block);
+	return ht_table_add(ledger, block, 1);
 }
 
 /** How many blocks at the start have one overhead, if all the others have another. */

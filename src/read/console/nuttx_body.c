@@ -54,7 +54,7 @@ struct ht_row_rules ht_nuttx_row_rules(const struct ht_nuttx *nuttx)
 	return rules;
 }
 
-static bool is_habit(struct ht_votes votes)
+bool ht_votes_habit(struct ht_votes votes)
 {
 	return votes.flawed > votes.sound;
 }
@@ -69,32 +69,26 @@ static bool is_sound(const struct ht_nuttx *nuttx, const struct ht_row *row)
 {
 	if (row->frames == HT_FRAMES_BROKEN)
 		return false;
-	return (is_aligned(row) || is_habit(nuttx->columns)) &&
-	       (row->frames <= HT_FRAMES_PADDED || is_habit(nuttx->frames));
+	return (is_aligned(row) || ht_votes_habit(nuttx->columns)) &&
+	       (row->frames <= HT_FRAMES_PADDED || ht_votes_habit(nuttx->frames));
 }
 
-static void vote(struct ht_votes *votes, bool sound)
+void ht_votes_add(struct ht_votes *votes, bool sound, uint64_t count)
 {
-	if (sound)
-		votes->sound++;
-	else
-		votes->flawed++;
+	*(sound ? &votes->sound : &votes->flawed) += count;
 }
 
 static struct ht_error *enter(struct ht_nuttx *nuttx, struct ht_span text, struct ht_row *row,
 			      uint64_t line)
 {
-	struct ht_stacks *stacks = nuttx->ledger->run->stacks;
-	size_t known_stacks = ht_stacks_count(stacks);
+	size_t known_stacks = ht_stacks_count(nuttx->ledger->run->stacks);
 
-	vote(&nuttx->columns, is_aligned(row));
+	ht_votes_add(&nuttx->columns, is_aligned(row), 1);
 	if (row->frames == HT_FRAMES_NONE)
 		return ht_nuttx_add_block(nuttx, row, line);
-	vote(&nuttx->frames, row->frames == HT_FRAMES_PADDED);
-	if (row->frames == HT_FRAMES_PADDED && row->digits)
-		nuttx->ledger->table.dump.frame_digits = row->digits;
-	HT_TRY(ht_row_intern_frames(stacks, ht_span_after(text, row->address_end),
-				    &row->block.stack));
+	ht_nuttx_note_frames(nuttx, row->frames, row->digits, 1);
+	HT_TRY(ht_nuttx_intern(nuttx, ht_span_after(text, row->address_end),
+			       ht_row_form(row->frames, row->digits), &row->block.stack));
 	// A row that was cut between two frames looks sound, but its stack is one never seen.
 	if (nuttx->cut && nuttx->table.has_header && row->block.stack >= known_stacks) {
 		row->block.stack = HT_STACK_EMPTY;
@@ -107,7 +101,7 @@ static struct ht_error *enter(struct ht_nuttx *nuttx, struct ht_span text, struc
 /** Its numbers are intact, so the block counts, but with no backtrace. */
 static struct ht_error *enter_broken(struct ht_nuttx *nuttx, struct ht_row *row, uint64_t line)
 {
-	if (!row->address_aligned && !is_habit(nuttx->columns)) {
+	if (!row->address_aligned && !ht_votes_habit(nuttx->columns)) {
 		row->block.flags &= (uint16_t)~HT_BLOCK_HAS_ADDRESS;
 		row->block.address = 0;
 	}
@@ -132,7 +126,7 @@ static bool may_be_habit(const struct ht_nuttx *nuttx, const struct ht_row *row)
 {
 	bool columns = is_aligned(row) || nuttx->columns.flawed >= nuttx->columns.sound;
 	bool frames =
-		row->frames <= HT_FRAMES_PADDED || is_habit(nuttx->frames) ||
+		row->frames <= HT_FRAMES_PADDED || ht_votes_habit(nuttx->frames) ||
 		(row->frames == HT_FRAMES_UNPADDED && nuttx->frames.flawed >= nuttx->frames.sound);
 
 	return columns && frames && row->frames != HT_FRAMES_BROKEN && !nuttx->cut;
@@ -151,7 +145,8 @@ static struct ht_error *salvage(struct ht_nuttx *nuttx, struct ht_span text, uin
 	do {
 		if (is_sound(nuttx, &row) || may_be_habit(nuttx, &row))
 			return enter(nuttx, text, &row, line);
-		if (row.numbers_aligned || (is_habit(nuttx->columns) && row.layout & HT_ROW_PID))
+		if (row.numbers_aligned ||
+		    (ht_votes_habit(nuttx->columns) && row.layout & HT_ROW_PID))
 			HT_TRY(enter_broken(nuttx, &row, line));
 		else
 			ht_table_note_damage(nuttx->ledger, line);

@@ -241,14 +241,14 @@ struct ht_error *ht_row_intern_frames(struct ht_stacks *stacks, struct ht_span t
 
 const char *ht_row_impossibility(const struct ht_block *block, unsigned digits)
 {
-	uint64_t top = digits == 8 ? UINT32_MAX : UINT64_MAX;
-
 	if (block->pid != HT_PID_UNKNOWN &&
 	    (block->pid < HT_PID_POOL_BACKING || block->pid > HIGHEST_PID))
 		return "has a pid that no task can have";
 	if (block->size_bytes == 0)
 		return "has a size of 0";
-	if (block->size_bytes >> 40 || block->size_bytes / 2 > top - block->address)
+	if (block->size_bytes < block->overhead_bytes)
+		return "is smaller than its own header";
+	if (!ht_row_fits_memory(block, digits))
 		return "runs past the end of memory";
 	return NULL;
 }

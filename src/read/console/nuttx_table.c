@@ -24,6 +24,7 @@ static const struct {
 void ht_nuttx_deinit(struct ht_nuttx *nuttx)
 {
 	ht_mender_deinit(&nuttx->mender);
+	ht_stack_cache_deinit(&nuttx->cache);
 	ht_intern_deinit(&nuttx->status.pids);
 	ht_vector_deinit(&nuttx->status.latest_tasks);
 }

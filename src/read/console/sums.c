@@ -62,3 +62,17 @@ struct ht_error *ht_sums_add(struct ht_sums *sums, int32_t pid, uint32_t stack,
 	ht_amount_add(&sums->items[*slot - 1].amount, amount);
 	return NULL;
 }
+
+struct ht_error *ht_sums_add_blocks(struct ht_sums *sums, const struct ht_block *blocks,
+				    size_t count)
+{
+	for (const struct ht_block *block = blocks; block < blocks + count; block++) {
+		struct ht_amount amount = { 1, block->size_bytes };
+		uint32_t known = sums->slots ? *find_slot(sums, block->pid, block->stack) : 0;
+		if (known)
+			ht_amount_add(&sums->items[known - 1].amount, amount);
+		else
+			HT_TRY(ht_sums_add(sums, block->pid, block->stack, amount));
+	}
+	return NULL;
+}

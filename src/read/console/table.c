@@ -1,5 +1,6 @@
 /* The open table. */
 #include <inttypes.h>
+#include <string.h>
 
 #include "heaptally/read/console/ledger.h"
 
@@ -43,45 +44,52 @@ struct ht_error *ht_table_open(struct ht_ledger *ledger, struct ht_title title,
 	return NULL;
 }
 
-static inline struct ht_error *survey_block(struct ht_survey *survey, const struct ht_block *block)
+static struct ht_error *survey_blocks(struct ht_survey *restrict survey,
+				      const struct ht_block *restrict blocks, size_t count)
 {
-	if (block->size_bytes > INT64_MAX - survey->rows.weight)
-		return ht_error_input("the sizes are too large to be real: their sum overflows");
-	ht_amount_add(&survey->rows, (struct ht_amount){ 1, block->size_bytes });
-	if (block->flags & HT_BLOCK_HAS_ADDRESS) {
-		survey->low_address = HT_MIN(survey->low_address, block->address);
-		survey->high_address = HT_MAX(survey->high_address, block->address);
+	for (const struct ht_block *block = blocks; block < blocks + count; block++) {
+		if (block->size_bytes > INT64_MAX - survey->rows.weight)
+			return ht_error_input(
+				"the sizes are too large to be real: their sum overflows");
+		ht_amount_add(&survey->rows, (struct ht_amount){ 1, block->size_bytes });
+		if (block->flags & HT_BLOCK_HAS_ADDRESS) {
+			survey->low_address = HT_MIN(survey->low_address, block->address);
+			survey->high_address = HT_MAX(survey->high_address, block->address);
+		}
+		if (block->flags & HT_BLOCK_CORRUPT) {
+			survey->corrupt_blocks++;
+			continue;
+		}
+		if (block->flags & HT_BLOCK_HAS_SEQUENCE) {
+			uint64_t sequence = block->sequence;
+			survey->low_sequence = HT_MIN(survey->low_sequence, sequence);
+			survey->high_sequence = HT_MAX(survey->high_sequence, sequence);
+			survey->sequences[sequence / 64 % HT_SEQUENCE_WORDS] |= 1ULL
+										<< sequence % 64;
+		}
+		survey->low_pid = HT_MIN(survey->low_pid, block->pid);
+		survey->high_pid = HT_MAX(survey->high_pid, block->pid);
+		survey->guards += (block->flags & HT_BLOCK_GUARD) != 0;
 	}
-	if (block->flags & HT_BLOCK_CORRUPT) {
-		survey->corrupt_blocks++;
-		return NULL;
-	}
-	if (block->flags & HT_BLOCK_HAS_SEQUENCE) {
-		uint64_t sequence = block->sequence;
-		survey->low_sequence = HT_MIN(survey->low_sequence, sequence);
-		survey->high_sequence = HT_MAX(survey->high_sequence, sequence);
-		survey->sequences[sequence / 64 % HT_SEQUENCE_WORDS] |= 1ULL << sequence % 64;
-	}
-	survey->low_pid = HT_MIN(survey->low_pid, block->pid);
-	survey->high_pid = HT_MAX(survey->high_pid, block->pid);
-	survey->guards += (block->flags & HT_BLOCK_GUARD) != 0;
 	return NULL;
 }
 
-struct ht_error *ht_table_add(struct ht_ledger *ledger, const struct ht_block *block)
+struct ht_error *ht_table_add(struct ht_ledger *ledger, const struct ht_block *blocks, size_t count)
 {
 	struct ht_open_table *table = &ledger->table;
 
-	HT_TRY(survey_block(&table->survey, block));
-	if (ledger->options.detail & HT_DETAIL_BLOCKS)
-		HT_TRY(ht_vector_push(&table->blocks, *block));
-	return ht_sums_add(&table->sums, block->pid, block->stack,
-			   (struct ht_amount){ 1, block->size_bytes });
+	HT_TRY(survey_blocks(&table->survey, blocks, count));
+	if (ledger->options.detail & HT_DETAIL_BLOCKS && count > 0) {
+		HT_TRY(ht_vector_reserve(&table->blocks, table->blocks.count + count));
+		memcpy(table->blocks.items + table->blocks.count, blocks, count * sizeof(*blocks));
+		table->blocks.count += count;
+	}
+	return ht_sums_add_blocks(&table->sums, blocks, count);
 }
 
 struct ht_error *ht_table_add_backing(struct ht_ledger *ledger, const struct ht_block *block)
 {
-	HT_TRY(survey_block(&ledger->table.survey, block));
+	HT_TRY(survey_blocks(&ledger->table.survey, block, 1));
 	return ht_sums_add(&ledger->table.backing, block->pid, HT_STACK_EMPTY,
 			   (struct ht_amount){ 1, block->size_bytes });
 }

@@ -179,7 +179,8 @@ bool ht_survey_has_owners(const struct ht_survey *survey);
 /** Starts a table at the current line. One that is still open is ended. @p end may be NULL. */
 struct ht_error *ht_table_open(struct ht_ledger *ledger, struct ht_title title,
 			       ht_table_end_fn *end, void *dialect);
-struct ht_error *ht_table_add(struct ht_ledger *ledger, const struct ht_block *block);
+struct ht_error *ht_table_add(struct ht_ledger *ledger, const struct ht_block *blocks,
+			      size_t count);
 /** Counts a row as printed, but keeps it out of the snapshot. */
 struct ht_error *ht_table_add_backing(struct ht_ledger *ledger, const struct ht_block *block);
 void ht_table_note_damage(struct ht_ledger *ledger, uint64_t line);

@@ -11,12 +11,16 @@
 #include "heaptally/read/console/ledger.h"
 #include "heaptally/read/console/mend.h"
 #include "heaptally/read/console/nuttx_row.h"
+#include "heaptally/read/console/stack_cache.h"
 
 /** Whether a flaw is damage or the firmware's habit is put to the rows so far. */
 struct ht_votes {
 	uint64_t sound;
 	uint64_t flawed;
 };
+
+bool ht_votes_habit(struct ht_votes votes);
+void ht_votes_add(struct ht_votes *votes, bool sound, uint64_t count);
 
 struct ht_nuttx_table {
 	bool open;
@@ -67,6 +71,7 @@ struct ht_nuttx {
 	struct ht_nuttx_status status;
 	struct ht_votes columns;
 	struct ht_votes frames;
+	struct ht_stack_cache cache;
 	/** The size of a guard block, where there is no Overhead column to tell one; else 0. */
 	uint64_t guard_bytes;
 	/** The last row, since more of it may follow, and the lines after it that are not rows. */
@@ -94,6 +99,12 @@ struct ht_error *ht_nuttx_keep_piece(struct ht_nuttx *nuttx, struct ht_span line
 struct ht_error *ht_nuttx_settle(struct ht_nuttx *nuttx);
 /** Gives the table its footer if the pieces make one that agrees with the rows. */
 struct ht_error *ht_nuttx_mend_footer(struct ht_nuttx *nuttx);
+/** The stack for the text of a backtrace whose ht_row_form() is @p form. */
+struct ht_error *ht_nuttx_intern(struct ht_nuttx *nuttx, struct ht_span text, uint8_t form,
+				 uint32_t *ret);
+/** Notes how the backtraces of @p count rows were printed. */
+void ht_nuttx_note_frames(struct ht_nuttx *nuttx, enum ht_row_frames frames, unsigned digits,
+			  uint64_t count);
 /** Enters a row's block, which has its stack. */
 struct ht_error *ht_nuttx_add_block(struct ht_nuttx *nuttx, struct ht_row *row, uint64_t line);
 /** Flags the blocks that the open table lists before those of the heap itself. */

@@ -62,6 +62,22 @@ bool ht_row_parse(struct ht_span line, struct ht_row_rules rules, struct ht_row 
 enum ht_row_frames ht_row_check_frames(struct ht_span text, unsigned digits);
 /** Interns the addresses in @p text, whatever separates them. */
 struct ht_error *ht_row_intern_frames(struct ht_stacks *stacks, struct ht_span text, uint32_t *ret);
+/** How a backtrace was printed, as one number. */
+__attribute__((unused)) static inline uint8_t ht_row_form(enum ht_row_frames frames,
+							  unsigned digits)
+{
+	return (uint8_t)(digits + frames);
+}
+
+/** With room to spare, for a block whose address is not where it starts. */
+__attribute__((unused)) static inline bool ht_row_fits_memory(const struct ht_block *block,
+							      unsigned digits)
+{
+	uint64_t top = digits == 8 ? UINT32_MAX : UINT64_MAX;
+
+	return block->size_bytes >> 40 == 0 && block->size_bytes / 2 <= top - block->address;
+}
+
 /** What is impossible about a block, to follow "this block"; NULL if nothing. */
 const char *ht_row_impossibility(const struct ht_block *block, unsigned digits);
 

@@ -6,7 +6,7 @@
 #ifndef HT_READ_CONSOLE_SUMS_H
 #define HT_READ_CONSOLE_SUMS_H
 
-#include "heaptally/model/profile.h"
+#include "heaptally/model/snapshot.h"
 
 struct ht_sum {
 	int32_t pid;
@@ -27,5 +27,7 @@ void ht_sums_clear(struct ht_sums *sums);
 /** The caller sees to it that the total of all amounts does not overflow. */
 struct ht_error *ht_sums_add(struct ht_sums *sums, int32_t pid, uint32_t stack,
 			     struct ht_amount amount);
+struct ht_error *ht_sums_add_blocks(struct ht_sums *sums, const struct ht_block *blocks,
+				    size_t count);
 
 #endif
