@@ -12,7 +12,7 @@ enum {
 	PARTS_PER_WORKER = 2,
 	/** Longer lines are left to the slow way, which knows the limits. */
 	LONGEST_ROW_BYTES = 4096,
-	UNKNOWN_STACK = UINT32_MAX,
+	READ_AHEAD_BYTES = 2048,
 };
 
 void ht_burst_deinit(struct ht_burst *burst)
@@ -36,15 +36,39 @@ static inline bool is_plain(const struct ht_block *block, unsigned digits)
 	       ht_row_fits_memory(block, digits);
 }
 
-static inline bool scan_frames(const struct ht_burst *burst, struct ht_span text, uint32_t *ret)
+/** Rows whose backtraces are still to be looked up. They stand after the part's finished rows. */
+struct batch {
+	struct ht_span frames[HT_STACK_CACHE_BATCH];
+	size_t count;
+};
+
+/** Keeps the rows of the batch whose backtraces are sound. */
+static void finish_batch(const struct ht_burst *burst, struct ht_burst_part *part,
+			 struct batch *batch)
 {
 	unsigned digits = burst->shape.digits;
+	uint32_t stacks[HT_STACK_CACHE_BATCH];
+	size_t first = part->lines.count;
+	size_t kept = first;
 
-	if (ht_stack_cache_find(burst->cache, text, ht_row_form(burst->frames, digits), ret))
-		return true;
-	enum ht_row_frames frames = ht_row_check_frames(text, digits);
-	*ret = frames == HT_FRAMES_NONE ? HT_STACK_EMPTY : UNKNOWN_STACK;
-	return frames == HT_FRAMES_NONE || frames == burst->frames;
+	ht_stack_cache_find(burst->cache, batch->frames, batch->count,
+			    ht_row_form(burst->frames, digits), stacks);
+	for (size_t i = 0; i < batch->count; i++) {
+		if (stacks[i] == HT_STACK_NOT_CACHED) {
+			enum ht_row_frames frames = ht_row_check_frames(batch->frames[i], digits);
+			if (frames == HT_FRAMES_NONE)
+				stacks[i] = HT_STACK_EMPTY;
+			else if (frames != burst->frames)
+				continue;
+		}
+		if (kept < first + i) {
+			part->blocks.items[kept] = part->blocks.items[first + i];
+			part->lines.items[kept] = part->lines.items[first + i];
+		}
+		part->blocks.items[kept++].stack = stacks[i];
+	}
+	part->blocks.count = part->lines.count = kept;
+	batch->count = 0;
 }
 
 static struct ht_error *scan_part(void *context, unsigned worker, size_t job)
@@ -54,13 +78,17 @@ static struct ht_error *scan_part(void *context, unsigned worker, size_t job)
 	struct ht_burst_part *part = &burst->parts[job];
 	const char *text = part->text.text;
 	size_t length = part->text.length;
-	size_t count = 0;
+	struct batch batch = { .count = 0 };
 
 	(void)worker;
+	part->blocks.count = part->lines.count = 0;
 	HT_TRY(ht_vector_reserve(&part->blocks, length / shape->length + 1));
 	HT_TRY(ht_vector_reserve(&part->lines, length / shape->length + 1));
 	for (size_t start = 0, end = 0; start + shape->length < length; start = end) {
-		struct ht_block *block = &part->blocks.items[count];
+		size_t row = part->lines.count + batch.count;
+		struct ht_block *block = &part->blocks.items[row];
+		__builtin_prefetch(text + start + READ_AHEAD_BYTES);
+		__builtin_prefetch(text + start + READ_AHEAD_BYTES + 64);
 		// A line that fits has no line end before the end of its address.
 		bool fits = ht_shape_match(shape, text + start, block);
 		size_t from = fits ? start + shape->length : start;
@@ -73,13 +101,14 @@ static struct ht_error *scan_part(void *context, unsigned worker, size_t job)
 			continue;
 		while (text[text_end - 1] == '\r')
 			text_end--;
-		if (scan_frames(burst, (struct ht_span){ text + from, text_end - from },
-				&block->stack))
-			part->lines.items[count++] =
-				(struct ht_scanned_line){ (uint32_t)start, (uint32_t)text_end,
-							  (uint32_t)end };
+		part->lines.items[row] =
+			(struct ht_scanned_line){ (uint32_t)start, (uint32_t)text_end,
+						  (uint32_t)end };
+		batch.frames[batch.count++] = (struct ht_span){ text + from, text_end - from };
+		if (batch.count == HT_STACK_CACHE_BATCH)
+			finish_batch(burst, part, &batch);
 	}
-	part->blocks.count = part->lines.count = count;
+	finish_batch(burst, part, &batch);
 	return NULL;
 }
 
@@ -173,7 +202,7 @@ static struct ht_error *prepare_run(struct ht_burst *burst, struct ht_nuttx *nut
 	for (; i + 1 < left && lines[i].end == lines[i + 1].start; i++) {
 		if (blocks[i].size_bytes == guard_bytes)
 			break;
-		if (blocks[i].stack == UNKNOWN_STACK) {
+		if (blocks[i].stack == HT_STACK_NOT_CACHED) {
 			size_t from = lines[i].start + shape->length;
 			struct ht_span text = { part->text.text + from, lines[i].text_end - from };
 			struct ht_error *error = ht_nuttx_intern(

@@ -82,18 +82,20 @@ size_t ht_mend_shared_prefix(struct ht_span head, struct ht_span piece, size_t c
 	return length;
 }
 
-static void offer(struct search *search, uint64_t pieces, size_t kept_bytes)
+static void offer(struct search *search, uint64_t pieces)
 {
 	struct ht_mender *mender = search->mender;
 	struct ht_span joined = { ht_buffer_text(&mender->trial), mender->trial.count };
-	// Of two joins that keep as much, the one with fewer pieces needs less luck.
-	size_t score =
-		(kept_bytes + 1) * HT_MEND_MOST_PIECES - (size_t)__builtin_popcountll(pieces);
+	size_t kept = 0;
 
-	if (score <= search->best_score)
-		return;
 	search->effort_left -= HT_MIN(search->effort_left, joined.length);
-	if (!search->query->accept(search->query->context, joined, search->head_length,
+	for (size_t i = 0; i < joined.length; i++)
+		kept += joined.text[i] != ' ';
+	// Of two joins that keep as much, the one with fewer pieces needs less luck.
+	size_t score = (kept + 1) * HT_MEND_MOST_PIECES - (size_t)__builtin_popcountll(pieces);
+
+	if (score <= search->best_score ||
+	    !search->query->accept(search->query->context, joined, search->head_length,
 				   search->torn))
 		return;
 	search->best_score = score;
@@ -102,12 +104,11 @@ static void offer(struct search *search, uint64_t pieces, size_t kept_bytes)
 	ht_buffer_add(&mender->best, joined.text, joined.length);
 }
 
-static void extend(struct search *search, size_t last, uint64_t pieces, size_t kept_bytes);
+static void extend(struct search *search, size_t last, uint64_t pieces);
 
 /** Goes on from each place where the line may break off in @p text, which ends the trial. */
 // NOLINTNEXTLINE(misc-no-recursion): no deeper than there are pieces
-static void try_breaks(struct search *search, size_t index, struct ht_span text, uint64_t pieces,
-		       size_t kept_bytes)
+static void try_breaks(struct search *search, size_t index, struct ht_span text, uint64_t pieces)
 {
 	struct ht_buffer *trial = &search->mender->trial;
 	bool is_head = index == search->query->head;
@@ -126,7 +127,7 @@ static void try_breaks(struct search *search, size_t index, struct ht_span text,
 			search->head_length = trial->count;
 			search->torn = torn;
 		}
-		extend(search, index, pieces, kept_bytes + length);
+		extend(search, index, pieces);
 		// A wrapped line that came together as it stands has lost no blanks.
 		if (!torn && search->best_pieces >> index >> 1)
 			break;
@@ -134,7 +135,7 @@ static void try_breaks(struct search *search, size_t index, struct ht_span text,
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): no deeper than there are pieces
-static void extend(struct search *search, size_t last, uint64_t pieces, size_t kept_bytes)
+static void extend(struct search *search, size_t last, uint64_t pieces)
 {
 	struct ht_mender *mender = search->mender;
 	const struct ht_mend_query *query = search->query;
@@ -151,11 +152,11 @@ static void extend(struct search *search, size_t last, uint64_t pieces, size_t k
 		mender->trial.count = base;
 		if (ht_mend_likely_length(piece) == piece.length) {
 			ht_buffer_add(&mender->trial, piece.text, piece.length);
-			offer(search, with, kept_bytes + piece.length);
+			offer(search, with);
 			mender->trial.count = base;
 		}
 		if (i + 1 < mender->count)
-			try_breaks(search, i, piece, with, kept_bytes);
+			try_breaks(search, i, piece, with);
 		// The tails after the next line's head are that line's.
 		if (query->starts_line(query->context, ht_mender_piece(mender, i)))
 			break;
@@ -175,8 +176,7 @@ struct ht_error *ht_mender_join(struct ht_mender *mender, const struct ht_mend_q
 		return NULL;
 	ht_buffer_clear(&mender->trial);
 	ht_buffer_add(&mender->trial, head.text, query->column);
-	try_breaks(&search, query->head, ht_span_after(head, query->column), 1ULL << query->head,
-		   0);
+	try_breaks(&search, query->head, ht_span_after(head, query->column), 1ULL << query->head);
 	HT_TRY(ht_buffer_check(&mender->trial));
 	HT_TRY(ht_buffer_check(&mender->best));
 	*ret = (struct ht_mended){ { ht_buffer_text(&mender->best), mender->best.count },

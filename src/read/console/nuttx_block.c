@@ -7,7 +7,8 @@ enum { LARGEST_BARE_GUARD_BYTES = 16 };
 struct ht_error *ht_nuttx_intern(struct ht_nuttx *nuttx, struct ht_span text, uint8_t form,
 				 uint32_t *ret)
 {
-	if (ht_stack_cache_find(&nuttx->cache, text, form, ret))
+	ht_stack_cache_find(&nuttx->cache, &text, 1, form, ret);
+	if (*ret != HT_STACK_NOT_CACHED)
 		return NULL;
 	HT_TRY(ht_row_intern_frames(nuttx->ledger->run->stacks, text, ret));
 	return ht_stack_cache_add(&nuttx->cache, text, form, *ret);

@@ -29,34 +29,55 @@ static inline uint64_t word_at(const char *text)
 }
 
 /** Unlike ht_hash_bytes(), no product waits for the one before, which makes it twice as fast. */
-static inline uint32_t hash_text(struct ht_span text)
+static inline uint32_t hash_text(struct ht_span text, uint8_t form)
 {
 	const uint64_t odd = 0x9e3779b97f4a7c15U;
-	uint64_t state = word_at(text.text + text.length - WORD) * odd;
+	uint64_t state = word_at(text.text + text.length - WORD) * odd + form;
 
 	for (size_t at = 0; at + WORD < text.length; at += WORD)
 		state = (state << 23 | state >> 41) + word_at(text.text + at) * odd;
 	return (uint32_t)((state ^ state >> 32) * odd >> 32);
 }
 
-bool ht_stack_cache_find(const struct ht_stack_cache *cache, struct ht_span text, uint8_t form,
-			 uint32_t *ret)
+/** The slot with that hash, or an empty one. Of two texts with one hash, only the first is kept. */
+static inline const struct ht_stack_slot *find_slot(const struct ht_stack_cache *cache,
+						    uint32_t hash)
 {
-	if (text.length < WORD)
-		return false;
-	uint32_t hash = hash_text(text);
-
-	for (size_t i = hash; cache->slots; i++) {
+	for (size_t i = hash;; i++) {
 		const struct ht_stack_slot *slot = &cache->slots[i & (cache->slot_count - 1)];
-		if (slot->length == 0)
-			break;
-		if (slot->hash == hash && slot->length == text.length && slot->form == form &&
-		    memcmp(cache->texts.items + slot->offset, text.text, text.length) == 0) {
-			*ret = slot->stack;
-			return true;
-		}
+		if (slot->hash == hash || slot->length == 0)
+			return slot;
 	}
-	return false;
+}
+
+void ht_stack_cache_find(const struct ht_stack_cache *cache, const struct ht_span *texts,
+			 size_t count, uint8_t form, uint32_t *ret)
+{
+	const struct ht_stack_slot *slots[HT_STACK_CACHE_BATCH];
+
+	if (cache->count == 0) {
+		for (size_t i = 0; i < count; i++)
+			ret[i] = HT_STACK_NOT_CACHED;
+		return;
+	}
+	for (size_t i = 0; i < count; i++) {
+		ret[i] = texts[i].length >= WORD ? hash_text(texts[i], form) : 0;
+		__builtin_prefetch(&cache->slots[ret[i] & (cache->slot_count - 1)]);
+	}
+	for (size_t i = 0; i < count; i++) {
+		slots[i] = find_slot(cache, ret[i]);
+		const char *text = cache->texts.items + slots[i]->offset;
+		__builtin_prefetch(text);
+		__builtin_prefetch(text + slots[i]->length / 2);
+		__builtin_prefetch(text + slots[i]->length);
+	}
+	for (size_t i = 0; i < count; i++) {
+		const struct ht_stack_slot *slot = slots[i];
+		bool found =
+			slot->length == texts[i].length && slot->length > 0 && slot->form == form &&
+			memcmp(cache->texts.items + slot->offset, texts[i].text, slot->length) == 0;
+		ret[i] = found ? slot->stack : HT_STACK_NOT_CACHED;
+	}
 }
 
 static void place(struct ht_stack_slot *slots, size_t count, struct ht_stack_slot slot)
@@ -95,11 +116,13 @@ struct ht_error *ht_stack_cache_add(struct ht_stack_cache *cache, struct ht_span
 		return NULL;
 	if (cache->count * SLOTS_PER_TEXT >= cache->slot_count)
 		HT_TRY(grow(cache));
+	uint32_t hash = hash_text(text, form);
+	if (find_slot(cache, hash)->length > 0)
+		return NULL;
 	ht_buffer_add(&cache->texts, text.text, text.length);
 	HT_TRY(ht_buffer_check(&cache->texts));
 	place(cache->slots, cache->slot_count,
-	      (struct ht_stack_slot){ hash_text(text), (uint32_t)offset, (uint16_t)text.length,
-				      form, stack });
+	      (struct ht_stack_slot){ hash, (uint32_t)offset, (uint16_t)text.length, form, stack });
 	cache->count++;
 	return NULL;
 }

@@ -10,6 +10,11 @@
 #include "heaptally/base/buffer.h"
 #include "heaptally/base/span.h"
 
+#define HT_STACK_NOT_CACHED UINT32_MAX
+
+/** The most texts in one find. */
+enum { HT_STACK_CACHE_BATCH = 32 };
+
 struct ht_stack_cache {
 	/** The count is a power of two. */
 	struct ht_stack_slot *slots;
@@ -19,9 +24,12 @@ struct ht_stack_cache {
 };
 
 void ht_stack_cache_deinit(struct ht_stack_cache *cache);
-/** @p form is part of the key: what the text was found to be, so that a hit needs no check. */
-bool ht_stack_cache_find(const struct ht_stack_cache *cache, struct ht_span text, uint8_t form,
-			 uint32_t *ret);
+/**
+ * Gives the stack of each text, or HT_STACK_NOT_CACHED. Several at once hide the wait for memory.
+ * @p form is part of the key: what the text was found to be, so that a hit needs no check.
+ */
+void ht_stack_cache_find(const struct ht_stack_cache *cache, const struct ht_span *texts,
+			 size_t count, uint8_t form, uint32_t *ret);
 struct ht_error *ht_stack_cache_add(struct ht_stack_cache *cache, struct ht_span text, uint8_t form,
 				    uint32_t stack);
 
