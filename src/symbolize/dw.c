@@ -107,15 +107,24 @@ static struct ht_error *backend_open(const struct ht_backend_setup *setup, void 
 	return NULL;
 }
 
-/** Units overlap where the linker kept one of several copies. The closest fit wins, then the first.
- */
+/** Units overlap where the linker kept one of several copies, or shortened assembly. */
+static bool fits_closer(const struct ht_dw_index *index, const struct ht_dw_range *range,
+			const struct ht_dw_range *held)
+{
+	bool is_assembly = index->units.items[range->owner].is_assembly;
+
+	if (is_assembly != index->units.items[held->owner].is_assembly)
+		return !is_assembly;
+	return range->end - range->start < held->end - held->start;
+}
+
 static void find_homes(struct batch *batch, const struct ht_lookup *lookups, size_t count)
 {
 	ht_vector_for_each(range, &batch->backend->index.ranges) {
 		for (size_t i = ht_count_below(lookups, count, sizeof(*lookups), range->start);
 		     i < count && lookups[i].address < range->end; i++) {
 			const struct ht_dw_range *held = batch->homes[i];
-			if (!held || range->end - range->start < held->end - held->start)
+			if (!held || fits_closer(&batch->backend->index, range, held))
 				batch->homes[i] = range;
 		}
 	}
@@ -163,10 +172,13 @@ static struct ht_error *warn_of_dwo(const struct ht_backend_setup *setup, const 
 	ht_buffer_printf(&package, "%s.dwp", setup->elf->path);
 	return ht_warn(
 		setup->warnings, "missing-dwo",
-		"%s has split debug information, but %s is missing or from another build%s. "
+		"%s has split debug information, but %s is missing, unusable or from another "
+		"build%s. "
 		"Inlined functions are not shown, and their lines stand under the caller's name",
 		setup->elf->path, name,
-		access(ht_buffer_text(&package), F_OK) == 0 ? " (a .dwp file is not read)" : "");
+		access(ht_buffer_text(&package), F_OK) == 0 ?
+			" (this libdw cannot use the .dwp file)" :
+			"");
 }
 
 static struct ht_error *warn(const struct batch *batch)

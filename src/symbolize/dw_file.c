@@ -16,6 +16,9 @@
 /** ELFCOMPRESS_ZSTD, which older system headers lack. */
 enum { COMPRESSION_ZSTD = 2 };
 
+/** The most that zlib can reach, and far more than zstd does on debug information. */
+enum { MOST_COMPRESSION = 1032 };
+
 struct packed_section {
 	struct ht_section section;
 	uint64_t method;
@@ -80,7 +83,8 @@ static struct ht_error *add_packed(struct ht_dw_file *file, const struct ht_elf 
 	ht_cursor_take(&item.packed, word_bytes - 4);
 	uint64_t size = ht_cursor_number(&item.packed, word_bytes);
 	ht_cursor_take(&item.packed, word_bytes);
-	if (item.packed.failed || size >> 20 >= CONFIG_MAX_UNPACKED_MIB || size > SIZE_MAX / 2)
+	if (item.packed.failed || size / MOST_COMPRESSION > item.packed.left ||
+	    size >> 20 >= CONFIG_MAX_UNPACKED_MIB || size > SIZE_MAX / 2)
 		return ht_error_input("the compressed %s is damaged or too large", section->name);
 
 	HT_TRY(ht_vector_reserve(&file->unpacked, file->unpacked.count + 1));

@@ -3,17 +3,20 @@
 
 #include "heaptally/symbolize/dw.h"
 
-static struct ht_error *add_sequences(struct ht_dw_index *index, struct ht_dw_reader *reader,
-				      uint32_t number)
+static struct ht_error *add_range(struct ht_dw_index *index, const struct ht_elf *elf,
+				  struct ht_dw_range range)
 {
-	struct ht_dw_unit *unit = &index->units.items[number];
+	struct ht_dw_ranges *claims = &index->claims_on_zero;
 
-	HT_TRY(ht_dw_unit_read_lines(reader, unit));
-	ht_vector_for_each(sequence, &unit->lines.sequences) {
-		struct ht_dw_range range = { sequence->start, sequence->end, number };
-		if (ht_dw_is_live(reader->setup->elf, range.start, range.end))
-			HT_TRY(ht_vector_push(&index->ranges, range));
-	}
+	if (ht_dw_is_live(elf, range.start, range.end))
+		return ht_vector_push(&index->ranges, range);
+	if (range.start != 0 || range.end == 0)
+		return NULL;
+	if (claims->count == 0 || claims->items[claims->count - 1].owner != range.owner)
+		return ht_vector_push(claims, range);
+
+	struct ht_dw_range *claim = &claims->items[claims->count - 1];
+	claim->end = HT_MAX(claim->end, range.end);
 	return NULL;
 }
 
@@ -22,26 +25,27 @@ static struct ht_error *add_unit(struct ht_dw_index *index, struct ht_dw_reader 
 {
 	const struct ht_elf *elf = reader->setup->elf;
 	struct ht_dw_range range = { .owner = (uint32_t)index->units.count };
-	struct ht_dw_range claim = range;
 	bool states_ranges = false;
 	Dwarf_Addr base = 0;
 	ptrdiff_t position = 0;
 
 	HT_TRY(ht_vector_push(&index->units, (struct ht_dw_unit){ .die = dwarf_dieoffset(die) }));
-	while ((position = ht_dw_next_range(elf, die, position, &base, &range)) > 0) {
-		states_ranges = true;
-		if (range.start == 0)
-			claim.end = HT_MAX(claim.end, range.end);
-		else if (ht_dw_is_live(elf, range.start, range.end))
-			HT_TRY(ht_vector_push(&index->ranges, range));
-	}
-	index->damaged |= position < 0;
-	if (claim.end)
-		HT_TRY(ht_vector_push(&index->claims_on_zero, claim));
+	struct ht_dw_unit *unit = &index->units.items[range.owner];
+	unit->is_assembly = dwarf_srclang(die) == DW_LANG_Mips_Assembler;
 
-	// Start-up code may share its section with the vector table before it, at address 0.
-	if (!states_ranges || (claim.end && dwarf_srclang(die) == DW_LANG_Mips_Assembler))
-		return add_sequences(index, reader, range.owner);
+	while (!unit->is_assembly &&
+	       (position = ht_dw_next_range(elf, die, position, &base, &range)) > 0) {
+		states_ranges = true;
+		HT_TRY(add_range(index, elf, range));
+	}
+	if (!states_ranges) {
+		HT_TRY(ht_dw_unit_read_lines(reader, unit));
+		ht_vector_for_each(sequence, &unit->lines.sequences)
+			HT_TRY(add_range(index, elf,
+					 (struct ht_dw_range){ sequence->start, sequence->end,
+							       range.owner }));
+	}
+	index->damaged |= position < 0 || unit->damaged;
 	return NULL;
 }
 

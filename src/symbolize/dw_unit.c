@@ -51,10 +51,20 @@ uint64_t ht_dw_die_number(Dwarf_Die *die, unsigned attribute)
 	return dwarf_formudata(dwarf_attr(die, attribute, &value), &number) == 0 ? number : 0;
 }
 
-bool ht_dw_unit_root(struct ht_dw_reader *reader, struct ht_dw_unit *unit, Dwarf_Die *ret)
+static void note_missing_dwo(struct ht_dw_reader *reader, struct ht_dw_unit *unit)
 {
 	Dwarf_Die skeleton;
 	Dwarf_Attribute value;
+	Dwarf_Attribute *name = NULL;
+
+	if (dwarf_offdie(reader->dwarf, unit->die, &skeleton))
+		name = dwarf_attr(&skeleton, DW_AT_dwo_name, &value) ?:
+			       dwarf_attr(&skeleton, DW_AT_GNU_dwo_name, &value);
+	unit->missing_dwo = dwarf_formstring(name) ?: "a .dwo file";
+}
+
+bool ht_dw_unit_root(struct ht_dw_reader *reader, struct ht_dw_unit *unit, Dwarf_Die *ret)
+{
 	uint8_t type = 0;
 
 	if (!dwarf_offdie(reader->dwarf, unit->die, ret) ||
@@ -66,14 +76,11 @@ bool ht_dw_unit_root(struct ht_dw_reader *reader, struct ht_dw_unit *unit, Dwarf
 		return true;
 
 	pthread_mutex_lock(reader->opening);
-	bool found = dwarf_cu_info(ret->cu, NULL, NULL, &skeleton, ret, NULL, NULL, NULL) == 0 &&
-		     ret->cu;
+	bool found =
+		dwarf_cu_info(ret->cu, NULL, NULL, NULL, ret, NULL, NULL, NULL) == 0 && ret->cu;
 	pthread_mutex_unlock(reader->opening);
 	if (!found)
-		unit->missing_dwo =
-			dwarf_formstring(dwarf_attr(&skeleton, DW_AT_dwo_name, &value)) ?:
-				dwarf_formstring(dwarf_attr(&skeleton, DW_AT_GNU_dwo_name, &value)) ?:
-				"a .dwo file";
+		note_missing_dwo(reader, unit);
 	return found;
 }
 
@@ -174,7 +181,7 @@ static struct ht_error *walk_children(const struct walk *walk, Dwarf_Die *die, u
 struct ht_error *ht_dw_unit_read_scopes(struct ht_dw_reader *reader, struct ht_dw_unit *unit,
 					Dwarf_Die *root)
 {
-	if (unit->has_scopes)
+	if (unit->has_scopes || unit->is_assembly)
 		return NULL;
 
 	int language = dwarf_srclang(root);
@@ -189,6 +196,10 @@ struct ht_error *ht_dw_unit_read_scopes(struct ht_dw_reader *reader, struct ht_d
 	// Half an inline chain would pass for a whole one.
 	if (unit->damaged)
 		unit->ranges.count = 0;
+	// No linker sees a .dwo file, so for RISC-V code that it may shorten, all lengths there are
+	// 0.
+	else if (unit->ranges.count == 0 && dwarf_cu_getdwarf(root->cu) != reader->dwarf)
+		note_missing_dwo(reader, unit);
 	return NULL;
 }
 

@@ -1,6 +1,4 @@
 /* Tells the code that really lies at address 0 from all the dropped code that claims to. */
-#include <dwarf.h>
-
 #include "heaptally/base/symbol_name.h"
 #include "heaptally/symbolize/dw.h"
 
@@ -23,6 +21,7 @@ struct contest {
 	uint64_t limit;
 	/** The claim that is being judged. */
 	struct ht_dw_range claim;
+	bool claim_is_assembly;
 	bool claim_has_function;
 	struct candidate best;
 	/** Whether another fits as well as the best, so that neither can be trusted. */
@@ -73,6 +72,8 @@ static int judge_function(Dwarf_Die *die, void *context)
 		if (range.start != 0 || range.end == 0)
 			continue;
 		contest->claim_has_function = true;
+		if (contest->claim_is_assembly)
+			range.end = HT_MIN(range.end, contest->symbol->size_bytes);
 		if (range.end > contest->limit || !has_name_at_zero(contest, die))
 			continue;
 
@@ -98,10 +99,11 @@ static void judge_claim(struct contest *contest, struct ht_dw_reader *reader,
 
 	if (!ht_dw_unit_root(reader, &unnoticed, &root))
 		return;
+	contest->claim_is_assembly = unit->is_assembly;
 	contest->claim_has_function = false;
 	dwarf_getfuncs(&root, judge_function, contest, 0);
 	if (!contest->claim_has_function && contest->claim.end <= contest->limit &&
-	    dwarf_srclang(&root) == DW_LANG_Mips_Assembler)
+	    unit->is_assembly)
 		enter(contest,
 		      (struct candidate){ FIT_BARE_ASSEMBLY, contest->claim, .size_bytes = 1 });
 }

@@ -77,6 +77,18 @@ class Layout(ProgramTest):
         unknown = {"address": "0x0", "function": None, "file": None, "line": None, "inlined": False}
         self.assertEqual(entries[1]["frames"], [unknown])
 
+    def test_csv_has_a_row_for_each_frame(self):
+        done = self.heaptally("symbolize", "-e", ELF, "--format", "csv", hex(CALL), "8")
+        self.assertEqual(
+            done.stdout.splitlines(),
+            [
+                "address,function,file,line,inlined",
+                f"{CALL:#x},sample_new,{INNER.replace(':', ',')},true",
+                f"{CALL:#x},sensor_poll,{OUTER.replace(':', ',')},false",
+                "0x8,,,,false",
+            ],
+        )
+
     def test_output_is_the_same_for_any_number_of_workers(self):
         addresses = "".join(f"{address:x}\n" for address in range(30000, 0, -1))
         one, many = (

@@ -13,7 +13,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	bytes.big_endian = ht_cursor_byte(&bytes) & 1;
 	struct ht_line_sections sections = { bytes, bytes, bytes };
-	ht_owned(ht_error) *error = ht_line_table_decode(&table, &sections, 0, "/build");
+	ht_error_destroy(ht_line_table_decode(&table, &sections, 0, "/build"));
 
 	ht_vector_for_each(sequence, &table.sequences) {
 		const struct ht_line_row *first = &table.rows.items[sequence->first_row];

@@ -4,7 +4,7 @@ import re
 import shutil
 import subprocess
 from collections import namedtuple
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 SOURCES = Path(__file__).parent / "sources"
@@ -39,6 +39,7 @@ SECTIONS {{
 LAYOUTS = {
     "vectors-at-0": SCRIPT.format(origin=0, vectors="KEEP(*(.vectors))"),
     "function-at-0": SCRIPT.format(origin=0, vectors=""),
+    "assembly-at-0": SCRIPT.format(origin=0, vectors="assembly.o(.text)"),
     "flash": SCRIPT.format(origin=0x8000000, vectors="KEEP(*(.vectors))"),
 }
 
@@ -56,6 +57,8 @@ class Build:
     # One of LAYOUTS, "pie" or "module".
     layout: str = "vectors-at-0"
     function_sections: bool = True
+    # Otherwise clang links with lld.
+    gnu_linker: bool = False
     # shapes.cc or ring.rs, and the flags for rustc.
     extra_source: str = ""
     extra_flags: str = ""
@@ -86,7 +89,9 @@ def run(folder, *argv):
 
 def compile_sources(build, folder):
     driver = build.driver()
-    run(folder, *driver, "-c", "main.c", "queue.c", "dropped.c", "assembly.S")
+    run(folder, *driver, "-c", "main.c", "queue.c", "dropped.c")
+    # For assembly that the linker then shortens, clang writes a wrong line table.
+    run(folder, *driver, *["-mno-relax"] * build.gnu_linker, "-c", "assembly.S")
     run(folder, *driver, "-fno-lto", "-O1", "-c", "sites.c")
     objects = ["dropped.o", "main.o", "queue.o", "assembly.o", "sites.o"]
     if not build.extra_source:
@@ -108,6 +113,8 @@ def link_command(build, folder):
     else:
         (folder / "link.ld").write_text(LAYOUTS[build.layout])
         flags = ["-static", "-Wl,--gc-sections,--build-id=none", "-T", "link.ld"]
+    if build.gnu_linker:
+        build = replace(build, compiler="gcc")
     linker = ["-fuse-ld=lld"] if build.compiler == "clang" else []
     return [*build.driver(), "-nostdlib", *linker, *flags, *build.link_flags.split()]
 

@@ -109,6 +109,19 @@ class Compilers(MatrixTest):
         for flags in "-O0 -gdwarf-4", "-O2 -g -flto":
             self.assert_all_named(with_both(flags, ["cortex-m"], layout="function-at-0"))
 
+    def test_assembly_at_address_zero(self):
+        for kind in "", "-DBARE_LABEL", "-DVECTORS_IN_TEXT":
+            builds = with_both(f"-Os -g {kind}", ["cortex-m", "rv32"], layout="assembly-at-0")
+            self.assert_all_named(builds)
+
+    def test_clang_with_relaxation(self):
+        # The GNU linker shortens the calls, after clang has described the code.
+        builds = [
+            Build(machine, "clang", "-O2 -g -mrelax", gnu_linker=True)
+            for machine in ("rv32", "rv64")
+        ]
+        self.assert_all_named(builds)
+
     def test_whole_files_dropped(self):
         self.assert_all_named(with_both("-O2 -g", ["cortex-m", "rv32"], function_sections=False))
 
@@ -161,6 +174,8 @@ class DebugInformation(MatrixTest):
     def test_split_dwarf(self):
         machines = ["cortex-m", "aarch64", "x86-64"]
         builds = with_both("-O2 -gdwarf-5 -gsplit-dwarf", machines)
+        builds += with_gcc("-Os -g -gsplit-dwarf", ["xtensa"])
+        builds += with_gcc("-Os -g -gsplit-dwarf -mno-relax", ["rv32"])
         builds += with_both("-O2 -gdwarf-4 -gsplit-dwarf", machines)
         builds += with_gcc("-O2 -g -gsplit-dwarf", ["cortex-m"], layout="function-at-0")
         for program in self.programs(builds):
@@ -169,6 +184,10 @@ class DebugInformation(MatrixTest):
                 dwo.unlink()
             if program.build.layout != "function-at-0":
                 self.assert_named(program, warnings=["missing-dwo"], expect=symbol_and_line)
+
+    def test_split_dwarf_that_relaxation_spoilt(self):
+        builds = with_gcc("-Os -g -gsplit-dwarf", ["rv32"])
+        self.assert_all_named(builds, warnings=["missing-dwo"], expect=symbol_and_line)
 
     def test_symbol_table_alone(self):
         builds = with_gcc("-O2 -g") + with_both("-O2 -g", ["cortex-m"], extra_source="shapes.cc")

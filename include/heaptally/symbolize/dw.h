@@ -70,6 +70,11 @@ struct ht_dw_unit {
 	const struct ht_line_sequence *sequence_at_zero;
 	/** The name of its .dwo file, if that could not be read. */
 	const char *missing_dwo;
+	/**
+	 * The assembler states lengths from before the linker shortened RISC-V code, so such a unit
+	 * is known by its line table and its symbols instead.
+	 */
+	bool is_assembly;
 	bool damaged;
 	bool has_lines;
 	bool has_scopes;

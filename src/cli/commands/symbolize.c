@@ -175,7 +175,7 @@ static struct ht_error *answer_in_report(struct session *session)
 	HT_TRY(ht_addresses_report(
 		session->firmware->stacks, session->kind, session->addresses.items,
 		HT_MIN(session->addresses.count, ht_context_top(session->context, SIZE_MAX)),
-		&result));
+		session->context->format->write == ht_write_csv, &result));
 	return ht_context_emit(session->context, (struct ht_report){ .result = result });
 }
 

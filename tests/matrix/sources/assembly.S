@@ -11,7 +11,11 @@
 	.thumb
 #endif
 
+#ifdef VECTORS_IN_TEXT
+	.text
+#else
 	.section .vectors, "a"
+#endif
 	.type vectors, %object
 vectors:
 	.fill 16, 4, 0
@@ -20,11 +24,15 @@ vectors:
 	.text
 	.balign 4
 	.globl assembled
+#ifndef BARE_LABEL
 	.type assembled, %function
+#endif
 assembled: // function: assembled
 	nop
 	CALL site_17
 	nop
 	CALL site_18
 	nop
+#ifndef BARE_LABEL
 	.size assembled, . - assembled
+#endif

@@ -27,7 +27,8 @@ Shape::Shape(int count) // function: geo::Shape::Shape(int)
 	corners = site_21(count);
 }
 
-int Shape::operator+(const Shape &other) const // function: geo::Shape::operator+(geo::Shape const&)*
+// function: geo::Shape::operator+(geo::Shape const&) const
+int Shape::operator+(const Shape &other) const
 {
 	return site_22(corners) + other.corners;
 }
@@ -43,9 +44,8 @@ APART int hidden(int value, char unit) // function: geo::(anonymous namespace)::
 /* This has no code of its own, yet its description holds that of the lambda, which has. */
 INLINE int with_lambda(int value)
 {
-	auto lambda = [](int other) APART { // function: geo::with_lambda(int)::*::operator()(int) const
-		return site_24(other) + 1;
-	};
+	// function: geo::with_lambda(int)::*::operator()(int) const
+	auto lambda = [](int other) APART { return site_24(other) + 1; };
 	return lambda(value) + 1;
 }
 } // namespace geo

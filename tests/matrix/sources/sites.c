@@ -1,10 +1,10 @@
 /* Always compiled on its own, so that no optimizer sees through these calls. */
 #include "sites.h"
 
-#define DEFINE_SITE(number)                \
-	int site_##number(int value)       \
-	{                                  \
-		return input + value + number; \
+#define DEFINE_SITE(number)                      \
+	int site_##number(int value)             \
+	{                                        \
+		return input + value + (number); \
 	}
 
 volatile int input;
