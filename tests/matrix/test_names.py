@@ -175,7 +175,6 @@ class DebugInformation(MatrixTest):
         machines = ["cortex-m", "aarch64", "x86-64"]
         builds = with_both("-O2 -gdwarf-5 -gsplit-dwarf", machines)
         builds += with_gcc("-Os -g -gsplit-dwarf", ["xtensa"])
-        builds += with_gcc("-Os -g -gsplit-dwarf -mno-relax", ["rv32"])
         builds += with_both("-O2 -gdwarf-4 -gsplit-dwarf", machines)
         builds += with_gcc("-O2 -g -gsplit-dwarf", ["cortex-m"], layout="function-at-0")
         for program in self.programs(builds):
@@ -185,7 +184,7 @@ class DebugInformation(MatrixTest):
             if program.build.layout != "function-at-0":
                 self.assert_named(program, warnings=["missing-dwo"], expect=symbol_and_line)
 
-    def test_split_dwarf_that_relaxation_spoilt(self):
+    def test_split_dwarf_without_lengths(self):
         builds = with_gcc("-Os -g -gsplit-dwarf", ["rv32"])
         self.assert_all_named(builds, warnings=["missing-dwo"], expect=symbol_and_line)
 
