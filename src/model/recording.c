@@ -205,11 +205,15 @@ static struct ht_error *warn_of_losses(const struct ht_recording *recording)
 		return ht_warn(recording->warnings, "lost-samples", "%s: perf lost %s sample%s; %s",
 			       recording->name, ht_grouped(lost).text, ht_plural((uint64_t)lost),
 			       advice);
+
+	double percent = ht_percent((double)lost, read + (double)lost);
+	if (percent < 1)
+		return ht_warn(recording->warnings, "lost-samples",
+			       "%s: perf lost %s sample%s, under 1%% of all", recording->name,
+			       ht_grouped(lost).text, ht_plural((uint64_t)lost));
 	return ht_warn(recording->warnings, "lost-samples",
-		       "%s: perf lost %s sample%s (about %.*f%%); %s", recording->name,
-		       ht_grouped(lost).text, ht_plural((uint64_t)lost),
-		       read > 50.0 * (double)lost ? 2 : 0,
-		       ht_percent((double)lost, read + (double)lost), advice);
+		       "%s: perf lost %s sample%s (%.0f%%); %s", recording->name,
+		       ht_grouped(lost).text, ht_plural((uint64_t)lost), percent, advice);
 }
 
 struct ht_error *ht_recording_finish(struct ht_recording *recording)

@@ -283,6 +283,7 @@ void ht_elf_destroy(struct ht_elf *elf)
 	ht_vector_deinit(&elf->code);
 	ht_vector_deinit(&elf->symbols);
 	ht_vector_deinit(&elf->aliases);
+	ht_vector_deinit(&elf->labels);
 	ht_vector_deinit(&elf->marks);
 	elf_end(elf->handle);
 	if (elf->descriptor >= 0)

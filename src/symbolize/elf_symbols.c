@@ -42,7 +42,7 @@ static enum ht_code_state mapping_state(const struct ht_elf *elf, const char *na
 }
 
 static struct ht_error *add_symbol(struct table_reader *reader, const GElf_Sym *entry,
-				   const char *name)
+				   uint32_t index, const char *name)
 {
 	struct ht_elf *elf = reader->elf;
 	unsigned type = GELF_ST_TYPE(entry->st_info);
@@ -50,6 +50,7 @@ static struct ht_error *add_symbol(struct table_reader *reader, const GElf_Sym *
 	struct ht_symbol symbol = {
 		.size_bytes = entry->st_size,
 		.name = name,
+		.index = index,
 		.binding = GELF_ST_BIND(entry->st_info),
 		.sized = entry->st_size != 0,
 		.thumb = is_function && elf->machine == EM_ARM && (entry->st_value & 1),
@@ -79,6 +80,9 @@ static struct ht_error *add_symbol(struct table_reader *reader, const GElf_Sym *
 	bool is_label = type == STT_NOTYPE && (symbol.sized || symbol.binding != STB_LOCAL);
 	if ((is_function || is_label) && (symbol.sized || elf->has_symbol_table))
 		return ht_vector_push(&elf->symbols, symbol);
+	bool is_visible = GELF_ST_VISIBILITY(entry->st_other) == STV_DEFAULT && name[0] != '.';
+	if (type == STT_NOTYPE && is_visible && elf->has_symbol_table)
+		return ht_vector_push(&elf->labels, symbol);
 	return NULL;
 }
 
@@ -91,7 +95,7 @@ static struct ht_error *read_table(struct table_reader *reader, const struct ht_
 		const char *name =
 			elf_strptr(reader->owner->handle, table->header.sh_link, entry.st_name);
 		if (name && *name)
-			HT_TRY(add_symbol(reader, &entry, name));
+			HT_TRY(add_symbol(reader, &entry, (uint32_t)i, name));
 	}
 	return NULL;
 }
@@ -105,8 +109,7 @@ static bool find_table(const struct ht_elf *elf, unsigned type, struct ht_sectio
 	return false;
 }
 
-/** By address, then with the name that is to be shown first. */
-static int compare_symbols(const void *left, const void *right)
+int ht_symbol_compare(const void *left, const void *right)
 {
 	const struct ht_symbol *a = left;
 	const struct ht_symbol *b = right;
@@ -117,7 +120,7 @@ static int compare_symbols(const void *left, const void *right)
 		       HT_COMPARE(a->binding == STB_LOCAL, b->binding == STB_LOCAL) ?:
 		       HT_COMPARE(strspn(a->name, "_"), strspn(b->name, "_"))	    ?:
 		       HT_COMPARE(strlen(b->name), strlen(a->name))		    ?:
-		       strcmp(a->name, b->name);
+		       HT_COMPARE(a->index, b->index);
 }
 
 /** Where a stretch of data is empty, the code at the same address counts. */
@@ -200,7 +203,8 @@ struct ht_error *ht_elf_read_symbols(struct ht_elf *elf)
 			return NULL;
 	}
 	HT_TRY(read_table(&reader, &table));
-	ht_vector_sort(&elf->symbols, compare_symbols);
+	ht_vector_sort(&elf->symbols, ht_symbol_compare);
+	ht_vector_sort(&elf->labels, ht_symbol_compare);
 	ht_vector_sort(&elf->marks, compare_marks);
 	ht_vector_sort(&reader.objects, compare_addresses);
 	return choose_symbols(&reader);

@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 
 #include "heaptally/symbolize/perf_kernel.h"
-#include "heaptally/symbolize/plt.h"
+#include "heaptally/symbolize/perf_symbols.h"
 #include "heaptally/symbolize/unwind.h"
 
 /** What is known of one image. */
@@ -13,9 +13,8 @@ struct opened {
 	/** Its ELF is borrowed if it is one that the user named. */
 	struct ht_found_elf found;
 	bool given;
-	struct ht_symbolizer *symbols;
+	struct ht_perf_symbols symbols;
 	struct ht_symbolizer *source;
-	struct ht_plt plt;
 	struct ht_unwind_tables tables;
 	struct ht_symbol_list generated;
 };
@@ -51,9 +50,8 @@ void ht_perf_images_destroy(struct ht_perf_images *images)
 	if (!images)
 		return;
 	ht_vector_for_each(opened, &images->opened) {
-		ht_symbolizer_destroy(opened->symbols);
+		ht_perf_symbols_deinit(&opened->symbols);
 		ht_symbolizer_destroy(opened->source);
-		ht_plt_deinit(&opened->plt);
 		ht_unwind_tables_deinit(&opened->tables);
 		ht_symbol_list_deinit(&opened->generated);
 		ht_buffer_deinit(&opened->found.remark);
@@ -226,58 +224,30 @@ static struct ht_error *set_frames(struct ht_perf_images *images, uint32_t locat
 	return NULL;
 }
 
-static struct ht_error *name_stub(struct ht_perf_images *images, struct opened *opened,
-				  uint64_t address, const char **ret)
-{
-	const char *target = NULL;
-
-	HT_TRY(ht_plt_target(&opened->plt, opened->found.elf, address, &target));
-	if (!target)
-		return NULL;
-	target = ht_demangle(&images->arena, target, HT_NAMES_SHORT);
-	*ret = target ? ht_arena_printf(&images->arena, "%.*s@plt", (int)strcspn(target, "@"),
-					target) :
-			NULL;
-	return *ret ? NULL : &ht_out_of_memory;
-}
-
-static struct ht_error *create_symbolizers(struct ht_perf_images *images, struct opened *opened)
-{
-	const struct ht_symbolizer_options symbols_alone = { .backend = HT_BACKEND_SYMBOLS,
-							     .name_style = HT_NAMES_SHORT };
-	const struct ht_elf *elf = opened->found.elf;
-
-	HT_TRY(ht_symbolizer_create(elf, &symbols_alone, NULL, &opened->symbols));
-	if (!images->options.with_source || !(elf->debug ?: elf)->has_debug_info)
-		return NULL;
-	return ht_symbolizer_create(elf, &images->options.symbolizer, images->recording->warnings,
-				    &opened->source);
-}
-
 static struct ht_error *name_by_elf(struct ht_perf_images *images, struct opened *opened,
 				    const struct request *requests, size_t count)
 {
 	const struct ht_location *locations = images->recording->stacks->locations.items;
+	const struct ht_elf *elf = opened->found.elf;
 	ht_cleanup_free uint64_t *addresses = ht_new_array(uint64_t, count);
-	ht_cleanup_free struct ht_frames *symbols = ht_new_array(struct ht_frames, count);
 	ht_cleanup_free struct ht_frames *source = ht_new_array(struct ht_frames, count);
 
-	if (!addresses || !symbols || !source)
+	if (!addresses || !source)
 		return &ht_out_of_memory;
-	if (!opened->symbols)
-		HT_TRY(create_symbolizers(images, opened));
 	for (size_t i = 0; i < count; i++)
-		addresses[i] = address_to_name(opened->found.elf, &locations[requests[i].location]);
-	HT_TRY(ht_symbolizer_name(opened->symbols, addresses, count, symbols));
+		addresses[i] = address_to_name(elf, &locations[requests[i].location]);
+	if (!opened->source && images->options.with_source && (elf->debug ?: elf)->has_debug_info)
+		HT_TRY(ht_symbolizer_create(elf, &images->options.symbolizer,
+					    images->recording->warnings, &opened->source));
 	if (opened->source)
 		HT_TRY(ht_symbolizer_name(opened->source, addresses, count, source));
 
+	opened->symbols.elf = elf;
 	for (size_t i = 0; i < count; i++) {
-		const char *name = symbols[i].items[0].function;
-		if (!name)
-			HT_TRY(name_stub(images, opened, addresses[i], &name));
+		const char *name = NULL;
+		HT_TRY(ht_perf_symbols_name(&opened->symbols, addresses[i], &name));
 		HT_TRY(set_frames(images, requests[i].location, name,
-				  opened->source ? source[i] : symbols[i]));
+				  opened->source ? source[i] : ht_unknown_frames));
 	}
 	return NULL;
 }

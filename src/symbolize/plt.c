@@ -92,10 +92,10 @@ static uint64_t find_x86_slot(const struct ht_code *code, uint64_t address)
 	return 0;
 }
 
-/** `[bti c] adrp x16, page; ldr x17, [x16, offset]`, and up to three more instructions. */
+/** `[bti c] adrp x16, page; ldr x17, [x16, offset]`, and up to four more instructions. */
 static uint64_t find_aarch64_slot(const struct ht_code *code, uint64_t address)
 {
-	for (uint64_t back = 0; back <= 16; back += 4) {
+	for (uint64_t back = 0; back <= 20; back += 4) {
 		uint64_t start = address / 4 * 4 - back;
 		struct ht_cursor cursor = code_from(code, start);
 		if (take_bytes(&cursor, "\x5f\x24\x03\xd5"))

@@ -17,7 +17,6 @@ static const struct ht_backend_ops *const backends[] = {
 	[HT_BACKEND_BFD] = &ht_backend_bfd,
 #endif
 	[HT_BACKEND_ADDR2LINE] = &ht_backend_addr2line,
-	[HT_BACKEND_SYMBOLS] = NULL,
 };
 
 struct ht_symbolizer {
@@ -122,8 +121,6 @@ static struct ht_error *start(struct ht_symbolizer *symbolizer)
 	enum ht_backend backend = setup->options.backend;
 
 	symbolizer->started = true;
-	if (backend == HT_BACKEND_SYMBOLS)
-		return NULL;
 	if (!setup->debug->has_debug_info)
 		return warn_of_no_debug_info(setup);
 
@@ -176,9 +173,8 @@ static struct ht_error *complete(struct ht_symbolizer *symbolizer, struct ht_loo
 
 	struct ht_frame *frame = &symbolizer->symbol_frames[symbol - setup->elf->symbols.items];
 	if (!frame->function)
-		frame->function = (setup->options.backend == HT_BACKEND_SYMBOLS ? ht_demangle :
-										  ht_function_name)(
-			&symbolizer->arena, symbol->name, setup->options.name_style);
+		frame->function = ht_function_name(&symbolizer->arena, symbol->name,
+						   setup->options.name_style);
 	if (outermost)
 		outermost->function = frame->function;
 	else

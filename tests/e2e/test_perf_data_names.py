@@ -51,6 +51,15 @@ class Programs(NamesTest):
         recording.sample(PID, WORK + 0x100)
         self.assert_names(recording, [], ["geo::area", "hash.isra.0"])
 
+    def test_of_several_names_the_one_perf_shows(self):
+        for names, shown in (
+            (["__libc_malloc", "malloc"], "malloc"),
+            (["free", "mi_free", "_ZdaPv"], "operator delete[]"),
+            (["open@V_2.2", "open@@V_34"], "open@V_2.2"),
+        ):
+            self.write("app", elf(["main", names], BUILD_ID))
+            self.assert_names(self.one_sample(), [], [shown])
+
     def test_another_build_is_never_used(self):
         self.assert_names(self.one_sample(), [], ["work"])
         self.assert_names(self.one_sample(build_id=OTHER_ID), [], [None], ["elf-mismatch"])

@@ -16,9 +16,12 @@ ROW = re.compile(r" *[\d.]+% *\t *(\d+) *\t(.*?) *\t\[.\] (.*?) *(\t.*)?$")
 
 
 def comparable(dso, name):
-    """perf has a row for each unnamed address, and lets _init reach over the stubs after it."""
+    """
+    perf has a row for each unnamed address, lets _init reach over the stubs after it, and puts
+    kernel code that lies outside the kernel's map in no object.
+    """
     if name is None or re.fullmatch(r"(0x)?[0-9a-f]{16}|_init|.*@plt", name):
-        name = None
+        return "[unknown]" if dso == "[kernel.kallsyms]" else dso, None
     return dso, name
 
 
@@ -83,7 +86,8 @@ class Recorded(ProgramTest):
         for function in report["functions"]:
             key = comparable(function["dso"] or "[unknown]", function["name"])
             samples[key] += function["self_samples"]
-        self.assertEqual(dict(+samples), dict(expected or self.perfs_self_samples()))
+        expected = expected or self.perfs_self_samples()
+        self.assertEqual(dict(samples - expected), dict(expected - samples))
         self.assertEqual(report["samples"], sum(samples.values()))
         self.assertGreater(report["samples"], 20)
 

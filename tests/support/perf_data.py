@@ -156,10 +156,11 @@ TEXT_OFFSET, TEXT_ADDRESS, TEXT_BYTES = 0x1000, 0x5000, 0x1000
 def elf(functions, build_id=b""):
     """An x86-64 library whose functions are 0x100 bytes apart, and end 0x10 before the next."""
     names, symbols = b"\0", bytes(24)
-    for index, name in enumerate(functions):
+    for index, function in enumerate(functions):
         address = TEXT_ADDRESS + 0x100 * index
-        symbols += struct.pack("<IBBHQQ", len(names), 0x12, 0, 1, address, 0xF0)
-        names += name.encode() + b"\0"
+        for name in function if isinstance(function, list) else [function]:
+            symbols += struct.pack("<IBBHQQ", len(names), 0x12, 0, 1, address, 0xF0)
+            names += name.encode() + b"\0"
     note = struct.pack("<III4s", 4, len(build_id), 3, b"GNU") + build_id if build_id else b""
     # Type, flags, address, link, entry size, contents. All go by the string table's empty name.
     sections = [(1, 6, TEXT_ADDRESS, 0, 0, bytes(TEXT_BYTES)), (7, 0, 0, 0, 0, note)]

@@ -53,6 +53,8 @@ struct ht_symbol {
 	uint64_t size_bytes;
 	/** As the linker has it: see demangle.h. */
 	const char *name;
+	/** Its place in the symbol table. */
+	uint32_t index;
 	/** STB_GLOBAL, STB_WEAK or STB_LOCAL. */
 	uint8_t binding;
 	bool sized;
@@ -95,10 +97,12 @@ struct ht_elf {
 	HT_VECTOR(struct ht_segment) segments;
 	/** By address. */
 	HT_VECTOR(struct ht_code) code;
-	/** By address, and one to an address: of several names, the one that perf would show. */
+	/** By address, and one to an address: of several names, the first by perf's rules. */
 	HT_VECTOR(struct ht_symbol) symbols;
 	/** The names that lost to another at their address, by address. */
 	HT_VECTOR(struct ht_symbol) aliases;
+	/** The local labels of assembly, by address and without a size. They are no functions. */
+	HT_VECTOR(struct ht_symbol) labels;
 	HT_VECTOR(struct ht_code_mark) marks;
 	/** False if there are only the exported symbols of .dynsym, or none. */
 	bool has_symbol_table;

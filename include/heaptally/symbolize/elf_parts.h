@@ -32,6 +32,8 @@ struct ht_error *ht_elf_read_symbols(struct ht_elf *elf);
 bool ht_elf_has_code(const struct ht_elf *elf, uint64_t address);
 /** The executable section of that index, or NULL. */
 const struct ht_code *ht_elf_code_of_section(const struct ht_elf *elf, size_t section);
+/** For qsort(): by address, then with the name that is to be shown first. */
+int ht_symbol_compare(const void *left, const void *right);
 /** The other names of @p symbol: the first of them, and their count. */
 const struct ht_symbol *ht_elf_aliases(const struct ht_elf *elf, const struct ht_symbol *symbol,
 				       size_t *ret);

@@ -16,14 +16,12 @@
 #include "heaptally/symbolize/demangle.h"
 #include "heaptally/symbolize/elf.h"
 
-/** The first three are in the order of `dw|bfd|addr2line`. */
+/** In the order of `dw|bfd|addr2line`. */
 enum ht_backend {
 	/** For what libdw cannot read it turns to a named toolchain's addr2line, or libbfd. */
 	HT_BACKEND_DW,
 	HT_BACKEND_BFD,
 	HT_BACKEND_ADDR2LINE,
-	/** The symbol table alone, with clone suffixes such as `.part.0` kept, and no warnings. */
-	HT_BACKEND_SYMBOLS,
 };
 
 /** How the paths of the build become paths of this machine. Zeroed: they stay as they are. */
