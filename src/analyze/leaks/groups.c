@@ -1,5 +1,6 @@
 #include "heaptally/analyze/leaks/groups.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 static bool can_be_a_finding(const struct ht_track *track, const struct ht_owner *owner)
@@ -70,11 +71,47 @@ static int compare_paths(const void *a, const void *b)
 	return x.depth != y.depth ? HT_COMPARE(x.depth, y.depth) : compare_stacks(a, b);
 }
 
+/** Numbers a call by its lines where they are known: an unrolled loop has one at many addresses. */
+static struct ht_error *number_call(struct ht_intern *calls, const struct ht_location *location,
+				    uint32_t *ret)
+{
+	ht_scoped(ht_buffer) key = { 0 };
+
+	for (uint32_t i = 0; i < location->frame_count; i++) {
+		const struct ht_frame *frame = &location->frames[i];
+		if (frame->function && frame->file && frame->line)
+			ht_buffer_printf(&key, "%s\n%s\n%" PRIu32 "\n", frame->function, frame->file,
+					 frame->line);
+		else
+			ht_buffer_printf(&key, "%" PRIx64 "\n", location->address);
+	}
+	HT_TRY(ht_buffer_check(&key));
+	return ht_intern_add(calls, ht_buffer_text(&key), key.count, ret);
+}
+
+static struct ht_error *find_named_path(struct ht_members *members, struct ht_member *member,
+					const struct ht_patterns *wrappers)
+{
+	const struct ht_stacks *stacks = members->owners.run->stacks;
+	struct ht_stack whole = ht_stacks_get(stacks, member->track->key.stack);
+	struct ht_site site = ht_site_find(stacks, wrappers, member->track->key.stack);
+	size_t depth = whole.depth - site.location_index;
+	uint32_t *calls = ht_arena_new(&members->arena, uint32_t, depth + 1);
+
+	if (!calls)
+		return &ht_out_of_memory;
+	for (size_t i = 0; i < depth; i++) {
+		uint32_t location = whole.locations[site.location_index + i];
+		HT_TRY(number_call(&members->calls, &stacks->locations.items[location], &calls[i]));
+	}
+	member->site_named = site.function != NULL;
+	member->path = (struct ht_stack){ calls, depth };
+	return NULL;
+}
+
 static struct ht_error *find_paths(struct ht_members *members, struct ht_stacks *stacks,
 				   const struct ht_patterns *wrappers)
 {
-	struct ht_site site = { 0 };
-
 	if (wrappers) {
 		ht_vector_for_each(member, members)
 			HT_TRY(ht_stacks_want(stacks, member->track->key.stack));
@@ -83,13 +120,13 @@ static struct ht_error *find_paths(struct ht_members *members, struct ht_stacks 
 	ht_vector_sort(members, compare_stacks);
 	ht_vector_for_each(member, members) {
 		uint32_t stack = member->track->key.stack;
-		if (wrappers && (member == members->items || stack != member[-1].track->key.stack))
-			site = ht_site_find(stacks, wrappers, stack);
-		member->site_named = site.function != NULL;
-		member->path = ht_stacks_get(stacks, stack);
-		if (site.location_index) {
-			member->path.locations += site.location_index;
-			member->path.depth -= site.location_index;
+		if (!wrappers) {
+			member->path = ht_stacks_get(stacks, stack);
+		} else if (member > members->items && stack == member[-1].track->key.stack) {
+			member->path = member[-1].path;
+			member->site_named = member[-1].site_named;
+		} else {
+			HT_TRY(find_named_path(members, member, wrappers));
 		}
 	}
 	return NULL;
@@ -132,6 +169,8 @@ void ht_members_deinit(struct ht_members *members)
 {
 	ht_vector_deinit(members);
 	ht_owners_deinit(&members->owners);
+	ht_intern_deinit(&members->calls);
+	ht_arena_deinit(&members->arena);
 	free(members->uses);
 	free(members->block_order);
 }
@@ -243,7 +282,7 @@ struct ht_holding ht_holding_of(const struct ht_members *members, struct ht_trac
 			const struct ht_live_block *live =
 				&history->blocks.items[member->blocks[j]];
 			enum ht_block_use use = members->uses[member->blocks[j]];
-			if (use == HT_USE_TASK) {
+			if (use == HT_USE_TASK || live->block.flags & HT_BLOCK_GUARD) {
 				leave_out(&holding.series, history, live);
 				continue;
 			}

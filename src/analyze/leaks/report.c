@@ -7,6 +7,8 @@
 #include "heaptally/analyze/tasks.h"
 #include "heaptally/base/number.h"
 
+enum { FEWEST_MINOR_ROWS = 5 };
+
 static const struct ht_column survivor_columns[] = {
 	{ "address", NULL, HT_TYPE_ADDRESS },
 	{ "sequence", NULL, HT_TYPE_ID },
@@ -377,7 +379,7 @@ struct ht_error *ht_leak_findings_result(const struct ht_leak_findings *findings
 					 struct ht_result **ret)
 {
 	// People see fewer of the findings that need no action, if any are cut at all.
-	size_t minor_top = top == SIZE_MAX ? top : (top + 3) / 4;
+	size_t minor_top = top == SIZE_MAX ? top : HT_MIN(top, HT_MAX(top / 4, FEWEST_MINOR_ROWS));
 	ht_owned(ht_result) *report = NULL;
 
 	HT_TRY(ht_result_create(report_columns, &report));

@@ -312,6 +312,23 @@ static struct ht_error *key_rest(const struct judge *judge, struct ht_member *me
 	return enter(entries, member, owner_key(member), member->path_id, 0);
 }
 
+/** Every dump catches some blocks in passing, those of the dump command among them. */
+static bool has_grown(const struct ht_series *series, struct ht_trend trend)
+{
+	if (trend.shape == HT_SHAPE_FLAT || trend.shape == HT_SHAPE_GROWING)
+		return false;
+
+	const struct ht_level *end = &series->levels[series->count - 1];
+	for (size_t i = 0; i < trend.first; i++) {
+		if (trend.by_size ? series->levels[i].bytes >= end->bytes :
+				    series->levels[i].blocks >= end->blocks)
+			return false;
+	}
+	if (series->count == 2 || trend.by_size)
+		return true;
+	return end->aged && (trend.rises > 1 || trend.last + 1 < series->count);
+}
+
 static struct ht_error *judge_rest(const struct judge *judge, struct ht_track_group group)
 {
 	const struct ht_owners *owners = &judge->members->owners;
@@ -319,9 +336,7 @@ static struct ht_error *judge_rest(const struct judge *judge, struct ht_track_gr
 	struct ht_holding holding = ht_holding_of(judge->members, group);
 	struct ht_trend trend = ht_trend_of(&holding.series);
 	struct ht_ruling ruling = { HT_LEAK_UNDECIDED, HT_GROUND_TREND, &holding, trend };
-	// Every dump catches some blocks in passing, those of the dump command among them.
-	bool just_came = trend.rises == 1 && trend.last + 1 == holding.series.count &&
-			 holding.series.count >= HT_LEAK_MIN_DUMPS;
+	
 
 	if (!holding.newest)
 		return NULL;
@@ -334,10 +349,10 @@ static struct ht_error *judge_rest(const struct judge *judge, struct ht_track_gr
 	} else if (owner->fate == HT_FATE_UNKNOWN && owner->task.pid >= 0 &&
 		   owners->first_listing < owners->listings_end) {
 		ruling.ground = HT_GROUND_NOT_LISTED;
+	} else if (!has_grown(&holding.series, trend)) {
+		return NULL;
 	} else if (trend.shape == HT_SHAPE_STOPPED) {
 		ruling.verdict = HT_LEAK_SETTLED;
-	} else if (trend.shape == HT_SHAPE_FLAT || trend.shape == HT_SHAPE_GROWING || just_came) {
-		return NULL;
 	}
 	return rule(judge, group, ruling);
 }

@@ -24,6 +24,8 @@ struct floor {
 	size_t rises;
 	/** How far the values come above it, start-up apart. */
 	double noise;
+	/** Whether its first value was a rise too, though of another kind. */
+	bool rose_at_start;
 };
 
 static struct floor floor_of(const double *values, size_t start, size_t end)
@@ -96,7 +98,7 @@ static enum ht_shape shape_by_timing(struct floor *floor)
 	}
 
 	size_t lead = floor->at[0] - floor->start;
-	size_t span = floor->at[floor->rises - 1] - floor->at[0] + longest;
+	size_t span = floor->at[floor->rises - 1] - floor->at[0] + longest + floor->rose_at_start;
 	size_t rest = floor->end - 1 - floor->at[floor->rises - 1];
 	// A leak rests until its next turn, and a long run of growth earns it a little longer.
 	size_t allowed_rest =
@@ -207,7 +209,7 @@ static enum ht_shape shape_by_size(struct floor *floor)
 	// A few buffers of chance sizes may well come in rising order, but seldom in even steps.
 	bool enough = floor->rises >= MIN_LATE_RISES ||
 		      (floor->rises >= MIN_RISES && rise > 2 * SLACK_BYTES);
-	return enough && is_even(floor, 0, 2, SLACK_BYTES) ? HT_SHAPE_GROWING : HT_SHAPE_SHORT;
+	return enough && is_even(floor, 0, (double)floor->rises - 1, SLACK_BYTES) ? HT_SHAPE_GROWING : HT_SHAPE_SHORT;
 }
 
 static double slope(const struct ht_series *series, const double *values, size_t from, size_t to)
@@ -241,6 +243,40 @@ static double mean_size(const struct ht_series *series, size_t from, size_t to)
 	return (double)sum.weight / (double)sum.count;
 }
 
+static int compare_reals(const void *a, const void *b)
+{
+	return HT_COMPARE(*(const double *)a, *(const double *)b);
+}
+
+/** The median of the slopes of the bytes between all pairs of points: outliers do not move it. */
+static double median_slope(const struct ht_series *series, size_t from, size_t to)
+{
+	double slopes[HT_LEAK_MAX_POINTS * HT_LEAK_MAX_POINTS / 2] = { 0 };
+	double bytes[HT_LEAK_MAX_POINTS];
+	size_t count = 0;
+
+	for (size_t i = from; i <= to; i++) {
+		bytes[i] = (double)series->levels[i].bytes;
+		for (size_t j = from; j < i; j++)
+			slopes[count++] = slope(series, bytes, j, i);
+	}
+	ht_sort(slopes, count, sizeof(*slopes), compare_reals);
+	return count ? (slopes[(count - 1) / 2] + slopes[count / 2]) / 2 : 0;
+}
+
+static double rate_by_count(const struct ht_series *series, const struct floor *floor, size_t lag)
+{
+	size_t from = steady_from(series, floor);
+	size_t to = floor->at[floor->rises - 1];
+	size_t proven = series->count - 1 - series->has_freed;
+	// A whole task's growth may be in the size of its blocks as well as in their number.
+	double rate = series->mixed && to - from + lag > 2 ? median_slope(series, from - lag, to) : 0;
+
+	return rate > 0 ? rate :
+			  slope(series, floor->values, from, to) *
+				  mean_size(series, from - lag, HT_MIN(to - lag, proven));
+}
+
 static struct ht_trend trend_from(const struct floor *floor, enum ht_shape shape, size_t lag)
 {
 	if (shape == HT_SHAPE_FLAT)
@@ -264,12 +300,8 @@ static struct ht_trend trend_by_count(const struct ht_series *series, size_t lag
 	struct floor floor = floor_of(values, lag, series->count);
 	struct ht_trend trend = trend_from(&floor, shape_by_count(series, &floor, lag), lag);
 
-	if (trend.shape == HT_SHAPE_GROWING) {
-		size_t from = steady_from(series, &floor);
-		size_t proven = series->count - 1 - series->has_freed;
-		trend.bytes_per_dump = slope(series, floor.values, from, trend.last + lag) *
-				       mean_size(series, from - lag, HT_MIN(trend.last, proven));
-	}
+	if (trend.shape == HT_SHAPE_GROWING)
+		trend.bytes_per_dump = rate_by_count(series, &floor, lag);
 	return trend;
 }
 
@@ -286,6 +318,7 @@ static struct ht_trend trend_by_size(const struct ht_series *series)
 	       (series->mixed || series->levels[start - 1].blocks == series->levels[start].blocks))
 		start--;
 	struct floor floor = floor_of(values, start, series->count);
+	floor.rose_at_start = start > 0;
 	struct ht_trend trend = trend_from(&floor, shape_by_size(&floor), 0);
 
 	trend.by_size = true;
@@ -310,7 +343,7 @@ struct ht_trend ht_trend_of(const struct ht_series *series)
 	if (by_size.shape == HT_SHAPE_GROWING)
 		return by_size;
 
-	// More blocks at the end are no growth if as many were there before and went.
+	// Of blocks that come and go, only those that stay a while can be growth.
 	if (by_count.shape > HT_SHAPE_STOPPED && by_age.shape < by_count.shape &&
 	    series->count >= HT_LEAK_MIN_DUMPS)
 		by_count = by_age;

@@ -14,7 +14,7 @@
 struct ht_member {
 	const struct ht_track *track;
 	const struct ht_owner *owner;
-	/** Its stack from the site outwards; all of it where there are no names. */
+	/** Its calls from the site outwards, by number; without names, its stack as it is. */
 	struct ht_stack path;
 	/** Equal for paths that agree as far as both go; 0 for no backtrace. */
 	uint32_t path_id;
@@ -34,6 +34,8 @@ struct ht_members {
 	/** An enum ht_block_use for each of the history's blocks. */
 	uint8_t *uses;
 	uint32_t *block_order;
+	struct ht_intern calls;
+	struct ht_arena arena;
 };
 
 /** Without @p wrappers, no name is looked up or used. */
@@ -62,7 +64,7 @@ bool ht_entries_next(const struct ht_entries *entries, struct ht_track_group *gr
 /** Steps @p part, which starts zeroed, to the next owner's members in @p group. */
 bool ht_track_group_next_owner(struct ht_track_group group, struct ht_track_group *part);
 
-/** What a group holds, running tasks' own blocks apart. */
+/** What a group holds, apart from running tasks' and the allocator's own blocks. */
 struct ht_holding {
 	struct ht_series series;
 	struct ht_amount held;

@@ -1,0 +1,80 @@
+/**
+ * @file
+ * A baseline: what the heap, each task and each site of a task held in a run that was accepted.
+ * It has names and no addresses, pids or lines, so it outlives a rebuild. A zeroed one is empty.
+ */
+#ifndef HT_ANALYZE_CHECK_BASELINE_H
+#define HT_ANALYZE_CHECK_BASELINE_H
+
+#include "heaptally/analyze/check/outcomes.h"
+#include "heaptally/base/buffer.h"
+#include "heaptally/base/patterns.h"
+#include "heaptally/base/source.h"
+
+/** Stands for the name of a task or a site that has none. */
+#define HT_BASELINE_UNNAMED "?"
+#define HT_BASELINE_NO_BACKTRACE "(no backtrace)"
+
+/** Growth is allowed up to the sum of both. */
+struct ht_tolerance {
+	double percent;
+	uint64_t bytes;
+};
+
+/** The bytes allow for a block that takes all of a gap a little larger than it asked for. */
+#define HT_DEFAULT_TOLERANCE ((struct ht_tolerance){ 5, 64 })
+
+/** All of @p text as "5%", "1K" or "5% + 1K". */
+bool ht_tolerance_parse(const char *text, struct ht_tolerance *ret);
+void ht_tolerance_add(struct ht_buffer *buffer, struct ht_tolerance tolerance);
+
+struct ht_baseline_entry {
+	/** NULL for the whole heap. */
+	const char *task;
+	/** NULL for a whole task. */
+	const char *site;
+	struct ht_amount amount;
+	/** The heaviest of its stacks, if it comes from a dump. */
+	uint32_t stack;
+	uint64_t stack_bytes;
+};
+
+struct ht_baseline {
+	HT_VECTOR_OF(struct ht_baseline_entry);
+	struct ht_tolerance tolerance;
+	struct ht_intern names;
+	struct ht_intern entry_ids;
+};
+
+void ht_baseline_deinit(struct ht_baseline *baseline);
+
+/** Finds or adds an entry, which moves when the next is added. The names are copied. */
+struct ht_error *ht_baseline_entry(struct ht_baseline *baseline, const char *task, const char *site,
+				   struct ht_baseline_entry **ret);
+
+/**
+ * Raises the entries to what a dump holds. Its tasks must have their names. Without @p wrappers,
+ * or if no site has a name, there are no entries for sites.
+ */
+struct ht_error *ht_baseline_raise(struct ht_baseline *baseline, const struct ht_profile *profile,
+				   const struct ht_patterns *wrappers);
+bool ht_baseline_has_sites(const struct ht_baseline *baseline);
+
+/** Any fault is a usage error that names the file. */
+struct ht_error *ht_baseline_read(struct ht_baseline *baseline, struct ht_source *source);
+/** Adds the text of its file. */
+struct ht_error *ht_baseline_write(const struct ht_baseline *baseline, struct ht_buffer *ret);
+
+struct ht_baseline_comparison {
+	const struct ht_baseline *old;
+	/** The outcomes borrow its names. */
+	const struct ht_baseline *now;
+	struct ht_tolerance tolerance;
+	const struct ht_stacks *stacks;
+	const struct ht_patterns *wrappers;
+};
+
+struct ht_error *ht_baseline_check(const struct ht_baseline_comparison *comparison,
+				   struct ht_outcomes *outcomes);
+
+#endif

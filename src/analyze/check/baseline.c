@@ -1,0 +1,113 @@
+/* Makes a baseline of dumps. */
+#include "heaptally/analyze/check/baseline.h"
+
+#include <string.h>
+
+#include "heaptally/analyze/site.h"
+#include "heaptally/base/symbol_name.h"
+
+void ht_baseline_deinit(struct ht_baseline *baseline)
+{
+	ht_vector_deinit(baseline);
+	ht_intern_deinit(&baseline->names);
+	ht_intern_deinit(&baseline->entry_ids);
+}
+
+struct ht_error *ht_baseline_entry(struct ht_baseline *baseline, const char *task, const char *site,
+				   struct ht_baseline_entry **ret)
+{
+	const char *key[] = {
+		task ? ht_intern_text(&baseline->names, task, strlen(task)) : NULL,
+		site ? ht_intern_text(&baseline->names, site, strlen(site)) : NULL,
+	};
+	uint32_t id = 0;
+
+	if ((task && !key[0]) || (site && !key[1]))
+		return &ht_out_of_memory;
+	HT_TRY(ht_intern_add(&baseline->entry_ids, (const void *)key, sizeof(key), &id));
+	if (id >= baseline->count)
+		HT_TRY(ht_vector_push(baseline, (struct ht_baseline_entry){ key[0], key[1] }));
+	*ret = &baseline->items[id];
+	return NULL;
+}
+
+bool ht_baseline_has_sites(const struct ht_baseline *baseline)
+{
+	ht_vector_for_each(entry, baseline) {
+		if (entry->site && strcmp(entry->site, HT_BASELINE_UNNAMED) != 0 &&
+		    strcmp(entry->site, HT_BASELINE_NO_BACKTRACE) != 0)
+			return true;
+	}
+	return false;
+}
+
+static struct ht_error *add_share(struct ht_baseline *sums, const char *task, const char *site,
+				  const struct ht_share *share)
+{
+	struct ht_baseline_entry *entry = NULL;
+
+	HT_TRY(ht_baseline_entry(sums, task, site, &entry));
+	ht_amount_add(&entry->amount, share->amount);
+	if (site && share->amount.weight > entry->stack_bytes) {
+		entry->stack = share->stack;
+		entry->stack_bytes = share->amount.weight;
+	}
+	return NULL;
+}
+
+static struct ht_error *add_to_site(struct ht_baseline *sums, const char *task,
+				    const struct ht_profile *profile,
+				    const struct ht_patterns *wrappers, const struct ht_share *share)
+{
+	const char *function = ht_site_find(profile->stacks, wrappers, share->stack).function;
+
+	if (!function)
+		return add_share(sums, task,
+				 share->stack == HT_STACK_EMPTY ? HT_BASELINE_NO_BACKTRACE :
+								  HT_BASELINE_UNNAMED,
+				 share);
+
+	const char *stem = ht_intern_text(&sums->names, function, ht_symbol_stem(function));
+	return stem ? add_share(sums, task, *stem ? stem : HT_BASELINE_UNNAMED, share) :
+		      &ht_out_of_memory;
+}
+
+static struct ht_error *sum_profile(struct ht_baseline *sums, const struct ht_profile *profile,
+				    const struct ht_patterns *wrappers)
+{
+	struct ht_baseline_entry *heap = NULL;
+
+	HT_TRY(ht_baseline_entry(sums, NULL, NULL, &heap));
+	heap->amount = profile->total;
+	if (wrappers)
+		HT_TRY(ht_profile_name_all(profile));
+	ht_vector_for_each(share, &profile->shares) {
+		const char *task = profile->labels.items[share->label].name;
+		task = task && *task ? task : HT_BASELINE_UNNAMED;
+		HT_TRY(add_share(sums, task, NULL, share));
+		if (wrappers)
+			HT_TRY(add_to_site(sums, task, profile, wrappers, share));
+	}
+	return NULL;
+}
+
+struct ht_error *ht_baseline_raise(struct ht_baseline *baseline, const struct ht_profile *profile,
+				   const struct ht_patterns *wrappers)
+{
+	ht_scoped(ht_baseline) sums = { 0 };
+
+	HT_TRY(sum_profile(&sums, profile, wrappers));
+	bool has_sites = ht_baseline_has_sites(&sums);
+	ht_vector_for_each(sum, &sums) {
+		struct ht_baseline_entry *entry = NULL;
+		if (sum->site && !has_sites)
+			continue;
+		HT_TRY(ht_baseline_entry(baseline, sum->task, sum->site, &entry));
+		if (sum->amount.weight > entry->amount.weight) {
+			entry->amount = sum->amount;
+			entry->stack = sum->stack;
+			entry->stack_bytes = sum->stack_bytes;
+		}
+	}
+	return NULL;
+}

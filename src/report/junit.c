@@ -1,0 +1,129 @@
+#include "heaptally/report/junit.h"
+
+#include <string.h>
+
+#include "heaptally/base/intern.h"
+#include "heaptally/report/cells.h"
+#include "heaptally/report/markup.h"
+
+static const char *text_at(const struct ht_result *checks, size_t row, const char *key)
+{
+	return ht_result_find(checks, row, key)->text;
+}
+
+/** The element that tells a case's status; NULL for a pass. */
+static const char *element_of(const struct ht_result *checks, size_t row)
+{
+	const char *status = text_at(checks, row, "status");
+
+	if (strcmp(status, "pass") == 0)
+		return NULL;
+	if (strcmp(status, "suppressed") == 0)
+		return "skipped";
+	return strcmp(status, "fail") == 0 ? "failure" : "error";
+}
+
+static size_t count_elements(const struct ht_result *checks, const char *wanted)
+{
+	size_t count = 0;
+
+	for (size_t row = 0; row < ht_result_row_count(checks); row++) {
+		const char *element = element_of(checks, row);
+		count += element && strcmp(element, wanted) == 0;
+	}
+	return count;
+}
+
+static void write_counts(FILE *out, const char *element, const struct ht_result *checks)
+{
+	fprintf(out,
+		"<%s name=\"heaptally\" tests=\"%zu\" failures=\"%zu\" errors=\"%zu\" skipped=\"%zu\">\n",
+		element, ht_result_row_count(checks), count_elements(checks, "failure"),
+		count_elements(checks, "error"), count_elements(checks, "skipped"));
+}
+
+static struct ht_error *write_frames(FILE *out, const struct ht_cell *cell)
+{
+	ht_scoped(ht_buffer) text = { 0 };
+
+	for (struct ht_frame_walk walk = ht_frame_walk_start(cell->frames.stacks, cell->frames.stack);
+	     ht_frame_walk_next(&walk);) {
+		if (walk.index < cell->frames.first_shown)
+			continue;
+		ht_buffer_clear(&text);
+		ht_frame_add_name(&text, &walk);
+		ht_buffer_add_text(&text, walk.frame->file ? " at " : "");
+		ht_frame_add_place(&text, walk.frame, 2);
+		fputs("\n  ", out);
+		ht_markup_write(out, ht_buffer_text(&text));
+	}
+	return ht_buffer_check(&text);
+}
+
+/** CI services show only one of the cases that share a name, so later ones get a number. */
+static struct ht_error *write_name(FILE *out, const struct ht_result *checks, size_t row,
+				   struct ht_intern *used)
+{
+	const char *rule = text_at(checks, row, "rule");
+	ht_scoped(ht_buffer) name = { 0 };
+	size_t known = ht_intern_count(used);
+
+	for (size_t number = 1; ht_intern_count(used) == known; number++) {
+		uint32_t id = 0;
+		ht_buffer_clear(&name);
+		ht_buffer_printf(&name, "%s: %s", rule, text_at(checks, row, "title"));
+		if (number > 1)
+			ht_buffer_printf(&name, " (%zu)", number);
+		HT_TRY(ht_buffer_check(&name));
+		HT_TRY(ht_intern_add(used, name.items, name.count, &id));
+	}
+	fprintf(out, "<testcase classname=\"heaptally.%s\" name=\"", rule);
+	ht_markup_write(out, ht_buffer_text(&name));
+	fputs("\">", out);
+	return NULL;
+}
+
+static struct ht_error *write_case(FILE *out, const struct ht_result *checks, size_t row,
+				   struct ht_intern *used)
+{
+	const char *element = element_of(checks, row);
+	const char *message = text_at(checks, row, "message");
+
+	HT_TRY(write_name(out, checks, row, used));
+	if (element) {
+		fprintf(out, "<%s message=\"", element);
+		ht_markup_write(out, message);
+		fputs("\">", out);
+	} else {
+		element = "system-out";
+		fprintf(out, "<%s>", element);
+	}
+	ht_markup_write(out, message);
+	HT_TRY(write_frames(out, ht_result_find(checks, row, "frames")));
+	fprintf(out, "</%s></testcase>\n", element);
+	return NULL;
+}
+
+struct ht_error *ht_write_junit(FILE *out, const struct ht_report *report,
+				const struct ht_style *style)
+{
+	const struct ht_result *checks = ht_result_find(report->result, 0, "checks")->child;
+	ht_scoped(ht_intern) used = { 0 };
+
+	(void)style;
+	fputs("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n", out);
+	write_counts(out, "testsuites", checks);
+	write_counts(out, "testsuite", checks);
+	for (size_t row = 0; row < ht_result_row_count(checks); row++)
+		HT_TRY(write_case(out, checks, row, &used));
+	if (report->warnings && report->warnings->count) {
+		fputs("<system-err>", out);
+		ht_vector_for_each(warning, report->warnings) {
+			ht_markup_write(out, warning->message);
+			fputc('\n', out);
+		}
+		fputs("</system-err>\n", out);
+	}
+	fputs("</testsuite>\n</testsuites>\n", out);
+	return NULL;
+}
