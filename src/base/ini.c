@@ -13,6 +13,8 @@
  * word, hides empty sections and takes an indented key for the continuation of the one above.
  */
 struct parser {
+	ht_ini_fn *handle;
+	void *context;
 	struct ht_buffer section;
 	struct ht_buffer key;
 	struct ht_buffer line;
@@ -53,8 +55,6 @@ static int hold_key(void *context, const char *section, const char *key, const c
 static struct ht_error *parse_line(struct parser *parser, struct ht_span line,
 				   struct ht_ini_entry *ret)
 {
-	if (memchr(line.text, '\0', line.length))
-		return ht_error_usage("this is not a text file");
 	if (line.text[0] == '[') {
 		if (!ht_span_ends_with(line, "]"))
 			return ht_error_usage("a section line must end with ']'");
@@ -77,10 +77,9 @@ static struct ht_error *parse_line(struct parser *parser, struct ht_span line,
 	return ht_buffer_check(&parser->section);
 }
 
-struct ht_error *ht_ini_read(struct ht_source *source, ht_ini_fn *handle, void *context)
+struct ht_error *ht_ini_read_lines(struct ht_source *source, ht_ini_line_fn *handle, void *context)
 {
 	ht_scoped(ht_lines) lines = { .source = source };
-	ht_scoped(parser) parser = { 0 };
 
 	for (;;) {
 		struct ht_span line;
@@ -91,14 +90,29 @@ struct ht_error *ht_ini_read(struct ht_source *source, ht_ini_fn *handle, void *
 		if (line.length == 0)
 			continue;
 
-		struct ht_ini_entry entry = { .line = lines.number };
-		struct ht_error *error = parse_line(&parser, line, &entry);
-		if (!error)
-			error = handle(context, &entry);
+		struct ht_error *error = memchr(line.text, '\0', line.length) ?
+						 ht_error_usage("this is not a text file") :
+						 handle(context, line, lines.number);
 		if (error)
 			return ht_error_wrap(error, "%s:%" PRIu64, ht_source_name(source),
 					     lines.number);
 	}
+}
+
+static struct ht_error *take_line(void *context, struct ht_span line, uint64_t number)
+{
+	struct parser *parser = context;
+	struct ht_ini_entry entry = { .line = number };
+
+	HT_TRY(parse_line(parser, line, &entry));
+	return parser->handle(parser->context, &entry);
+}
+
+struct ht_error *ht_ini_read(struct ht_source *source, ht_ini_fn *handle, void *context)
+{
+	ht_scoped(parser) parser = { .handle = handle, .context = context };
+
+	return ht_ini_read_lines(source, take_line, &parser);
 }
 
 struct ht_error *ht_ini_read_file(const char *path, ht_ini_fn *handle, void *context)

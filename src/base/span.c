@@ -27,6 +27,14 @@ struct ht_span ht_span_trim(struct ht_span span)
 	return span;
 }
 
+struct ht_span ht_span_unquote(struct ht_span span)
+{
+	bool quoted = span.length >= 2 && (span.text[0] == '"' || span.text[0] == '\'') &&
+		      span.text[span.length - 1] == span.text[0];
+
+	return quoted ? (struct ht_span){ span.text + 1, span.length - 2 } : span;
+}
+
 bool ht_span_equals(struct ht_span span, const char *text)
 {
 	return span.length == strlen(text) && ht_span_starts_with(span, text);

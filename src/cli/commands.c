@@ -4,7 +4,7 @@
 // clang-format off
 #define HEAP_COMMANDS(X) X(heap) X(dumps) X(diff) X(frag)
 
-#define LEAK_COMMANDS(X) X(leaks)
+#define LEAK_COMMANDS(X) X(leaks) X(check)
 
 #define PAGE_COMMANDS(X)
 

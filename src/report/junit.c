@@ -4,7 +4,7 @@
 
 #include "heaptally/base/intern.h"
 #include "heaptally/report/cells.h"
-#include "heaptally/report/markup.h"
+#include "heaptally/report/xml.h"
 
 static const char *text_at(const struct ht_result *checks, size_t row, const char *key)
 {
@@ -37,7 +37,8 @@ static size_t count_elements(const struct ht_result *checks, const char *wanted)
 static void write_counts(FILE *out, const char *element, const struct ht_result *checks)
 {
 	fprintf(out,
-		"<%s name=\"heaptally\" tests=\"%zu\" failures=\"%zu\" errors=\"%zu\" skipped=\"%zu\">\n",
+		"<%s name=\"heaptally\" tests=\"%zu\" failures=\"%zu\" errors=\"%zu\" "
+		"skipped=\"%zu\">\n",
 		element, ht_result_row_count(checks), count_elements(checks, "failure"),
 		count_elements(checks, "error"), count_elements(checks, "skipped"));
 }
@@ -46,7 +47,8 @@ static struct ht_error *write_frames(FILE *out, const struct ht_cell *cell)
 {
 	ht_scoped(ht_buffer) text = { 0 };
 
-	for (struct ht_frame_walk walk = ht_frame_walk_start(cell->frames.stacks, cell->frames.stack);
+	for (struct ht_frame_walk walk =
+		     ht_frame_walk_start(cell->frames.stacks, cell->frames.stack);
 	     ht_frame_walk_next(&walk);) {
 		if (walk.index < cell->frames.first_shown)
 			continue;
@@ -55,7 +57,7 @@ static struct ht_error *write_frames(FILE *out, const struct ht_cell *cell)
 		ht_buffer_add_text(&text, walk.frame->file ? " at " : "");
 		ht_frame_add_place(&text, walk.frame, 2);
 		fputs("\n  ", out);
-		ht_markup_write(out, ht_buffer_text(&text));
+		ht_xml_text(out, ht_buffer_text(&text));
 	}
 	return ht_buffer_check(&text);
 }
@@ -78,7 +80,7 @@ static struct ht_error *write_name(FILE *out, const struct ht_result *checks, si
 		HT_TRY(ht_intern_add(used, name.items, name.count, &id));
 	}
 	fprintf(out, "<testcase classname=\"heaptally.%s\" name=\"", rule);
-	ht_markup_write(out, ht_buffer_text(&name));
+	ht_xml_text(out, ht_buffer_text(&name));
 	fputs("\">", out);
 	return NULL;
 }
@@ -92,13 +94,13 @@ static struct ht_error *write_case(FILE *out, const struct ht_result *checks, si
 	HT_TRY(write_name(out, checks, row, used));
 	if (element) {
 		fprintf(out, "<%s message=\"", element);
-		ht_markup_write(out, message);
+		ht_xml_text(out, message);
 		fputs("\">", out);
 	} else {
 		element = "system-out";
 		fprintf(out, "<%s>", element);
 	}
-	ht_markup_write(out, message);
+	ht_xml_text(out, message);
 	HT_TRY(write_frames(out, ht_result_find(checks, row, "frames")));
 	fprintf(out, "</%s></testcase>\n", element);
 	return NULL;
@@ -119,7 +121,7 @@ struct ht_error *ht_write_junit(FILE *out, const struct ht_report *report,
 	if (report->warnings && report->warnings->count) {
 		fputs("<system-err>", out);
 		ht_vector_for_each(warning, report->warnings) {
-			ht_markup_write(out, warning->message);
+			ht_xml_text(out, warning->message);
 			fputc('\n', out);
 		}
 		fputs("</system-err>\n", out);

@@ -28,6 +28,11 @@ struct ht_error *ht_ini_read_file(const char *path, ht_ini_fn *handle, void *con
 /** Reads a file that is built into the program. */
 struct ht_error *ht_ini_read_resource(const char *path, ht_ini_fn *handle, void *context);
 
+/** A line that is not empty, without its comment and the blanks around it. */
+typedef struct ht_error *ht_ini_line_fn(void *context, struct ht_span line, uint64_t number);
+/** For a file with a syntax of its own: the same comments, and the same form of errors. */
+struct ht_error *ht_ini_read_lines(struct ht_source *source, ht_ini_line_fn *handle, void *context);
+
 /** The error for a misspelt @p what ("key", "section"). @p known ends with NULL. */
 struct ht_error *ht_ini_unknown(const char *what, const char *typed, const char *const known[]);
 

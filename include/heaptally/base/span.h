@@ -24,6 +24,8 @@ struct ht_span ht_span_of(const char *text);
 struct ht_span ht_span_after(struct ht_span span, size_t count);
 /** Without the blanks and tabs at either end. */
 struct ht_span ht_span_trim(struct ht_span span);
+/** Without the pair of quotes around it, if there is one. */
+struct ht_span ht_span_unquote(struct ht_span span);
 bool ht_span_equals(struct ht_span span, const char *text);
 bool ht_span_starts_with(struct ht_span span, const char *prefix);
 bool ht_span_ends_with(struct ht_span span, const char *suffix);

@@ -57,7 +57,8 @@ static struct ht_error *add_share(struct ht_baseline *sums, const char *task, co
 
 static struct ht_error *add_to_site(struct ht_baseline *sums, const char *task,
 				    const struct ht_profile *profile,
-				    const struct ht_patterns *wrappers, const struct ht_share *share)
+				    const struct ht_patterns *wrappers,
+				    const struct ht_share *share)
 {
 	const char *function = ht_site_find(profile->stacks, wrappers, share->stack).function;
 

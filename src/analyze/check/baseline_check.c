@@ -42,7 +42,8 @@ static bool has_task_names(const struct ht_baseline *baseline)
 static struct ht_error *add_side(struct sides *sides, const struct ht_baseline *from, bool is_old)
 {
 	ht_vector_for_each(entry, from) {
-		const char *task = entry->task && !sides->by_task ? HT_BASELINE_UNNAMED : entry->task;
+		const char *task =
+			entry->task && !sides->by_task ? HT_BASELINE_UNNAMED : entry->task;
 		struct ht_baseline_entry *old = NULL;
 		struct ht_baseline_entry *now = NULL;
 		if (entry->site ? !sides->by_site : entry->task && !sides->by_task)
@@ -74,7 +75,8 @@ static void follow_renaming(struct sides *sides, size_t index)
 	for (size_t i = 0; i < sides->old.count; i++) {
 		struct ht_baseline_entry *old = &sides->old.items[i];
 		if (old->site && sides->now.items[i].task == now->task &&
-		    sides->now.items[i].amount.count == 0 && old->amount.count == now->amount.count &&
+		    sides->now.items[i].amount.count == 0 &&
+		    old->amount.count == now->amount.count &&
 		    !exceeds(now->amount.weight, old->amount.weight, tolerance) &&
 		    !exceeds(old->amount.weight, now->amount.weight, tolerance)) {
 			sides->old.items[index].amount = old->amount;
@@ -131,7 +133,8 @@ static struct ht_error *add_finding(struct sides *sides, size_t index, struct ht
 		.site = is_named(now->site) ? now->site : NULL,
 		.stack = now->stack,
 		.first_shown_frame =
-			ht_site_find(comparison->stacks, comparison->wrappers, now->stack).frame_index,
+			ht_site_find(comparison->stacks, comparison->wrappers, now->stack)
+				.frame_index,
 	};
 	sides->findings++;
 	return ht_outcomes_add(outcomes, outcome, "%s.", ht_buffer_text(&text));
@@ -167,13 +170,14 @@ static struct ht_error *add_pass(struct sides *sides, struct ht_outcomes *outcom
 	HT_TRY(ht_baseline_entry(&sides->old, NULL, NULL, &old));
 	HT_TRY(ht_baseline_entry(&sides->now, NULL, NULL, &now));
 	ht_tolerance_add(&tolerance, sides->comparison->tolerance);
-	return ht_outcomes_add(
-		outcomes, (struct ht_outcome){ "baseline", HT_STATUS_PASS, "heap" },
-		"Holds %s bytes against %s; %s grew by more than %s.",
-		ht_grouped((int64_t)now->amount.weight).text,
-		ht_grouped((int64_t)old->amount.weight).text,
-		sides->by_site ? "no site" : sides->by_task ? "no task" : "nothing",
-		ht_buffer_text(&tolerance));
+	return ht_outcomes_add(outcomes, (struct ht_outcome){ "baseline", HT_STATUS_PASS, "heap" },
+			       "Holds %s bytes against %s; %s grew by more than %s.",
+			       ht_grouped((int64_t)now->amount.weight).text,
+			       ht_grouped((int64_t)old->amount.weight).text,
+			       sides->by_site ? "no site" :
+			       sides->by_task ? "no task" :
+						"nothing",
+			       ht_buffer_text(&tolerance));
 }
 
 struct ht_error *ht_baseline_check(const struct ht_baseline_comparison *comparison,
@@ -193,12 +197,14 @@ struct ht_error *ht_baseline_check(const struct ht_baseline_comparison *comparis
 	HT_TRY(check_entries(&sides, false, outcomes));
 	if (wants_sites && !sides.by_site)
 		return ht_outcomes_add(
-			outcomes, (struct ht_outcome){ "baseline", HT_STATUS_INCONCLUSIVE, "sites" },
+			outcomes,
+			(struct ht_outcome){ "baseline", HT_STATUS_INCONCLUSIVE, "sites" },
 			"The baseline is by function, which takes backtraces in the log, and the "
 			"ELF of this build (-e).");
 	if (wants_tasks && !sides.by_task && !sides.by_site)
 		return ht_outcomes_add(
-			outcomes, (struct ht_outcome){ "baseline", HT_STATUS_INCONCLUSIVE, "tasks" },
+			outcomes,
+			(struct ht_outcome){ "baseline", HT_STATUS_INCONCLUSIVE, "tasks" },
 			"The baseline is by task name, which takes owners and a 'ps' in the log.");
 	return sides.findings ? NULL : add_pass(&sides, outcomes);
 }

@@ -1,5 +1,6 @@
 /* The text of a baseline. docs/ci.md describes it; later versions must go on reading this one. */
 #include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "heaptally/analyze/check/baseline.h"
@@ -99,10 +100,11 @@ struct ht_error *ht_baseline_write(const struct ht_baseline *baseline, struct ht
 	}
 	ht_vector_sort(&lines, compare_lines);
 
-	ht_buffer_printf(ret,
-			 "# Accepted heap use. 'heaptally check --write-baseline' renews this file.\n"
-			 "format = heaptally baseline %d\n",
-			 FORMAT_VERSION);
+	ht_buffer_printf(
+		ret,
+		"# Accepted heap use. 'heaptally check --write-baseline' renews this file.\n"
+		"format = heaptally baseline %d\n",
+		FORMAT_VERSION);
 	ht_vector_for_each(text, &lines)
 		ht_buffer_printf(ret, "%s\n", *text);
 	ht_buffer_add_text(ret, "tolerance = ");
@@ -137,7 +139,8 @@ static struct ht_error *read_format(struct reader *reader, struct ht_span key, s
 				      "baseline %d', and --write-baseline writes it",
 				      FORMAT_VERSION);
 	if (version > FORMAT_VERSION)
-		return ht_error_usage("this baseline has format %" PRIu64 ", and this heaptally reads "
+		return ht_error_usage("this baseline has format %" PRIu64
+				      ", and this heaptally reads "
 				      "up to %d; use a newer heaptally, or write the baseline anew",
 				      version, FORMAT_VERSION);
 	reader->has_format = true;
@@ -168,7 +171,8 @@ static struct ht_error *read_name(struct reader *reader, struct ht_span text, co
 	if (!name)
 		return &ht_out_of_memory;
 	if (text.length == 0)
-		return ht_error_usage("a name is missing: write 'task NAME' or 'site TASK: FUNCTION'");
+		return ht_error_usage(
+			"a name is missing: write 'task NAME' or 'site TASK: FUNCTION'");
 	for (size_t i = 0; i < text.length; i++) {
 		uint64_t byte = (unsigned char)text.text[i];
 		if (byte == '%') {
@@ -205,7 +209,8 @@ static struct ht_error *read_amount(struct reader *reader, const char *task, con
 	HT_TRY(ht_baseline_entry(reader->baseline, task, site, &entry));
 	if (reader->baseline->count == count)
 		return ht_error_usage("an earlier line is about the same thing");
-	if (!take_figure(&rest, "byte", &entry->amount.weight) || !ht_span_take_prefix(&rest, ",") ||
+	if (!take_figure(&rest, "byte", &entry->amount.weight) ||
+	    !ht_span_take_prefix(&rest, ",") ||
 	    !take_figure(&rest, "block", &entry->amount.count) || rest.length)
 		return ht_error_usage("expected an amount like '2352 bytes, 16 blocks', not '%.*s'",
 				      (int)HT_MIN(value.length, 60), value.text);

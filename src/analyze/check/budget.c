@@ -10,7 +10,9 @@
 
 static void raise_peak(struct ht_peak *peak, struct ht_amount amount, size_t dump)
 {
-	uint64_t values[] = { [HT_MEASURE_BYTES] = amount.weight, [HT_MEASURE_BLOCKS] = amount.count };
+	uint64_t values[] = {
+		[HT_MEASURE_BYTES] = amount.weight, [HT_MEASURE_BLOCKS] = amount.count
+	};
 
 	for (size_t i = 0; i < HT_MEASURE_COUNT; i++) {
 		if (!peak->known || values[i] > peak->values[i]) {
@@ -25,7 +27,8 @@ struct ht_error *ht_budget_note(struct ht_budget *budget, const struct ht_run *r
 				const struct ht_snapshot *snapshot)
 {
 	const struct ht_profile *profile = snapshot->profile;
-	ht_cleanup_free struct ht_amount *sums = ht_new_array(struct ht_amount, profile->labels.count);
+	ht_cleanup_free struct ht_amount *sums =
+		ht_new_array(struct ht_amount, profile->labels.count);
 
 	if (!sums)
 		return &ht_out_of_memory;
@@ -72,14 +75,15 @@ static struct ht_outcome outcome_of(struct trial *trial, enum ht_status status, 
 }
 
 /** @p task is NULL for a heap. */
-static struct ht_error *try_peak(struct trial *trial, const struct ht_peak *peak, const char *subject,
-				 const struct ht_label *task)
+static struct ht_error *try_peak(struct trial *trial, const struct ht_peak *peak,
+				 const char *subject, const struct ht_label *task)
 {
 	const struct ht_budget_section *section = trial->section;
 
 	trial->matches++;
 	raise_peak(&trial->within,
-		   (struct ht_amount){ peak->values[HT_MEASURE_BLOCKS], peak->values[HT_MEASURE_BYTES] },
+		   (struct ht_amount){ peak->values[HT_MEASURE_BLOCKS],
+				       peak->values[HT_MEASURE_BYTES] },
 		   0);
 	for (size_t i = 0; i < HT_MEASURE_COUNT; i++) {
 		if (!section->has_limit[i] || peak->values[i] <= section->limits[i])
@@ -154,7 +158,8 @@ static struct ht_error *try_tasks(struct trial *trial, const struct ht_budget *b
 	}
 	// A task that `ps` lists and no dump does holds nothing.
 	ht_vector_for_each(task, &run->tasks) {
-		if (!trial->matches && budget->tasks.count && ht_patterns_match(pattern, task->name))
+		if (!trial->matches && budget->tasks.count &&
+		    ht_patterns_match(pattern, task->name))
 			trial->matches++;
 	}
 	return ht_buffer_check(&subject);

@@ -39,7 +39,8 @@ static struct ht_error *start_section(struct reader *reader, const struct ht_ini
 	ht_span_take_prefix(&pattern, ":");
 	pattern = ht_span_unquote(ht_span_trim(pattern));
 	if (section.is_task && pattern.length == 0)
-		return ht_error_usage("say which tasks, as in [task sensor*], or [task *] for each");
+		return ht_error_usage(
+			"say which tasks, as in [task sensor*], or [task *] for each");
 	if (pattern.length) {
 		section.pattern = ht_arena_copy(arena, pattern.text, pattern.length);
 		if (!section.pattern)
@@ -68,7 +69,8 @@ static struct ht_error *set_limit(struct ht_budget_section *section,
 	uint64_t *limit = &section->limits[measure];
 	section->has_limit[measure] = true;
 	if (measure == HT_MEASURE_BYTES && (!ht_parse_size(value, limit) || *limit > INT64_MAX))
-		return ht_error_usage("'%.40s' is no size; write one like 98304, 96K or 1.5M", value);
+		return ht_error_usage("'%.40s' is no size; write one like 98304, 96K or 1.5M",
+				      value);
 	if (measure == HT_MEASURE_BLOCKS && (!ht_parse_integer(value, limit) || *limit > INT64_MAX))
 		return ht_error_usage("'%.40s' is no number of blocks; write one like 1200", value);
 	return NULL;
@@ -82,7 +84,8 @@ static struct ht_error *take_entry(void *context, const struct ht_ini_entry *ent
 	if (!entry->key)
 		return start_section(reader, entry);
 	if (budget->count == reader->first)
-		return ht_error_usage("'%.40s' must come under [heap] or [task PATTERN]", entry->key);
+		return ht_error_usage("'%.40s' must come under [heap] or [task PATTERN]",
+				      entry->key);
 	return set_limit(&budget->items[budget->count - 1], entry);
 }
 

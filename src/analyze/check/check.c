@@ -64,7 +64,8 @@ static struct ht_error *doubt_event(const struct gate *gate, enum ht_event_kind 
 		if (event->kind == kind)
 			return ht_outcomes_add(gate->outcomes, doubt("run", title),
 					       "A %s at %s:%" PRIu64 " spoilt the run: %s", title,
-					       ht_path_tail(event->place.file, 1), event->place.line,
+					       ht_path_tail(event->place.file, 1),
+					       event->place.line,
 					       event->text ? event->text : "no more is known");
 	}
 	return NULL;
@@ -82,7 +83,8 @@ static struct ht_error *check_run_itself(const struct gate *gate)
 		if (!dump->corrupt_blocks)
 			continue;
 		HT_TRY(ht_outcomes_add(gate->outcomes, doubt("run", "corrupt heap"),
-				       "The dump at %s:%" PRIu64 " has a block with impossible values.",
+				       "The dump at %s:%" PRIu64
+				       " has a block with impossible values.",
 				       ht_path_tail(dump->place.file, 1), dump->place.line));
 		break;
 	}
@@ -90,8 +92,9 @@ static struct ht_error *check_run_itself(const struct gate *gate)
 		HT_TRY(ht_outcomes_add(gate->outcomes, doubt("run", "wrong ELF"),
 				       "The log is from another build than the ELF."));
 	if (gate->check->recent_count == 0)
-		HT_TRY(ht_outcomes_add(gate->outcomes, doubt("run", "no whole dump"),
-				       "No dump lists every used block; 'heaptally dumps' tells why."));
+		HT_TRY(ht_outcomes_add(
+			gate->outcomes, doubt("run", "no whole dump"),
+			"No dump lists every used block; 'heaptally dumps' tells why."));
 	return NULL;
 }
 
@@ -166,12 +169,13 @@ static struct ht_error *check_leak(const struct gate *gate, const struct ht_leak
 static struct ht_error *warn_of_unused(const struct gate *gate)
 {
 	ht_vector_for_each(suppression, &gate->check->suppressions) {
-		bool could_match = suppression->kind == HT_SUPPRESS_LEAK ? names_can_be_trusted(gate) :
-									   gate->run->listings.count > 0;
+		bool could_match = suppression->kind == HT_SUPPRESS_LEAK ?
+					   names_can_be_trusted(gate) :
+					   gate->run->listings.count > 0;
 		if (!suppression->used)
-			HT_TRY(ht_warn(gate->warnings, "unused-suppression", "%s:%" PRIu64 ": '%s' %s",
-				       suppression->place.file, suppression->place.line,
-				       suppression->text,
+			HT_TRY(ht_warn(gate->warnings, "unused-suppression",
+				       "%s:%" PRIu64 ": '%s' %s", suppression->place.file,
+				       suppression->place.line, suppression->text,
 				       could_match ? "matches no leak" :
 						     "is unused, as there are no names to match"));
 	}
@@ -186,12 +190,14 @@ static struct ht_error *warn_of_blind_spots(const struct gate *gate,
 	ht_vector_for_each(leak, findings)
 		undecided += leak->verdict == HT_LEAK_UNDECIDED;
 	if (undecided)
-		HT_TRY(ht_warn(gate->warnings, "leak-undecided",
-			       "the run is too short to judge %zu stack%s; 'heaptally leaks' lists %s",
-			       undecided, ht_plural(undecided), undecided == 1 ? "it" : "them"));
+		HT_TRY(ht_warn(
+			gate->warnings, "leak-undecided",
+			"the run is too short to judge %zu stack%s; 'heaptally leaks' lists %s",
+			undecided, ht_plural(undecided), undecided == 1 ? "it" : "them"));
 	if (findings->exits_unknown)
-		HT_TRY(ht_warn(gate->warnings, "no-task-list",
-			       "without a 'ps' in the log, what exited tasks left cannot be found"));
+		HT_TRY(ht_warn(
+			gate->warnings, "no-task-list",
+			"without a 'ps' in the log, what exited tasks left cannot be found"));
 	return NULL;
 }
 
@@ -209,24 +215,26 @@ static struct ht_error *check_leaks(const struct gate *gate)
 
 	size_t dumps = findings.timeline.whole_dumps;
 	if (dumps < HT_LEAK_MIN_DUMPS)
-		return ht_outcomes_add(gate->outcomes, doubt("leak", "too few dumps"),
-				       "The leak rules take %d whole dumps of one boot, and the log "
-				       "has %zu. Capture more, or leave them out with --no-leaks.",
-				       HT_LEAK_MIN_DUMPS, dumps);
+		return ht_outcomes_add(
+			gate->outcomes, doubt("leak", "too few dumps"),
+			"The leak rules take %d whole dumps of one boot, and the log "
+			"has %zu. Capture more, or leave them out with --no-leaks.",
+			HT_LEAK_MIN_DUMPS, dumps);
 	HT_TRY(warn_of_unused(gate));
 	HT_TRY(warn_of_blind_spots(gate, &findings));
 	if (!clean)
 		return NULL;
-	return ht_outcomes_add(gate->outcomes, (struct ht_outcome){ "leak", HT_STATUS_PASS, "all tasks" },
-			       "No %sleak in %s whole dumps.", findings.suspect_count ? "other " : "",
-			       ht_grouped((int64_t)dumps).text);
+	return ht_outcomes_add(
+		gate->outcomes, (struct ht_outcome){ "leak", HT_STATUS_PASS, "all tasks" },
+		"No %sleak in %s whole dumps.", findings.suspect_count ? "other " : "",
+		ht_grouped((int64_t)dumps).text);
 }
 
 /** The most that the latest @p count whole dumps hold. */
 static struct ht_error *measure(const struct gate *gate, size_t count, struct ht_baseline *ret)
 {
-	const struct ht_patterns *wrappers = names_can_be_trusted(gate) ? gate->naming->wrappers :
-									  NULL;
+	const struct ht_patterns *wrappers =
+		names_can_be_trusted(gate) ? gate->naming->wrappers : NULL;
 
 	for (size_t i = 0; i < count; i++) {
 		const struct ht_snapshot *snapshot = &gate->check->recent[i];
@@ -240,7 +248,7 @@ static struct ht_error *check_baseline(const struct gate *gate)
 {
 	ht_scoped(ht_baseline) now = { 0 };
 	struct ht_baseline_comparison comparison = {
-		&gate->check->baseline,	 &now, gate->check->baseline.tolerance, gate->run->stacks,
+		&gate->check->baseline, &now, gate->check->baseline.tolerance, gate->run->stacks,
 		gate->naming->wrappers,
 	};
 

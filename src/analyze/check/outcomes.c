@@ -40,6 +40,14 @@ void ht_outcomes_deinit(struct ht_outcomes *outcomes)
 	ht_arena_deinit(&outcomes->arena);
 }
 
+static bool keep(struct ht_outcomes *outcomes, const char **text)
+{
+	if (!*text)
+		return true;
+	*text = ht_arena_copy(&outcomes->arena, *text, strlen(*text));
+	return *text != NULL;
+}
+
 struct ht_error *ht_outcomes_add(struct ht_outcomes *outcomes, struct ht_outcome outcome,
 				 const char *format, ...)
 {
@@ -48,8 +56,8 @@ struct ht_error *ht_outcomes_add(struct ht_outcomes *outcomes, struct ht_outcome
 	va_start(arguments, format);
 	outcome.message = ht_arena_vprintf(&outcomes->arena, format, arguments);
 	va_end(arguments);
-	outcome.title = ht_arena_copy(&outcomes->arena, outcome.title, strlen(outcome.title));
-	if (!outcome.message || !outcome.title)
+	if (!outcome.message || !keep(outcomes, &outcome.title) ||
+	    !keep(outcomes, &outcome.task_name) || !keep(outcomes, &outcome.site))
 		return &ht_out_of_memory;
 	return ht_vector_push(outcomes, outcome);
 }

@@ -5,7 +5,9 @@
 
 #include "heaptally/base/ini.h"
 
-static const char *const kinds[] = { [HT_SUPPRESS_LEAK] = "leak", [HT_SUPPRESS_TASK] = "task", NULL };
+static const char *const kinds[] = {
+	[HT_SUPPRESS_LEAK] = "leak", [HT_SUPPRESS_TASK] = "task", NULL
+};
 
 struct reader {
 	struct ht_suppressions *suppressions;
@@ -57,8 +59,7 @@ struct ht_error *ht_suppressions_read(struct ht_suppressions *suppressions,
 	return ht_ini_read_lines(source, take_line, &reader);
 }
 
-bool ht_suppressions_have(const struct ht_suppressions *suppressions,
-			  enum ht_suppression_kind kind)
+bool ht_suppressions_have(const struct ht_suppressions *suppressions, enum ht_suppression_kind kind)
 {
 	ht_vector_for_each(suppression, suppressions) {
 		if (suppression->kind == kind)
@@ -83,7 +84,8 @@ bool ht_suppression_pattern_matches(const char *pattern, const char *name)
 		if (length > text.length)
 			return false;
 		size_t skipped = !star && at_end ? text.length - length : 0;
-		const char *found = memmem(text.text + skipped, text.length - skipped, rest.text, length);
+		const char *found =
+			memmem(text.text + skipped, text.length - skipped, rest.text, length);
 		if (!found || (at_start && found != text.text))
 			return false;
 		if (!star)

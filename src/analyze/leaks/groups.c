@@ -80,8 +80,8 @@ static struct ht_error *number_call(struct ht_intern *calls, const struct ht_loc
 	for (uint32_t i = 0; i < location->frame_count; i++) {
 		const struct ht_frame *frame = &location->frames[i];
 		if (frame->function && frame->file && frame->line)
-			ht_buffer_printf(&key, "%s\n%s\n%" PRIu32 "\n", frame->function, frame->file,
-					 frame->line);
+			ht_buffer_printf(&key, "%s\n%s\n%" PRIu32 "\n", frame->function,
+					 frame->file, frame->line);
 		else
 			ht_buffer_printf(&key, "%" PRIx64 "\n", location->address);
 	}

@@ -336,7 +336,6 @@ static struct ht_error *judge_rest(const struct judge *judge, struct ht_track_gr
 	struct ht_holding holding = ht_holding_of(judge->members, group);
 	struct ht_trend trend = ht_trend_of(&holding.series);
 	struct ht_ruling ruling = { HT_LEAK_UNDECIDED, HT_GROUND_TREND, &holding, trend };
-	
 
 	if (!holding.newest)
 		return NULL;

@@ -209,7 +209,9 @@ static enum ht_shape shape_by_size(struct floor *floor)
 	// A few buffers of chance sizes may well come in rising order, but seldom in even steps.
 	bool enough = floor->rises >= MIN_LATE_RISES ||
 		      (floor->rises >= MIN_RISES && rise > 2 * SLACK_BYTES);
-	return enough && is_even(floor, 0, (double)floor->rises - 1, SLACK_BYTES) ? HT_SHAPE_GROWING : HT_SHAPE_SHORT;
+	return enough && is_even(floor, 0, (double)floor->rises - 1, SLACK_BYTES) ?
+		       HT_SHAPE_GROWING :
+		       HT_SHAPE_SHORT;
 }
 
 static double slope(const struct ht_series *series, const double *values, size_t from, size_t to)
@@ -270,7 +272,8 @@ static double rate_by_count(const struct ht_series *series, const struct floor *
 	size_t to = floor->at[floor->rises - 1];
 	size_t proven = series->count - 1 - series->has_freed;
 	// A whole task's growth may be in the size of its blocks as well as in their number.
-	double rate = series->mixed && to - from + lag > 2 ? median_slope(series, from - lag, to) : 0;
+	double rate =
+		series->mixed && to - from + lag >= 2 ? median_slope(series, from - lag, to) : 0;
 
 	return rate > 0 ? rate :
 			  slope(series, floor->values, from, to) *

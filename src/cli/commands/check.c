@@ -67,8 +67,10 @@ static struct ht_error *refuse_idle_options(const struct ht_args *args)
 	bool has_baseline =
 		ht_args_has(args, &option_baseline) || ht_args_has(args, &option_write_baseline);
 
-	if (ht_args_has(args, &option_no_leaks) && !has_baseline && !ht_args_has(args, &option_budget))
-		return ht_error_usage("--no-leaks leaves nothing to check; add --budget or --baseline");
+	if (ht_args_has(args, &option_no_leaks) && !has_baseline &&
+	    !ht_args_has(args, &option_budget))
+		return ht_error_usage(
+			"--no-leaks leaves nothing to check; add --budget or --baseline");
 	if (ht_args_has(args, &option_tolerance) && !has_baseline)
 		return ht_error_usage("--tolerance needs --baseline or --write-baseline");
 	return NULL;
@@ -93,13 +95,15 @@ static struct ht_error *read_files(const struct ht_args *args, struct ht_check *
 			HT_TRY(ht_baseline_read(&check->baseline, source));
 	}
 	if (tolerance && !ht_tolerance_parse(tolerance, &check->baseline.tolerance))
-		return ht_error_usage("--tolerance takes an amount like 10%%, 1K or '5%% + 64', not '%s'",
-				      tolerance);
+		return ht_error_usage(
+			"--tolerance takes an amount like 10%%, 1K or '5%% + 64', not '%s'",
+			tolerance);
 	return NULL;
 }
 
 static struct ht_error *write_baseline(struct ht_context *context, struct ht_check *check,
-				       const struct ht_run *run, const struct ht_leak_options *naming,
+				       const struct ht_run *run,
+				       const struct ht_leak_options *naming,
 				       struct ht_outcomes *outcomes)
 {
 	const char *path = ht_args_text(&context->args, &option_write_baseline, NULL);
@@ -127,15 +131,16 @@ static struct ht_error *emit(struct ht_context *context, const struct ht_outcome
 	enum ht_status verdict = ht_outcomes_verdict(outcomes);
 	ht_owned(ht_result) *result = NULL;
 
-	HT_TRY(ht_outcomes_result(outcomes, stacks, ht_context_top(context, SHOWN_FINDINGS), &result));
+	HT_TRY(ht_outcomes_result(outcomes, stacks, ht_context_top(context, SHOWN_FINDINGS),
+				  &result));
 	struct ht_report report = { .result = result };
 	if (junit)
 		HT_TRY(ht_context_emit_to(context, report, junit, ht_write_junit));
 	if (markdown)
 		HT_TRY(ht_context_emit_to(context, report, markdown, ht_write_markdown));
 	if (verdict != HT_STATUS_PASS)
-		context->exit_code = verdict == HT_STATUS_FAIL ? HT_EXIT_FINDING :
-								 HT_EXIT_INCONCLUSIVE;
+		context->exit_code =
+			verdict == HT_STATUS_FAIL ? HT_EXIT_FINDING : HT_EXIT_INCONCLUSIVE;
 	return ht_context_emit(context, report);
 }
 

@@ -67,7 +67,6 @@ struct ht_error *ht_baseline_write(const struct ht_baseline *baseline, struct ht
 
 struct ht_baseline_comparison {
 	const struct ht_baseline *old;
-	/** The outcomes borrow its names. */
 	const struct ht_baseline *now;
 	struct ht_tolerance tolerance;
 	const struct ht_stacks *stacks;

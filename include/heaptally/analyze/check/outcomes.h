@@ -16,7 +16,6 @@ enum ht_status {
 	HT_STATUS_FAIL,
 };
 
-/** Its texts are borrowed, but for the title and the message. */
 struct ht_outcome {
 	/** "run", "leak", "budget" or "baseline". */
 	const char *rule;
@@ -39,7 +38,7 @@ struct ht_outcomes {
 };
 
 void ht_outcomes_deinit(struct ht_outcomes *outcomes);
-/** Adds @p outcome with the given message. */
+/** Adds a copy of @p outcome and its texts, with the given message. */
 struct ht_error *ht_outcomes_add(struct ht_outcomes *outcomes, struct ht_outcome outcome,
 				 const char *format, ...) HT_PRINTF(3, 4);
 /** Inconclusive if there are none. */
