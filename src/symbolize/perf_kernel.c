@@ -82,12 +82,17 @@ static bool is_core(const struct ht_image *image)
 	return strcmp(image->path, HT_KERNEL_IMAGE) == 0;
 }
 
+/** An image that is neither the kernel nor a module is one function, and has its name. */
+static bool is_one_function(const struct ht_image *image)
+{
+	return image->path[0] != '[' && image->path[0] != '/';
+}
+
 static bool has_module_code(const struct ht_recording *recording)
 {
 	ht_vector_for_each(location, &recording->stacks->locations) {
-		if (recording->stacks->images.items[location->image].kernel &&
-		    location->address - recording->kernel_anchor_address >=
-			    recording->kernel_end - recording->kernel_anchor_address)
+		const struct ht_image *image = &recording->stacks->images.items[location->image];
+		if (image->kernel && !is_core(image) && !is_one_function(image))
 			return true;
 	}
 	return false;
@@ -182,13 +187,14 @@ struct ht_span ht_kernel_names_find(const struct ht_kernel_names *names,
 	const struct ht_listed_symbol *symbol =
 		ht_symbol_list_below(&names->symbols, address + names->shift);
 
+	if (is_one_function(image))
+		return ht_span_of(image->path);
 	if (!symbol || address + names->shift - symbol->address > MOST_FUNCTION_BYTES)
 		return (struct ht_span){ 0 };
 
 	struct ht_span name = { symbol->name, strcspn(symbol->name, "\t") };
 	const char *module = name.text[name.length] ? name.text + name.length + 1 : NULL;
-	// BPF programs and trampolines are listed like modules, but have no map of their own.
-	bool fits = module ? names->shift == 0 && (is_core(image) || is_module(image, module)) :
+	bool fits = module ? names->shift == 0 && is_module(image, module) :
 			     is_core(image) && !ht_span_equals(name, "_etext") &&
 				     !ht_span_equals(name, "_einittext");
 	return fits ? name : (struct ht_span){ 0 };

@@ -159,6 +159,13 @@ class Kernel(NamesTest):
             options = ["--kallsyms", self.write("kallsyms", self.kallsyms(text))]
             self.assert_names(self.recording(MODULE + 8), options, [name])
 
+    def test_bpf_program(self):
+        self.put_in_cache("kallsyms", self.kallsyms(TEXT))
+        recording = self.recording(MODULE + 0x2010)
+        body = perf.words(MODULE + 0x2000, 0x100 | 1 << 32) + perf.padded("bpf_prog_filter")
+        recording.add(17, body, time=1)
+        self.assert_names(recording, [], ["bpf_prog_filter"])
+
     def test_past_the_end_of_the_text(self):
         self.put_in_cache("kallsyms", self.kallsyms(TEXT))
         self.assert_names(self.recording(TEXT + 0x310), [], [None])

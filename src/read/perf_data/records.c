@@ -3,6 +3,9 @@
 #include "heaptally/read/perf_data/reader.h"
 #include "heaptally/read/perf_data/sample.h"
 
+/** Newer than the kernel headers of some systems that we build on. */
+enum { RECORD_KSYMBOL = 17, KSYMBOL_REMOVED = 1 };
+
 enum {
 	MISC_FORK_MADE_UP = 1 << 13,
 	MISC_MMAP_BUILD_ID = 1 << 14,
@@ -109,6 +112,7 @@ struct ht_error *ht_perf_reader_accept(void *context, const struct ht_record *re
 	case PERF_RECORD_MMAP2:
 	case PERF_RECORD_COMM:
 	case PERF_RECORD_FORK:
+	case RECORD_KSYMBOL:
 		return accept_change(reader, record);
 	case PERF_RECORD_LOST:
 	case PERF_RECORD_LOST_SAMPLES:
@@ -181,6 +185,23 @@ static struct ht_error *replay_map(struct ht_perf_reader *reader, const struct h
 	return ht_perf_reader_identify(reader, image, build_id);
 }
 
+/** Code that the kernel made, such as a BPF program, becomes an image under its own name. */
+static struct ht_error *replay_kernel_symbol(struct ht_perf_reader *reader,
+					     const struct ht_record *record)
+{
+	struct ht_cursor fields = ht_cursor_over(record->body);
+	struct ht_map_record map = { .start = ht_cursor_u64(&fields), .kernel = true };
+
+	map.size_bytes = ht_cursor_u32(&fields);
+	// Its kind.
+	ht_cursor_take(&fields, sizeof(uint16_t));
+	uint64_t flags = ht_cursor_number(&fields, sizeof(uint16_t));
+	map.path = ht_cursor_text(&fields, fields.left);
+	if (fields.failed)
+		return reject(reader, record, "a kernel symbol is cut short");
+	return flags & KSYMBOL_REMOVED ? NULL : ht_processes_map(reader->processes, &map, NULL);
+}
+
 static struct ht_error *replay_comm(struct ht_perf_reader *reader, const struct ht_record *record)
 {
 	struct ht_cursor fields = ht_cursor_over(record->body);
@@ -218,6 +239,8 @@ struct ht_error *ht_perf_reader_replay(void *context, const struct ht_record *re
 		return replay_comm(context, record);
 	case PERF_RECORD_FORK:
 		return replay_fork(context, record);
+	case RECORD_KSYMBOL:
+		return replay_kernel_symbol(context, record);
 	default:
 		return replay_map(context, record);
 	}
