@@ -122,7 +122,7 @@ struct ht_error *ht_frag_offer(void *frag, const struct ht_run *run, struct ht_s
 }
 
 /** A damaged free table serves only if it was asked for, or there is nothing else. */
-static const struct ht_snapshot *free_table(const struct ht_frag *frag, const struct ht_run *run)
+const struct ht_snapshot *ht_frag_free(const struct ht_frag *frag, const struct ht_run *run)
 {
 	const struct ht_dump *dump = dump_of(run, &frag->free);
 	bool has_whole = frag->beside_free.held || frag->last_whole.held;
@@ -132,7 +132,7 @@ static const struct ht_snapshot *free_table(const struct ht_frag *frag, const st
 
 const struct ht_snapshot *ht_frag_used(const struct ht_frag *frag, const struct ht_run *run)
 {
-	if (free_table(frag, run) || !frag->last_whole.held)
+	if (ht_frag_free(frag, run) || !frag->last_whole.held)
 		return frag->beside_free.held ? &frag->beside_free.snapshot : NULL;
 	if (frag->number && frag->last_whole.snapshot.dump + 1 != frag->number)
 		return NULL;
@@ -145,7 +145,7 @@ bool ht_frag_is_possible(const struct ht_frag *frag, const struct ht_run *run)
 
 	ht_vector_for_each(event, &run->events)
 		failed |= event->kind == HT_EVENT_ALLOCATION_FAILED;
-	return free_table(frag, run) || ht_frag_used(frag, run) || (failed && !frag->number);
+	return ht_frag_free(frag, run) || ht_frag_used(frag, run) || (failed && !frag->number);
 }
 
 static struct ht_error *explain_impossible(const struct ht_frag *frag, const struct ht_run *run)
@@ -343,7 +343,7 @@ struct ht_error *ht_frag_report(const struct ht_frag *frag, const struct ht_frag
 				struct ht_result **ret)
 {
 	const struct ht_run *run = query->run;
-	struct ht_free_space_query sources = { free_table(frag, run), ht_frag_used(frag, run) };
+	struct ht_free_space_query sources = { ht_frag_free(frag, run), ht_frag_used(frag, run) };
 	const struct ht_snapshot *basis = sources.free ? sources.free : sources.used;
 	const struct ht_dump *dump = basis ? &run->dumps.items[basis->dump] : NULL;
 	const struct ht_dump *free = dump_of(run, &frag->free);

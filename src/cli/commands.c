@@ -6,7 +6,7 @@
 
 #define LEAK_COMMANDS(X) X(leaks) X(check)
 
-#define PAGE_COMMANDS(X)
+#define PAGE_COMMANDS(X) X(report)
 
 #define LIVE_COMMANDS(X)
 

@@ -117,6 +117,8 @@ size_t ht_context_top(const struct ht_context *context, size_t for_people)
 {
 	int64_t top = ht_args_integer(&context->args, &ht_option_top, -1);
 
+	if (top < 0 && context->format->most_rows)
+		return context->format->most_rows;
 	if (top < 0)
 		return context->format->shows_all ? SIZE_MAX : for_people;
 	return top ? (size_t)top : SIZE_MAX;

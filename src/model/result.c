@@ -177,6 +177,12 @@ struct ht_result *ht_put_child(struct ht_result *result)
 	return child;
 }
 
+void ht_put_borrowed(struct ht_result *result, struct ht_result *other)
+{
+	put(result, HT_TYPE_RECORD, HT_TYPE_RECORD,
+	    (struct ht_cell){ other != NULL, .child = other });
+}
+
 void ht_result_set_note(struct ht_result *result, const char *format, ...)
 {
 	if (!is_usable(result))

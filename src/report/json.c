@@ -173,20 +173,36 @@ static void write_value(FILE *out, const struct ht_column *column, const struct 
 	}
 }
 
+void ht_json_cell(FILE *out, const struct ht_column *column, const struct ht_cell *cell)
+{
+	write_value(out, column, cell, 0);
+}
+
+void ht_json_row(FILE *out, const struct ht_result *result, size_t row)
+{
+	write_object(out, result, row, 0, 0);
+}
+
+void ht_json_warnings(FILE *out, const struct ht_warnings *warnings)
+{
+	fputc('[', out);
+	ht_vector_for_each(warning, warnings) {
+		start_item(out, warning == warnings->items, 2);
+		fprintf(out, "{\"code\": \"%s\", \"message\": ", warning->code);
+		ht_json_string(out, warning->message);
+		fputc('}', out);
+	}
+	fputc(']', out);
+}
+
 struct ht_error *ht_write_json(FILE *out, const struct ht_report *report,
 			       const struct ht_style *style)
 {
 	const struct ht_result *result = report->result;
 
 	(void)style;
-	fprintf(out, "{\n  \"schema\": %d,\n  \"warnings\": [", SCHEMA);
-	ht_vector_for_each(warning, report->warnings) {
-		start_item(out, warning == report->warnings->items, 2);
-		fprintf(out, "{\"code\": \"%s\", \"message\": ", warning->code);
-		ht_json_string(out, warning->message);
-		fputc('}', out);
-	}
-	fputc(']', out);
+	fprintf(out, "{\n  \"schema\": %d,\n  \"warnings\": ", SCHEMA);
+	ht_json_warnings(out, report->warnings);
 	for (size_t i = 0; i < result->column_count; i++) {
 		if (!is_for_json(&result->columns[i]))
 			continue;

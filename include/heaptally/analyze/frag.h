@@ -30,7 +30,8 @@ void ht_frag_deinit(struct ht_frag *frag);
 /** The console reader's callback, for HT_DETAIL_BLOCKS. It may take the snapshot. */
 struct ht_error *ht_frag_offer(void *frag, const struct ht_run *run, struct ht_snapshot *snapshot);
 
-/** The dump of used blocks that the report goes by, or NULL. */
+/** The free table and the dump of used blocks that the report goes by; either may be NULL. */
+const struct ht_snapshot *ht_frag_free(const struct ht_frag *frag, const struct ht_run *run);
 const struct ht_snapshot *ht_frag_used(const struct ht_frag *frag, const struct ht_run *run);
 /** Whether the log has what ht_frag_report() needs. */
 bool ht_frag_is_possible(const struct ht_frag *frag, const struct ht_run *run);

@@ -61,7 +61,10 @@ enum ht_column_flag {
 	HT_COLUMN_NO_JSON = 1 << 8,
 	/** Table: a JSON object, keyed by the text of each row's first cell. */
 	HT_COLUMN_MAP = 1 << 9,
-	/** Table: people see each row as a section, titled by its first shown cell. */
+	/**
+	 * Table: people see each row as a section, titled by its first shown cell.
+	 * Record: a whole command's result, as one of the parts that a root is made of.
+	 */
 	HT_COLUMN_SECTIONS = 1 << 10,
 	/** Table that takes its parent's columns: its rows follow their parent, indented. */
 	HT_COLUMN_TREE = 1 << 11,
@@ -139,6 +142,9 @@ void ht_put_frames(struct ht_result *result, const struct ht_stacks *stacks, uin
 		   size_t first_shown);
 /** For a record or table: the child, which may be filled at any later time. */
 struct ht_result *ht_put_child(struct ht_result *result);
+/** For a record: another root, which is borrowed, and has that record's columns. NULL is unknown.
+ */
+void ht_put_borrowed(struct ht_result *result, struct ht_result *other);
 void ht_result_set_note(struct ht_result *result, const char *format, ...) HT_PRINTF(2, 3);
 
 size_t ht_result_row_count(const struct ht_result *result);
@@ -146,6 +152,8 @@ size_t ht_result_row_count(const struct ht_result *result);
 const struct ht_cell *ht_result_row(const struct ht_result *result, size_t row);
 /** The cell under @p key, or NULL if there is no such column. */
 const struct ht_cell *ht_result_find(const struct ht_result *result, size_t row, const char *key);
+
+struct ht_heap_map;
 
 /** A result with what else the formats need. All of it is borrowed. */
 struct ht_report {
@@ -156,6 +164,9 @@ struct ht_report {
 	const struct ht_profile *profile;
 	/** What a diff compares that profile with; else NULL. */
 	const struct ht_profile *old_profile;
+	/** For formats that draw; either may be NULL. The usage is from ht_usage_chart(). */
+	const struct ht_heap_map *map;
+	const struct ht_result *usage;
 	const struct ht_warnings *warnings;
 };
 

@@ -38,6 +38,10 @@ struct ht_format {
 	bool shows_all;
 	/** Whether it reads the report's profile, whose stacks are then all named first. */
 	bool reads_profile;
+	/** Whether it draws the report's map and usage, which are worked out only then. */
+	bool draws;
+	/** Where showing all rows stops, to keep the file small; 0 for no limit. */
+	size_t most_rows;
 	/** Whether it must not go to a terminal. */
 	bool binary;
 	ht_write_fn *write;
@@ -54,6 +58,7 @@ ht_write_fn ht_write_text;
 ht_write_fn ht_write_json;
 ht_write_fn ht_write_csv;
 ht_write_fn ht_write_markdown;
+ht_write_fn ht_write_html;
 ht_write_fn ht_write_folded;
 ht_write_fn ht_write_pprof;
 /** Not among the formats: it takes only the result of ht_alike_report(). */

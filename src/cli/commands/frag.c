@@ -1,4 +1,5 @@
 #include "heaptally/analyze/frag.h"
+#include "heaptally/analyze/map.h"
 #include "heaptally/cli/firmware.h"
 #include "heaptally/cli/logs.h"
 
@@ -11,6 +12,7 @@ static struct ht_error *run_frag(struct ht_context *context)
 	ht_owned(ht_run) *run = NULL;
 	ht_owned(ht_result) *result = NULL;
 	ht_scoped(ht_frag) frag = { .number = (uint64_t)ht_args_integer(args, &ht_option_dump, 0) };
+	ht_scoped(ht_heap_map) map = { 0 };
 	struct ht_console_options reading = { HT_DETAIL_BLOCKS, ht_frag_offer, &frag };
 
 	HT_TRY(ht_firmware_open(context, &ht_option_elf, &firmware));
@@ -21,7 +23,9 @@ static struct ht_error *run_frag(struct ht_context *context)
 	struct ht_frag_query query = { run, &firmware->wrappers, &context->warnings,
 				       ht_context_top(context, SHOWN_PINS) };
 	HT_TRY(ht_frag_report(&frag, &query, &result));
-	return ht_context_emit(context, (struct ht_report){ .result = result });
+	if (context->format->draws)
+		HT_TRY(ht_map_lay_out_frag(&frag, &query, &map));
+	return ht_context_emit(context, (struct ht_report){ .result = result, .map = &map });
 }
 
 const struct ht_command ht_command_frag = {

@@ -1,5 +1,6 @@
 #include "heaptally/analyze/heap.h"
 #include "heaptally/analyze/choose.h"
+#include "heaptally/analyze/map.h"
 #include "heaptally/cli/firmware.h"
 #include "heaptally/cli/logs.h"
 
@@ -30,8 +31,10 @@ static struct ht_error *run_heap(struct ht_context *context)
 	ht_owned(ht_result) *result = NULL;
 	ht_scoped(ht_choice) choice = { .number = (uint64_t)ht_args_integer(args, &ht_option_dump,
 									    0) };
+	ht_scoped(ht_heap_map) map = { 0 };
+	bool draws = context->format->draws;
 	struct ht_console_options reading = {
-		.detail = HT_DETAIL_PROFILE | (by == HT_BY_SIZE ? HT_DETAIL_BLOCKS : 0),
+		.detail = HT_DETAIL_PROFILE | (by == HT_BY_SIZE || draws ? HT_DETAIL_BLOCKS : 0),
 		.on_dump = ht_choice_offer,
 		.context = &choice,
 	};
@@ -55,8 +58,13 @@ static struct ht_error *run_heap(struct ht_context *context)
 	};
 	query.top_tasks = context->format->shows_all ? SIZE_MAX : HT_MAX(query.top, SHOWN_TASKS);
 	HT_TRY(ht_heap_report(&query, &result));
+	if (draws)
+		HT_TRY(ht_map_lay_out(
+			&(struct ht_map_query){ run, &firmware->wrappers, &choice.snapshot },
+			&map));
 	return ht_context_emit(context, (struct ht_report){ .result = result,
-							    .profile = choice.snapshot.profile });
+							    .profile = choice.snapshot.profile,
+							    .map = &map });
 }
 
 const struct ht_command ht_command_heap = {

@@ -1,4 +1,5 @@
 #include "heaptally/analyze/leaks.h"
+#include "heaptally/analyze/overview.h"
 #include "heaptally/cli/firmware.h"
 #include "heaptally/cli/logs.h"
 
@@ -12,6 +13,7 @@ static struct ht_error *run_leaks(struct ht_context *context)
 	ht_owned(ht_run) *run = NULL;
 	ht_scoped(ht_leak_findings) findings = { 0 };
 	ht_owned(ht_result) *result = NULL;
+	ht_owned(ht_result) *usage = NULL;
 
 	HT_TRY(ht_firmware_open(context, &ht_option_elf, &firmware));
 	HT_TRY(ht_leaks_create(&leaks));
@@ -25,7 +27,9 @@ static struct ht_error *run_leaks(struct ht_context *context)
 	HT_TRY(ht_leak_findings_warn(&findings, &context->warnings));
 	HT_TRY(ht_leak_findings_result(&findings, ht_context_top(context, SHOWN_SUSPECTS),
 				       &result));
-	return ht_context_emit(context, (struct ht_report){ .result = result });
+	if (context->format->draws)
+		HT_TRY(ht_usage_chart(leaks, &findings, &usage));
+	return ht_context_emit(context, (struct ht_report){ .result = result, .usage = usage });
 }
 
 const struct ht_command ht_command_leaks = {

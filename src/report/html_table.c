@@ -1,0 +1,220 @@
+/*
+ * A result as the page takes it:
+ *
+ *     {fields: [{heading, key, kind, FLAG: true...}], rows: [{cells, owners, below}], note}
+ *
+ * A number or a path is [value, text], so that it sorts by the one and reads as in the other
+ * formats. A stack is [number, first frame shown], and what is unknown or empty is null.
+ */
+#include <inttypes.h>
+
+#include "heaptally/report/cells.h"
+#include "heaptally/report/html.h"
+
+static const struct {
+	enum ht_column_flag flag;
+	const char *name;
+} flag_names[] = {
+	{ HT_COLUMN_STRONG, "strong" },	    { HT_COLUMN_PATH, "path" },
+	{ HT_COLUMN_SIGNED, "signed" },	    { HT_COLUMN_BAR, "bar" },
+	{ HT_COLUMN_OPTIONAL, "optional" }, { HT_COLUMN_SECTIONS, "sections" },
+};
+
+static const char *kind_of(const struct ht_column *column)
+{
+	if (column->type == HT_TYPE_SERIES)
+		return "series";
+	if (column->type == HT_TYPE_FRAMES)
+		return "frames";
+	if (column->type >= HT_TYPE_RECORD)
+		return "table";
+	if (!ht_column_is_inline(column))
+		return column->flags & HT_COLUMN_CODE ? "code" : "prose";
+	return ht_column_is_numeric(column) ? "number" : "text";
+}
+
+static void flush_text(struct ht_page_data *page)
+{
+	ht_json_string(page->out, ht_buffer_text(&page->text));
+	ht_buffer_clear(&page->text);
+}
+
+static void write_field(struct ht_page_data *page, const struct ht_field *field)
+{
+	fprintf(page->out, "{\"kind\":\"%s\",\"key\":", kind_of(field->column));
+	ht_json_string(page->out, field->column->key);
+	if (field->column->heading)
+		ht_field_add_heading(&page->text, field);
+	fputs(",\"heading\":", page->out);
+	flush_text(page);
+	for (size_t i = 0; i < HT_COUNT_OF(flag_names); i++) {
+		if (field->column->flags & flag_names[i].flag)
+			fprintf(page->out, ",\"%s\":true", flag_names[i].name);
+	}
+	fputc('}', page->out);
+}
+
+static void write_pair(struct ht_page_data *page, const struct ht_column *column,
+		       const struct ht_cell *cell)
+{
+	fputc('[', page->out);
+	if (column->type == HT_TYPE_ADDRESS)
+		fprintf(page->out, "%" PRIu64, cell->address);
+	else
+		ht_json_cell(page->out, column, cell);
+	fputc(',', page->out);
+	ht_cell_add(&page->text, column, cell);
+	flush_text(page);
+	fputc(']', page->out);
+}
+
+static struct ht_error *write_cell(struct ht_page_data *page, const struct ht_column *column,
+				   const struct ht_cell *cell)
+{
+	// A table that is not optional is shown to be empty.
+	bool is_kept = column->type == HT_TYPE_TABLE && cell->known &&
+		       !(column->flags & HT_COLUMN_OPTIONAL);
+	uint32_t stack = 0;
+
+	if (ht_cell_is_empty(column, cell) && !is_kept) {
+		fputs("null", page->out);
+	} else if (column->type >= HT_TYPE_RECORD) {
+		return ht_page_write_table(page, cell->child);
+	} else if (column->type == HT_TYPE_FRAMES) {
+		HT_TRY(ht_page_stack(page, cell->frames.stacks, cell->frames.stack, &stack));
+		fprintf(page->out, "[%" PRIu32 ",%" PRIu32 "]", stack, cell->frames.first_shown);
+	} else if (column->type == HT_TYPE_SERIES ||
+		   (column->type == HT_TYPE_TEXT && !(column->flags & HT_COLUMN_PATH))) {
+		ht_json_cell(page->out, column, cell);
+	} else {
+		write_pair(page, column, cell);
+	}
+	return NULL;
+}
+
+void ht_page_write_task(FILE *out, struct ht_label task, int64_t bytes)
+{
+	if (task.pid == HT_PID_UNKNOWN)
+		fputs("[null,", out);
+	else
+		fprintf(out, "[%" PRId32 ",", task.pid);
+	ht_json_string(out, task.name);
+	if (bytes < 0)
+		fputs(",null]", out);
+	else
+		fprintf(out, ",%" PRId64 "]", bytes);
+}
+
+/** The known cell under @p key, or NULL. */
+static const struct ht_cell *find_known(const struct ht_result *table, size_t row, const char *key)
+{
+	const struct ht_cell *cell = ht_result_find(table, row, key);
+	return cell && cell->known ? cell : NULL;
+}
+
+static void write_owner(FILE *out, const struct ht_result *table, size_t row)
+{
+	const struct ht_cell *pid = find_known(table, row, "pid");
+	const struct ht_cell *name = find_known(table, row, "name");
+	const struct ht_cell *bytes = find_known(table, row, "bytes");
+	struct ht_label task = { pid ? (int32_t)pid->integer : HT_PID_UNKNOWN,
+				 name ? name->text : NULL };
+
+	ht_page_write_task(out, task, bytes ? bytes->integer : -1);
+}
+
+/** A row is about the tasks of its "pids" table, or else about its own "pid". */
+static void write_owners(FILE *out, const struct ht_result *table, size_t row)
+{
+	const struct ht_cell *pids = find_known(table, row, "pids");
+
+	if (!pids && !ht_result_find(table, row, "pid"))
+		return;
+	fputs(",\"owners\":[", out);
+	if (!pids)
+		write_owner(out, table, row);
+	for (size_t i = 0; pids && i < ht_result_row_count(pids->child); i++) {
+		fputs(ht_page_comma(i), out);
+		write_owner(out, pids->child, i);
+	}
+	fputc(']', out);
+}
+
+static struct ht_error *write_rows(struct ht_page_data *page, const struct ht_fields *fields,
+				   const struct ht_result *table);
+
+static struct ht_error *write_row(struct ht_page_data *page, const struct ht_fields *fields,
+				  const struct ht_result *table, size_t row)
+{
+	fputs("{\"cells\":[", page->out);
+	for (size_t i = 0; i < fields->count; i++) {
+		const struct ht_field *field = &fields->items[i];
+		fputs(ht_page_comma(i), page->out);
+		HT_TRY(write_cell(page, field->column, ht_field_cell(field, table, row)));
+	}
+	fputc(']', page->out);
+	write_owners(page->out, table, row);
+	for (size_t i = 0; i < table->column_count; i++) {
+		const struct ht_cell *below = &ht_result_row(table, row)[i];
+		if (!(table->columns[i].flags & HT_COLUMN_TREE) || !below->known)
+			continue;
+		fputs(",\"below\":", page->out);
+		HT_TRY(write_rows(page, fields, below->child));
+	}
+	fputc('}', page->out);
+	return NULL;
+}
+
+static struct ht_error *write_rows(struct ht_page_data *page, const struct ht_fields *fields,
+				   const struct ht_result *table)
+{
+	fputc('[', page->out);
+	for (size_t row = 0; row < ht_result_row_count(table); row++) {
+		fputs(row ? ",\n" : "", page->out);
+		HT_TRY(write_row(page, fields, table, row));
+	}
+	fputc(']', page->out);
+	return NULL;
+}
+
+/** Those for people, less a tree's branches. Frames fold away here, so unheaded ones show too. */
+static struct ht_error *choose_fields(const struct ht_result *table, struct ht_fields *ret)
+{
+	ht_cleanup_free struct ht_fields shown = { 0 };
+	size_t spare_frames = SIZE_MAX;
+
+	HT_TRY(ht_fields_for_people(table, &shown));
+	ht_vector_for_each(field, &shown) {
+		if (!(field->column->flags & HT_COLUMN_TREE))
+			HT_TRY(ht_vector_push(ret, *field));
+	}
+	for (size_t i = 0; i < table->column_count; i++) {
+		if (table->columns[i].type != HT_TYPE_FRAMES)
+			continue;
+		if (table->columns[i].heading)
+			return NULL;
+		spare_frames = HT_MIN(spare_frames, i);
+	}
+	if (spare_frames == SIZE_MAX)
+		return NULL;
+	return ht_vector_push(
+		ret, (struct ht_field){ &table->columns[spare_frames], .index = spare_frames });
+}
+
+struct ht_error *ht_page_write_table(struct ht_page_data *page, const struct ht_result *table)
+{
+	ht_cleanup_free struct ht_fields fields = { 0 };
+
+	HT_TRY(choose_fields(table, &fields));
+	fputs("{\"fields\":[", page->out);
+	for (size_t i = 0; i < fields.count; i++) {
+		fputs(ht_page_comma(i), page->out);
+		write_field(page, &fields.items[i]);
+	}
+	fputs("],\"rows\":", page->out);
+	HT_TRY(write_rows(page, &fields, table));
+	fputs(",\"note\":", page->out);
+	ht_json_string(page->out, table->note);
+	fputc('}', page->out);
+	return ht_buffer_check(&page->text);
+}

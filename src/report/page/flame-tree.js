@@ -1,0 +1,94 @@
+// The tree behind the flame graph. A node's children are worked out when they are first drawn,
+// so the cost follows what is on the screen.
+import { data, frameName, framesOf, records } from "./data.js";
+import { taskName, taskOf } from "./tasks.js";
+
+/** Each task's part of each stack, in the new profile and then in the old one. */
+export function readShares() {
+  return [data.profile, data.oldProfile].flatMap((profile, side) => {
+    if (!profile) return [];
+    const owners = profile.labels.map(([pid, name]) => taskOf(pid, name));
+    const shares = records(profile.shares, "stack", "label", "count", "weight");
+    for (const share of shares) {
+      share.task = owners[share.label];
+      share.old = side === 1;
+      share.frames = framesOf(share.stack);
+    }
+    return shares;
+  });
+}
+
+/** A library's nameless addresses are one box, as they are one row of the tables. */
+export function boxName(frame) {
+  if (frame.name !== null || frame.image === null) return frameName(frame);
+  return frame.image.startsWith("[") ? frame.image : `[${frame.image}]`;
+}
+
+export class FlameNode {
+  /** `shape` says what the tree measures, which end of a stack is first, and if tasks are. */
+  constructor(shape, parent, name) {
+    this.shape = shape;
+    this.parent = parent;
+    this.name = name;
+    this.depth = parent ? parent.depth + 1 : 0;
+    this.task = parent?.task ?? null;
+    this.frame = null;
+    this.shares = [];
+    this.old = { count: 0, weight: 0 };
+    this.now = { count: 0, weight: 0 };
+    this.grown = null;
+  }
+
+  add(share) {
+    const side = share.old ? this.old : this.now;
+    side.count += share.count;
+    side.weight += share.weight;
+    this.shares.push(share);
+  }
+
+  /** Both sides of a diff count, so that what is gone stays in sight. */
+  get size() {
+    return this.old[this.shape.measure] + this.now[this.shape.measure];
+  }
+
+  get change() {
+    return this.now[this.shape.measure] - this.old[this.shape.measure];
+  }
+
+  /** The largest first. */
+  get children() {
+    this.grown ??= this.grow().sort((a, b) => b.size - a.size || (a.name < b.name ? -1 : 1));
+    return this.grown;
+  }
+
+  grow() {
+    const { byTask, innermostFirst } = this.shape;
+    const level = this.depth - (byTask ? 1 : 0);
+    const children = new Map();
+    const child = (key, name, traits) => {
+      if (!children.has(key)) {
+        children.set(key, Object.assign(new FlameNode(this.shape, this, name), traits));
+      }
+      return children.get(key);
+    };
+
+    for (const share of this.shares) {
+      const { task, frames } = share;
+      if (level < 0) {
+        child(task, taskName(task), { task }).add(share);
+      } else if (level < frames.length) {
+        const frame = frames[innermostFirst ? level : frames.length - 1 - level];
+        child(boxName(frame), boxName(frame), { frame }).add(share);
+      } else if (level === 0) {
+        child(null, "(no backtrace)", {}).add(share);
+      }
+    }
+    return [...children.values()];
+  }
+}
+
+export function flameRoot(shape, name, shares) {
+  const root = new FlameNode(shape, null, name);
+  for (const share of shares) root.add(share);
+  return root;
+}

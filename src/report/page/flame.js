@@ -1,0 +1,212 @@
+// The flame graph, with zoom and search; differential if there is an old profile.
+import { data } from "./data.js";
+import { button, card, chooser, classes, fill, html, keys, searchBox, swatch } from "./dom.js";
+import { boxName, flameRoot, readShares } from "./flame-tree.js";
+import { counted, percent, seconds, signed } from "./numbers.js";
+import { chosenTask, colourOf, onTaskChoice, taskName, taskNoun } from "./tasks.js";
+import { hideTip, showTip } from "./tip.js";
+
+const BOX_HEIGHT = 22;
+const NARROWEST_BOX = 0.002;
+const NARROWEST_LABEL = 0.015;
+const MOST_BOXES = 4000;
+
+const UNITS = {
+  bytes: { measures: ["Bytes", "Blocks"], weight: (n) => counted(n, "byte"), count: "block" },
+  nanoseconds: { measures: ["Time"], weight: (n) => seconds(n / 1e9), count: "sample" },
+  events: { measures: ["Events"], weight: (n) => counted(n, "event"), count: "sample" },
+};
+
+class FlameGraph {
+  constructor() {
+    this.unit = UNITS[data.profile.unit];
+    this.shares = readShares();
+    this.manyTasks = this.shares.some((share) => share.task !== this.shares[0].task);
+    this.shape = { measure: "weight", innermostFirst: false };
+    this.query = "";
+    this.imageRanks = new Map();
+    this.nodesByBox = new Map();
+    this.status = html("p", { class: "status", "aria-live": "polite" });
+    this.found = html("span", { class: "faint found", "aria-live": "polite" });
+    this.reset = button("Reset zoom", () => this.zoomTo(this.root));
+    this.element = html("div", {
+      class: "flame",
+      tabindex: 0,
+      role: "application",
+      "aria-label": "Flame graph. Arrow keys move, Enter zooms in, Escape zooms out.",
+      onclick: (event) => this.zoomTo(this.nodesByBox.get(event.target)),
+      onpointermove: (event) => this.hover(event),
+      onpointerleave: hideTip,
+      onkeydown: keys({
+        ArrowUp: () => this.select(this.current.parent),
+        ArrowDown: () => this.select(this.current.children.find((node) => this.boxes.has(node))),
+        ArrowLeft: () => this.stepSideways(-1),
+        ArrowRight: () => this.stepSideways(1),
+        Enter: () => this.zoomTo(this.current),
+        Escape: () => this.zoomTo(this.root),
+      }),
+    });
+    onTaskChoice(() => this.reshape({}));
+    this.reshape({});
+  }
+
+  reshape(change) {
+    const task = chosenTask();
+    this.shape = { ...this.shape, ...change };
+    this.shape.byTask = this.manyTasks && !task && !this.shape.innermostFirst;
+    const shares = task ? this.shares.filter((share) => share.task === task) : this.shares;
+    this.root = flameRoot(this.shape, task ? taskName(task) : "all", shares);
+    this.root.task = task;
+    this.zoomTo(this.root);
+    this.search(this.query);
+  }
+
+  amount(value) {
+    const byWeight = this.shape.measure === "weight";
+    return byWeight ? this.unit.weight(value) : counted(value, this.unit.count);
+  }
+
+  describe(node) {
+    const { measure } = this.shape;
+    if (data.oldProfile) {
+      const change = signed(node.change, (value) => this.amount(value));
+      return `${change}, from ${this.amount(node.old[measure])} to ${this.amount(node.now[measure])}`;
+    }
+    const count = node.now.count > 0 && ` in ${counted(node.now.count, this.unit.count)}`;
+    const part = percent(node.size, this.root.size);
+    return `${this.unit.weight(node.now.weight)}${count || ""}, ${part} of ${this.root.name}`;
+  }
+
+  /** A hue, and how much of it: by change in a diff, by library for perf, else by task. */
+  paint(node) {
+    if (data.oldProfile) {
+      const strength = node.change ? 0.25 + (0.5 * Math.abs(node.change)) / node.size : 0.2;
+      const hue = node.change > 0 ? "var(--grew)" : "var(--shrank)";
+      return [node.change ? hue : colourOf(Infinity), strength];
+    }
+    const image = node.frame?.image;
+    if (image) {
+      if (!this.imageRanks.has(image)) this.imageRanks.set(image, this.imageRanks.size);
+      return [colourOf(this.imageRanks.get(image)), 0.4];
+    }
+    const hue = node.task?.colour ?? colourOf(node.frame ? 0 : Infinity);
+    return [hue, node.frame ? 0.35 : 0.55];
+  }
+
+  addBox(node, left, width) {
+    const [hue, strength] = this.paint(node);
+    const style = {
+      left: `${100 * left}%`,
+      width: `${100 * width}%`,
+      top: `${node.depth * BOX_HEIGHT}px`,
+      "--hue": hue,
+      "--strength": strength,
+    };
+    const names = classes({ box: true, above: node.depth < this.zoom.depth, plain: !node.frame });
+    const box = html("div", { class: names, style }, width >= NARROWEST_LABEL && node.name);
+    this.boxes.set(node, box);
+    this.nodesByBox.set(box, node);
+  }
+
+  zoomTo(target) {
+    if (!target) return;
+    this.zoom = target;
+    this.boxes = new Map();
+    this.nodesByBox.clear();
+    for (let node = target.parent; node; node = node.parent) this.addBox(node, 0, 1);
+
+    // Level by level, so that what the limit cuts off is the deepest.
+    const queue = [{ node: target, left: 0, width: 1 }];
+    for (const { node, left, width } of queue) {
+      this.addBox(node, left, width);
+      let next = left;
+      for (const child of queue.length < MOST_BOXES ? node.children : []) {
+        const part = child.size / target.size;
+        if (!(part >= NARROWEST_BOX)) break;
+        queue.push({ node: child, left: next, width: part });
+        next += part;
+      }
+    }
+    const height = `${(queue.at(-1).node.depth + 1) * BOX_HEIGHT}px`;
+    fill(this.element, html("div", { style: { height } }, [...this.boxes.values()]));
+    this.reset.disabled = target === this.root;
+    this.markMatches();
+    this.select(target, false);
+  }
+
+  select(node, reveal = true) {
+    if (!node) return;
+    this.boxes.get(this.current)?.classList.remove("current");
+    this.current = node;
+    this.boxes.get(node).classList.add("current");
+    if (reveal) this.boxes.get(node).scrollIntoView({ block: "nearest" });
+    fill(this.status, html("strong", {}, node.name), ` ${this.describe(node)}`);
+  }
+
+  stepSideways(step) {
+    const level = [...this.boxes.keys()].filter((node) => node.depth === this.current.depth);
+    this.select(level[level.indexOf(this.current) + step]);
+  }
+
+  hover(event) {
+    const node = this.nodesByBox.get(event.target);
+    if (node) showTip(event, node.name, this.describe(node), node.frame?.file ?? node.frame?.image);
+    else hideTip();
+  }
+
+  matches(frame) {
+    return boxName(frame).toLowerCase().includes(this.query);
+  }
+
+  markMatches() {
+    this.element.classList.toggle("searching", this.query !== "");
+    for (const [node, box] of this.boxes) {
+      box.classList.toggle("match", Boolean(this.query && node.frame && this.matches(node.frame)));
+    }
+  }
+
+  /** Counts each stack once, also where its boxes are too narrow to be drawn. */
+  search(query) {
+    this.query = query;
+    this.markMatches();
+    const hits = query
+      ? this.root.shares.filter((share) => share.frames.some((frame) => this.matches(frame)))
+      : [];
+    const summary = hits.length ? this.describe(flameRoot(this.shape, "", hits)) : "No match";
+    fill(this.found, query && summary);
+  }
+}
+
+function flameKey() {
+  if (!data.oldProfile) {
+    const colour = data.profile.unit === "bytes" ? taskNoun() : "program or library";
+    return `Coloured by ${colour}. Click a box to zoom.`;
+  }
+  return [
+    html("span", {}, swatch("var(--grew)"), "grew"),
+    html("span", {}, swatch("var(--shrank)"), "shrank"),
+    html("span", {}, "Width is old and new together."),
+  ];
+}
+
+export function flameCard() {
+  const graph = new FlameGraph();
+  const { measures } = graph.unit;
+  const tools = [
+    graph.found,
+    searchBox("Search the flame graph", "Search functions", (query) => graph.search(query)),
+    measures.length > 1 &&
+      chooser("Width", measures, (index) => graph.reshape({ measure: ["weight", "count"][index] })),
+    chooser("Order", ["Callers on top", "Callees on top"], (index) =>
+      graph.reshape({ innermostFirst: index === 1 }),
+    ),
+    graph.reset,
+  ];
+  const foot = html(
+    "div",
+    { class: "foot" },
+    graph.status,
+    html("p", { class: "key" }, flameKey()),
+  );
+  return card("Flame graph", tools, graph.element, foot);
+}

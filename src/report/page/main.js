@@ -1,0 +1,93 @@
+// Lays the page out. The program joins all the scripts into one, without their imports and with
+// this one last: so top-level names must be unique, and only this file may use another as it loads.
+import { armsCard } from "./arms.js";
+import { data } from "./data.js";
+import { card, fill, html } from "./dom.js";
+import { flameCard } from "./flame.js";
+import { mapCard } from "./map.js";
+import { counted } from "./numbers.js";
+import { entryNodes, splitResult } from "./result.js";
+import { chooseTask, rankTasks, taskChooser } from "./tasks.js";
+import { themeButton } from "./theme.js";
+import { hideTip } from "./tip.js";
+import { usageCard } from "./usage.js";
+
+const VERDICT_MARKS = { pass: "✓", fail: "✕", inconclusive: "?" };
+
+function summary(opening) {
+  const { verdict } = data;
+  const badge = verdict && html("div", { class: "badge" }, `${VERDICT_MARKS[verdict]} ${verdict}`);
+  if (!badge && opening.length === 0) return null;
+  const text = html("div", {}, entryNodes(opening));
+  return html("div", { id: "summary", class: `summary ${verdict ?? ""}` }, badge, text);
+}
+
+function warnings() {
+  if (data.warnings.length === 0) return null;
+  const items = data.warnings.map(({ code, message }) =>
+    html("li", {}, html("code", {}, code), message),
+  );
+  const title = html("h2", {}, counted(items.length, "warning"));
+  return html("div", { id: "warnings", class: "warnings" }, title, html("ul", {}, items));
+}
+
+/** Each is null where the report lacks the data. */
+function pictures() {
+  const heatMap = document.getElementById("picture");
+  const drawn = heatMap?.content.querySelector("svg");
+  return {
+    usage: data.usage?.dumps.length > 1 ? usageCard(data.usage) : null,
+    arms: data.arms?.length ? armsCard(data.arms) : null,
+    heat: drawn ? card("Heat map", null, html("div", { class: "picture" }, drawn)) : null,
+    flame: data.profile && data.stacks.some((stack) => stack.length) ? flameCard() : null,
+    map: data.map?.regions.length ? mapCard(data.map) : null,
+  };
+}
+
+/** The `report` command's parts, with each picture beside the tables that it belongs to. */
+function overviewSections(parts, drawn) {
+  const around = (name, picture) => {
+    const { opening, rest } = splitResult(parts[name]);
+    return [entryNodes(opening), picture, entryNodes(rest)];
+  };
+  return [
+    { id: "leaks", title: "Leaks", nodes: around("leaks", drawn.usage) },
+    { id: "heap", title: "Who holds the heap", nodes: around("heap", drawn.flame) },
+    { id: "space", title: "Free space", nodes: around("frag", drawn.map) },
+    { id: "dumps", title: "The log", nodes: around("dumps", null) },
+  ].filter(({ nodes }) => nodes.flat(Infinity).some(Boolean));
+}
+
+function layOut() {
+  const drawn = pictures();
+  const { opening, rest } = splitResult(data.result ?? data.parts.check);
+  const top = [summary(opening), warnings()];
+  if (!data.parts) return [top, Object.values(drawn), entryNodes(rest)];
+
+  const sections = overviewSections(data.parts, drawn);
+  const links = sections.map(({ id, title }) => html("a", { href: `#${id}` }, title));
+  fill(document.getElementById("contents"), links);
+  const section = ({ id, title, nodes }) => html("section", { id }, html("h2", {}, title), nodes);
+  return [top, entryNodes(rest), sections.map(section)];
+}
+
+function onShortcut(event) {
+  if (event.ctrlKey || event.metaKey || event.altKey) return;
+  if (event.target.matches("input, select")) return;
+  const focus = (node) => {
+    event.preventDefault();
+    node?.focus();
+  };
+  if (event.key === "/") {
+    const boxes = [...document.querySelectorAll("input[type=search]")];
+    focus(boxes.find((box) => box.getBoundingClientRect().top > 0) ?? boxes.at(-1));
+  } else if (event.key === "t") focus(document.getElementById("task"));
+  else if (event.key === "Escape") chooseTask(null);
+}
+
+const themeToggle = themeButton();
+rankTasks();
+fill(document.getElementById("main"), layOut());
+fill(document.getElementById("controls"), taskChooser(), themeToggle);
+document.addEventListener("keydown", onShortcut);
+document.addEventListener("scroll", hideTip);

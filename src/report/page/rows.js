@@ -1,0 +1,46 @@
+// Which rows of a table are shown, and in what order.
+import { rowText, sortValue } from "./cells.js";
+import { taskOf } from "./tasks.js";
+
+/** The tasks that a row is about, each with its bytes where the row is shared. */
+export function ownersOf(row) {
+  row.tasks ??= (row.owners ?? []).map(([pid, name, bytes]) => ({
+    task: taskOf(pid, name),
+    bytes,
+  }));
+  return row.tasks;
+}
+
+export function hasOwners(table) {
+  return table.rows.some((row) => row.owners);
+}
+
+/** A tree's rows one after the other, each with its depth. */
+export function flattened(rows, depth = 0) {
+  return rows.flatMap((row) => {
+    row.depth = depth;
+    return row.below ? [row, ...flattened(row.below, depth + 1)] : [row];
+  });
+}
+
+/** Unknown values come last in either direction. */
+function sorted(rows, valueOf, descending) {
+  const entries = rows.map((row) => ({ row, value: valueOf(row) }));
+  entries.sort((a, b) => {
+    if (a.value === null || b.value === null) return (a.value === null) - (b.value === null);
+    return ((a.value > b.value) - (a.value < b.value)) * (descending ? -1 : 1);
+  });
+  return entries.map((entry) => entry.row);
+}
+
+/** `view` has the task, the filter's words, and the column to sort by; each may be null. */
+export function selectRows(table, view) {
+  let rows = table.rows;
+  if (view.task && hasOwners(table)) {
+    rows = rows.filter((row) => ownersOf(row).some((owner) => owner.task === view.task));
+  }
+  for (const word of view.words) rows = rows.filter((row) => rowText(table, row).includes(word));
+  if (view.column === null) return rows;
+  const field = table.fields[view.column];
+  return sorted(rows, (row) => sortValue(field, row.cells[view.column]), view.descending);
+}

@@ -1,0 +1,179 @@
+// A table that sorts and filters, and whose rows unfold to show frames and inner tables.
+import { cellText, inlineCell, sparkline, stackPreview } from "./cells.js";
+import { button, card, classes, fill, html, searchBox } from "./dom.js";
+import { grouped, sum } from "./numbers.js";
+import { longCell } from "./result.js";
+import { flattened, hasOwners, ownersOf, selectRows } from "./rows.js";
+import { chosenTask, keepingFocus, onTaskChoice, taskButton, taskName, taskNoun } from "./tasks.js";
+
+const FIRST_ROWS = 15;
+const MORE_ROWS = 100;
+const FILTER_FROM_ROWS = 6;
+const COLUMN_KINDS = ["text", "number", "series", "frames"];
+const FOLDED_KINDS = ["series", "frames", "table", "code"];
+const TASK_HEADINGS = ["Task", "Held by", "PID"];
+
+class TableView {
+  constructor(table) {
+    this.table = table;
+    this.isTree = table.rows.some((row) => row.below?.length);
+    this.view = { task: null, words: [], column: null, descending: true };
+    this.limit = FIRST_ROWS;
+    this.unfolded = new Set();
+    this.element = html("div", { class: "table" });
+
+    const indices = [...table.fields.keys()];
+    const ofKinds = (kinds) => indices.filter((index) => kinds.includes(table.fields[index].kind));
+    this.columns = ofKinds(COLUMN_KINDS);
+    this.folded = ofKinds(FOLDED_KINDS);
+    this.sentences = ofKinds(["prose"]);
+    this.taskColumn = TASK_HEADINGS.map((heading) =>
+      table.fields.findIndex((field) => field.heading === heading),
+    ).find((index) => index >= 0);
+    this.draw();
+  }
+
+  change(view) {
+    Object.assign(this.view, view);
+    keepingFocus(this.element, () => this.draw());
+  }
+
+  draw() {
+    const selected = selectRows(this.table, this.view);
+    const rows = this.isTree ? flattened(selected) : selected;
+    // A shared row's figures are those of all its tasks, so the chosen one's part gets a column.
+    this.showsPart = Boolean(this.view.task) && rows.some((row) => ownersOf(row).length > 1);
+    const shown = this.isTree ? rows : rows.slice(0, this.limit);
+    const bodies = shown.map((row) => this.rowGroup(row));
+    const grid = html("table", {}, html("thead", {}, this.headings()), bodies);
+    fill(
+      this.element,
+      rows.length > 0 && html("div", { class: "scroll" }, grid),
+      this.footer(selected.length, rows.length - shown.length),
+    );
+  }
+
+  headings() {
+    const part = this.showsPart && `Bytes of ${taskName(this.view.task)}`;
+    return html(
+      "tr",
+      {},
+      this.folded.length > 0 && html("td", { class: "fold" }),
+      part && html("th", { scope: "col", class: "number" }, part),
+      this.columns.map((index) => this.heading(index)),
+      html("td", { class: "rest" }),
+    );
+  }
+
+  heading(index) {
+    const field = this.table.fields[index];
+    const active = this.view.column === index;
+    const descending = active ? !this.view.descending : ["number", "series"].includes(field.kind);
+    const sort = () => this.change({ column: index, descending });
+    const label = field.heading || (field.kind === "frames" ? "Backtrace" : "");
+    const order = this.view.descending ? "descending" : "ascending";
+    return html(
+      "th",
+      { scope: "col", class: field.kind, "aria-sort": active ? order : null },
+      this.isTree || !label ? label : button(label, sort, { "data-focus": `sort-${index}` }),
+    );
+  }
+
+  content(row, index) {
+    const field = this.table.fields[index];
+    const cell = row.cells[index];
+    const owners = ownersOf(row);
+
+    if (field.kind === "series") return cell && sparkline(cell);
+    if (field.kind === "frames") return cell && stackPreview(cell);
+    if (index === this.taskColumn && owners.length === 1 && cell !== null) {
+      return taskButton(owners[0].task, cellText(field, cell));
+    }
+    const content = inlineCell(field, cell);
+    return field.kind === "text" ? html("span", { class: "words" }, content) : content;
+  }
+
+  cell(row, index) {
+    const { kind, strong } = this.table.fields[index];
+    const names = classes({ [kind]: true, strong, faint: row.cells[index] === null });
+    const indented = this.isTree && index === this.columns.at(-1);
+    const style = indented ? { "padding-left": `${10 + 16 * row.depth}px` } : null;
+    return html("td", { class: names, style }, this.content(row, index));
+  }
+
+  /** A row, with its sentences and what it unfolds to. */
+  rowGroup(row) {
+    const known = (indices) => indices.filter((index) => row.cells[index] !== null);
+    const under = (indices, name) => {
+      const cells = indices.map((index) => longCell(this.table.fields[index], row.cells[index]));
+      const content = html("td", { colspan: this.columns.length + 2 }, cells);
+      return html("tr", { class: name }, this.folded.length > 0 && html("td"), content);
+    };
+    const folded = known(this.folded);
+    const sentences = known(this.sentences);
+    const part = ownersOf(row).filter((owner) => owner.task === this.view.task);
+    const fold = folded.length > 0 && button("", null, { "aria-label": "Details" });
+    const line = html(
+      "tr",
+      { class: classes({ row: true, folds: fold }) },
+      this.folded.length > 0 && html("td", { class: "fold" }, fold),
+      this.showsPart && html("td", { class: "number strong" }, grouped(sum(part, (p) => p.bytes))),
+      this.columns.map((index) => this.cell(row, index)),
+      html("td", { class: "rest" }),
+    );
+    const group = html("tbody", {}, line, sentences.length > 0 && under(sentences, "sentences"));
+    if (fold) this.makeFoldable(row, group, fold, () => under(folded, "details"));
+    return group;
+  }
+
+  makeFoldable(row, group, fold, details) {
+    const show = (open) => {
+      fold.setAttribute("aria-expanded", open);
+      if (open) group.append(details());
+      else group.querySelector(":scope > .details")?.remove();
+    };
+    show(this.unfolded.has(row));
+    group.firstChild.addEventListener("click", (event) => {
+      const selecting = !fold.contains(event.target) && !getSelection().isCollapsed;
+      if (selecting || event.target.closest(".task")) return;
+      if (!this.unfolded.delete(row)) this.unfolded.add(row);
+      show(this.unfolded.has(row));
+    });
+  }
+
+  footer(matching, hidden) {
+    const all = this.table.rows.length;
+    const more = () => {
+      this.limit += MORE_ROWS;
+      this.change({});
+    };
+    const remarks = [
+      matching < all && `${grouped(matching)} of ${grouped(all)} rows match.`,
+      all === 0 && !this.table.note && "None.",
+      all > 0 && this.view.task && !hasOwners(this.table) && `These are of all ${taskNoun()}s.`,
+      this.table.note,
+    ].filter(Boolean);
+    const label = `Show ${hidden > MORE_ROWS ? `${MORE_ROWS} of ` : ""}${grouped(hidden)} more`;
+    return html(
+      "div",
+      { class: "table-foot" },
+      hidden > 0 && button(label, more, { "data-focus": "more" }),
+      remarks.map((remark) => html("span", {}, remark)),
+    );
+  }
+}
+
+/** A table inside another's row: it is about that row, whichever task is chosen. */
+export function innerTable(table) {
+  return new TableView(table).element;
+}
+
+export function tableCard(title, table) {
+  const view = new TableView(table);
+  const filter = (query) => view.change({ words: query.split(/\s+/).filter(Boolean) });
+  table.rows.forEach(ownersOf);
+  onTaskChoice(() => view.change({ task: chosenTask() }));
+  const search =
+    table.rows.length >= FILTER_FROM_ROWS && searchBox(`Filter ${title}`.trim(), "Filter", filter);
+  return card(title, search, view.element);
+}
