@@ -158,7 +158,7 @@ static void describe_limits(struct ht_buffer *text, const struct ht_recording *r
 		ht_buffer_printf(
 			text,
 			"%sTotals are too low: %.0f%% of the samples have no callers, as in "
-			"code built without frame pointers.",
+			"code without frame pointers or unwind tables.",
 			text->count ? " " : "", orphans);
 }
 

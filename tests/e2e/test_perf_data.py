@@ -313,6 +313,7 @@ class Refusals(PerfDataTest):
             "byte order": b"2ELIFREP" + whole[8:],
             "version 1": b"PERFFILE" + whole[8:],
             "holds no samples": whole,
+            "not finished": self.start().file(finished=False),
             "list of events": whole[:16] + words(0) + whole[24:],
             "neither perf.data nor": b"\x7fELF" + bytes(200),
             "is empty": b"",

@@ -35,6 +35,10 @@ static struct ht_error *warn_of_gaps(const struct ht_perf_reader *reader, const 
 {
 	const struct ht_recording *recording = reader->recording;
 
+	if (reader->samples == 0 && recording->event != HT_EVENT_NONE &&
+	    (shortfall || reader->stream.damage_count))
+		return ht_error_input("%s: %s; no sample is left", recording->name,
+				      shortfall ?: "is damaged");
 	if (shortfall)
 		HT_TRY(ht_warn(recording->warnings, "truncated-recording", "%s: %s",
 			       recording->name, shortfall));
