@@ -8,7 +8,7 @@
 
 #define PAGE_COMMANDS(X) X(report)
 
-#define LIVE_COMMANDS(X)
+#define LIVE_COMMANDS(X) X(watch)
 
 #define NAMING_COMMANDS(X) X(symbolize) X(decode)
 

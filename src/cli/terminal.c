@@ -17,7 +17,7 @@ static bool is_set(const char *variable)
 	return value && *value;
 }
 
-static bool is_capable_terminal(FILE *stream)
+bool ht_is_capable_terminal(FILE *stream)
 {
 	const char *kind = getenv("TERM");
 	return isatty(fileno(stream)) && !(kind && strcmp(kind, "dumb") == 0);
@@ -40,7 +40,7 @@ struct ht_style ht_style_for(FILE *stream)
 	struct ht_style style = { .width = USUAL_WIDTH };
 	struct winsize window;
 
-	if (!is_capable_terminal(stream))
+	if (!ht_is_capable_terminal(stream))
 		return style;
 	style.colour = !is_set("NO_COLOR");
 	style.unicode = locale_is_utf8();
@@ -65,7 +65,7 @@ void ht_context_progress(struct ht_context *context, const char *doing, const ch
 	    now - context->progress_seconds < progress_interval_seconds)
 		return;
 	context->progress_seconds = now;
-	if (!is_capable_terminal(stderr))
+	if (!ht_is_capable_terminal(stderr))
 		return;
 
 	char name[40];

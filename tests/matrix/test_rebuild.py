@@ -1,4 +1,4 @@
-"""On every machine, each unwinder is recognized, and a rebuild with a few changed lines is noticed."""
+"""On every machine, each unwinder is recognized, and a slightly changed rebuild is noticed."""
 
 import builder
 from answers import expected_chains, fits

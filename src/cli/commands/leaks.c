@@ -1,9 +1,5 @@
-#include "heaptally/analyze/leaks.h"
-#include "heaptally/analyze/overview.h"
-#include "heaptally/cli/firmware.h"
+#include "heaptally/cli/leak_report.h"
 #include "heaptally/cli/logs.h"
-
-enum { SHOWN_SUSPECTS = 20 };
 
 static struct ht_error *run_leaks(struct ht_context *context)
 {
@@ -11,25 +7,13 @@ static struct ht_error *run_leaks(struct ht_context *context)
 	ht_owned(ht_firmware) *firmware = NULL;
 	ht_owned(ht_leaks) *leaks = NULL;
 	ht_owned(ht_run) *run = NULL;
-	ht_scoped(ht_leak_findings) findings = { 0 };
-	ht_owned(ht_result) *result = NULL;
-	ht_owned(ht_result) *usage = NULL;
 
 	HT_TRY(ht_firmware_open(context, &ht_option_elf, &firmware));
 	HT_TRY(ht_leaks_create(&leaks));
 	struct ht_console_options reading = { HT_DETAIL_BLOCKS, ht_leaks_offer, leaks };
 	HT_TRY(ht_logs_read(context, args->operands.items, args->operands.count, firmware->stacks,
 			    &reading, &run));
-	HT_TRY(ht_firmware_check(firmware, context));
-
-	struct ht_leak_options options = { &firmware->wrappers, firmware->mismatch };
-	HT_TRY(ht_leaks_judge(leaks, run, &options, &findings));
-	HT_TRY(ht_leak_findings_warn(&findings, &context->warnings));
-	HT_TRY(ht_leak_findings_result(&findings, ht_context_top(context, SHOWN_SUSPECTS),
-				       &result));
-	if (context->format->draws)
-		HT_TRY(ht_usage_chart(leaks, &findings, &usage));
-	return ht_context_emit(context, (struct ht_report){ .result = result, .usage = usage });
+	return ht_leak_report_emit(context, firmware, leaks, run);
 }
 
 const struct ht_command ht_command_leaks = {

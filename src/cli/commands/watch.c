@@ -1,0 +1,228 @@
+#include "heaptally/cli/watch.h"
+
+#include <math.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "heaptally/base/output.h"
+#include "heaptally/cli/leak_report.h"
+
+enum { USUAL_BAUD = 115200, USUAL_INTERVAL_SECONDS = 10 };
+
+static const struct ht_option option_baud = {
+	.name = "baud",
+	.letter = 'b',
+	.type = HT_OPTION_INTEGER,
+	.value_name = "RATE",
+	.help = "of a serial device; by default 115200",
+	.minimum = 1,
+};
+
+static const struct ht_option option_every = {
+	.name = "every",
+	.type = HT_OPTION_REAL,
+	.value_name = "SECONDS",
+	.help = "from the start of one dump to that of the next; by default 10",
+};
+
+static const struct ht_option option_count = {
+	.name = "count",
+	.type = HT_OPTION_INTEGER,
+	.value_name = "N",
+	.help = "end after this many dumps",
+	.minimum = 1,
+};
+
+static const struct ht_option option_timeout = {
+	.name = "timeout",
+	.type = HT_OPTION_REAL,
+	.value_name = "SECONDS",
+	.help = "fail after this long without a dump; by default it waits for ever",
+};
+
+static const struct ht_option option_send = {
+	.name = "send",
+	.type = HT_OPTION_TEXT,
+	.value_name = "TEXT",
+	.help = "a command to send each time, in place of 'ps' and 'memdump'; may repeat",
+	.repeats = true,
+};
+
+static const struct ht_option option_setup = {
+	.name = "setup",
+	.type = HT_OPTION_TEXT,
+	.value_name = "TEXT",
+	.help = "a command to send once, and again after a reboot; may repeat",
+	.repeats = true,
+};
+
+static const struct ht_option option_listen = {
+	.name = "listen",
+	.type = HT_OPTION_FLAG,
+	.help = "send nothing: the board prints its dumps by itself",
+};
+
+static const struct ht_option option_line_end = {
+	.name = "line-end",
+	.type = HT_OPTION_CHOICE,
+	.value_name = "lf|cr|crlf",
+	.help = "what ends a command; by default lf",
+};
+
+static const struct ht_option option_log = {
+	.name = "log",
+	.type = HT_OPTION_OUTPUT_FILE,
+	.value_name = "FILE",
+	.help = "write every byte received here, at once",
+};
+
+struct script {
+	HT_VECTOR_OF(const char *);
+	struct ht_arena arena;
+};
+
+static void script_deinit(struct script *script)
+{
+	ht_vector_deinit(script);
+	ht_arena_deinit(&script->arena);
+}
+
+/** Each line of each value is a command of its own, whose answer is waited for. */
+static struct ht_error *add_commands(struct script *script, const struct ht_args *args,
+				     const struct ht_option *option)
+{
+	for (const struct ht_argument *use = NULL; (use = ht_args_next(args, option, use));) {
+		const char *rest = use->text;
+		do {
+			size_t length = strcspn(rest, "\r\n");
+			const char *command = ht_arena_copy(&script->arena, rest, length);
+			HT_TRY(command ? ht_vector_push(script, command) : &ht_out_of_memory);
+			rest += length + strspn(rest + length, "\r\n");
+		} while (*rest);
+	}
+	return NULL;
+}
+
+static struct ht_error *plan_dialogue(const struct ht_args *args, struct script *script,
+				      struct ht_dialogue *ret)
+{
+	static const char *const line_ends[] = { "\n", "\r", "\r\n" };
+	bool listen = ht_args_has(args, &option_listen);
+
+	if (listen && (ht_args_has(args, &option_send) || ht_args_has(args, &option_setup)))
+		return ht_error_usage("--listen sends nothing, so it goes with neither --send nor "
+				      "--setup");
+	HT_TRY(add_commands(script, args, &option_setup));
+	ret->setup_count = script->count;
+	HT_TRY(add_commands(script, args, &option_send));
+	if (!listen && script->count == ret->setup_count) {
+		HT_TRY(ht_vector_push(script, "ps"));
+		HT_TRY(ht_vector_push(script, "memdump"));
+	}
+	ret->commands = script->items;
+	ret->command_count = script->count;
+	ret->line_end = line_ends[ht_args_integer(args, &option_line_end, 0)];
+	ret->interval_seconds = ht_args_real(args, &option_every, USUAL_INTERVAL_SECONDS);
+	return NULL;
+}
+
+static struct ht_error *choose_link(const struct ht_context *context, struct ht_link *ret)
+{
+	const struct ht_args *args = &context->args;
+
+	if (!args->child)
+		return ht_link_init(ret, args->operands.items[0],
+				    (uint64_t)ht_args_integer(args, &option_baud, USUAL_BAUD));
+	if (!args->child[0])
+		return ht_error_usage("name a program after --");
+	for (const char *const *word = args->child; *word; word++)
+		HT_TRY(ht_context_protect(context, *word));
+	ht_link_init_child(ret, args->child);
+	return NULL;
+}
+
+/** Hours of watching must not end in a report that has nowhere to go. */
+static struct ht_error *try_output(const struct ht_args *args)
+{
+	const char *path = ht_args_text(args, &ht_option_output, NULL);
+	ht_scoped(ht_output) output = { 0 };
+	struct stat status;
+
+	if (!path || (stat(path, &status) == 0 && S_ISFIFO(status.st_mode)))
+		return NULL;
+	return ht_output_open(&output, path);
+}
+
+static struct ht_error *watch_console(struct ht_watch_view *view, struct ht_console *console,
+				      struct ht_error **ret_cause)
+{
+	const struct ht_args *args = &view->context->args;
+	ht_scoped(script) script = { 0 };
+	ht_scoped(ht_link) link = { 0 };
+	struct ht_dialogue dialogue = { 0 };
+	double timeout = ht_args_real(args, &option_timeout, 0);
+	const struct ht_watch watch = {
+		.link = &link,
+		.dialogue = &dialogue,
+		.console = console,
+		.view = view,
+		.log_path = ht_args_text(args, &option_log, NULL),
+		.most_dumps = (size_t)ht_args_integer(args, &option_count, INT64_MAX),
+		.timeout_seconds = timeout > 0 ? timeout : INFINITY,
+	};
+
+	HT_TRY(plan_dialogue(args, &script, &dialogue));
+	HT_TRY(choose_link(view->context, &link));
+	HT_TRY(try_output(args));
+	view->source = link.name;
+	HT_TRY(ht_console_begin(console, watch.log_path ? watch.log_path : link.name));
+	return ht_watch_run(&watch, ret_cause);
+}
+
+static struct ht_error *run_watch(struct ht_context *context)
+{
+	ht_owned(ht_firmware) *firmware = NULL;
+	ht_owned(ht_leaks) *leaks = NULL;
+	ht_owned(ht_run) *run = NULL;
+	ht_owned(ht_console) *console = NULL;
+	ht_owned(ht_error) *cause = NULL;
+
+	HT_TRY(ht_firmware_open(context, &ht_option_elf, &firmware));
+	HT_TRY(ht_leaks_create(&leaks));
+	HT_TRY(ht_run_create(firmware->stacks, &run));
+	struct ht_console_options reading = { HT_DETAIL_BLOCKS, ht_leaks_offer, leaks };
+	HT_TRY(ht_console_create(run, &context->warnings, &reading, &console));
+
+	struct ht_watch_view view = { context, firmware, run, leaks };
+	struct ht_error *error = watch_console(&view, console, &cause);
+	ht_watch_view_deinit(&view);
+	HT_TRY(error);
+	HT_TRY(ht_leak_report_emit(context, firmware, leaks, run));
+	return ht_take(cause);
+}
+
+const struct ht_command ht_command_watch = {
+	.name = "watch",
+	.operands = "DEVICE | tcp:HOST:PORT | -- COMMAND...",
+	.summary = "hunt leaks live, over a serial port, TCP or an emulator",
+	.description = "Asks a running board for a heap dump at intervals, and shows its tasks, their "
+		       "growth and the suspects on standard error. It waits out an unplugged device, "
+		       "a reboot and a silent board. Ctrl-C, --count or the end of COMMAND ends it, "
+		       "with the report that 'leaks' gives for the --log file.",
+	.examples = {
+		{ "a board on a serial port", "watch /dev/ttyACM0 -e nuttx --log console.log" },
+		{ "the simulator, with a workload started first",
+		  "watch -e nuttx --setup 'myapp &' --every 2 --count 10 -- ./nuttx" },
+		{ "with 'free' too, to learn how long the heap will last",
+		  "watch tcp:localhost:4444 -e nuttx --send ps --send free --send memdump" },
+	},
+	.options = HT_OPTIONS(&option_baud, &option_every, &option_count, &option_timeout,
+			      &option_send, &option_setup, &option_listen, &option_line_end,
+			      &option_log),
+	.groups = HT_OPTION_GROUPS(&ht_firmware_options),
+	.min_operands = 1,
+	.max_operands = 1,
+	.takes_child = true,
+	.formats = HT_FORMATS_RESULT,
+	.run = run_watch,
+};

@@ -1,0 +1,24 @@
+#include "heaptally/cli/leak_report.h"
+
+#include "heaptally/analyze/overview.h"
+
+enum { SHOWN_SUSPECTS = 20 };
+
+struct ht_error *ht_leak_report_emit(struct ht_context *context, struct ht_firmware *firmware,
+				     const struct ht_leaks *leaks, const struct ht_run *run)
+{
+	ht_scoped(ht_leak_findings) findings = { 0 };
+	ht_owned(ht_result) *result = NULL;
+	ht_owned(ht_result) *usage = NULL;
+
+	HT_TRY(ht_firmware_check(firmware, context));
+
+	struct ht_leak_options options = { &firmware->wrappers, firmware->mismatch };
+	HT_TRY(ht_leaks_judge(leaks, run, &options, &findings));
+	HT_TRY(ht_leak_findings_warn(&findings, &context->warnings));
+	HT_TRY(ht_leak_findings_result(&findings, ht_context_top(context, SHOWN_SUSPECTS),
+				       &result));
+	if (context->format->draws)
+		HT_TRY(ht_usage_chart(leaks, &findings, &usage));
+	return ht_context_emit(context, (struct ht_report){ .result = result, .usage = usage });
+}

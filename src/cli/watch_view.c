@@ -1,0 +1,189 @@
+#include "heaptally/cli/watch_view.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <time.h>
+
+#include "heaptally/base/text.h"
+#include "heaptally/report/text.h"
+
+/** The lines of the view that are not rows of a table or events. */
+enum { FRAME_LINES = 12, FEWEST_ROWS = 2 };
+
+static size_t first_note(const struct ht_watch_view *view)
+{
+	return view->note_count - HT_MIN(view->note_count, (size_t)HT_WATCH_NOTES);
+}
+
+void ht_watch_view_deinit(struct ht_watch_view *view)
+{
+	bool shown = view->screen.shown;
+
+	ht_screen_deinit(&view->screen);
+	for (size_t i = first_note(view); shown && i < view->note_count; i++)
+		ht_context_say(view->context, "note",
+			       ht_buffer_text(&view->notes[i % HT_WATCH_NOTES]));
+	for (size_t i = 0; i < HT_WATCH_NOTES; i++)
+		ht_buffer_deinit(&view->notes[i]);
+	ht_leak_findings_deinit(&view->findings);
+	ht_heap_usage_deinit(&view->usage);
+}
+
+static void add_time(struct ht_buffer *buffer)
+{
+	time_t now = time(NULL);
+	struct tm local = { 0 };
+
+	localtime_r(&now, &local);
+	ht_buffer_printf(buffer, "%02d:%02d:%02d ", local.tm_hour, local.tm_min, local.tm_sec);
+}
+
+void ht_watch_view_note(struct ht_watch_view *view, const char *format, ...)
+{
+	struct ht_buffer *note = &view->notes[view->note_count++ % HT_WATCH_NOTES];
+	char text[512];
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(text, sizeof(text), format, arguments);
+	va_end(arguments);
+	ht_buffer_clear(note);
+	add_time(note);
+	ht_text_add(note, text);
+	if (!view->screen.shown)
+		ht_context_say(view->context, "note", ht_buffer_text(note));
+}
+
+static void tell_event(struct ht_watch_view *view, const struct ht_event *event)
+{
+	if (event->kind == HT_EVENT_REBOOT)
+		ht_watch_view_note(view,
+				   "the board rebooted (line %" PRIu64 "); growth is counted anew",
+				   event->place.line);
+	else if (event->kind == HT_EVENT_CRASH)
+		ht_watch_view_note(view, "the board crashed (line %" PRIu64 "): %s",
+				   event->place.line, event->text);
+	else
+		ht_watch_view_note(view, "an allocation failed (line %" PRIu64 "): %s",
+				   event->place.line, event->text);
+}
+
+static struct ht_error *analyze(struct ht_watch_view *view)
+{
+	struct ht_firmware *firmware = view->firmware;
+	struct ht_leak_options options = { .wrappers = &firmware->wrappers };
+	// A verdict on part of the log must not get into the final report's warnings.
+	ht_scoped(ht_warnings) doubts = { 0 };
+
+	HT_TRY(ht_firmware_calibrate(firmware));
+	if (firmware->images.count)
+		HT_TRY(ht_calibration_judge(&firmware->calibration, &doubts,
+					    &options.names_doubtful));
+	if (options.names_doubtful && !view->mismatch_told)
+		ht_watch_view_note(view, "%s", doubts.items[0].message);
+	view->mismatch_told |= options.names_doubtful;
+
+	ht_leak_findings_deinit(&view->findings);
+	ht_heap_usage_deinit(&view->usage);
+	view->findings = (struct ht_leak_findings){ 0 };
+	view->usage = (struct ht_heap_usage){ 0 };
+	HT_TRY(ht_leaks_judge(view->leaks, view->run, &options, &view->findings));
+	return ht_leaks_usage(view->leaks, view->run, HT_LATEST_BOOT, &view->usage);
+}
+
+static struct ht_error *tell_dump(struct ht_watch_view *view, size_t dump)
+{
+	bool latest = dump + 1 == view->run->dumps.count;
+	ht_scoped(ht_buffer) line = { 0 };
+
+	if (!view->screen.shown)
+		add_time(&line);
+	ht_live_add_line(&line, view->run, dump, latest ? &view->findings : NULL);
+	HT_TRY(ht_buffer_check(&line));
+	if (!view->screen.shown) {
+		ht_text_write(stderr, ht_buffer_text(&line));
+		fputc('\n', stderr);
+	} else if (!view->run->dumps.items[dump].complete) {
+		ht_watch_view_note(view, "%s", ht_buffer_text(&line));
+	}
+	return NULL;
+}
+
+struct ht_error *ht_watch_view_update(struct ht_watch_view *view)
+{
+	const struct ht_run *run = view->run;
+
+	if (view->dumps_told < run->dumps.count)
+		HT_TRY(analyze(view));
+	for (; view->dumps_told < run->dumps.count; view->dumps_told++) {
+		while (view->events_told < run->dumps.items[view->dumps_told].events_before)
+			tell_event(view, &run->events.items[view->events_told++]);
+		HT_TRY(tell_dump(view, view->dumps_told));
+	}
+	while (view->events_told < run->events.count)
+		tell_event(view, &run->events.items[view->events_told++]);
+	return NULL;
+}
+
+static void write_title(const struct ht_watch_view *view, const struct ht_pen *pen,
+			const char *activity)
+{
+	unsigned seconds = (unsigned)(ht_clock_seconds() - view->context->started_seconds);
+
+	ht_pen_write(pen, HT_INK_STRONG, view->source);
+	fprintf(pen->out, "  %u:%02u:%02u  ", seconds / 3600, seconds / 60 % 60, seconds % 60);
+	ht_pen_write(pen, HT_INK_PLAIN, activity);
+	ht_pen_write(pen, HT_INK_FAINT,
+		     view->screen.has_keyboard ? "  (q ends with a report)" :
+						 "  (Ctrl-C ends with a report)");
+	fputc('\n', pen->out);
+}
+
+static size_t count_lines(struct ht_span text)
+{
+	size_t lines = 0;
+
+	for (size_t i = 0; i < text.length; i++)
+		lines += text.text[i] == '\n';
+	return lines;
+}
+
+static struct ht_error *write_tables(const struct ht_watch_view *view, const struct ht_pen *pen,
+				     size_t lines_used)
+{
+	size_t height = HT_MAX(ht_screen_height(), lines_used + FRAME_LINES + FEWEST_ROWS);
+	ht_owned(ht_result) *result = NULL;
+
+	if (view->usage.timeline.point_count == 0) {
+		fputs("No whole heap dump yet.\n", pen->out);
+		return NULL;
+	}
+	HT_TRY(ht_live_result(&view->usage, &view->findings, height - lines_used - FRAME_LINES,
+			      &result));
+	return ht_write_text(pen->out, &(struct ht_report){ .result = result }, &pen->style);
+}
+
+struct ht_error *ht_watch_view_draw(const struct ht_watch_view *view, const char *activity)
+{
+	ht_cleanup_free char *text = NULL;
+	size_t length = 0;
+
+	if (!view->screen.shown)
+		return NULL;
+	struct ht_pen pen = { open_memstream(&text, &length), ht_style_for(stderr) };
+	if (!pen.out)
+		return &ht_out_of_memory;
+
+	write_title(view, &pen, activity);
+	for (size_t i = first_note(view); i < view->note_count; i++)
+		ht_text_wrap(pen.out, ht_buffer_text(&view->notes[i % HT_WATCH_NOTES]), 0, 0,
+			     pen.style.width);
+	fputc('\n', pen.out);
+	fflush(pen.out);
+
+	struct ht_error *error =
+		write_tables(view, &pen, count_lines((struct ht_span){ text, length }));
+	if (fclose(pen.out) == 0 && !error)
+		ht_screen_draw((struct ht_span){ text, length });
+	return error;
+}
