@@ -173,7 +173,8 @@ static struct ht_error *find_vdso(const struct hunt *hunt, const struct ht_recor
 		HT_TRY(try_own_vdso(hunt));
 	ht_buffer_clear(&hunt->found->remark);
 	if (!hunt->found->elf)
-		remark(hunt->found, false, "it is not in perf's cache, nor known to be this machine's", "");
+		remark(hunt->found, false,
+		       "it is not in perf's cache, nor known to be this machine's", "");
 	return NULL;
 }
 

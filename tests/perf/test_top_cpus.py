@@ -58,7 +58,9 @@ class Cpus(PerfDataTest):
 
     def link(self, prefix, source, *flags):
         library = self.scratch / "library.so"
-        self.run_tool(f"{prefix}gcc", "-shared", "-nostdlib", "-fPIC", *flags, source, "-o", library)
+        self.run_tool(
+            f"{prefix}gcc", "-shared", "-nostdlib", "-fPIC", *flags, source, "-o", library
+        )
         return library
 
     def mapped(self, library, event):
