@@ -227,11 +227,13 @@ struct ht_error *ht_perf_input_open_as(struct ht_context *context, const char *p
 
 	HT_TRY(ht_context_protect(context, path));
 	HT_TRY(open_source(path, &source));
+	struct ht_recording *recording = NULL;
 	HT_TRY(ht_recording_create(name ? name : ht_source_name(source), &input->filter,
-				   &context->warnings, &input->recording));
-	input->recording->keeps_times = needs & HT_NEED_TIMES;
+				   &context->warnings, &recording));
+	input->recording = recording;
+	recording->keeps_times = needs & HT_NEED_TIMES;
 	HT_TRY(read_input(input, context, source, needs));
-	HT_TRY(ht_recording_finish(input->recording));
+	HT_TRY(ht_recording_finish(recording));
 	*ret = ht_take(input);
 	return NULL;
 }

@@ -47,6 +47,31 @@ in_start: nop
     done start
 """
 
+# The linker describes a stub's frame by an expression, which depends on where in it the pc is.
+X86_64_CALLS = """
+    .type middle, @function
+middle: .cfi_startproc
+    push %rbx; .cfi_def_cfa_offset 16; .cfi_offset rbx, -16
+    call elsewhere@plt
+in_middle: pop %rbx; .cfi_def_cfa_offset 8
+in_epilogue: ret
+    .cfi_endproc; .size middle, . - middle
+
+    .type outer, @function
+outer: .cfi_startproc
+    mov %rsp, %rbx; .cfi_def_cfa_register rbx
+    and $-64, %rsp
+    call middle
+in_outer: nop
+    .cfi_endproc; .size outer, . - outer
+
+    .type start, @function
+start: .cfi_startproc; .cfi_undefined rip
+    call outer
+in_start: nop
+    .cfi_endproc; .size start, . - start
+"""
+
 CALLS_OUT = (
     "void alpha(void), beta(void), gamma_(void); void f(void) { alpha(); beta(); gamma_(); }"
 )
@@ -69,11 +94,34 @@ class Cpus(PerfDataTest):
         recording.map(PID, LOAD_ADDRESS, 0x100000, library)
         return recording
 
+    def addresses(self, prefix, library):
+        table = self.run_tool(f"{prefix}nm", "--defined-only", "--synthetic", library)
+        rows = map(str.split, table.splitlines())
+        return {name: LOAD_ADDRESS + int(address, 16) for address, _, name in rows}
+
+    @unittest.skipUnless(platform.machine() == "x86_64", "needs an x86-64 compiler")
+    def test_x86_64_stack_in_a_stub_and_in_an_epilogue(self):
+        library = self.link("", self.write("calls.s", X86_64_CALLS))
+        at = self.addresses("", library)
+        fields = perf.USUAL | perf.REGISTERS | perf.STACK
+        recording = self.mapped(library, Event(fields=fields, registers=perf.X86_64_REGISTERS))
+        outer_frame = STACK_TOP + 48
+        stack = words(1, at["in_middle"], outer_frame, at["in_outer"], 0, 0, at["in_start"])
+        for pc, popped, rbx in (
+            (at["elsewhere@plt"] + 11, 0, 0),
+            (at["elsewhere@plt"], 8, 0),
+            (at["in_epilogue"], 24, outer_frame),
+        ):
+            registers = [0, rbx] + [0] * 5 + [STACK_TOP + popped, pc] + [0] * 11
+            recording.sample(PID, pc, chain=[], registers=registers, stack=stack[popped:])
+        self.assertEqual(
+            self.folded(recording), {"start;outer;middle;elsewhere@plt": 2, "start;outer;middle": 1}
+        )
+
     def aarch64_sample(self, stack_bytes=None):
         prefix = "aarch64-linux-gnu-"
         library = self.link(prefix, self.write("calls.s", AARCH64_CALLS))
-        rows = map(str.split, self.run_tool(f"{prefix}nm", library).splitlines())
-        at = {name: LOAD_ADDRESS + int(address, 16) for address, _, name in rows}
+        at = self.addresses(prefix, library)
         signature = 0x2D << 48
         stack = words(STACK_TOP + 48, at["in_outer"] | signature, 0, 0, 0, 0, at["in_start"], 0)
         fields = perf.USUAL | perf.REGISTERS | perf.STACK

@@ -74,11 +74,11 @@ struct ht_recording {
 	/** The chosen one, or HT_EVENT_NONE. */
 	size_t event;
 
-	/** False if the shares' counts mean nothing, as in a report without a Samples column. */
-	bool has_counts;
 	/** Without counts: the number in the report's heading, before any filter; -1 if unknown. */
 	int64_t stated_samples;
 	bool stated_samples_rounded;
+	/** False if the shares' counts mean nothing, as in a report without a Samples column. */
+	bool has_counts;
 	/** Weight that belongs to the whole but to no share: rows that a report left out. */
 	uint64_t unlisted_weight;
 	/** The chosen event's samples that the filter turned away. */
