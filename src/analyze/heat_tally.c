@@ -1,5 +1,7 @@
 #include "heat_tally.h"
 
+#include "heaptally/base/text.h"
+
 void ht_heat_tally_deinit(struct ht_heat_tally *tally)
 {
 	free(tally->address_of_location);
@@ -82,6 +84,8 @@ static int compare_functions(const void *left, const void *right)
 	const struct ht_code_place *b = &((const struct ht_heat_spot *)right)->place;
 	int order = HT_COMPARE(!a->symbol, !b->symbol);
 
+	if (!order && !a->symbol)
+		order = ht_text_compare(a->name, b->name);
 	return order ? order : HT_COMPARE(a->symbol_address, b->symbol_address);
 }
 

@@ -5,6 +5,7 @@
 
 #include "heaptally/analyze/programs.h"
 #include "heaptally/base/text.h"
+#include "heaptally/cli/naming.h"
 
 /** How surely an image is the binary that was named. */
 enum likeness { UNLIKE, SAME_STEM, SAME_NAME, SAME_PATH, SAME_BUILD };
@@ -14,10 +15,14 @@ void ht_perf_binary_deinit(struct ht_perf_binary *binary)
 	ht_elf_destroy(binary->named);
 }
 
-struct ht_error *ht_perf_binary_open(struct ht_perf_binary *binary, const char *path)
+struct ht_error *ht_perf_binary_open(struct ht_perf_binary *binary, const struct ht_args *args,
+				     const char *path)
 {
-	ht_owned(ht_error) *error = path ? ht_elf_open(path, NULL, &binary->named) : NULL;
+	ht_scoped(ht_arena) arena = { 0 };
+	struct ht_debug_search search = { 0 };
 
+	HT_TRY(ht_naming_debug_search(&arena, args, &search));
+	ht_owned(ht_error) *error = path ? ht_elf_open(path, &search, &binary->named) : NULL;
 	// A name alone still picks the image.
 	return error && error->errnum != ENOENT ? ht_take(error) : NULL;
 }

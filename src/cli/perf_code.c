@@ -3,21 +3,26 @@
 #include <errno.h>
 #include <sys/stat.h>
 
-#include "heaptally/symbolize/demangle.h"
+#include "heaptally/base/symbol_name.h"
+#include "heaptally/symbolize/perf_images.h"
 
 static struct ht_perf_code *code_of(struct ht_code_reader *reader)
 {
 	return (struct ht_perf_code *)reader;
 }
 
-static struct ht_error *find_elf(const struct ht_perf_code *code, uint32_t image,
-				 const struct ht_elf **ret)
+/** Their ELF is NULL if it is not at hand. They are valid until the next call. */
+static struct ht_error *find_symbols(struct ht_perf_code *code, uint32_t image,
+				     struct ht_perf_symbols **ret)
 {
 	struct ht_elf *found = NULL;
 
+	while (code->symbols.count <= image)
+		HT_TRY(ht_vector_push(&code->symbols, (struct ht_perf_symbols){ 0 }));
+	*ret = &code->symbols.items[image];
 	if (!code->only_elf)
 		HT_TRY(ht_perf_input_elf(code->input, image, &found));
-	*ret = code->only_elf ? code->only_elf : found;
+	(*ret)->elf = code->only_elf ? code->only_elf : found;
 	return NULL;
 }
 
@@ -25,11 +30,12 @@ static struct ht_error *locate(struct ht_code_reader *reader, uint32_t image, ui
 			       struct ht_code_place *ret)
 {
 	struct ht_perf_code *code = code_of(reader);
-	const struct ht_elf *elf = NULL;
+	struct ht_perf_symbols *symbols = NULL;
 	uint64_t address = 0;
 
 	*ret = (struct ht_code_place){ 0 };
-	HT_TRY(find_elf(code, image, &elf));
+	HT_TRY(find_symbols(code, image, &symbols));
+	const struct ht_elf *elf = symbols->elf;
 	if (!elf || !ht_elf_address_of_offset(elf, offset, &address) ||
 	    !ht_elf_find_code(elf, address))
 		return NULL;
@@ -37,13 +43,12 @@ static struct ht_error *locate(struct ht_code_reader *reader, uint32_t image, ui
 	ret->address = address;
 
 	const struct ht_symbol *symbol = ht_elf_find_symbol(elf, address);
-	if (!symbol)
-		return NULL;
-	ret->symbol = symbol->name;
-	ret->symbol_address = symbol->address;
-	ret->symbol_bytes = symbol->size_bytes;
-	ret->name = ht_demangle(&code->names, symbol->name, HT_NAMES_SHORT);
-	return ret->name ? NULL : &ht_out_of_memory;
+	if (symbol) {
+		ret->symbol = symbol->name;
+		ret->symbol_address = symbol->address;
+		ret->symbol_bytes = symbol->size_bytes;
+	}
+	return ht_perf_symbols_name(symbols, address, &ret->name);
 }
 
 /** The rest of the page is worth having without its listings, so a failure is a warning. */
@@ -52,12 +57,14 @@ static struct ht_error *disassemble(struct ht_code_reader *reader, uint32_t imag
 {
 	struct ht_perf_code *code = code_of(reader);
 	struct ht_warnings *warnings = code->input->recording->warnings;
-	const struct ht_elf *elf = NULL;
+	struct ht_perf_symbols *symbols = NULL;
 
-	HT_TRY(find_elf(code, image, &elf));
+	HT_TRY(find_symbols(code, image, &symbols));
+	const struct ht_elf *elf = symbols->elf;
 	if (!elf)
 		return NULL;
-	ht_owned(ht_error) *error = ht_disassemble(&code->disassembler, elf, start, end, listing);
+	ht_owned(ht_error) *error =
+		ht_disassemble(&code->disassembler, symbols, start, end, listing);
 	if (!error || error == &ht_out_of_memory)
 		return ht_take(error);
 	return ht_warn(warnings, "no-disassembly", "no disassembly: %s%s", error->message,
@@ -69,14 +76,15 @@ static struct ht_error *quote(struct ht_code_reader *reader, uint32_t image, con
 			      uint32_t line, const char **ret)
 {
 	struct ht_perf_code *code = code_of(reader);
-	const struct ht_elf *elf = NULL;
+	struct ht_perf_symbols *symbols = NULL;
 	struct ht_source_line found = { 0 };
 	struct stat binary;
 
 	if (code->quotes_source)
 		HT_TRY(ht_source_text_line(&code->sources, file, line, &found));
 	*ret = found.text;
-	HT_TRY(find_elf(code, image, &elf));
+	HT_TRY(find_symbols(code, image, &symbols));
+	const struct ht_elf *elf = symbols->elf;
 	if (!found.text || !elf || fstat(elf->descriptor, &binary) != 0 ||
 	    found.modified <= binary.st_mtime)
 		return NULL;
@@ -93,7 +101,79 @@ struct ht_perf_code ht_perf_code_of(struct ht_perf_input *input)
 void ht_perf_code_deinit(struct ht_perf_code *code)
 {
 	ht_source_text_deinit(&code->sources);
-	ht_arena_deinit(&code->names);
+	ht_vector_for_each(symbols, &code->symbols)
+		ht_perf_symbols_deinit(symbols);
+	ht_vector_deinit(&code->symbols);
+}
+
+static struct ht_error *is_start_up(struct ht_perf_code *code, const struct ht_location *location,
+				    bool *ret)
+{
+	static const char *const names[] = { "__libc_start_main",
+					     "__libc_start_call_main",
+					     "start_thread",
+					     "__clone",
+					     "clone",
+					     "__clone3",
+					     "clone3" };
+	struct ht_code_place place = { 0 };
+
+	if (location->kind == HT_ADDRESS_RETURN)
+		HT_TRY(locate(&code->reader, location->image, location->address - 1, &place));
+	struct ht_span stem = { place.name, place.name ? ht_symbol_stem(place.name) : 0 };
+	*ret = false;
+	for (size_t i = 0; i < HT_COUNT_OF(names) && place.name; i++)
+		*ret |= ht_span_equals(stem, names[i]);
+	return NULL;
+}
+
+struct image_use {
+	uint64_t weight;
+	const struct ht_share *last_share;
+};
+
+static struct ht_error *weigh_images(struct ht_perf_code *code, struct image_use *uses)
+{
+	enum { UNSEEN, COUNTS, STARTS_UP };
+	const struct ht_recording *recording = code->input->recording;
+	ht_cleanup_free uint8_t *kinds = ht_new_array(uint8_t, recording->stacks->locations.count);
+
+	if (!kinds)
+		return &ht_out_of_memory;
+	ht_vector_for_each(share, &recording->profile->shares) {
+		struct ht_stack stack = ht_stacks_get(recording->stacks, share->stack);
+
+		for (const uint32_t *id = stack.locations; stack.depth--; id++) {
+			const struct ht_location *location =
+				&recording->stacks->locations.items[*id];
+			struct image_use *use = &uses[location->image];
+			bool start_up = kinds[*id] == STARTS_UP;
+
+			if (kinds[*id] == UNSEEN)
+				HT_TRY(is_start_up(code, location, &start_up));
+			kinds[*id] = start_up ? STARTS_UP : COUNTS;
+			if (!start_up && use->last_share != share)
+				*use = (struct image_use){ use->weight + share->amount.weight,
+							   share };
+		}
+	}
+	return NULL;
+}
+
+struct ht_error *ht_perf_code_spare_cold_images(struct ht_perf_code *code, double min_percent)
+{
+	const struct ht_recording *recording = code->input->recording;
+	size_t count = recording->stacks->images.count;
+	ht_cleanup_free struct image_use *uses = ht_new_array(struct image_use, count);
+
+	if (!uses)
+		return &ht_out_of_memory;
+	HT_TRY(weigh_images(code, uses));
+	for (uint32_t image = 0; image < count; image++) {
+		if (ht_recording_percent(recording, uses[image].weight) < min_percent)
+			HT_TRY(ht_perf_images_skip_source(code->input->images, image));
+	}
+	return NULL;
 }
 
 bool ht_perf_has_offsets(const struct ht_recording *recording)

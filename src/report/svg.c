@@ -7,9 +7,10 @@
 
 #include "heaptally/base/number.h"
 #include "heaptally/base/text.h"
+#include "heaptally/report/xml.h"
 
 enum layout {
-	WIDTH = 1120,
+	WIDTH = 1180,
 	MARGIN = 28,
 	TILES_TOP = 84,
 	TILE_HEIGHT = 62,
@@ -70,17 +71,7 @@ static void write_name(const struct drawing *drawing, const char *name, size_t m
 {
 	ht_buffer_clear(drawing->name);
 	ht_text_add_short(drawing->name, name, most);
-	for (const char *at = ht_buffer_text(drawing->name); *at;) {
-		uint32_t character = ht_text_next(&at);
-
-		// XML has no way to write U+FFFE and U+FFFF.
-		if ((character | 1) == 0xffff)
-			character = HT_REPLACEMENT_CHARACTER;
-		if (character > '~' || strchr("<>&\"'", (int)character))
-			fprintf(drawing->out, "&#%" PRIu32 ";", character);
-		else
-			fputc((int)character, drawing->out);
-	}
+	ht_xml_text(drawing->out, ht_buffer_text(drawing->name));
 }
 
 static void start_text(FILE *out, double x, double y, const char *attributes)

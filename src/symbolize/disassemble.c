@@ -1,7 +1,6 @@
 #include <inttypes.h>
 
 #include "disassembly.h"
-#include "heaptally/symbolize/demangle.h"
 
 static void ht_disassembly_deinit(struct ht_disassembly *work)
 {
@@ -14,16 +13,17 @@ void ht_disassembly_add_address(struct ht_disassembly *work, uint64_t address)
 
 	work->target = address;
 	ht_buffer_printf(&work->text, "0x%" PRIx64, address);
-	if (!symbol || symbol == ht_elf_find_symbol(work->elf, work->start))
+	if (symbol && symbol == ht_elf_find_symbol(work->elf, work->start))
 		return;
-	const char *name = ht_demangle(&work->listing->arena, symbol->name, HT_NAMES_SHORT);
-	if (!name)
-		work->text.failed = true;
-	else if (address == symbol->address)
-		ht_buffer_printf(&work->text, " <%s>", name);
-	else
+
+	const char *name = NULL;
+	// It fails only for lack of memory, which the buffer then reports.
+	work->text.failed |= ht_perf_symbols_name(work->symbols, address, &name) != NULL;
+	if (name && symbol && address != symbol->address)
 		ht_buffer_printf(&work->text, " <%s+0x%" PRIx64 ">", name,
 				 address - symbol->address);
+	else if (name)
+		ht_buffer_printf(&work->text, " <%s>", name);
 }
 
 /** Leaves one space between words, and gives the new length. */
@@ -56,9 +56,10 @@ struct ht_error *ht_disassembly_finish(struct ht_disassembly *work, uint64_t add
 }
 
 struct ht_error *ht_disassemble(const struct ht_disassembler *disassembler,
-				const struct ht_elf *elf, uint64_t start, uint64_t end,
+				struct ht_perf_symbols *symbols, uint64_t start, uint64_t end,
 				struct ht_listing *listing)
 {
+	const struct ht_elf *elf = symbols->elf;
 	const struct ht_code *code = ht_elf_find_code(elf, start);
 	size_t count_before = listing->count;
 
@@ -66,6 +67,7 @@ struct ht_error *ht_disassemble(const struct ht_disassembler *disassembler,
 		return ht_error_input("%s: holds no code at 0x%" PRIx64, elf->path, start);
 	ht_scoped(ht_disassembly) work = {
 		.elf = elf,
+		.symbols = symbols,
 		.code = code,
 		.start = start,
 		.end = HT_MIN(end, code->address + code->size_bytes),

@@ -13,6 +13,7 @@ struct opened {
 	/** Its ELF is borrowed if it is one that the user named. */
 	struct ht_found_elf found;
 	bool given;
+	bool skips_source;
 	struct ht_perf_symbols symbols;
 	struct ht_symbolizer *source;
 	struct ht_unwind_tables tables;
@@ -137,14 +138,27 @@ static struct ht_error *read_generated(struct ht_perf_images *images, const stru
 	return NULL;
 }
 
+static struct ht_error *make_room(struct ht_perf_images *images, uint32_t index)
+{
+	while (images->opened.count <= index)
+		HT_TRY(ht_vector_push(&images->opened, (struct opened){ 0 }));
+	return NULL;
+}
+
+struct ht_error *ht_perf_images_skip_source(struct ht_perf_images *images, uint32_t image)
+{
+	HT_TRY(make_room(images, image));
+	images->opened.items[image].skips_source = true;
+	return NULL;
+}
+
 /** @p ret is valid until another image is opened. */
 static struct ht_error *open_image(struct ht_perf_images *images, uint32_t index,
 				   struct opened **ret)
 {
 	const struct ht_image *image = &images->recording->stacks->images.items[index];
 
-	while (images->opened.count <= index)
-		HT_TRY(ht_vector_push(&images->opened, (struct opened){ 0 }));
+	HT_TRY(make_room(images, index));
 	struct opened *opened = *ret = &images->opened.items[index];
 	if (opened->sought || !image->path || image->kernel)
 		return NULL;
@@ -236,7 +250,8 @@ static struct ht_error *name_by_elf(struct ht_perf_images *images, struct opened
 		return &ht_out_of_memory;
 	for (size_t i = 0; i < count; i++)
 		addresses[i] = address_to_name(elf, &locations[requests[i].location]);
-	if (!opened->source && images->options.with_source && (elf->debug ?: elf)->has_debug_info)
+	if (!opened->source && images->options.with_source && !opened->skips_source &&
+	    (elf->debug ?: elf)->has_debug_info)
 		HT_TRY(ht_symbolizer_create(elf, &images->options.symbolizer,
 					    images->recording->warnings, &opened->source));
 	if (opened->source)

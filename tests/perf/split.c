@@ -34,10 +34,11 @@ MERGED uint64_t grind(uint64_t value, unsigned tenths)
 	return value;
 }
 
-#define COLD(name)                                         \
-	APART __attribute__((used)) static void name(void) \
-	{                                                  \
-		__asm__ volatile(".skip 12288");           \
+#define COLD(name)                               \
+	void name(void);                         \
+	void name(void)                          \
+	{                                        \
+		__asm__ volatile(".skip 12288"); \
 	}
 
 COLD(cold_1)

@@ -17,7 +17,8 @@ struct ht_perf_binary {
 };
 
 /** Before the recording is read, so that a bad file fails at once. @p path may be NULL. */
-struct ht_error *ht_perf_binary_open(struct ht_perf_binary *binary, const char *path);
+struct ht_error *ht_perf_binary_open(struct ht_perf_binary *binary, const struct ht_args *args,
+				     const char *path);
 /** Finds the image that @p path stands for; with NULL, the program with the most samples. */
 struct ht_error *ht_perf_binary_match(struct ht_perf_binary *binary, struct ht_perf_input *input,
 				      const char *path);

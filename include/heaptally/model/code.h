@@ -17,9 +17,10 @@ struct ht_code_place {
 	bool found;
 	/** The link-time address. */
 	uint64_t address;
-	/** The function that holds it, as the linker and as people spell it; NULL in a gap. */
-	const char *symbol;
+	/** Of the function, stub or label that holds it, for people; NULL if there is none. */
 	const char *name;
+	/** The function's, as the linker has it; NULL outside any. */
+	const char *symbol;
 	uint64_t symbol_address;
 	uint64_t symbol_bytes;
 };

@@ -9,7 +9,7 @@
 #define HT_SYMBOLIZE_DISASSEMBLE_H
 
 #include "heaptally/model/code.h"
-#include "heaptally/symbolize/elf.h"
+#include "heaptally/symbolize/perf_symbols.h"
 
 struct ht_disassembler {
 	/** Such as "aarch64-linux-gnu-"; NULL for the host's objdump. */
@@ -19,11 +19,12 @@ struct ht_disassembler {
 };
 
 /**
- * Adds the instructions that start in [@p start, @p end), as far as that section goes. @p start
- * must be an instruction's. Fails if the file does not hold the code, or objdump fails.
+ * Adds the instructions of the symbols' ELF that start in [@p start, @p end), as far as that
+ * section goes. @p start must be an instruction's. Fails if the file does not hold the code, or
+ * objdump fails.
  */
 struct ht_error *ht_disassemble(const struct ht_disassembler *disassembler,
-				const struct ht_elf *elf, uint64_t start, uint64_t end,
+				struct ht_perf_symbols *symbols, uint64_t start, uint64_t end,
 				struct ht_listing *listing);
 
 #endif

@@ -37,6 +37,8 @@ struct ht_error *ht_perf_images_check_given(struct ht_perf_images *images);
 /** NULL, with a warning, if the image has none. */
 struct ht_error *ht_perf_images_elf(struct ht_perf_images *images, uint32_t image,
 				    struct ht_elf **ret);
+/** Before naming: the image's names will come from its symbols alone. */
+struct ht_error *ht_perf_images_skip_source(struct ht_perf_images *images, uint32_t image);
 
 /** The context of both is the struct ht_perf_images. */
 ht_namer_fn ht_perf_images_name;

@@ -125,7 +125,7 @@ static struct ht_error *run(struct ht_context *context)
 	ht_owned(ht_result) *result = NULL;
 
 	HT_TRY(read_options(context, &query));
-	HT_TRY(ht_perf_binary_open(&binary, path));
+	HT_TRY(ht_perf_binary_open(&binary, &context->args, path));
 	HT_TRY(ht_perf_input_open(context, context->args.operands.items[0],
 				  HT_NEED_TIMES | HT_NEED_NO_CALLERS, &input));
 	if (!ht_perf_has_offsets(input->recording))

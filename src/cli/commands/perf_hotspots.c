@@ -65,6 +65,10 @@ static struct ht_error *report(struct ht_context *context, struct ht_perf_input 
 	code.disassembler.tool_prefix = ht_args_text(args, &ht_option_prefix, NULL);
 	code.disassembler.always_objdump = ht_args_has(args, &option_objdump);
 	code.quotes_source = !ht_args_has(args, &option_no_source);
+	// A flame graph shows the cold stacks too.
+	if (query.code && !context->format->reads_profile)
+		HT_TRY(ht_perf_code_spare_cold_images(
+			&code, HT_MIN(query.min_percent, query.min_caller_percent)));
 	HT_TRY(ht_hotspots_report(&query, &result));
 	ht_buffer_printf(&title, "Hotspots of %s",
 			 ht_path_tail(args->child ? args->child[0] : input->recording->name, 1));
