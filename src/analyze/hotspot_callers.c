@@ -6,6 +6,24 @@
 
 enum { LINE_WIDTH = 100, LONGEST_NAME = 80, SHARE_WIDTH = 7, INDENT = 2 };
 
+void ht_hotspot_add_brief(struct ht_buffer *text, const char *name, size_t most)
+{
+	ht_scoped(ht_buffer) bare = { 0 };
+	size_t depth = 0;
+
+	for (const char *at = strlen(name) > most ? name : ""; *at; at++) {
+		depth -= depth && *at == '>' && at[-1] != '-';
+		if (depth == 0)
+			ht_buffer_add(&bare, at, 1);
+		// A bracket that opens a Rust name holds its type, not its arguments.
+		if (*at == '<' && at != name && depth++ == 0)
+			ht_buffer_add_text(&bare, "..");
+	}
+	text->failed |= bare.failed;
+	// With operator< the brackets do not pair.
+	ht_text_add_short(text, bare.count && depth == 0 ? ht_buffer_text(&bare) : name, most);
+}
+
 struct pen {
 	struct ht_buffer *text;
 	const struct ht_recording *recording;
@@ -25,7 +43,7 @@ static void start_line(struct pen *pen, int indent)
 static void add_name(struct ht_buffer *text, const struct ht_call_node *node)
 {
 	if (node->name) {
-		ht_text_add_short(text, node->name, LONGEST_NAME);
+		ht_hotspot_add_brief(text, node->name, LONGEST_NAME);
 	} else {
 		ht_buffer_add_text(text, node->dso ? "(unnamed in " : "(unnamed");
 		ht_text_add_short(text, node->dso ? node->dso : "", LONGEST_NAME);
@@ -44,6 +62,14 @@ static size_t past_subtree(const struct ht_call_tree *tree, size_t index)
 	return past;
 }
 
+/** What lies beyond is the same in every program. @p node must have a caller. */
+static bool is_called_by_runtime(const struct ht_call_node *node)
+{
+	return (node->name && strcmp(node->name, "main") == 0) ||
+	       (node[1].name && strstr(node[1].name, "__rust_begin_short_backtrace") &&
+		node[1].amount.weight == node->amount.weight);
+}
+
 static void draw_branches(struct pen *pen, size_t first, size_t past, int indent);
 
 static void draw_branch(struct pen *pen, size_t index, size_t past, int indent)
@@ -54,8 +80,7 @@ static void draw_branch(struct pen *pen, size_t index, size_t past, int indent)
 	ht_buffer_printf(pen->text, "%5.1f%% ",
 			 ht_recording_percent(pen->recording, node->amount.weight));
 	for (add_name(pen->text, node); ++index < past; add_name(pen->text, ++node)) {
-		// What calls main is the same in every program.
-		if (node->name && strcmp(node->name, "main") == 0)
+		if (is_called_by_runtime(node))
 			return;
 		if (node[1].depth >= pen->depth_limit) {
 			ht_buffer_add_text(pen->text, " <- ...");

@@ -5,7 +5,7 @@
 #include "heaptally/base/text.h"
 #include "hotspot_parts.h"
 
-enum { LONGEST_NAME = 50, LONGEST_QUOTE = 100, LONGEST_INSTRUCTION = 110, FIGURES_WIDTH = 15 };
+enum { LONGEST_NAME = 64, LONGEST_QUOTE = 100, LONGEST_INSTRUCTION = 110, FIGURES_WIDTH = 15 };
 enum { MOST_CHOSEN = 48, FEWEST_CHOSEN = 4, COVERED_PERCENT = 95 };
 
 const struct ht_column ht_hot_instruction_columns[] = {
@@ -45,7 +45,7 @@ static struct ht_error *draw_source(struct ht_buffer *text, const struct ht_hot_
 	add_place(text, frame);
 	if (!seen && frame->inlined && frame->function) {
 		ht_buffer_add_text(text, " (");
-		ht_text_add_short(text, frame->function, LONGEST_NAME);
+		ht_hotspot_add_brief(text, frame->function, LONGEST_NAME);
 		ht_buffer_add_text(text, container->file ? ", inlined at " : ", inlined");
 		if (container->file)
 			add_place(text, container);

@@ -8,6 +8,9 @@
 #include "heaptally/analyze/calltree.h"
 #include "heaptally/analyze/hotspots.h"
 
+/** Adds a function's name in @p most characters: without its type arguments, then its middle. */
+void ht_hotspot_add_brief(struct ht_buffer *text, const char *name, size_t most);
+
 /** Draws @p tree as deep as fits @p room_bytes, with a chain of single callers on one line. */
 void ht_hotspot_draw_callers(struct ht_buffer *text, const struct ht_recording *recording,
 			     const struct ht_call_tree *tree, size_t room_bytes);

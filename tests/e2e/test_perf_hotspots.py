@@ -127,6 +127,12 @@ class Hotspots(PerfDataTest):
         uncut = self.heaptally(*self.hotspots(recording, "--max-size", "0")).stdout
         self.assertGreater(len(uncut), 200_000)
 
+    def test_long_callers_lose_their_type_arguments_and_rusts_runtime(self):
+        caller = "<map::Map<" + "Key, " * 20 + "fn() -> u8> as Drop>::drop"
+        self.write("app", program(["__rust_begin_short_backtrace", "work", "helper", caller]))
+        page = self.heaptally(*self.hotspots(self.usual())).stdout
+        self.assertIn("\n 29.6% <map::Map<..> as Drop>::drop\n", page)
+
     def test_names_stay_text(self):
         self.write("app", program(["```\n# x", "<b>|*", "helper", "other"]))
         page = self.heaptally(*self.hotspots(self.usual())).stdout
