@@ -1,7 +1,21 @@
 // The tree behind the flame graph. A node's children are worked out when they are first drawn,
 // so the cost follows what is on the screen.
 import { data, frameName, framesOf, records } from "./data.js";
+import { sum } from "./numbers.js";
 import { taskName, taskOf } from "./tasks.js";
+
+/** Events may be scaled, or parts of a whole, so they are only ever shown as percentages. */
+export function flameUnit() {
+  const { unit } = data.profile;
+  return unit === "events" || unit !== (data.oldProfile?.unit ?? unit) ? "percent" : unit;
+}
+
+/** A profile without callers has nothing to add to its table, unless it shows a change. */
+export function hasFlame() {
+  if (!data.profile) return false;
+  const least = data.profile.unit === "bytes" || data.oldProfile ? 1 : 2;
+  return data.profile.shares.some((id, at) => at % 4 === 0 && data.stacks[id].length >= least);
+}
 
 /** Each task's part of each stack, in the new profile and then in the old one. */
 export function readShares() {
@@ -9,7 +23,9 @@ export function readShares() {
     if (!profile) return [];
     const owners = profile.labels.map(([pid, name]) => taskOf(pid, name));
     const shares = records(profile.shares, "stack", "label", "count", "weight");
+    const scale = flameUnit() === "percent" ? 100 / (sum(shares, (s) => s.weight) || 1) : 1;
     for (const share of shares) {
+      share.weight *= scale;
       share.task = owners[share.label];
       share.old = side === 1;
       share.frames = framesOf(share.stack);

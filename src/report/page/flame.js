@@ -1,7 +1,7 @@
 // The flame graph, with zoom and search; differential if there is an old profile.
 import { data } from "./data.js";
 import { button, card, chooser, classes, fill, html, keys, searchBox, swatch } from "./dom.js";
-import { boxName, flameRoot, readShares } from "./flame-tree.js";
+import { boxName, flameRoot, flameUnit, readShares } from "./flame-tree.js";
 import { counted, percent, seconds, signed } from "./numbers.js";
 import { chosenTask, colourOf, onTaskChoice, taskName, taskNoun } from "./tasks.js";
 import { hideTip, showTip } from "./tip.js";
@@ -14,12 +14,12 @@ const MOST_BOXES = 4000;
 const UNITS = {
   bytes: { measures: ["Bytes", "Blocks"], weight: (n) => counted(n, "byte"), count: "block" },
   nanoseconds: { measures: ["Time"], weight: (n) => seconds(n / 1e9), count: "sample" },
-  events: { measures: ["Events"], weight: (n) => counted(n, "event"), count: "sample" },
+  percent: { measures: ["Share"], weight: (n) => percent(n), count: "sample" },
 };
 
 class FlameGraph {
   constructor() {
-    this.unit = UNITS[data.profile.unit];
+    this.unit = UNITS[flameUnit()];
     this.shares = readShares();
     this.manyTasks = this.shares.some((share) => share.task !== this.shares[0].task);
     this.shape = { measure: "weight", innermostFirst: false };
@@ -72,15 +72,19 @@ class FlameGraph {
       const change = signed(node.change, (value) => this.amount(value));
       return `${change}, from ${this.amount(node.old[measure])} to ${this.amount(node.now[measure])}`;
     }
-    const count = node.now.count > 0 && ` in ${counted(node.now.count, this.unit.count)}`;
-    const part = percent(node.size, this.root.size);
-    return `${this.unit.weight(node.now.weight)}${count || ""}, ${part} of ${this.root.name}`;
+    const { count, weight } = node.now;
+    const amount =
+      this.unit.weight(weight) + (count ? ` in ${counted(count, this.unit.count)}` : "");
+    if (node === this.root || this.unit === UNITS.percent) return amount;
+    return `${amount}, ${percent(node.size, this.root.size)} of ${this.root.name}`;
   }
 
   /** A hue, and how much of it: by change in a diff, by library for perf, else by task. */
   paint(node) {
     if (data.oldProfile) {
-      const strength = node.change ? 0.25 + (0.5 * Math.abs(node.change)) / node.size : 0.2;
+      const strength = node.change
+        ? 0.1 + 0.65 * Math.sqrt(Math.abs(node.change) / node.size)
+        : 0.2;
       const hue = node.change > 0 ? "var(--grew)" : "var(--shrank)";
       return [node.change ? hue : colourOf(Infinity), strength];
     }
@@ -140,7 +144,7 @@ class FlameGraph {
     this.current = node;
     this.boxes.get(node).classList.add("current");
     if (reveal) this.boxes.get(node).scrollIntoView({ block: "nearest" });
-    fill(this.status, html("strong", {}, node.name), ` ${this.describe(node)}`);
+    fill(this.status, html("strong", {}, node.name), `: ${this.describe(node)}`);
   }
 
   stepSideways(step) {

@@ -2,8 +2,9 @@
 // this one last: so top-level names must be unique, and only this file may use another as it loads.
 import { armsCard } from "./arms.js";
 import { data } from "./data.js";
-import { card, fill, html } from "./dom.js";
+import { fill, html } from "./dom.js";
 import { flameCard } from "./flame.js";
+import { hasFlame } from "./flame-tree.js";
 import { mapCard } from "./map.js";
 import { counted } from "./numbers.js";
 import { entryNodes, splitResult } from "./result.js";
@@ -38,8 +39,8 @@ function pictures() {
   return {
     usage: data.usage?.dumps.length > 1 ? usageCard(data.usage) : null,
     arms: data.arms?.length ? armsCard(data.arms) : null,
-    heat: drawn ? card("Heat map", null, html("div", { class: "picture" }, drawn)) : null,
-    flame: data.profile && data.stacks.some((stack) => stack.length) ? flameCard() : null,
+    heat: drawn ? html("div", { class: "card picture" }, drawn) : null,
+    flame: hasFlame() ? flameCard() : null,
     map: data.map?.regions.length ? mapCard(data.map) : null,
   };
 }

@@ -47,13 +47,17 @@ function sectionCard(table, row) {
   return html("div", { class: "card section" }, title, entryNodes(rest));
 }
 
+function titleOf(key) {
+  return key ? key[0].toUpperCase() + key.slice(1).replaceAll("_", " ") : "";
+}
+
 function entryNode({ field, cell }) {
   if (field.kind === "table" && field.sections) {
     const sections = cell.rows.map((row) => sectionCard(cell, row));
     const note = cell.note && html("p", { class: "faint" }, cell.note);
     return [field.heading && html("h3", {}, field.heading), sections, note];
   }
-  if (field.kind === "table") return tableCard(field.heading, cell);
+  if (field.kind === "table") return tableCard(field.heading || titleOf(field.key), cell);
   if (FIGURE_KINDS.includes(field.kind)) {
     return longCell({ ...field, kind: "prose" }, cellText(field, cell));
   }

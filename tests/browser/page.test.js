@@ -1,0 +1,260 @@
+// Uses the pages that test_page.py wrote to the folder in PAGES, as a reader would.
+import assert from "node:assert/strict";
+import { readdirSync, readFileSync } from "node:fs";
+import path from "node:path";
+import { after, test } from "node:test";
+import { launch, open, settled } from "./browser.js";
+
+const folder = process.env.PAGES;
+const facts = JSON.parse(readFileSync(path.join(folder, "facts.json")));
+const browser = await launch();
+after(() => browser.close());
+
+/** A test on a fresh copy of a page, which must also cause no fault. */
+function on(name, title, body, options) {
+  test(`${name}: ${title}`, async () => {
+    const { page, faults } = await open(browser, path.join(folder, `${name}.html`), options);
+    try {
+      assert.deepEqual(faults, []);
+      await body(page, faults);
+      await settled(page);
+      assert.deepEqual(faults, []);
+    } finally {
+      await page.close();
+    }
+  });
+}
+
+const card = (page, title) => page.locator(`.card:has(> .card-head > h3:text-is("${title}"))`);
+const box = (page, name) => page.locator(`.box:text-is("${name}")`);
+const status = (page) => page.locator(".status").textContent();
+const grouped = (number) => number.toLocaleString("en-US");
+
+async function column(table, heading) {
+  const headings = await table.locator("thead").first().locator("tr > *").allTextContents();
+  assert.ok(headings.includes(heading), `no column ${heading} among ${headings}`);
+  return table.locator(`.row > :nth-child(${headings.indexOf(heading) + 1})`).allTextContents();
+}
+
+async function press(page, ...keys) {
+  for (const key of keys) await page.keyboard.press(key);
+}
+
+/** Whether the heap map has a pixel in the colour of that task's button. */
+function mapShows(page, task) {
+  return page.locator(`.key .task:has-text("${task}") .swatch`).evaluate((swatch) => {
+    const wanted = getComputedStyle(swatch).backgroundColor.match(/\d+/g).map(Number);
+    const map = document.querySelector("canvas.map");
+    const { data } = map.getContext("2d").getImageData(0, 0, map.width, map.height);
+    return data.some((_, at) => at % 4 === 0 && wanted.every((part, i) => data[at + i] === part));
+  });
+}
+
+for (const file of readdirSync(folder).filter((name) => name.endsWith(".html"))) {
+  const fitsPhone = async (page) => {
+    assert.equal(await page.locator("#no-script").count(), 0);
+    assert.doesNotMatch(await page.locator("main").textContent(), /undefined|NaN|null|\[object/);
+    assert.ok(await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth));
+  };
+  const options = { viewport: { width: 400, height: 800 }, colorScheme: "dark" };
+  on(path.basename(file, ".html"), "is drawn, and fits a narrow window", fitsPhone, options);
+}
+
+on("report", "has the planted leaks, each with its series", async (page) => {
+  const suspects = card(page, "Suspects");
+  assert.equal((await column(suspects, "Site")).length, 6);
+  assert.equal((await column(suspects, "Bytes"))[0], "2,352");
+  assert.equal(await suspects.locator(".spark").first().locator("rect").count(), 8);
+});
+
+on("oom", "puts warnings before every picture and table", async (page) => {
+  const top = async (selector) => (await page.locator(selector).first().boundingBox()).y;
+  assert.ok((await top("#warnings")) < (await top(".card")));
+});
+
+on("report", "the usage chart follows the pointer and the keys", async (page) => {
+  const total = () => page.locator(".legend tfoot td").first().textContent();
+  assert.equal(await page.locator(".plot polygon").count(), 7);
+  assert.equal(await total(), "20,168");
+  await page.locator(".plot").hover({ position: { x: 64, y: 100 } });
+  assert.equal(await total(), "12,528");
+  await page.locator(".plot").press("ArrowRight");
+  assert.equal(await total(), "13,512");
+});
+
+on("report", "tables sort, filter, unfold and show more", async (page) => {
+  const stacks = card(page, "Largest stacks");
+  const blocks = async () => (await column(stacks, "Blocks")).map(Number);
+  await stacks.getByRole("button", { name: /^Show \d+ more/ }).click();
+  assert.equal(
+    (await blocks()).reduce((a, b) => a + b),
+    68,
+  );
+  await stacks.getByRole("button", { name: "Blocks" }).click();
+  assert.deepEqual((await blocks()).slice(0, 3), [16, 8, 8]);
+  await press(page, "Enter");
+  assert.equal((await blocks())[0], 1);
+
+  await stacks.getByRole("searchbox").fill("XMALLOC uplink");
+  assert.deepEqual(await column(stacks, "Site"), ["packet_encode"]);
+  await stacks.getByText("packet_encode", { exact: true }).click();
+  assert.match(await stacks.locator("li.site").textContent(), /packet_encode.*uplink\.c:\d+/);
+  await stacks.getByRole("button", { name: "Details" }).press("Enter");
+  assert.equal(await stacks.locator("ol.frames").count(), 0);
+});
+
+on("report", "choosing a task filters the rest, and Escape undoes it", async (page) => {
+  assert.ok(await mapShows(page, "sensord"));
+  await page.locator(".legend").getByRole("button", { name: "uplink" }).click();
+  assert.deepEqual(await column(card(page, "Suspects"), "Site"), [
+    "packet_encode",
+    "topic_subscribe",
+  ]);
+  assert.deepEqual(await column(card(page, "Tasks"), "Bytes"), ["4,216"]);
+  assert.equal(await status(page), "uplink: 4,216 bytes in 17 blocks");
+  assert.equal(await page.locator(".plot polygon").count(), 1);
+  assert.equal(await page.locator("#task").inputValue(), "uplink (3)");
+  assert.deepEqual(
+    [await mapShows(page, "uplink"), await mapShows(page, "sensord")],
+    [true, false],
+  );
+  assert.equal(await page.locator(":focus").textContent(), "uplink");
+
+  await press(page, "Escape");
+  assert.equal(await status(page), "all: 20,168 bytes in 68 blocks");
+});
+
+on("report", "the flame graph zooms, searches and turns over", async (page) => {
+  await box(page, "packet_encode").hover();
+  assert.match(await page.locator("#tip").textContent(), /1,984 bytes in 8 blocks, 9\.8% of all/);
+  await box(page, "packet_encode").click();
+  const width = async (name) => (await box(page, name).boundingBox()).width;
+  assert.equal(await width("packet_encode"), await width("all"));
+  assert.equal(await box(page, "netmgr").count(), 0);
+  await page.getByRole("button", { name: "Reset zoom" }).click();
+
+  await page.getByRole("searchbox", { name: "Search the flame graph" }).fill("xmalloc");
+  assert.equal(await page.locator(".box.match").count(), 2);
+  assert.equal(
+    await page.locator(".found").textContent(),
+    "3,472 bytes in 14 blocks, 17.2% of all",
+  );
+
+  await page.getByLabel("Order").selectOption("Callees on top");
+  assert.equal(await page.locator(".box").nth(1).textContent(), "mm_malloc");
+});
+
+on("report", "works by keyboard alone", async (page) => {
+  await press(page, "t", "ArrowDown", "ArrowDown");
+  assert.equal(await status(page), "uplink: 4,216 bytes in 17 blocks");
+  await press(page, "Home", "Tab", "/");
+  assert.equal(await page.locator(":focus").getAttribute("type"), "search");
+
+  const reach = async (selector) => {
+    for (let tabs = 0; tabs < 200 && !(await page.locator(`${selector}:focus`).count()); tabs++) {
+      await press(page, "Tab");
+    }
+  };
+  await reach(".flame");
+  await press(page, "ArrowDown", "ArrowRight", "ArrowRight", "Enter");
+  assert.match(await status(page), /^sensord: 2,912 bytes/);
+  assert.equal(await box(page, "uplink").count(), 0);
+  await press(page, "Escape");
+  assert.equal(await box(page, "uplink").count(), 1);
+
+  await reach("canvas.map");
+  await press(page, "ArrowRight", "ArrowRight");
+  assert.match(await page.locator(".map-details").textContent(), /^88 bytes at 0x200000e8/);
+});
+
+on("report", "the map names a block, and walks those that split free space", async (page) => {
+  const details = () => page.locator(".map-details").textContent();
+  await page.locator("canvas.map").click({ position: { x: 600, y: 16 } });
+  assert.match(await details(), /^2,096 bytes at 0x20000140, held by Idle_Task.*task_create/);
+  await page.getByRole("button", { name: "Next ▼" }).click();
+  assert.match(await details(), new RegExp(`at ${facts.firstPin}, .*It splits`));
+
+  const picture = () => page.locator("canvas.map").evaluate((canvas) => canvas.toDataURL());
+  const before = await picture();
+  await page.getByRole("button", { name: "Zoom in" }).click();
+  assert.notEqual(await picture(), before);
+});
+
+on("report", "the theme follows the system, and the button", async (page) => {
+  const paper = () => page.evaluate(() => getComputedStyle(document.body).backgroundColor);
+  const light = await paper();
+  await page.emulateMedia({ colorScheme: "dark" });
+  await settled(page);
+  assert.notEqual(await paper(), light);
+  assert.ok(await mapShows(page, "Idle_Task"));
+  await page.getByRole("button", { name: "Light" }).click();
+  assert.equal(await paper(), light);
+});
+
+on("report", "the policy refuses a script that is not the page's own", async (page, faults) => {
+  await assert.rejects(page.addScriptTag({ content: "document.title = 'taken'" }));
+  assert.equal(await page.title(), "heaptally report cortex-m.log");
+  await settled(page);
+  faults.length = 0;
+});
+
+on("diff", "the flame graph keeps what is gone, and colours by change", async (page) => {
+  const hue = (name) => box(page, name).evaluate((node) => node.style.getPropertyValue("--hue"));
+  await box(page, "sample_new").hover();
+  assert.match(await page.locator("#tip").textContent(), /-2,352 bytes, from 2,352 bytes to 0/);
+  assert.equal(await hue("sample_new"), "var(--shrank)");
+  assert.equal(await hue("neighbor_lookup"), "var(--grew)");
+  assert.equal(await hue("task_create"), "var(--colour-other)");
+});
+
+on("hostile", "task names are shown as text", async (page) => {
+  assert.deepEqual((await column(card(page, "Tasks"), "Task")).reverse(), facts.hostileNames);
+  for (const name of facts.hostileNames) {
+    await page.locator(".flame").getByText(name, { exact: true }).hover();
+    assert.equal(await page.locator("#tip strong").textContent(), name);
+  }
+  assert.equal(await page.locator("script, img, b").count(), 2);
+});
+
+on("hostile-perf", "function names are shown as text", async (page) => {
+  const names = await column(card(page, "Functions"), "Function");
+  assert.deepEqual(names.slice(0, -1).sort(), [...facts.hostileNames].sort());
+  await page.getByRole("searchbox", { name: "Search the flame graph" }).fill("</script>");
+  assert.equal(await page.locator(".box.match").count(), 2);
+  assert.equal(await page.locator("script, img").count(), 2);
+});
+
+on("perf-top", "threads are chosen by name, and callers unfold", async (page) => {
+  assert.equal(await status(page), "all: 0.100 s in 100 samples");
+  await page.getByLabel("Show one thread").selectOption("worker");
+  assert.equal(await status(page), "worker: 0.070 s in 70 samples");
+  const functions = card(page, "Functions");
+  assert.match(await functions.locator(".table-foot").textContent(), /of all threads/);
+  await functions.getByRole("button", { name: "Details" }).first().click();
+  assert.deepEqual(await column(functions.locator(".details"), "Function"), ["parse", "main"]);
+});
+
+on("perf-heatmap", "has the picture", async (page) => {
+  assert.match(await page.locator(".picture svg").textContent(), /helper/);
+});
+
+on("large", "is exact, and builds only what is in sight", async (page) => {
+  const { bytes, task, taskBytes, taskBlocks } = facts.large;
+  const elements = () => page.evaluate(() => document.querySelectorAll("*").length);
+  assert.equal(await status(page), `all: ${grouped(bytes)} bytes in 100,000 blocks`);
+  assert.ok((await elements()) < 10000);
+
+  await page.locator("#task").selectOption(task);
+  assert.equal(
+    await status(page),
+    `${task}: ${grouped(taskBytes)} bytes in ${grouped(taskBlocks)} blocks`,
+  );
+  const stacks = card(page, "Largest stacks");
+  await stacks.getByRole("searchbox").fill(facts.large.frame);
+  assert.deepEqual(await column(stacks, `Bytes of ${task}`), [grouped(facts.large.frameBytes)]);
+
+  await page.locator("canvas.map").press("ArrowRight");
+  await press(page, "+", "+", "ArrowDown");
+  assert.match(await page.locator(".map-details").textContent(), new RegExp(`held by ${task}\\.`));
+  assert.ok((await elements()) < 10000);
+});
