@@ -45,7 +45,9 @@ function mapShows(page, task) {
   return page.locator(`.key .task:has-text("${task}") .swatch`).evaluate((swatch) => {
     const wanted = getComputedStyle(swatch).backgroundColor.match(/\d+/g).map(Number);
     const map = document.querySelector("canvas.map");
-    const { data } = map.getContext("2d").getImageData(0, 0, map.width, map.height);
+    const copy = new OffscreenCanvas(map.width, map.height).getContext("2d");
+    copy.drawImage(map, 0, 0);
+    const { data } = copy.getImageData(0, 0, map.width, map.height);
     return data.some((_, at) => at % 4 === 0 && wanted.every((part, i) => data[at + i] === part));
   });
 }
@@ -60,7 +62,8 @@ for (const file of readdirSync(folder).filter((name) => name.endsWith(".html")))
   on(path.basename(file, ".html"), "is drawn, and fits a narrow window", fitsPhone, options);
 }
 
-on("report", "has the planted leaks, each with its series", async (page) => {
+on("report", "leads with the verdict, and has each planted leak with its series", async (page) => {
+  assert.match(await page.locator("main > :first-child .badge").textContent(), /fail/);
   const suspects = card(page, "Suspects");
   assert.equal((await column(suspects, "Site")).length, 6);
   assert.equal((await column(suspects, "Bytes"))[0], "2,352");
@@ -134,10 +137,10 @@ on("report", "the flame graph zooms, searches and turns over", async (page) => {
   await page.getByRole("button", { name: "Reset zoom" }).click();
 
   await page.getByRole("searchbox", { name: "Search the flame graph" }).fill("xmalloc");
-  assert.equal(await page.locator(".box.match").count(), 2);
+  assert.equal(await page.locator(".box.match").count(), 3);
   assert.equal(
     await page.locator(".found").textContent(),
-    "3,472 bytes in 14 blocks, 17.2% of all",
+    "3,600 bytes in 15 blocks, 17.9% of all",
   );
 
   await page.getByLabel("Order").selectOption("Callees on top");

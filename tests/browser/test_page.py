@@ -20,6 +20,7 @@ class PageTest(PerfDataTest):
     def write_heap_pages(self):
         for command in "report", "heap", "leaks", "frag":
             self.page(command, command, LOG, "-e", ELF)
+        self.page("check", "check", LOG, "-e", ELF, status=1)
         self.page("dumps", "dumps", LOG)
         self.page("bare", "report", LOG)
         self.page("oom", "report", DEMO / "cortex-m-oom.log", "-e", ELF)

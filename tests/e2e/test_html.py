@@ -61,12 +61,27 @@ class HtmlTest(ProgramTest):
 
     def test_the_parts_are_what_their_commands_report(self):
         whole = self.json("report", "-", "-e", ELF, stdin=LOG.read_bytes())
-        for command in "leaks", "heap", "frag", "dumps":
+        for command in "check", "leaks", "heap", "frag", "dumps":
             with self.subTest(command):
                 elf = () if command == "dumps" else ("-e", ELF)
-                alone = self.json(command, "-", *elf, stdin=LOG.read_bytes())
+                status = int(command == "check")
+                alone = self.json(command, "-", *elf, stdin=LOG.read_bytes(), status=status)
                 del alone["schema"], alone["warnings"]
                 self.assertEqual(whole[command], alone)
+
+    def test_the_verdict_follows_the_options_of_check(self):
+        budget = self.write("heap.ini", "[heap]\nbytes = 8K\n")
+        for verdict, log, *options in [
+            ("fail", LOG),
+            ("pass", DEMO / "cortex-m-noleak.log"),
+            ("fail", DEMO / "cortex-m-noleak.log", "--budget", budget),
+            ("fail", DEMO / "cortex-m-noleak.log", "--budget", budget, "--no-leaks"),
+            ("inconclusive", self.write("one.log", pages.table([(1, 64, 0x1000, [])]))),
+        ]:
+            with self.subTest(log=log.name, options=options):
+                data = self.page("report", log, "-e", ELF, *options).data
+                self.assertEqual(data["verdict"], verdict)
+                self.assertEqual("leaks" in data["parts"], "--no-leaks" not in options)
 
     def test_the_pictures_add_up(self):
         data = self.page("report", LOG, "-e", ELF).data
@@ -118,7 +133,7 @@ class HtmlTest(ProgramTest):
             (
                 "no addresses",
                 "Memdump task ALL\n   PID        Size Overhead    Address Backtrace\n"
-                "     1          64       48\n" + footer,
+                "     1          64       48*p \n" + footer,
                 {"heap"},
             ),
             ("only free blocks", text[text.index("memdump free") :], {"frag"}),

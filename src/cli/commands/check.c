@@ -1,51 +1,17 @@
 #include "heaptally/analyze/check.h"
 #include "heaptally/base/output.h"
 #include "heaptally/cli/firmware.h"
+#include "heaptally/cli/gate.h"
 #include "heaptally/cli/logs.h"
 #include "heaptally/report/junit.h"
 
 enum { SHOWN_FINDINGS = 50 };
-
-static const struct ht_option option_budget = {
-	.name = "budget",
-	.type = HT_OPTION_INPUT_FILE,
-	.value_name = "FILE",
-	.help = "the most that the heap and its tasks may hold",
-	.repeats = true,
-};
-
-static const struct ht_option option_baseline = {
-	.name = "baseline",
-	.type = HT_OPTION_INPUT_FILE,
-	.value_name = "FILE",
-	.help = "fail if a task or a site holds more than it did then",
-};
-
-static const struct ht_option option_tolerance = {
-	.name = "tolerance",
-	.type = HT_OPTION_TEXT,
-	.value_name = "AMOUNT",
-	.help = "growth to allow over the baseline, such as 10%, 1K or '5% + 64'",
-};
 
 static const struct ht_option option_write_baseline = {
 	.name = "write-baseline",
 	.type = HT_OPTION_OUTPUT_FILE,
 	.value_name = "FILE",
 	.help = "accept this run's heap use as the baseline",
-};
-
-static const struct ht_option option_suppress = {
-	.name = "suppress",
-	.type = HT_OPTION_INPUT_FILE,
-	.value_name = "FILE",
-	.help = "leaks to accept, a 'leak:PATTERN' or 'task:PATTERN' a line",
-	.repeats = true,
-};
-
-static const struct ht_option option_no_leaks = {
-	.name = "no-leaks",
-	.help = "leave the leak rules out; the rest needs only one dump",
 };
 
 static const struct ht_option option_junit = {
@@ -61,45 +27,6 @@ static const struct ht_option option_markdown = {
 	.value_name = "FILE",
 	.help = "also write the report as Markdown, for a job summary",
 };
-
-static struct ht_error *refuse_idle_options(const struct ht_args *args)
-{
-	bool has_baseline =
-		ht_args_has(args, &option_baseline) || ht_args_has(args, &option_write_baseline);
-
-	if (ht_args_has(args, &option_no_leaks) && !has_baseline &&
-	    !ht_args_has(args, &option_budget))
-		return ht_error_usage(
-			"--no-leaks leaves nothing to check; add --budget or --baseline");
-	if (ht_args_has(args, &option_tolerance) && !has_baseline)
-		return ht_error_usage("--tolerance needs --baseline or --write-baseline");
-	return NULL;
-}
-
-static struct ht_error *read_files(const struct ht_args *args, struct ht_check *check)
-{
-	const char *tolerance = ht_args_text(args, &option_tolerance, NULL);
-
-	check->baseline.tolerance = HT_DEFAULT_TOLERANCE;
-	ht_vector_for_each(given, &args->given) {
-		ht_owned(ht_source) *source = NULL;
-		if (given->option != &option_budget && given->option != &option_suppress &&
-		    given->option != &option_baseline)
-			continue;
-		HT_TRY(ht_source_open_text(given->text, &source));
-		if (given->option == &option_budget)
-			HT_TRY(ht_budget_read(&check->budget, source));
-		else if (given->option == &option_suppress)
-			HT_TRY(ht_suppressions_read(&check->suppressions, source));
-		else
-			HT_TRY(ht_baseline_read(&check->baseline, source));
-	}
-	if (tolerance && !ht_tolerance_parse(tolerance, &check->baseline.tolerance))
-		return ht_error_usage(
-			"--tolerance takes an amount like 10%%, 1K or '5%% + 64', not '%s'",
-			tolerance);
-	return NULL;
-}
 
 static struct ht_error *write_baseline(struct ht_context *context, struct ht_check *check,
 				       const struct ht_run *run,
@@ -153,12 +80,9 @@ static struct ht_error *run_check(struct ht_context *context)
 	ht_scoped(ht_outcomes) outcomes = { 0 };
 	struct ht_console_options reading = { HT_DETAIL_PROFILE, ht_check_offer, &check };
 
-	HT_TRY(refuse_idle_options(args));
-	HT_TRY(read_files(args, &check));
-	if (!ht_args_has(args, &option_no_leaks)) {
-		HT_TRY(ht_leaks_create(&check.leaks));
+	HT_TRY(ht_gate_prepare(args, ht_args_has(args, &option_write_baseline), &check));
+	if (check.leaks)
 		reading.detail |= HT_DETAIL_BLOCKS;
-	}
 	HT_TRY(ht_firmware_open(context, &ht_option_elf, &firmware));
 	HT_TRY(ht_logs_read(context, args->operands.items, args->operands.count, firmware->stacks,
 			    &reading, &run));
@@ -185,10 +109,8 @@ const struct ht_command ht_command_check = {
 		{ "hold later commits to it, and to a budget",
 		  "check console.log -e nuttx --baseline heap.baseline --budget heap.ini" },
 	},
-	.options = HT_OPTIONS(&option_budget, &option_baseline, &option_tolerance,
-			      &option_write_baseline, &option_suppress, &option_no_leaks,
-			      &option_junit, &option_markdown),
-	.groups = HT_OPTION_GROUPS(&ht_firmware_options),
+	.options = HT_OPTIONS(&option_write_baseline, &option_junit, &option_markdown),
+	.groups = HT_OPTION_GROUPS(&ht_gate_options, &ht_firmware_options),
 	.min_operands = 1,
 	.max_operands = HT_ANY_NUMBER,
 	.formats = HT_FORMATS_RESULT,

@@ -4,6 +4,7 @@
 #include "heaptally/analyze/map.h"
 #include "heaptally/analyze/overview.h"
 #include "heaptally/cli/firmware.h"
+#include "heaptally/cli/gate.h"
 #include "heaptally/cli/logs.h"
 
 enum { SHOWN_ROWS = 10 };
@@ -12,7 +13,7 @@ enum { SHOWN_ROWS = 10 };
 struct survey {
 	struct ht_firmware *firmware;
 	struct ht_run *run;
-	struct ht_leaks *leaks;
+	struct ht_check check;
 	struct ht_choice choice;
 	struct ht_frag frag;
 	size_t top;
@@ -31,33 +32,53 @@ static void survey_deinit(struct survey *survey)
 	ht_leak_findings_deinit(&survey->findings);
 	ht_frag_deinit(&survey->frag);
 	ht_choice_deinit(&survey->choice);
-	ht_leaks_destroy(survey->leaks);
+	ht_check_deinit(&survey->check);
 	ht_run_destroy(survey->run);
 	ht_firmware_destroy(survey->firmware);
 }
 
-/** Two may want to keep the dump, but one needs only its sums and the other only its blocks. */
+/** Each may keep what it is offered: the check keeps whole dumps, so the choice gets the others. */
 static struct ht_error *offer_to_all(void *context, const struct ht_run *run,
 				     struct ht_snapshot *snapshot)
 {
 	struct survey *survey = context;
+	bool whole = run->dumps.items[snapshot->dump].whole;
+	ht_scoped(ht_snapshot) copy = { snapshot->dump };
 
-	HT_TRY(ht_leaks_offer(survey->leaks, run, snapshot));
-	ht_scoped(ht_snapshot) sums = { snapshot->dump, .profile = ht_take(snapshot->profile) };
-	HT_TRY(ht_choice_offer(&survey->choice, run, &sums));
-	HT_TRY(ht_frag_offer(&survey->frag, run, snapshot));
-	snapshot->profile = ht_take(sums.profile);
-	return NULL;
+	HT_TRY(ht_vector_reserve(&copy.blocks, snapshot->blocks.count));
+	ht_vector_for_each(block, &snapshot->blocks)
+		HT_TRY(ht_vector_push(&copy.blocks, *block));
+	HT_TRY(ht_frag_offer(&survey->frag, run, &copy));
+	HT_TRY(ht_check_offer(&survey->check, run, snapshot));
+	return whole ? NULL : ht_choice_offer(&survey->choice, run, snapshot);
+}
+
+static struct ht_leak_options naming_of(const struct survey *survey)
+{
+	return (struct ht_leak_options){ &survey->firmware->wrappers, survey->firmware->mismatch };
+}
+
+/** Ends by handing the last whole dump on to the choice. */
+static struct ht_error *add_check(struct ht_context *context, struct survey *survey)
+{
+	struct ht_leak_options naming = naming_of(survey);
+	ht_scoped(ht_outcomes) outcomes = { 0 };
+
+	HT_TRY(ht_check_run(&survey->check, survey->run, &naming, &context->warnings, &outcomes));
+	HT_TRY(ht_outcomes_result(&outcomes, survey->run->stacks, survey->top,
+				  &survey->overview.parts[HT_PART_CHECK]));
+	if (survey->check.recent_count == 0)
+		return NULL;
+	return ht_choice_offer(&survey->choice, survey->run, &survey->check.recent[0]);
 }
 
 static struct ht_error *add_leaks(struct ht_context *context, struct survey *survey)
 {
-	struct ht_leak_options options = { &survey->firmware->wrappers,
-					   survey->firmware->mismatch };
+	struct ht_leak_options naming = naming_of(survey);
 
-	HT_TRY(ht_leaks_judge(survey->leaks, survey->run, &options, &survey->findings));
+	HT_TRY(ht_leaks_judge(survey->check.leaks, survey->run, &naming, &survey->findings));
 	HT_TRY(ht_leak_findings_warn(&survey->findings, &context->warnings));
-	HT_TRY(ht_usage_chart(survey->leaks, &survey->findings, &survey->usage));
+	HT_TRY(ht_usage_chart(survey->check.leaks, &survey->findings, &survey->usage));
 	return ht_leak_findings_result(&survey->findings, survey->top,
 				       &survey->overview.parts[HT_PART_LEAKS]);
 }
@@ -98,14 +119,16 @@ static struct ht_error *run_report(struct ht_context *context)
 		HT_DETAIL_BLOCKS | HT_DETAIL_PROFILE | HT_DETAIL_TABLE_PIDS, offer_to_all, &survey
 	};
 
+	HT_TRY(ht_gate_prepare(args, false, &survey.check));
 	HT_TRY(ht_firmware_open(context, &ht_option_elf, &survey.firmware));
-	HT_TRY(ht_leaks_create(&survey.leaks));
 	HT_TRY(ht_logs_read(context, args->operands.items, args->operands.count,
 			    survey.firmware->stacks, &reading, &survey.run));
 	HT_TRY(ht_firmware_check(survey.firmware, context));
 
+	HT_TRY(add_check(context, &survey));
 	HT_TRY(add_heap(context, &survey));
-	HT_TRY(add_leaks(context, &survey));
+	if (survey.check.leaks)
+		HT_TRY(add_leaks(context, &survey));
 	HT_TRY(add_frag(context, &survey));
 	HT_TRY(ht_dumps_analyze(survey.run, survey.top, &context->warnings,
 				&survey.overview.parts[HT_PART_DUMPS]));
@@ -129,8 +152,9 @@ const struct ht_command ht_command_report = {
 		       "'heap', 'frag' and 'dumps'. Whatever the verdict, it exits with 0.",
 	.examples = {
 		{ "a page to attach to a ticket or a CI run", "report console.log -e nuttx -o heap.html" },
+		{ "with a verdict on a budget too", "report console.log -e nuttx --budget heap.ini -o heap.html" },
 	},
-	.groups = HT_OPTION_GROUPS(&ht_firmware_options),
+	.groups = HT_OPTION_GROUPS(&ht_gate_options, &ht_firmware_options),
 	.min_operands = 1,
 	.max_operands = HT_ANY_NUMBER,
 	.formats = HT_FORMATS_RESULT,

@@ -46,13 +46,14 @@ function pictures() {
 }
 
 /** The `report` command's parts, with each picture beside the tables that it belongs to. */
-function overviewSections(parts, drawn) {
+function overviewSections(parts, checks, drawn) {
   const around = (name, picture) => {
     const { opening, rest } = splitResult(parts[name]);
     return [entryNodes(opening), picture, entryNodes(rest)];
   };
   return [
     { id: "leaks", title: "Leaks", nodes: around("leaks", drawn.usage) },
+    { id: "checks", title: "Checks", nodes: entryNodes(checks) },
     { id: "heap", title: "Who holds the heap", nodes: around("heap", drawn.flame) },
     { id: "space", title: "Free space", nodes: around("frag", drawn.map) },
     { id: "dumps", title: "The log", nodes: around("dumps", null) },
@@ -65,11 +66,11 @@ function layOut() {
   const top = [summary(opening), warnings()];
   if (!data.parts) return [top, Object.values(drawn), entryNodes(rest)];
 
-  const sections = overviewSections(data.parts, drawn);
+  const sections = overviewSections(data.parts, rest, drawn);
   const links = sections.map(({ id, title }) => html("a", { href: `#${id}` }, title));
   fill(document.getElementById("contents"), links);
   const section = ({ id, title, nodes }) => html("section", { id }, html("h2", {}, title), nodes);
-  return [top, entryNodes(rest), sections.map(section)];
+  return [top, sections.map(section)];
 }
 
 function onShortcut(event) {

@@ -4,15 +4,17 @@ import { taskOf } from "./tasks.js";
 
 /** The tasks that a row is about, each with its bytes where the row is shared. */
 export function ownersOf(row) {
-  row.tasks ??= (row.owners ?? []).map(([pid, name, bytes]) => ({
-    task: taskOf(pid, name),
-    bytes,
-  }));
+  row.tasks ??= (row.owners ?? [])
+    .filter(([pid, name]) => pid !== null || name !== null)
+    .map(([pid, name, bytes]) => ({
+      task: taskOf(pid, name),
+      bytes,
+    }));
   return row.tasks;
 }
 
 export function hasOwners(table) {
-  return table.rows.some((row) => row.owners);
+  return table.rows.some((row) => ownersOf(row).length > 0);
 }
 
 /** A tree's rows one after the other, each with its depth. */

@@ -23,6 +23,9 @@ export function taskNoun() {
 
 /** Finds or adds a task. Threads, and the tasks of two runs, are matched by name alone. */
 export function taskOf(pid, name) {
+  const namesake = pid === null && name !== null && tasks.find((task) => task.name === name);
+  if (namesake) return namesake;
+
   const byName = name !== null && (ownersAreThreads() || Boolean(data.oldProfile));
   const key = byName ? name : pid;
   if (!tasksByKey.has(key)) tasksByKey.set(key, []);

@@ -1,0 +1,17 @@
+/**
+ * @file
+ * The options that say what `check` and `report` hold a log against.
+ */
+#ifndef HT_CLI_GATE_H
+#define HT_CLI_GATE_H
+
+#include "heaptally/analyze/check.h"
+#include "heaptally/cli/command.h"
+
+extern const struct ht_option_group ht_gate_options;
+
+/** Fills in a zeroed @p check from the options and the files that they name. */
+struct ht_error *ht_gate_prepare(const struct ht_args *args, bool writes_baseline,
+				 struct ht_check *check);
+
+#endif
