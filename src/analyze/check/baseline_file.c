@@ -9,6 +9,8 @@
 
 enum { FORMAT_VERSION = 1, MAX_PERCENT = 1000000 };
 
+static const double LEAST_PERCENT = 1e-6;
+
 static bool parse_tolerance_part(struct ht_span part, bool seen[2], struct ht_tolerance *ret)
 {
 	bool is_percent = ht_span_ends_with(part, "%");
@@ -42,14 +44,14 @@ bool ht_tolerance_parse(const char *text, struct ht_tolerance *ret)
 
 void ht_tolerance_add(struct ht_buffer *buffer, struct ht_tolerance tolerance)
 {
-	if (tolerance.percent > 0) {
+	if (tolerance.percent >= LEAST_PERCENT) {
 		ht_buffer_printf(buffer, "%.6f", tolerance.percent);
 		while (!buffer->failed && buffer->items[buffer->count - 1] == '0')
 			buffer->count--;
 		buffer->count -= !buffer->failed && buffer->items[buffer->count - 1] == '.';
 		ht_buffer_add_text(buffer, tolerance.bytes ? "% + " : "%");
 	}
-	if (tolerance.bytes || tolerance.percent <= 0)
+	if (tolerance.bytes || tolerance.percent < LEAST_PERCENT)
 		ht_buffer_printf(buffer, "%" PRIu64, tolerance.bytes);
 }
 

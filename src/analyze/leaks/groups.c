@@ -268,7 +268,7 @@ struct ht_holding ht_holding_of(const struct ht_members *members, struct ht_trac
 	const struct ht_owner *last_holder = NULL;
 	struct ht_holding holding = {
 		.series = { .count = history->timeline.point_count,
-			    .positions = history->positions },
+			    .positions = history->positions, .stride = history->stride },
 		.smallest_bytes = UINT64_MAX,
 		.maybe_tasks = true,
 	};

@@ -17,6 +17,7 @@ enum {
 
 /** The floor of some values, from the point @c start on, and where it rises. */
 struct floor {
+	const struct ht_series *series;
 	size_t start;
 	size_t end;
 	double values[HT_LEAK_MAX_POINTS];
@@ -24,13 +25,14 @@ struct floor {
 	size_t rises;
 	/** How far the values come above it, start-up apart. */
 	double noise;
-	/** Whether its first value was a rise too, though of another kind. */
+	/** Whether its first value was a rise too, by the look of it. */
 	bool rose_at_start;
 };
 
-static struct floor floor_of(const double *values, size_t start, size_t end)
+static struct floor floor_of(const struct ht_series *series, const double *values, size_t start)
 {
-	struct floor floor = { .start = start, .end = end };
+	size_t end = series->count;
+	struct floor floor = { .series = series, .start = start, .end = end };
 
 	for (size_t i = end; i-- > start;) {
 		floor.values[i] = i + 1 < end ? fmin(values[i], floor.values[i + 1]) : values[i];
@@ -49,9 +51,22 @@ static double rise_by(const struct floor *floor, size_t rise)
 	return floor->values[floor->at[rise]] - floor->values[floor->at[rise] - 1];
 }
 
+/** How far apart two points are, counting the dumps that were left out between them. */
+static size_t distance(const struct floor *floor, size_t from, size_t to)
+{
+	const struct ht_series *series = floor->series;
+
+	return HT_MAX(to - from, (size_t)(series->positions[to] - series->positions[from]) / series->stride);
+}
+
 static size_t gap_before(const struct floor *floor, size_t rise)
 {
-	return floor->at[rise] - floor->at[rise - 1];
+	return distance(floor, floor->at[rise - 1], floor->at[rise]);
+}
+
+static size_t rest_at_end(const struct floor *floor)
+{
+	return distance(floor, floor->at[floor->rises - 1], floor->end - 1);
 }
 
 /** Forgets the rises before a lull that outlasts all else. Gives whether there was one. */
@@ -63,8 +78,8 @@ static bool skip_lull(struct floor *floor)
 		return false;
 	for (size_t i = 2; i < floor->rises; i++)
 		longest = gap_before(floor, i) > gap_before(floor, longest) ? i : longest;
-	size_t lull = gap_before(floor, longest);
-	if (lull <= floor->at[floor->rises - 1] - floor->at[0] - lull + 1)
+	size_t lull = floor->at[longest] - floor->at[longest - 1];
+	if (2 * lull <= floor->at[floor->rises - 1] - floor->at[0] + 1)
 		return false;
 	floor->rises -= longest;
 	for (size_t i = 0; i < floor->rises; i++)
@@ -72,13 +87,17 @@ static bool skip_lull(struct floor *floor)
 	return true;
 }
 
+/** Two equal rises, whose beat would have brought no third. The first may precede all dumps. */
 static bool is_slow_beat(const struct floor *floor)
 {
-	size_t gap = gap_before(floor, 1);
+	bool both_seen = floor->rises == 2;
+	size_t first = both_seen ? floor->at[0] : floor->start;
+	size_t gap = distance(floor, first, floor->at[floor->rises - 1]);
 
-	return floor->end >= MIN_SLOW_DUMPS && gap > 1 && gap <= MAX_SLOW_GAP &&
-	       floor->at[0] - floor->start <= gap && floor->end - 1 - floor->at[1] < gap &&
-	       rise_by(floor, 0) == rise_by(floor, 1);
+	return floor->rises <= 2 && floor->end >= MIN_SLOW_DUMPS && gap > 1 &&
+	       floor->at[floor->rises - 1] - first <= MAX_SLOW_GAP && first - floor->start <= gap && rest_at_end(floor) < gap &&
+	       rise_by(floor, floor->rises - 1) ==
+		       (both_seen ? rise_by(floor, 0) : floor->values[floor->start]);
 }
 
 /** Judges by when the floor rose, not by how much. */
@@ -90,7 +109,7 @@ static enum ht_shape shape_by_timing(struct floor *floor)
 
 	if (floor->rises == 0)
 		return HT_SHAPE_FLAT;
-	if (floor->rises == 2 && !recurs && is_slow_beat(floor))
+	if (!recurs && is_slow_beat(floor))
 		return HT_SHAPE_GROWING;
 	for (size_t i = 1; i < floor->rises; i++) {
 		longest = HT_MAX(longest, gap_before(floor, i));
@@ -98,8 +117,8 @@ static enum ht_shape shape_by_timing(struct floor *floor)
 	}
 
 	size_t lead = floor->at[0] - floor->start;
-	size_t span = floor->at[floor->rises - 1] - floor->at[0] + longest + floor->rose_at_start;
-	size_t rest = floor->end - 1 - floor->at[floor->rises - 1];
+	size_t span = distance(floor, floor->at[0], floor->at[floor->rises - 1]) + longest + floor->rose_at_start;
+	size_t rest = rest_at_end(floor);
 	// A leak rests until its next turn, and a long run of growth earns it a little longer.
 	size_t allowed_rest =
 		HT_MAX(longest - (shortest >= longest), HT_MIN(span / 5, 3 * longest));
@@ -189,9 +208,19 @@ static enum ht_shape shape_by_count(const struct ht_series *series, struct floor
 	if (later_rise(floor) <= 1.5 * floor->noise || !old_blocks_survive(series, floor, lag))
 		return HT_SHAPE_NOISY;
 	// The last of so few rises may be blocks that are about to go.
-	if (lag == 0 && floor->rises <= MIN_RISES && !is_even(floor, floor->rises - 2, 1.5, 0))
+	if (floor->rises == 1 || (lag == 0 && floor->rises <= MIN_RISES && !is_even(floor, floor->rises - 2, 1.5, 0)))
 		return HT_SHAPE_SHORT;
 	return HT_SHAPE_GROWING;
+}
+
+/** How many blocks came since the floor's start: each may be larger by its slack alone. */
+static double count_replaced(const struct floor *floor)
+{
+	double count = 0;
+
+	for (size_t point = floor->start + 1; point < floor->end; point++)
+		count += (double)floor->series->survivors[point].count;
+	return fmax(count, 1);
 }
 
 static enum ht_shape shape_by_size(struct floor *floor)
@@ -202,16 +231,17 @@ static enum ht_shape shape_by_size(struct floor *floor)
 		return shape;
 	double rise = floor_along(floor, 1) - floor_along(floor, 0);
 	bool steady = floor->noise < SLACK_BYTES;
-	if (rise <= SLACK_BYTES || later_rise(floor) < (steady ? 1 : 4) * floor->noise)
+	if (rise <= SLACK_BYTES * count_replaced(floor) || later_rise(floor) < (steady ? 1 : 4) * floor->noise)
 		return HT_SHAPE_FLAT;
 	if (shape != HT_SHAPE_GROWING || floor->rises >= MIN_BACKLOG_RISES)
 		return shape;
+	if (floor->rises < MIN_RISES)
+		return HT_SHAPE_SHORT;
 	// A few buffers of chance sizes may well come in rising order, but seldom in even steps.
-	bool enough = floor->rises >= MIN_LATE_RISES ||
-		      (floor->rises >= MIN_RISES && rise > 2 * SLACK_BYTES);
-	return enough && is_even(floor, 0, (double)floor->rises - 1, SLACK_BYTES) ?
-		       HT_SHAPE_GROWING :
-		       HT_SHAPE_SHORT;
+	bool enough = floor->rises >= MIN_LATE_RISES || rise > 2 * SLACK_BYTES;
+	bool several = floor->series->levels[floor->end - 1].blocks > 1;
+	bool even = several && floor->rises < MIN_LATE_RISES ? is_even(floor, 0, 1.25, 0) : is_even(floor, 0, (double)floor->rises - 1, SLACK_BYTES);
+	return enough && even ? HT_SHAPE_GROWING : HT_SHAPE_SHORT;
 }
 
 static double slope(const struct ht_series *series, const double *values, size_t from, size_t to)
@@ -224,6 +254,9 @@ static size_t steady_from(const struct ht_series *series, const struct floor *fl
 {
 	size_t last = floor->at[floor->rises - 1];
 	size_t first = 0;
+
+	if (floor->rises == 1)
+		return floor->start;
 
 	while (series->mixed && 2 * (first + 1) < floor->rises &&
 	       slope(series, floor->values, floor->at[first], floor->at[first + 1]) >
@@ -300,7 +333,8 @@ static struct ht_trend trend_by_count(const struct ht_series *series, size_t lag
 
 	for (size_t i = 0; i < series->count; i++)
 		values[i] = lag ? series->levels[i].aged : series->levels[i].blocks;
-	struct floor floor = floor_of(values, lag, series->count);
+	struct floor floor = floor_of(series, values, lag);
+	floor.rose_at_start = floor.values[lag] > 0 && floor.rises && floor.at[0] == lag + 1;
 	struct ht_trend trend = trend_from(&floor, shape_by_count(series, &floor, lag), lag);
 
 	if (trend.shape == HT_SHAPE_GROWING)
@@ -320,8 +354,8 @@ static struct ht_trend trend_by_size(const struct ht_series *series)
 	while (start > 0 && series->levels[start - 1].blocks &&
 	       (series->mixed || series->levels[start - 1].blocks == series->levels[start].blocks))
 		start--;
-	struct floor floor = floor_of(values, start, series->count);
-	floor.rose_at_start = start > 0;
+	struct floor floor = floor_of(series, values, start);
+	floor.rose_at_start = true;
 	struct ht_trend trend = trend_from(&floor, shape_by_size(&floor), 0);
 
 	trend.by_size = true;
@@ -329,6 +363,17 @@ static struct ht_trend trend_by_size(const struct ht_series *series)
 		trend.bytes_per_dump =
 			slope(series, floor.values, steady_from(series, &floor), trend.last);
 	return trend;
+}
+
+static bool has_levelled_off(const struct ht_series *series)
+{
+	const struct ht_level *end = &series->levels[series->count - 1];
+
+	for (size_t back = 1; back <= HT_MAX(series->count / 2, 3) && back < series->count; back++) {
+		if ((end - back)->blocks != end->blocks)
+			return false;
+	}
+	return true;
 }
 
 struct ht_trend ht_trend_of(const struct ht_series *series)
@@ -339,7 +384,8 @@ struct ht_trend ht_trend_of(const struct ht_series *series)
 	struct ht_trend by_count = trend_by_count(series, 0);
 	if (by_count.shape == HT_SHAPE_GROWING || !series->has_freed)
 		return by_count;
-	struct ht_trend by_age = trend_by_count(series, 1);
+	// The blocks of a full cache may happen to get older, but that is no growth.
+	struct ht_trend by_age = has_levelled_off(series) ? by_count : trend_by_count(series, 1);
 	if (by_age.shape == HT_SHAPE_GROWING)
 		return by_age;
 	struct ht_trend by_size = trend_by_size(series);

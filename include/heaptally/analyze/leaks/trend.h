@@ -14,6 +14,8 @@ struct ht_series {
 	size_t count;
 	/** Where each point lies, in dumps. */
 	const double *positions;
+	/** How many whole dumps there are to a point. */
+	size_t stride;
 	struct ht_level levels[HT_LEAK_MAX_POINTS];
 	/** The blocks that are still there, by the point that first saw them. */
 	struct ht_amount survivors[HT_LEAK_MAX_POINTS + 1];
