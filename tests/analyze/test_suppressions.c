@@ -29,7 +29,8 @@ static void matches_as_leak_sanitizer_does(void **state)
 
 	(void)state;
 	for (size_t i = 0; i < HT_COUNT_OF(rows); i++) {
-		if (ht_suppression_pattern_matches(rows[i].pattern, rows[i].name) != rows[i].matches)
+		if (ht_suppression_pattern_matches(rows[i].pattern, rows[i].name) !=
+		    rows[i].matches)
 			fail_msg("row %zu: %s", i, rows[i].pattern);
 	}
 }

@@ -325,7 +325,7 @@ class BoardTest(ProgramTest):
             board.backtraces = turn >= 8
             board.free(held.pop(0))
             held.append(board.malloc(tidy, 64, OTHER_SITE))
-            board.backtraces = turn >= 14
+            board.backtraces = turn >= 12
             board.malloc(leaky, 100, SITE)
             board.dump()
         self.assertEqual(self.suspects(board), [("growing", leaky, 16)])

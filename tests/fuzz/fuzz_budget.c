@@ -15,10 +15,12 @@ static struct ht_error *read_budget(struct ht_span input, struct ht_budget *ret)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	ht_scoped(ht_budget) budget = { 0 };
-	ht_owned(ht_error) *error = read_budget((struct ht_span){ (const char *)data, size }, &budget);
+	ht_owned(ht_error) *error =
+		read_budget((struct ht_span){ (const char *)data, size }, &budget);
 
 	ht_vector_for_each(section, &budget) {
-		if (!error && !section->has_limit[HT_MEASURE_BYTES] && !section->has_limit[HT_MEASURE_BLOCKS])
+		if (!error && !section->has_limit[HT_MEASURE_BYTES] &&
+		    !section->has_limit[HT_MEASURE_BLOCKS])
 			abort();
 	}
 	return 0;

@@ -20,7 +20,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	ht_error_destroy(read_suppressions((struct ht_span){ (const char *)data, size }, &list));
 	ht_vector_for_each(suppression, &list) {
 		bool anchored = strpbrk(suppression->pattern, "^$") != NULL;
-		if (!ht_suppression_pattern_matches(suppression->pattern, suppression->text) && !anchored)
+		if (!ht_suppression_pattern_matches(suppression->pattern, suppression->text) &&
+		    !anchored)
 			abort();
 	}
 	return 0;

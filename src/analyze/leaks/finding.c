@@ -51,10 +51,10 @@ static double seconds_per_dump(const struct ht_run *run, const struct ht_history
 {
 	const size_t *dumps = history->timeline.dumps;
 	size_t from = trend.first < trend.last ? trend.first : 0;
-	double seconds = run->dumps.items[dumps[trend.last]].seconds - run->dumps.items[dumps[from]].seconds;
+	double seconds =
+		run->dumps.items[dumps[trend.last]].seconds - run->dumps.items[dumps[from]].seconds;
 
-	return seconds > 0 ? seconds / (history->positions[trend.last] -
-					history->positions[from]) :
+	return seconds > 0 ? seconds / (history->positions[trend.last] - history->positions[from]) :
 			     NAN;
 }
 
@@ -73,7 +73,8 @@ static void tell_growth(struct ht_buffer *text, const struct ht_history *history
 		ht_buffer_printf(text, "Its blocks got larger %zu times", trend->rises);
 	else
 		ht_buffer_printf(text, "Went from %s to %s blocks in %zu step%s",
-				 ht_grouped(from->blocks).text, ht_grouped(to->blocks).text, trend->rises, ht_plural(trend->rises));
+				 ht_grouped(from->blocks).text, ht_grouped(to->blocks).text,
+				 trend->rises, ht_plural(trend->rises));
 	ht_buffer_printf(text, " since dump %zu", first);
 	if (!trend->by_size)
 		ht_buffer_add_text(text, series->has_freed ? ", among others that come and go" :

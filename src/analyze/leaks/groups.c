@@ -3,16 +3,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-static bool can_be_a_finding(const struct ht_track *track, const struct ht_owner *owner)
-{
-	bool changed = track->has_freed || track->steps.count != 1 || track->steps.items[0].point;
-
-	// Pool backing grows with the pools' blocks, which have owners of their own.
-	if (track->key.pid < 0 && track->key.pid != HT_PID_UNKNOWN)
-		return false;
-	return changed || owner->fate >= HT_FATE_GONE_LATER;
-}
-
 static struct ht_error *list_members(struct ht_members *members)
 {
 	const struct ht_history *history = members->history;
@@ -36,7 +26,8 @@ static struct ht_error *list_members(struct ht_members *members)
 			.blocks = members->block_order + start,
 			.block_count = ends[i] - start,
 		};
-		if (can_be_a_finding(track, member.owner))
+		// Pool backing grows with the pools' blocks, which have owners of their own.
+		if (track->key.pid >= 0 || track->key.pid == HT_PID_UNKNOWN)
 			HT_TRY(ht_vector_push(members, member));
 	}
 	return NULL;
@@ -268,7 +259,8 @@ struct ht_holding ht_holding_of(const struct ht_members *members, struct ht_trac
 	const struct ht_owner *last_holder = NULL;
 	struct ht_holding holding = {
 		.series = { .count = history->timeline.point_count,
-			    .positions = history->positions, .stride = history->stride },
+			    .positions = history->positions,
+			    .stride = history->stride },
 		.smallest_bytes = UINT64_MAX,
 		.maybe_tasks = true,
 	};

@@ -56,7 +56,8 @@ static size_t distance(const struct floor *floor, size_t from, size_t to)
 {
 	const struct ht_series *series = floor->series;
 
-	return HT_MAX(to - from, (size_t)(series->positions[to] - series->positions[from]) / series->stride);
+	return HT_MAX(to - from,
+		      (size_t)(series->positions[to] - series->positions[from]) / series->stride);
 }
 
 static size_t gap_before(const struct floor *floor, size_t rise)
@@ -95,7 +96,8 @@ static bool is_slow_beat(const struct floor *floor)
 	size_t gap = distance(floor, first, floor->at[floor->rises - 1]);
 
 	return floor->rises <= 2 && floor->end >= MIN_SLOW_DUMPS && gap > 1 &&
-	       floor->at[floor->rises - 1] - first <= MAX_SLOW_GAP && first - floor->start <= gap && rest_at_end(floor) < gap &&
+	       floor->at[floor->rises - 1] - first <= MAX_SLOW_GAP && first - floor->start <= gap &&
+	       rest_at_end(floor) < gap &&
 	       rise_by(floor, floor->rises - 1) ==
 		       (both_seen ? rise_by(floor, 0) : floor->values[floor->start]);
 }
@@ -117,7 +119,8 @@ static enum ht_shape shape_by_timing(struct floor *floor)
 	}
 
 	size_t lead = floor->at[0] - floor->start;
-	size_t span = distance(floor, floor->at[0], floor->at[floor->rises - 1]) + longest + floor->rose_at_start;
+	size_t span = distance(floor, floor->at[0], floor->at[floor->rises - 1]) + longest +
+		      floor->rose_at_start;
 	size_t rest = rest_at_end(floor);
 	// A leak rests until its next turn, and a long run of growth earns it a little longer.
 	size_t allowed_rest =
@@ -208,7 +211,8 @@ static enum ht_shape shape_by_count(const struct ht_series *series, struct floor
 	if (later_rise(floor) <= 1.5 * floor->noise || !old_blocks_survive(series, floor, lag))
 		return HT_SHAPE_NOISY;
 	// The last of so few rises may be blocks that are about to go.
-	if (floor->rises == 1 || (lag == 0 && floor->rises <= MIN_RISES && !is_even(floor, floor->rises - 2, 1.5, 0)))
+	if (floor->rises == 1 ||
+	    (lag == 0 && floor->rises <= MIN_RISES && !is_even(floor, floor->rises - 2, 1.5, 0)))
 		return HT_SHAPE_SHORT;
 	return HT_SHAPE_GROWING;
 }
@@ -231,7 +235,8 @@ static enum ht_shape shape_by_size(struct floor *floor)
 		return shape;
 	double rise = floor_along(floor, 1) - floor_along(floor, 0);
 	bool steady = floor->noise < SLACK_BYTES;
-	if (rise <= SLACK_BYTES * count_replaced(floor) || later_rise(floor) < (steady ? 1 : 4) * floor->noise)
+	if (rise <= SLACK_BYTES * count_replaced(floor) ||
+	    later_rise(floor) < (steady ? 1 : 4) * floor->noise)
 		return HT_SHAPE_FLAT;
 	if (shape != HT_SHAPE_GROWING || floor->rises >= MIN_BACKLOG_RISES)
 		return shape;
@@ -240,7 +245,9 @@ static enum ht_shape shape_by_size(struct floor *floor)
 	// A few buffers of chance sizes may well come in rising order, but seldom in even steps.
 	bool enough = floor->rises >= MIN_LATE_RISES || rise > 2 * SLACK_BYTES;
 	bool several = floor->series->levels[floor->end - 1].blocks > 1;
-	bool even = several && floor->rises < MIN_LATE_RISES ? is_even(floor, 0, 1.25, 0) : is_even(floor, 0, (double)floor->rises - 1, SLACK_BYTES);
+	bool even = several && floor->rises < MIN_LATE_RISES ?
+			    is_even(floor, 0, 1.25, 0) :
+			    is_even(floor, 0, (double)floor->rises - 1, SLACK_BYTES);
 	return enough && even ? HT_SHAPE_GROWING : HT_SHAPE_SHORT;
 }
 
@@ -369,7 +376,8 @@ static bool has_levelled_off(const struct ht_series *series)
 {
 	const struct ht_level *end = &series->levels[series->count - 1];
 
-	for (size_t back = 1; back <= HT_MAX(series->count / 2, 3) && back < series->count; back++) {
+	for (size_t back = 1; back <= HT_MAX(series->count / 2, 3) && back < series->count;
+	     back++) {
 		if ((end - back)->blocks != end->blocks)
 			return false;
 	}

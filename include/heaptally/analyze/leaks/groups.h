@@ -27,7 +27,7 @@ struct ht_member {
 };
 
 struct ht_members {
-	/** All tracks but those that a running owner never changed, and the allocator's own. */
+	/** All tracks but those of pool backing and of corrupt blocks. */
 	HT_VECTOR_OF(struct ht_member);
 	const struct ht_history *history;
 	struct ht_owners owners;
