@@ -3,8 +3,12 @@
 #include <math.h>
 #include <string.h>
 
-/* A UART without flow control drops what comes in a burst, so each byte waits for its echo. */
-static const double keystroke_seconds = 0.02;
+/*
+ * A UART without flow control drops what comes in a burst, and some drivers stall for good on a
+ * byte that follows hard on their echo. So each byte waits a while, and longer for an echo.
+ */
+static const double keystroke_seconds = 0.01;
+static const double echo_seconds = 0.02;
 /* A buffered syslog may still be printing when the prompt appears. */
 static const double settle_seconds = 0.03;
 static const double greeting_seconds = 0.5;
@@ -94,8 +98,9 @@ double ht_dialogue_deadline(const struct ht_dialogue *dialogue)
 {
 	switch (dialogue->state) {
 	case HT_DIALOGUE_TYPING:
-		return dialogue->since +
-		       (dialogue->heard || dialogue->typed == 0 ? 0 : keystroke_seconds);
+		if (dialogue->typed == 0)
+			return dialogue->since;
+		return dialogue->since + (dialogue->heard ? keystroke_seconds : echo_seconds);
 	case HT_DIALOGUE_RESTING:
 		if (dialogue->command_count == dialogue->setup_count)
 			return INFINITY;

@@ -60,7 +60,8 @@ static void test_bytes_wait_for_their_echo(void **state)
 
 	(void)state;
 	assert_string_equal(after(&bench, "nsh> ", 0.031), "p");
-	assert_string_equal(after(&bench, "p", 0), "s");
+	assert_string_equal(after(&bench, "p", 0.005), "");
+	assert_string_equal(after(&bench, "", 0.005), "s");
 	assert_string_equal(after(&bench, "", 0.01), "");
 	assert_string_equal(after(&bench, "", 0.015), "\n");
 }
