@@ -231,7 +231,8 @@ static struct ht_error *set_frames(struct ht_perf_images *images, uint32_t locat
 
 	if (!frames)
 		return &ht_out_of_memory;
-	memcpy(frames, source.items, source.count * sizeof(*frames));
+	for (uint32_t i = 0; i < source.count; i++)
+		frames[i] = source.items[i];
 	if (symbol)
 		frames[source.count - 1].function = symbol;
 	ht_stacks_set_frames(images->recording->stacks, location, frames, source.count);

@@ -31,6 +31,19 @@ static struct ht_error *warn_of_callers(const struct ht_perf_reader *reader)
 	return NULL;
 }
 
+static struct ht_error *warn_of_trace(const struct ht_perf_reader *reader)
+{
+	static const char trace[] = "its hardware trace (AUXTRACE: Intel PT, CoreSight or Arm SPE) "
+				    "is not read; 'perf inject --itrace' turns it into samples";
+	const struct ht_recording *recording = reader->recording;
+
+	if (!reader->has_hardware_trace)
+		return NULL;
+	if (reader->samples == 0)
+		return ht_error_input("%s: %s", recording->name, trace);
+	return ht_warn(recording->warnings, "unread-feature", "%s: %s", recording->name, trace);
+}
+
 static struct ht_error *warn_of_gaps(const struct ht_perf_reader *reader, const char *shortfall)
 {
 	const struct ht_recording *recording = reader->recording;
@@ -49,14 +62,7 @@ static struct ht_error *warn_of_gaps(const struct ht_perf_reader *reader, const 
 			       "low; record with a lower -F",
 			       recording->name, ht_grouped((int64_t)reader->throttles).text,
 			       ht_plural(reader->throttles)));
-	if (!reader->has_hardware_trace)
-		return NULL;
-
-	static const char trace[] = "its hardware trace (AUXTRACE: Intel PT, CoreSight or Arm SPE) "
-				    "is not read; 'perf inject --itrace' turns it into samples";
-	if (reader->samples == 0)
-		return ht_error_input("%s: %s", recording->name, trace);
-	return ht_warn(recording->warnings, "unread-feature", "%s: %s", recording->name, trace);
+	return NULL;
 }
 
 struct ht_error *ht_perf_data_read(struct ht_recording *recording, struct ht_source *source,
@@ -82,6 +88,7 @@ struct ht_error *ht_perf_data_read(struct ht_recording *recording, struct ht_sou
 	if (reader.last_sample_ns)
 		recording->duration_seconds =
 			(double)(reader.last_sample_ns - reader.first_sample_ns) / 1e9;
+	HT_TRY(warn_of_trace(&reader));
 	HT_TRY(warn_of_gaps(&reader, shortfall));
 	return warn_of_callers(&reader);
 }
