@@ -14,7 +14,7 @@
 
 #define PERF_TOP_COMMANDS(X) X(perf_top)
 
-#define PERF_COMPARING_COMMANDS(X)
+#define PERF_COMPARING_COMMANDS(X) X(perf_buckets) X(perf_diff) X(perf_run)
 
 #define PERF_CODE_COMMANDS(X) X(perf_hotspots) X(perf_heatmap)
 

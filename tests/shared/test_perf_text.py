@@ -75,6 +75,8 @@ class ScriptText(ProgramTest):
 
     def test_odd_names(self):
         log = SHARED_LOGS / "reported/29-perf-script-odd-names.log"
-        self.assertEqual(self.folded(log), dict(answers(log.with_suffix(".expected.json")))["stacks"])
+        self.assertEqual(
+            self.folded(log), dict(answers(log.with_suffix(".expected.json")))["stacks"]
+        )
         self.assertEqual(self.json("perf", "top", log, "--comm", "Disk Writer 2")["samples"], 3)
         self.assertEqual(self.json("perf", "top", log, "--dso", "[JIT app cache]")["samples"], 2)
