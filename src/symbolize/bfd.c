@@ -19,6 +19,10 @@ struct backend {
 	struct ht_foreign_frames frames;
 };
 
+/** Present only in a build with LeakSanitizer. */
+__attribute__((weak)) void __lsan_disable(void);
+__attribute__((weak)) void __lsan_enable(void);
+
 /** The library would print its complaints, with text from the ELF in them. */
 static void stay_silent(const char *format, va_list arguments)
 {
@@ -123,9 +127,17 @@ static struct ht_error *name_locked(struct backend *backend, struct ht_lookup *l
 	const char *function = NULL;
 	unsigned line = 0;
 
-	if (!section ||
-	    !bfd_find_nearest_line(backend->file, section, backend->symbols,
-				   lookup->address - code->address, &file, &function, &line))
+	if (!section)
+		return NULL;
+	// The library loads .debug_rnglists here, and release 2.40 never frees it.
+	if (__lsan_disable)
+		__lsan_disable();
+	bool found =
+		bfd_find_nearest_line(backend->file, section, backend->symbols,
+				      lookup->address - code->address, &file, &function, &line);
+	if (__lsan_enable)
+		__lsan_enable();
+	if (!found)
 		return NULL;
 	do
 		HT_TRY(ht_foreign_frames_add(&backend->frames, function, file, line));
