@@ -20,7 +20,7 @@ static const struct ht_column coverage_columns[] = {
 	{ "pages", "Pages", HT_TYPE_COUNT, HT_COLUMN_STRONG },
 	{ "functions", "Functions", HT_TYPE_COUNT, HT_COLUMN_OPTIONAL },
 	{ "function_bytes", "Their bytes", HT_TYPE_BYTES, HT_COLUMN_OPTIONAL },
-	{ "pages_if_ordered", "Pages if ordered", HT_TYPE_COUNT, HT_COLUMN_OPTIONAL },
+	{ "pages_if_ordered", "Pages they fill", HT_TYPE_COUNT, HT_COLUMN_OPTIONAL },
 	{ 0 },
 };
 

@@ -90,7 +90,7 @@ APART static void *work(void *rounds)
 	return NULL;
 }
 
-static void *start_thread(void *rounds)
+static void *run_thread(void *rounds)
 {
 	prctl(PR_SET_NAME, "pool: worker 1");
 	return work(rounds);
@@ -105,7 +105,7 @@ int main(int argc, char *argv[])
 		return work(&rounds) != NULL;
 	if (fork() == 0)
 		_exit(work(&rounds) != NULL);
-	pthread_create(&thread, NULL, start_thread, &rounds);
+	pthread_create(&thread, NULL, run_thread, &rounds);
 	work(&rounds);
 	pthread_join(thread, NULL);
 	wait(NULL);
