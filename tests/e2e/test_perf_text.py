@@ -1,0 +1,115 @@
+"""The text of perf script and perf report, in shapes that are easy to misread."""
+
+from program import ProgramTest, warning_codes
+
+HEADING = "# Samples: {} of event '{}'\n# Event count (approx.): {}\n"
+COLUMNS = (
+    "# Overhead  Command   Shared Object  Symbol\n# ........  ........  .............  ......\n"
+)
+
+
+def row(percent, symbol, comm="app"):
+    return f"  {percent:7.2f}%  {comm:8}  {'app':13}  [.] {symbol}\n"
+
+
+def sample(symbol, comm="app", event="cpu-clock"):
+    return f"{comm:>16}  4410  8200.110100:    1000000 {event}:      5572dc42f028 {symbol}\n"
+
+
+class TextTest(ProgramTest):
+    def top(self, text, *options):
+        return self.json("perf", "top", self.write("in.txt", text), *options)
+
+    def column(self, report, key):
+        return {function["name"]: function[key] for function in report["functions"]}
+
+
+class Script(TextTest):
+    def test_names_and_objects(self):
+        for printed, name, dso in [
+            ("f+0x28 (/opt/a (x)/b (y))", "f", "b (y)"),
+            ("g(void (*)(int))", "g(void (*)(int))", None),
+            ("std::function<void (int)>::swap (app)", "std::function<void (int)>::swap", "app"),
+            ("operator+ (/lib/a.so (deleted))", "operator+", "a.so"),
+            ("add+0x1 (/lib/a.so+0x10) ilen: 2 insn: f3 aa", "add", "a.so"),
+            ("[unknown] ([unknown])", None, None),
+            ("x+0x0 (/data)     7f68458a0a2a memset+0x6a (/lib/c.so)", "memset", "c.so"),
+        ]:
+            with self.subTest(printed):
+                self.assertEqual(self.column(self.top(sample(printed)), "dso"), {name: dso})
+
+    def test_thread_names(self):
+        for line, comm in [
+            (sample("f", "w 1 [2] 3"), "w 1 [2] 3"),
+            ("   pool worker 1      5572dc42f028 f\n", "pool worker 1"),
+            ("   pool worker 1     7    1000000      5572dc42f028 f\n", "pool worker 1"),
+            ("              dd      5572dc42f028 f\n", "dd"),
+            ("pool 1 7 [001] 8.110100: 1000 cycles: 5572dc42f028 f (/a)\n", "pool 1"),
+        ]:
+            with self.subTest(line):
+                report = self.top(line)
+                self.assertEqual([thread["name"] for thread in report["threads"]], [comm])
+                self.assertEqual(self.column(report, "self_samples"), {"f": 1})
+
+    def test_chains_however_they_are_indented(self):
+        for indent in "\t            ", " " * 20, "":
+            head = "app  4410  8200.110100:    1000000 cpu-clock: "
+            frames = ["4028 mix+0x8 (inlined)", "4028 hot+0x8 (/a)", "6057 alias+0x1 (inlined)"]
+            text = "\r\n".join([head, *(indent + frame for frame in frames), "", ""]) * 2
+            done = self.heaptally("perf", "top", "-", "--format", "folded", stdin=text)
+            self.assertEqual((done.stdout, done.stderr), ("alias;hot;mix 2\n", ""))
+
+    def test_events_are_never_added(self):
+        text = sample("f") + sample("g", event="page-faults") * 2
+        self.assertEqual(self.column(self.top(text), "self_seconds"), {"f": 0.001})
+        faults = self.top(text, "--event", "page-faults")
+        self.assertEqual(self.column(faults, "self_seconds"), {"g": None})
+
+    def test_torn_lines_are_told_and_left_out(self):
+        whole = sample("hot_a+0x1 (/a)")
+        report = self.top(whole[-40:] + whole * 3 + "Processed 9 events\n" + whole[:-12])
+        self.assertEqual(self.column(report, "self_samples"), {"hot_a": 3})
+        self.assertEqual(warning_codes(report), ["damaged-lines"])
+        self.assertIn("in.txt:1: this line and 2 more", report["warnings"][0]["message"])
+
+
+class Report(TextTest):
+    def test_a_clocks_samples_are_recovered_from_the_percentages(self):
+        rows = row(75.98, "f") + row(24.02, "g")
+        report = self.top(HEADING.format("1K", "cpu-clock", 1228 * 1001001) + COLUMNS + rows)
+        self.assertEqual(self.column(report, "self_samples"), {"f": 933, "g": 295})
+
+    def test_what_the_text_cannot_tell_is_unknown(self):
+        rows = row(50.01, "f") + row(50, "g")
+        report = self.top(HEADING.format("12K", "cycles", 10**9) + COLUMNS + rows)
+        self.assertEqual(self.column(report, "self_samples"), {"f": None, "g": None})
+        self.assertEqual((report["samples_rounded"], report["cpu_seconds"]), (True, None))
+
+    def test_missing_rows_do_not_swell_the_others(self):
+        report = self.top(HEADING.format("40K", "cpu-clock", 10**9) + COLUMNS + row(60, "f"))
+        self.assertEqual(self.column(report, "self_percent"), {"f": 60})
+        self.assertEqual(self.column(report, "self_seconds"), {"f": 0.6})
+        self.assertEqual(warning_codes(report), ["partial-report"])
+
+    def test_a_group_of_unlike_events_has_no_seconds(self):
+        heading = HEADING.format(111, "anon group { cpu-clock, page-faults }", 327761498)
+        text = heading + "# Overhead;Symbol\n 75.00% 0.00% ;[.] f\n 25.00% 100.00% ;[.] g\n"
+        self.assertEqual(self.column(self.top(text), "self_seconds"), {"f": None, "g": None})
+        faults = self.top(text, "--event", "page-faults")
+        self.assertEqual(self.column(faults, "self_percent"), {"g": 100})
+
+    def test_rows_without_their_heading(self):
+        rows = row(70, "a b", comm="pool 1") + row(30, "0x0000000000152bf1")
+        report = self.top(rows)
+        self.assertEqual(self.column(report, "self_percent"), {"a b": 70, None: 30})
+        self.assertEqual(warning_codes(report), ["no-heading"])
+        self.assert_fails(3, ["200.00%"], "perf", "top", "-", stdin=rows * 2)
+
+    def test_a_table_that_cannot_be_used_is_an_error(self):
+        heading = HEADING.format(9, "cpu-clock", 9000)
+        for text, words, *options in [
+            (heading + COLUMNS + "nothing\n", "no row"),
+            (heading + "# Children;Symbol\n 9.00% ;[.] f\n", "no Self"),
+            (heading + "# Overhead;Symbol\n 9.00% ;[.] f\n", "no Command", "--comm", "a"),
+        ]:
+            self.assert_fails(3, [words], "perf", "top", "-", *options, stdin=text)
