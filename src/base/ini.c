@@ -67,7 +67,10 @@ static struct ht_error *parse_line(struct parser *parser, struct ht_span line,
 		char start[INI_MAX_LINE / 2];
 		snprintf(start, sizeof(start), "%s", text);
 		ht_buffer_clear(&parser->key);
-		if (ini_parse_string(start, hold_key, &parser->key) != 0 || !parser->key.count)
+		int status = ini_parse_string(start, hold_key, &parser->key);
+		HT_TRY(ht_buffer_check(&parser->line));
+		HT_TRY(ht_buffer_check(&parser->key));
+		if (status != 0 || !parser->key.count)
 			return ht_error_usage("expected 'key = value' or '[section]', not '%.60s'",
 					      text);
 		ret->key = ht_buffer_text(&parser->key);

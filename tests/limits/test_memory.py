@@ -30,7 +30,7 @@ class FailedAllocationTest(ProgramTest):
                 refusals += 1
             elif (done.returncode, done.stdout) != (right.returncode, right.stdout):
                 faults.append((number, done.returncode, done.stderr[-200:]))
-        self.assertEqual(faults, [], arguments)
+        self.assertEqual(faults[:3], [], arguments)
         self.assertGreater(refusals, 10)
 
     def test_heap_in_every_format(self):

@@ -28,7 +28,7 @@ class InstallTest(ProgramTest):
         clone, stage = self.scratch / "clone", self.scratch / "stage dir"
         run("git", "clone", "-q", ROOT.as_uri(), clone)
         place = "PREFIX=/opt/ht", f"DESTDIR={stage}"
-        run("make", JOBS, "install", *place, "CFLAGS=-O0", cwd=clone)
+        run("make", "-s", JOBS, "install", *place, "CFLAGS=-O0", cwd=clone)
         for path in (
             "man/man1/heaptally.1",
             "zsh/site-functions/_heaptally",
@@ -44,7 +44,7 @@ class InstallTest(ProgramTest):
         run("make", "dist", f"BUILD={self.scratch}", cwd=ROOT)
         shutil.unpack_archive(next(self.scratch.glob("heaptally-*.tar.gz")), self.scratch / "src")
         (source,) = (self.scratch / "src").iterdir()
-        run("make", JOBS, "deb", cwd=source)
+        run("make", "-s", JOBS, "deb", cwd=source)
         deb = shutil.move(next((source / "build").glob("*.deb")), self.scratch)
         shutil.rmtree(source)
         self.assertRegex(run("dpkg-deb", "--field", deb, "Depends"), "libdw1")
@@ -88,8 +88,8 @@ class InstallTest(ProgramTest):
 
 class GeneratedTest(ProgramTest):
     COMPLETIONS = {
-        "hea": ["heap"],
-        "perf hot": ["hotspots"],
+        "dum": ["dumps"],
+        "perf t": ["top"],
         "heap --by si": ["site", "size"],
         "perf top --calle": ["--callees", "--callers"],
         "frag --format m": ["markdown"],
@@ -126,9 +126,11 @@ class GeneratedTest(ProgramTest):
         self.generated("zsh", "_heaptally")
         script = r"""
             zmodload zsh/zpty; zpty shell zsh -f -i
-            zpty -w shell "fpath=($1 \$fpath); autoload compinit; compinit -u -D; PS1=; unsetopt list_ambiguous"
-            zpty -w shell "heaptally $2"$'\t\C-u'"echo THE''END"
-            zpty -r shell seen '*THEEND*'; print -r -- $seen
+            zpty -w shell "fpath=($1 \$fpath); autoload compinit; compinit -u -D"
+            zpty -w shell "PS1=; unsetopt list_ambiguous; echo SET''UP"
+            zpty -r shell seen '*SETUP*'
+            zpty -n -w shell "heaptally $2"$'\t'
+            zpty -r shell seen "*$3*"; print -r -- $seen
         """
         for typed, words in self.COMPLETIONS.items():
             shown = run(
@@ -137,8 +139,7 @@ class GeneratedTest(ProgramTest):
                 "-c",
                 script,
                 "zsh",
-                self.scratch,
-                typed,
+                self.scratch, typed, words[-1],
                 timeout=60,
                 env={**os.environ, "TERM": "dumb"},
             )
