@@ -19,7 +19,9 @@ def make_stacks(count: int, addresses: Sequence[int], rng: random.Random) -> lis
     return list(stacks)
 
 
-def table(blocks: int, stacks: Sequence[str], shared: bool, rng: random.Random) -> Iterator[str]:
+def table(
+    blocks: int, stacks: Sequence[str], shared: bool, base: int, rng: random.Random
+) -> Iterator[str]:
     """Every stack is used. If they are shared, any task may allocate through any of them."""
     chosen = [block % len(stacks) for block in range(blocks)]
     sequences = list(range(2, blocks + 2))
@@ -30,7 +32,7 @@ def table(blocks: int, stacks: Sequence[str], shared: bool, rng: random.Random) 
     yield HEADER
     for stack, sequence, size in zip(chosen, sequences, rng.choices(SIZES, k=blocks)):
         pid = 1 + (rng.randrange(TASKS) if shared else stack % TASKS)
-        address = 0x20000000 + total
+        address = base + total
         yield f"{pid:6}{size:12}{OVERHEAD:9}{sequence:12}{address:#11x} {stacks[stack]}"
         total += size
     yield "  Total Blks  Total Size"
@@ -45,6 +47,7 @@ def write_log(
     addresses: Sequence[int] | None = None,
     syslog: bool = False,
     shared: bool = False,
+    base: int = 0x20000000,
 ) -> Path:
     """The same heap, dumped several times. Frames are drawn from the addresses, if given."""
     rng = random.Random(1)
@@ -53,7 +56,7 @@ def write_log(
     with open(path, "w", newline="") as log:
         for _ in range(dumps):
             log.write("nsh> memdump\r\n")
-            for line in table(blocks, backtraces, shared, random.Random(2)):
+            for line in table(blocks, backtraces, shared, base, random.Random(2)):
                 if syslog:
                     microseconds += 137
                     log.write(f"[{microseconds / 1e6:12.6f}] [ 3] [  INFO] ")

@@ -79,6 +79,20 @@ struct ht_error *ht_dumps_warn_of_left_out(const struct ht_run *run, struct ht_w
 		       "%zu dumps in all are left out; 'heaptally dumps' tells why", count);
 }
 
+struct ht_error *ht_dump_warn_of_lost_backtraces(const struct ht_run *run, size_t index,
+						 struct ht_warnings *warnings)
+{
+	const struct ht_dump *dump = &run->dumps.items[index];
+
+	if (!dump->lost_backtraces)
+		return NULL;
+	return ht_warn(warnings, "damaged-backtraces",
+		       "%s:%" PRIu64 ": dump %zu has %" PRIu64
+		       " block%s whose backtrace is damaged",
+		       dump->place.file, dump->first_damaged_line, index + 1, dump->lost_backtraces,
+		       ht_plural(dump->lost_backtraces));
+}
+
 static struct ht_error *warn_of_passed_over(const struct ht_run *run, size_t chosen,
 					    struct ht_warnings *warnings)
 {
@@ -127,6 +141,7 @@ struct ht_error *ht_choice_finish(struct ht_choice *choice, const struct ht_run 
 	if (choice->snapshot.profile)
 		ht_run_name_tasks(run, index, choice->snapshot.profile);
 	HT_TRY(ht_dump_warn_unless_whole(run, index, warnings));
+	HT_TRY(ht_dump_warn_of_lost_backtraces(run, index, warnings));
 	return choice->number ? NULL : warn_of_passed_over(run, index, warnings);
 }
 

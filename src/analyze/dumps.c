@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "heaptally/analyze/choose.h"
 #include "heaptally/base/buffer.h"
 #include "heaptally/base/number.h"
 
@@ -190,11 +191,7 @@ static struct ht_error *warn_of_losses(const struct ht_run *run, struct ht_warni
 				       "%s: dump %zu is incomplete: %s", dump->place.file, number,
 				       dump->shortfall));
 		else
-			HT_TRY(ht_warn(warnings, "damaged-backtraces",
-				       "%s:%" PRIu64 ": dump %zu has %" PRIu64
-				       " block%s whose backtrace is damaged",
-				       dump->place.file, dump->first_damaged_line, number,
-				       dump->lost_backtraces, ht_plural(dump->lost_backtraces)));
+			HT_TRY(ht_dump_warn_of_lost_backtraces(run, number - 1, warnings));
 	}
 	if (count <= MOST_WARNINGS)
 		return NULL;

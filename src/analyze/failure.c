@@ -119,10 +119,8 @@ static void put_failure(struct ht_result *table, const struct ht_run *run, size_
 void ht_put_failures(struct ht_result *table, const struct ht_run *run,
 		     struct ht_space_at_dump known, size_t top)
 {
-	size_t left = 0;
+	size_t left = ht_run_count_events(run, HT_EVENT_ALLOCATION_FAILED);
 
-	ht_vector_for_each(event, &run->events)
-		left += event->kind == HT_EVENT_ALLOCATION_FAILED;
 	if (left > top)
 		ht_result_set_note(table, "and %zu before these; --top 0 shows all", left - top);
 	for (size_t i = 0; i < run->events.count; i++) {

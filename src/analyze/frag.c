@@ -141,10 +141,8 @@ const struct ht_snapshot *ht_frag_used(const struct ht_frag *frag, const struct 
 
 bool ht_frag_is_possible(const struct ht_frag *frag, const struct ht_run *run)
 {
-	bool failed = false;
+	bool failed = ht_run_count_events(run, HT_EVENT_ALLOCATION_FAILED) > 0;
 
-	ht_vector_for_each(event, &run->events)
-		failed |= event->kind == HT_EVENT_ALLOCATION_FAILED;
 	return ht_frag_free(frag, run) || ht_frag_used(frag, run) || (failed && !frag->number);
 }
 

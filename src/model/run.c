@@ -35,6 +35,15 @@ const char *ht_dump_kind_name(enum ht_dump_kind kind)
 	return names[kind];
 }
 
+size_t ht_run_count_events(const struct ht_run *run, enum ht_event_kind kind)
+{
+	size_t count = 0;
+
+	ht_vector_for_each(event, &run->events)
+		count += event->kind == kind;
+	return count;
+}
+
 /** How many listings lie between a task's and a dump; of two as near, the earlier is nearer. */
 static size_t distance(const struct ht_task *task, const struct ht_dump *dump)
 {

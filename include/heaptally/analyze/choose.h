@@ -35,6 +35,9 @@ const char *ht_run_log_name(const struct ht_run *run);
 /** The error for a --dump that is past the last one. */
 struct ht_error *ht_dump_missing(const struct ht_run *run, uint64_t number);
 
+/** Warns `damaged-backtraces` if blocks of the dump lost theirs. */
+struct ht_error *ht_dump_warn_of_lost_backtraces(const struct ht_run *run, size_t index,
+						 struct ht_warnings *warnings);
 /** Warns `incomplete-dump`, with the place and the reason, unless the dump is whole. */
 struct ht_error *ht_dump_warn_unless_whole(const struct ht_run *run, size_t index,
 					   struct ht_warnings *warnings);

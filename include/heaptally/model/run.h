@@ -170,6 +170,8 @@ HT_DEFINE_OWNED(ht_run)
 /** "used", "pid", "seq" and so on, as JSON has them. */
 const char *ht_dump_kind_name(enum ht_dump_kind kind);
 
+size_t ht_run_count_events(const struct ht_run *run, enum ht_event_kind kind);
+
 /** The name of the task that had @p pid at a dump, from the nearest `ps` of its boot, or NULL. */
 const char *ht_run_task_name(const struct ht_run *run, size_t dump, int32_t pid);
 /** Names the labels of a dump's profile. A later `ps` counts too, so call it after reading. */

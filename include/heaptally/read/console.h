@@ -33,6 +33,8 @@ struct ht_console_options {
 	/** May be NULL. */
 	ht_dump_fn *on_dump;
 	void *context;
+	/** For ht_logs_read(): whether a log with a failed allocation may lack dumps. */
+	bool failure_suffices;
 	/** Worker threads for large inputs; 0 is one. The result is the same for any number. */
 	unsigned jobs;
 };

@@ -13,7 +13,8 @@ static struct ht_error *run_frag(struct ht_context *context)
 	ht_owned(ht_result) *result = NULL;
 	ht_scoped(ht_frag) frag = { .number = (uint64_t)ht_args_integer(args, &ht_option_dump, 0) };
 	ht_scoped(ht_heap_map) map = { 0 };
-	struct ht_console_options reading = { HT_DETAIL_BLOCKS, ht_frag_offer, &frag };
+	struct ht_console_options reading = { HT_DETAIL_BLOCKS, ht_frag_offer, &frag,
+					      .failure_suffices = true };
 
 	HT_TRY(ht_firmware_open(context, &ht_option_elf, &firmware));
 	HT_TRY(ht_logs_read(context, args->operands.items, args->operands.count, firmware->stacks,
