@@ -38,6 +38,11 @@ struct ht_error *ht_site_add_builtin_wrappers(struct ht_patterns *wrappers)
 	return ht_patterns_add_list(wrappers, builtin_wrappers);
 }
 
+static const char *function_at(const struct ht_stacks *stacks, struct ht_stack stack, size_t index)
+{
+	return ht_location_container(&stacks->locations.items[stack.locations[index]])->function;
+}
+
 /*
  * When NuttX skips no frames, the first one is the unwinder's own pc moved back as if it were a
  * return address, which lands in whatever function precedes the unwinder.
@@ -46,9 +51,27 @@ static bool starts_beside_unwinder(const struct ht_stacks *stacks, struct ht_sta
 {
 	if (stack.depth < 2)
 		return false;
-	const char *second =
-		ht_location_container(&stacks->locations.items[stack.locations[1]])->function;
+	const char *second = function_at(stacks, stack, 1);
 	return second && (!strcmp(second, "sched_backtrace") || !strcmp(second, "up_backtrace"));
+}
+
+/*
+ * An unwinder that scans the stack also finds what the allocator's own earlier calls left there.
+ * Up to its public function, a lone frame with more of the allocator outside it is one of those.
+ */
+static size_t skip_stale(const struct ht_stacks *stacks, const struct ht_patterns *wrappers,
+			 struct ht_stack stack, size_t first)
+{
+	for (size_t i = first, end = first + 2; i < stack.depth && i < end; i++) {
+		const char *function = function_at(stacks, stack, i);
+		if (!ht_patterns_match(wrappers, function))
+			continue;
+		first = i;
+		end = i + 3;
+		if (strncmp(function, "mm_", strlen("mm_")) != 0 && !strstr(function, "backtrace"))
+			break;
+	}
+	return first;
 }
 
 struct ht_site ht_site_find(const struct ht_stacks *stacks, const struct ht_patterns *wrappers,
@@ -57,6 +80,8 @@ struct ht_site ht_site_find(const struct ht_stacks *stacks, const struct ht_patt
 	struct ht_stack whole = ht_stacks_get(stacks, stack);
 	size_t first_location = starts_beside_unwinder(stacks, whole);
 
+	if (stacks->has_stale_frames)
+		first_location = skip_stale(stacks, wrappers, whole, first_location);
 	for (struct ht_frame_walk walk = ht_frame_walk_start(stacks, stack);
 	     ht_frame_walk_next(&walk);) {
 		const struct ht_frame *frame = walk.frame;

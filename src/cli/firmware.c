@@ -239,12 +239,14 @@ void ht_firmware_destroy(struct ht_firmware *firmware)
 
 struct ht_error *ht_firmware_calibrate(struct ht_firmware *firmware)
 {
-	const struct ht_stacks *stacks = firmware->stacks;
-	ht_scoped_vector(uint32_t) stale = { 0 };
+	struct ht_stacks *stacks = firmware->stacks;
+	ht_scoped_vector(uint32_t) named = { 0 };
 
 	if (firmware->images.count == 0)
 		return NULL;
 	HT_TRY(ht_calibration_update(&firmware->calibration));
+	stacks->has_stale_frames =
+		ht_calibration_unwinder(&firmware->calibration, HT_ADDRESS_PRINTED)->finds_stale;
 	if (firmware->named_revision == firmware->calibration.revision)
 		return NULL;
 
@@ -252,9 +254,9 @@ struct ht_error *ht_firmware_calibrate(struct ht_firmware *firmware)
 	for (uint32_t i = 0; i < stacks->locations.count; i++) {
 		const struct ht_location *location = &stacks->locations.items[i];
 		if (location->wanted && location->kind != HT_ADDRESS_NONE)
-			HT_TRY(ht_vector_push(&stale, i));
+			HT_TRY(ht_vector_push(&named, i));
 	}
-	return name_locations(firmware, stale.items, stale.count);
+	return name_locations(firmware, named.items, named.count);
 }
 
 struct ht_error *ht_firmware_check(struct ht_firmware *firmware, struct ht_context *context)

@@ -41,6 +41,8 @@ struct frame {
 	const struct ht_loaded_image *image;
 	const struct ht_unwinder *unwinder;
 	const struct ht_frame_evidence *evidence;
+	/** A miss that one slip would make of a common frame, which noise strikes most often. */
+	bool resembles_common;
 };
 
 /** By printed address. */
@@ -157,7 +159,7 @@ static bool is_one_slip_from(uint64_t damaged, uint64_t sound)
 
 /** Whether the log also holds the frame's one backtrace with that frame intact. */
 static bool has_intact_twin(const struct ht_stacks *stacks, const struct frames *frames,
-			    const struct frame *miss)
+			    struct frame *miss)
 {
 	struct ht_stack stack = ht_stacks_get(stacks, miss->evidence->stack);
 	uint32_t twin[CONFIG_MAX_FRAMES];
@@ -169,6 +171,7 @@ static bool has_intact_twin(const struct ht_stacks *stacks, const struct frames 
 	ht_vector_for_each(sound, frames) {
 		if (sound->fit != FIT_CALL || !is_one_slip_from(miss->printed, sound->printed))
 			continue;
+		miss->resembles_common |= sound->evidence->stack_count > 1;
 		for (size_t i = 0; i < stack.depth; i++)
 			twin[i] = stack.locations[i] == miss->location ? sound->location :
 									 stack.locations[i];
@@ -213,16 +216,16 @@ static bool has_moved_code(const struct frames *frames, const struct ht_elf *elf
 			continue;
 		}
 
-		bool in_thread = frame->evidence->in_thread;
-		bool repeated = frame->evidence->stack_count > 1 && !in_thread;
+		bool doubtful = frame->evidence->in_thread || frame->resembles_common;
+		bool repeated = frame->evidence->stack_count > 1 && !doubtful;
 		weight += repeated ? WEIGHT_REPEATED_MISS : WEIGHT_MISS;
 		// Hand-written code that fakes a return address does so at the ends of a backtrace.
 		if (repeated && frame->evidence->inner)
 			previous = frame;
 		if (weight >= WEIGHT_PROOF ||
-		    (previous && !in_thread && fit_when_shifted(previous, frame, isa)))
+		    (previous && !doubtful && fit_when_shifted(previous, frame, isa)))
 			return true;
-		previous = frame;
+		previous = doubtful ? NULL : frame;
 	}
 	return false;
 }

@@ -126,9 +126,10 @@ static struct ht_error *start_unwinder(struct reader *reader, struct ht_span nam
 static struct ht_error *read_unwinder_key(struct ht_unwinder *unwinder,
 					  const struct ht_ini_entry *entry)
 {
-	enum { POINTS_AT, CLEAR, SET, ADD };
-	static const char *const keys[] = { "points-at", "clear", "set", "add", NULL };
+	enum { POINTS_AT, STALE, CLEAR, SET, ADD };
+	static const char *const keys[] = { "points-at", "stale", "clear", "set", "add", NULL };
 	static const char *const places[] = { "return", "call", NULL };
+	static const char *const answers[] = { "no", "yes", NULL };
 	bool negative = entry->value[0] == '-';
 	uint64_t distance = 0;
 	size_t index = 0;
@@ -138,6 +139,10 @@ static struct ht_error *read_unwinder_key(struct ht_unwinder *unwinder,
 	case POINTS_AT:
 		HT_TRY(choose("place", entry->value, places, &index));
 		unwinder->points_at_call = index == 1;
+		return NULL;
+	case STALE:
+		HT_TRY(choose("answer", entry->value, answers, &index));
+		unwinder->finds_stale = index == 1;
 		return NULL;
 	case CLEAR:
 		return read_number(entry, &unwinder->clear_bits);

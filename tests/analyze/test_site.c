@@ -5,6 +5,29 @@
 #include "heaptally/analyze/site.h"
 #include "support/named_stack.h"
 
+static void stale_frames_inside_the_allocator_are_no_sites(void **state)
+{
+	static const char *const rows[][2] = {
+		{ "up_backtrace mcount sched_backtrace gettid mm_malloc malloc work", "work" },
+		{ "gettid mm_malloc nxsem_wait mm_zalloc mm_calloc calloc post", "post" },
+		{ "mm_malloc malloc work mm_malloc main", "work" },
+		{ "mm_malloc work main malloc", "work" },
+		{ "work main malloc", "work" },
+		{ "mm_malloc malloc sample_new+poll", "sample_new" },
+	};
+	ht_owned(ht_stacks) *stacks = NULL;
+	ht_scoped(ht_patterns) wrappers = { 0 };
+
+	(void)state;
+	assert_ok(ht_stacks_create(&stacks));
+	assert_ok(ht_site_add_builtin_wrappers(&wrappers));
+	stacks->has_stale_frames = true;
+	for (size_t i = 0; i < HT_COUNT_OF(rows); i++) {
+		uint32_t stack = add_named_stack(stacks, rows[i][0]);
+		assert_string_equal(ht_site_find(stacks, &wrappers, stack).function, rows[i][1]);
+	}
+}
+
 static void the_site_is_the_first_function_outside_the_allocator(void **state)
 {
 	static const char *const rows[][3] = {
@@ -82,6 +105,7 @@ static void stacks_match_however_the_build_inlines_and_clones(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(stale_frames_inside_the_allocator_are_no_sites),
 		cmocka_unit_test(the_site_is_the_first_function_outside_the_allocator),
 		cmocka_unit_test(stacks_match_however_the_build_inlines_and_clones),
 	};

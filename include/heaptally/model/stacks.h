@@ -77,6 +77,8 @@ struct ht_stacks {
 	/** Set by the command line layer. Without one, addresses stay bare. */
 	ht_namer_fn *namer;
 	void *namer_context;
+	/** Set with the names: whether backtraces also hold calls that had returned. */
+	bool has_stale_frames;
 
 	/** For function, file and other names that must last as long as the table. */
 	struct ht_intern strings;

@@ -17,6 +17,8 @@ struct ht_unwinder {
 	const char *name;
 	/** Whether a frame, once restored, is the call itself and not the address after it. */
 	bool points_at_call;
+	/** Whether it also prints calls that have returned. */
+	bool finds_stale;
 	/** What restores a frame, in this order. */
 	uint64_t clear_bits;
 	uint64_t set_bits;
