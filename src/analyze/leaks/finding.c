@@ -181,7 +181,7 @@ struct ht_error *ht_leak_findings_add(struct ht_leak_findings *findings,
 	const struct ht_live_block *newest = ruling->holding->newest;
 	struct ht_leak leak = {
 		.verdict = ruling->verdict,
-		.task = ht_owners_find(&members->owners, newest->track->key.pid)->task,
+		.task = ht_owners_find(&members->owners, newest->owner)->task,
 		.task_count = ruling->holding->task_count,
 		.stack = ruling->ground == HT_GROUND_TASK_TREND ? HT_STACK_EMPTY :
 								  newest->block.stack,

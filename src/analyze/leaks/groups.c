@@ -11,14 +11,14 @@ static struct ht_error *list_members(struct ht_members *members)
 	if (!ends)
 		return &ht_out_of_memory;
 	ht_vector_for_each(live, &history->blocks)
-		ends[live->track->index + 1]++;
+		ends[live->track + 1]++;
 	for (size_t i = 0; i < history->tracks.count; i++)
 		ends[i + 1] += ends[i];
 	for (size_t i = 0; i < history->blocks.count; i++)
-		members->block_order[ends[history->blocks.items[i].track->index]++] = (uint32_t)i;
+		members->block_order[ends[history->blocks.items[i].track]++] = (uint32_t)i;
 
 	for (size_t i = 0; i < history->tracks.count; i++) {
-		const struct ht_track *track = history->tracks.items[i];
+		const struct ht_track *track = &history->tracks.items[i];
 		size_t start = i ? ends[i - 1] : 0;
 		struct ht_member member = {
 			.track = track,
@@ -26,6 +26,10 @@ static struct ht_error *list_members(struct ht_members *members)
 			.blocks = members->block_order + start,
 			.block_count = ends[i] - start,
 		};
+		for (size_t j = 0; j < member.block_count; j++) {
+			uint64_t size = history->blocks.items[member.blocks[j]].block.size_bytes;
+			member.smallest_bytes = j ? HT_MIN(member.smallest_bytes, size) : size;
+		}
 		// Pool backing grows with the pools' blocks, which have owners of their own.
 		if (track->key.pid >= 0 || track->key.pid == HT_PID_UNKNOWN)
 			HT_TRY(ht_vector_push(members, member));
@@ -48,7 +52,7 @@ static int compare_stacks(const void *a, const void *b)
 	const struct ht_track *y = ((const struct ht_member *)b)->track;
 
 	return x->key.stack != y->key.stack ? HT_COMPARE(x->key.stack, y->key.stack) :
-					      HT_COMPARE(x->index, y->index);
+					      HT_COMPARE(x, y);
 }
 
 static int compare_paths(const void *a, const void *b)
@@ -211,6 +215,15 @@ bool ht_track_group_next_owner(struct ht_track_group group, struct ht_track_grou
 	return next_run(group, part, true);
 }
 
+bool ht_track_group_is_empty(struct ht_track_group group)
+{
+	for (size_t i = 0; i < group.count; i++) {
+		if (group.entries[i].member->block_count)
+			return false;
+	}
+	return true;
+}
+
 static bool is_older(const struct ht_live_block *a, const struct ht_live_block *b)
 {
 	if (a->first_dump != b->first_dump)
@@ -225,7 +238,7 @@ static void hold(struct ht_holding *holding, const struct ht_live_block *live, s
 
 	ht_amount_add(&holding->held, amount);
 	ht_amount_add(&holding->series.survivors[point], amount);
-	holding->smallest_bytes = HT_MIN(holding->smallest_bytes, amount.weight);
+
 	if (!holding->newest || is_older(holding->newest, live))
 		holding->newest = live;
 
@@ -261,13 +274,12 @@ struct ht_holding ht_holding_of(const struct ht_members *members, struct ht_trac
 		.series = { .count = history->timeline.point_count,
 			    .positions = history->positions,
 			    .stride = history->stride },
-		.smallest_bytes = UINT64_MAX,
 		.maybe_tasks = true,
 	};
 
 	for (size_t i = 0; i < group.count; i++) {
 		const struct ht_member *member = group.entries[i].member;
-		ht_history_add_levels(history, member->track, holding.series.levels);
+		ht_track_add_levels(member->track, holding.series.levels, holding.series.count);
 		holding.series.has_freed |= member->track->has_freed;
 		holding.series.mixed |= member->path_id == 0;
 		for (size_t j = 0; j < member->block_count; j++) {

@@ -1,7 +1,5 @@
 #include "heaptally/analyze/leaks/history.h"
 
-#include <string.h>
-
 struct live_blocks {
 	HT_VECTOR_OF(struct ht_live_block);
 };
@@ -16,20 +14,11 @@ struct ht_error *ht_history_create(uint32_t boot, struct ht_history **ret)
 	return NULL;
 }
 
-static void track_destroy(struct ht_track *track)
-{
-	ht_vector_deinit(&track->steps);
-	free(track);
-}
-
 void ht_history_destroy(struct ht_history *history)
 {
 	if (!history)
 		return;
-	HASH_CLEAR(hh, history->tracks_by_key);
-	ht_vector_for_each(track, &history->tracks)
-		track_destroy(*track);
-	ht_vector_deinit(&history->tracks);
+	ht_tracks_deinit(&history->tracks);
 	ht_vector_deinit(&history->blocks);
 	free(history);
 }
@@ -43,45 +32,6 @@ size_t ht_history_point(const struct ht_history *history, size_t ordinal)
 {
 	return ordinal < history->timeline.whole_dumps ? slot_of(history, ordinal) :
 							 history->timeline.point_count;
-}
-
-void ht_history_add_levels(const struct ht_history *history, const struct ht_track *track,
-			   struct ht_level *levels)
-{
-	for (size_t i = 0; i < track->steps.count; i++) {
-		const struct ht_step *step = &track->steps.items[i];
-		size_t end =
-			i + 1 < track->steps.count ? step[1].point : history->timeline.point_count;
-		for (size_t point = step->point; point < end; point++) {
-			levels[point].bytes += step->level.bytes;
-			levels[point].blocks += step->level.blocks;
-			levels[point].aged += step->level.aged;
-		}
-	}
-}
-
-static struct ht_error *find_track(struct ht_history *history, const struct ht_block *block,
-				   struct ht_track **ret)
-{
-	struct ht_track_key key = {
-		.pid = block->flags & HT_BLOCK_CORRUPT ? HT_PID_CORRUPT : block->pid,
-		.stack = block->stack,
-		.heap = block->heap,
-	};
-
-	HASH_FIND(hh, history->tracks_by_key, &key, sizeof(key), *ret);
-	if (*ret)
-		return NULL;
-
-	HT_TRY(ht_vector_reserve(&history->tracks, history->tracks.count + 1));
-	struct ht_track *track = calloc(1, sizeof(*track));
-	if (!track)
-		return &ht_out_of_memory;
-	track->key = key;
-	track->index = (uint32_t)history->tracks.count;
-	history->tracks.items[history->tracks.count++] = track;
-	*ret = track;
-	return ht_hash_add(history->tracks_by_key, &track->key, sizeof(key), track);
 }
 
 /*
@@ -153,8 +103,8 @@ static void merge_unlisted(struct merge *merge, const struct ht_live_block *live
 	if (merge->is_leak_table &&
 	    !ht_intern_find(&merge->exited, &live->block.pid, sizeof(live->block.pid), &id))
 		merge->merged.items[merge->merged.count++] = *live;
-	else
-		live->track->has_freed = true;
+	else if (merge->is_leak_table)
+		merge->history->tracks.items[live->track].has_freed = true;
 }
 
 static struct ht_error *merge_listed(struct merge *merge, const struct ht_live_block *before,
@@ -165,10 +115,14 @@ static struct ht_error *merge_listed(struct merge *merge, const struct ht_live_b
 	*live = *before;
 	live->in_leak_table |= merge->is_leak_table;
 	// A backtrace that damage took from one dump is known from another.
-	if (live->track && (live->block.stack != HT_STACK_EMPTY || block->stack == HT_STACK_EMPTY))
+	if (before != &merge->fresh &&
+	    (live->block.stack != HT_STACK_EMPTY || block->stack == HT_STACK_EMPTY))
 		return NULL;
 	live->block = *block;
-	return find_track(merge->history, block, &live->track);
+	live->owner = block->flags & HT_BLOCK_CORRUPT ? HT_PID_CORRUPT : block->pid;
+	return ht_tracks_find(&merge->history->tracks,
+			      (struct ht_track_key){ live->owner, block->stack, block->heap },
+			      &live->track);
 }
 
 static struct ht_error *merge_blocks(struct merge *merge, const struct ht_snapshot *snapshot)
@@ -200,50 +154,44 @@ static struct ht_error *merge_blocks(struct merge *merge, const struct ht_snapsh
 	return NULL;
 }
 
-/** Makes @p step the track's last, unless it changes nothing. There must be room for it. */
-static void set_step(struct ht_track *track, struct ht_step step)
+static struct ht_error *thin(struct ht_history *history)
 {
-	struct ht_step *steps = track->steps.items;
-	struct ht_level before = { 0 };
+	ht_cleanup_free uint32_t *places = ht_new_array(uint32_t, history->tracks.count);
 
-	if (track->steps.count && steps[track->steps.count - 1].point == step.point)
-		track->steps.count--;
-	if (track->steps.count)
-		before = steps[track->steps.count - 1].level;
-	if (memcmp(&before, &step.level, sizeof(before)) != 0)
-		steps[track->steps.count++] = step;
-}
-
-/** Drops every second point, and the tracks that held nothing at the others. */
-static void thin(struct ht_history *history)
-{
-	size_t kept = 0;
-
+	if (!places)
+		return &ht_out_of_memory;
 	history->stride *= 2;
 	for (size_t point = 0; point < HT_LEAK_MAX_POINTS / 2; point++) {
 		history->timeline.dumps[point] = history->timeline.dumps[2 * point];
 		history->positions[point] = history->positions[2 * point];
 	}
-	ht_vector_for_each(slot, &history->tracks) {
-		struct ht_track *track = *slot;
-		size_t count = track->steps.count;
-		track->steps.count = 0;
-		for (size_t i = 0; i < count; i++) {
-			struct ht_step step = track->steps.items[i];
-			step.point = (step.point + 1) / 2;
-			set_step(track, step);
-		}
-		if (track->steps.count || track->now.blocks) {
-			track->index = (uint32_t)kept;
-			history->tracks.items[kept++] = track;
-		} else {
-			// NOLINTNEXTLINE(clang-analyzer-*): it cannot see that the table holds the
-			// track
-			HASH_DEL(history->tracks_by_key, track);
-			track_destroy(track);
-		}
+	ht_vector_for_each(live, &history->blocks)
+		places[live->track] = 1;
+	HT_TRY(ht_tracks_thin(&history->tracks, places));
+	ht_vector_for_each(live, &history->blocks)
+		live->track = places[live->track];
+	return NULL;
+}
+
+static struct ht_error *measure_tracks(struct ht_history *history, size_t ordinal)
+{
+	ht_cleanup_free struct ht_level *levels =
+		ht_new_array(struct ht_level, history->tracks.count);
+
+	if (!levels)
+		return &ht_out_of_memory;
+	ht_vector_for_each(live, &history->blocks) {
+		levels[live->track].bytes += live->block.size_bytes;
+		levels[live->track].blocks++;
+		levels[live->track].aged += live->born < ordinal || ordinal == 0;
 	}
-	history->tracks.count = kept;
+	for (size_t i = 0; i < history->tracks.count; i++) {
+		struct ht_track *track = &history->tracks.items[i];
+		track->has_freed |= levels[i].aged < track->now.blocks;
+		track->had_several |= levels[i].blocks > 1;
+		track->now = levels[i];
+	}
+	return NULL;
 }
 
 static struct ht_error *add_point(struct ht_history *history, size_t dump)
@@ -251,26 +199,16 @@ static struct ht_error *add_point(struct ht_history *history, size_t dump)
 	struct ht_leak_timeline *timeline = &history->timeline;
 	size_t ordinal = timeline->whole_dumps++;
 
-	ht_vector_for_each(track, &history->tracks)
-		(*track)->now = (struct ht_level){ 0 };
-	ht_vector_for_each(live, &history->blocks) {
-		live->track->now.bytes += live->block.size_bytes;
-		live->track->now.blocks++;
-		live->track->now.aged += live->born < ordinal || ordinal == 0;
-	}
 	if (slot_of(history, ordinal) == HT_LEAK_MAX_POINTS)
-		thin(history);
+		HT_TRY(thin(history));
 
 	size_t point = slot_of(history, ordinal);
+	if (ordinal > 0 && slot_of(history, ordinal - 1) < point)
+		HT_TRY(ht_tracks_close_point(&history->tracks, point - 1));
 	timeline->point_count = point + 1;
 	timeline->dumps[point] = dump;
 	history->positions[point] = (double)history->used_dumps;
-	ht_vector_for_each(slot, &history->tracks) {
-		struct ht_track *track = *slot;
-		HT_TRY(ht_vector_reserve(&track->steps, track->steps.count + 1));
-		set_step(track, (struct ht_step){ track->now, (uint32_t)point });
-	}
-	return NULL;
+	return measure_tracks(history, ordinal);
 }
 
 struct ht_error *ht_history_add(struct ht_history *history, const struct ht_run *run,

@@ -26,7 +26,7 @@ static struct ht_error *list_pids(struct ht_owners *owners)
 	ht_scoped(ht_intern) seen = { 0 };
 
 	ht_vector_for_each(track, &owners->history->tracks) {
-		int32_t pid = (*track)->key.pid;
+		int32_t pid = track->key.pid;
 		uint32_t id = 0;
 		HT_TRY(ht_intern_add(&seen, &pid, sizeof(pid), &id));
 		if (id == owners->count)
@@ -39,7 +39,7 @@ static struct ht_error *list_pids(struct ht_owners *owners)
 static void note_blocks(struct ht_owners *owners)
 {
 	ht_vector_for_each(live, &owners->history->blocks) {
-		struct ht_owner *owner = ht_owners_find(owners, live->track->key.pid);
+		struct ht_owner *owner = ht_owners_find(owners, live->owner);
 		owner->all_in_leak_table =
 			live->in_leak_table && (!owner->newest || owner->all_in_leak_table);
 		if (!owner->newest || live->first_dump > owner->newest->first_dump)

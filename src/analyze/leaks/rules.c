@@ -76,15 +76,13 @@ static bool all_from_first_dump(const struct ht_holding *holding)
 static struct ht_error *key_exited(const struct judge *judge, struct ht_member *member,
 				   struct ht_entries *entries)
 {
-	if (member->owner->fate != HT_FATE_GONE)
-		return NULL;
 	if (member->path_id)
 		return enter(entries, member, 0, member->path_id, 0);
 
 	// With no backtrace to go by, runs of one job are known by what they leave.
 	struct ht_holding holding = holding_of_one(judge, member);
 	if (holding.newest && !all_from_first_dump(&holding) && !member->owner->listed)
-		return enter(entries, member, 0, 0, holding.smallest_bytes);
+		return enter(entries, member, 0, 0, member->smallest_bytes);
 	return enter(entries, member, owner_key(member), 0, 0);
 }
 
@@ -131,10 +129,8 @@ static struct ht_error *key_buffer(const struct judge *judge, struct ht_member *
 	size_t depth = HT_MIN(member->path.depth, member->site_named ? 1 : MAX_ALLOCATOR_FRAMES);
 
 	(void)judge;
-	ht_vector_for_each(step, &member->track->steps) {
-		if (step->level.blocks > 1)
-			return NULL;
-	}
+	if (member->track->had_several)
+		return NULL;
 	for (size_t i = 0; i < depth; i++)
 		HT_TRY(enter(entries, member, owner_key(member), member->path.locations[i], 0));
 	return NULL;
@@ -142,8 +138,11 @@ static struct ht_error *key_buffer(const struct judge *judge, struct ht_member *
 
 static struct ht_error *judge_buffer(const struct judge *judge, struct ht_track_group group)
 {
+	size_t blocks = 0;
+
 	for (size_t i = 0; i < group.count; i++) {
-		if (group.entries[i].member->taken)
+		blocks += group.entries[i].member->block_count;
+		if (group.entries[i].member->taken || blocks > 1)
 			return NULL;
 	}
 	struct ht_holding holding = ht_holding_of(judge->members, group);
@@ -186,7 +185,7 @@ static bool moved_from_frameless(const struct judge *judge, struct ht_track_grou
 		    track->key.heap != member->track->key.heap)
 			continue;
 		struct ht_series both = holding->series;
-		ht_history_add_levels(judge->members->history, track, both.levels);
+		ht_track_add_levels(track, both.levels, both.count);
 		both.has_freed = true;
 		return only_moved(&holding->series, trend, &both);
 	}
@@ -196,6 +195,8 @@ static bool moved_from_frameless(const struct judge *judge, struct ht_track_grou
 static struct ht_error *judge_path(const struct judge *judge, struct ht_track_group group)
 {
 	for (struct ht_track_group part = { 0 }; ht_track_group_next_owner(group, &part);) {
+		if (ht_track_group_is_empty(part))
+			continue;
 		struct ht_holding holding = ht_holding_of(judge->members, part);
 		struct ht_trend trend = ht_trend_of(&holding.series);
 		if (trend.shape != HT_SHAPE_GROWING ||
@@ -235,7 +236,7 @@ static struct ht_error *key_shared(const struct judge *judge, struct ht_member *
 	if (member->owner->fate == HT_FATE_RUNNING || count_cohorts(&holding.series) != 1 ||
 	    all_from_first_dump(&holding))
 		return NULL;
-	return enter(entries, member, 0, 0, holding.smallest_bytes);
+	return enter(entries, member, 0, 0, member->smallest_bytes);
 }
 
 static struct ht_error *judge_shared(const struct judge *judge, struct ht_track_group group)
@@ -262,11 +263,12 @@ static struct ht_error *judge_shared(const struct judge *judge, struct ht_track_
 static struct ht_error *key_site(const struct judge *judge, struct ht_member *member,
 				 struct ht_entries *entries)
 {
-	if (!member->path_id)
+	(void)judge;
+	if (!member->path_id || (!member->site_named && member->track->has_freed))
 		return NULL;
 	// The first frame may be the allocator's, and then only the size tells calls apart.
 	return enter(entries, member, owner_key(member), member->path.locations[0],
-		     member->site_named ? 0 : holding_of_one(judge, member).smallest_bytes);
+		     member->site_named ? 0 : member->smallest_bytes);
 }
 
 static struct ht_error *judge_site(const struct judge *judge, struct ht_track_group group)
@@ -275,9 +277,10 @@ static struct ht_error *judge_site(const struct judge *judge, struct ht_track_gr
 		return NULL;
 
 	struct ht_holding holding = ht_holding_of(judge->members, group);
-	bool named = group.entries->member->site_named;
-	// Without names, blocks that were freed are missing from the group, and a ring would grow.
-	if (!named && holding.series.has_freed)
+	// Without names the group lacks the backtraces that were freed, so a ring seems to grow,
+	// but only at the end.
+	if (!group.entries->member->site_named &&
+	    2 * ht_trend_of(&holding.series).first > holding.series.count)
 		return NULL;
 	return accuse_if_growing(judge, group, &holding, HT_GROUND_SITE_TREND,
 				 HT_MAX((size_t)MIN_SITE_RISES, holding.series.count / 2));
@@ -374,6 +377,17 @@ static const struct {
 	{ key_rest, judge_rest, 1 },
 };
 
+static struct ht_error *list_entries(const struct judge *judge, key_fn *key, struct ht_entries *ret)
+{
+	ret->count = 0;
+	ht_vector_for_each(member, judge->members) {
+		if (!member->taken && (member->owner->fate == HT_FATE_GONE) == (key == key_exited))
+			HT_TRY(key(judge, member, ret));
+	}
+	ht_entries_sort(ret);
+	return NULL;
+}
+
 static struct ht_error *apply_rules(struct judge *judge)
 {
 	ht_cleanup_free struct ht_entries entries = { 0 };
@@ -384,14 +398,11 @@ static struct ht_error *apply_rules(struct judge *judge)
 			HT_TRY(key_task(judge, member, &judge->frameless));
 	}
 	for (size_t i = 0; i < HT_COUNT_OF(rules); i++) {
-		entries.count = 0;
-		ht_vector_for_each(member, judge->members) {
-			if (!member->taken && (i == 0 || member->owner->fate != HT_FATE_GONE))
-				HT_TRY(rules[i].key(judge, member, &entries));
-		}
-		ht_entries_sort(&entries);
+		if (i == 0 || rules[i].key != rules[i - 1].key)
+			HT_TRY(list_entries(judge, rules[i].key, &entries));
 		for (struct ht_track_group group = { 0 }; ht_entries_next(&entries, &group);) {
-			if (group.count >= rules[i].smallest_group)
+			if (group.count >= rules[i].smallest_group &&
+			    !ht_track_group_is_empty(group))
 				HT_TRY(rules[i].judge(judge, group));
 		}
 	}

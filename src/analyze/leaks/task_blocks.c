@@ -70,7 +70,7 @@ static struct ht_error *find_creators(const struct search *search)
 
 static bool has_exited(const struct search *search, const struct ht_live_block *live)
 {
-	return ht_owners_find(search->owners, live->track->key.pid)->fate >= HT_FATE_GONE_LATER;
+	return ht_owners_find(search->owners, live->owner)->fate >= HT_FATE_GONE_LATER;
 }
 
 static size_t listings_before(const struct search *search, const struct ht_live_block *live)
@@ -139,7 +139,7 @@ static int64_t likelihood(const struct search *search, const struct ht_task *tas
 	uint64_t wanted = (uint64_t)task->stack_bytes;
 
 	if (size < wanted || size - wanted > STACK_EXTRA_BYTES + overhead_at_most(&live->block) ||
-	    search->claimed[index] || live->track->key.pid < 0 || live->block.pid >= task->pid ||
+	    search->claimed[index] || live->owner < 0 || live->block.pid >= task->pid ||
 	    !same_time(search, task, live))
 		return 0;
 	return 1 + (has_exited(search, live) ? 1 + (int64_t)live->block.pid : 0) +

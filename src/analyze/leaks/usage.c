@@ -12,7 +12,7 @@ static void add_track(struct ht_task_usage *usage, const struct ht_history *hist
 {
 	struct ht_level levels[HT_LEAK_MAX_POINTS] = { 0 };
 
-	ht_history_add_levels(history, track, levels);
+	ht_track_add_levels(track, levels, history->timeline.point_count);
 	for (size_t i = 0; i < history->timeline.point_count; i++) {
 		usage->blocks[i] += levels[i].blocks;
 		usage->bytes[i] += (double)levels[i].bytes;
@@ -51,9 +51,9 @@ struct ht_error *ht_leaks_usage(const struct ht_leaks *leaks, const struct ht_ru
 		HT_TRY(ht_vector_push(ret, usage));
 	}
 	ht_vector_for_each(track, &history->tracks) {
-		const struct ht_owner *owner = ht_owners_find(&owners, (*track)->key.pid);
-		add_track(&ret->items[owner - owners.items], history, *track);
-		add_track(&ret->total, history, *track);
+		const struct ht_owner *owner = ht_owners_find(&owners, track->key.pid);
+		add_track(&ret->items[owner - owners.items], history, track);
+		add_track(&ret->total, history, track);
 	}
 	ht_vector_sort(ret, compare_usages);
 	return NULL;

@@ -22,6 +22,7 @@ struct ht_member {
 	/** Its live blocks, as indices into the history's. */
 	const uint32_t *blocks;
 	size_t block_count;
+	uint64_t smallest_bytes;
 	/** Whether a finding has it already. */
 	bool taken;
 };
@@ -63,12 +64,13 @@ void ht_entries_sort(struct ht_entries *entries);
 bool ht_entries_next(const struct ht_entries *entries, struct ht_track_group *group);
 /** Steps @p part, which starts zeroed, to the next owner's members in @p group. */
 bool ht_track_group_next_owner(struct ht_track_group group, struct ht_track_group *part);
+/** Whether none of its members has a live block. */
+bool ht_track_group_is_empty(struct ht_track_group group);
 
 /** What a group holds, apart from running tasks' and the allocator's own blocks. */
 struct ht_holding {
 	struct ht_series series;
 	struct ht_amount held;
-	uint64_t smallest_bytes;
 	/** NULL if it holds nothing. */
 	const struct ht_live_block *newest;
 	const struct ht_live_block *oldest[HT_LEAK_MAX_OLDEST];

@@ -1,7 +1,6 @@
 /**
  * @file
- * What the leak analysis remembers of one boot: the live blocks with their ages, and for each
- * owner, stack and heap a series of how much it held.
+ * What the leak analysis remembers of one boot: the live blocks with their ages, and the tracks.
  *
  * Whole dumps have ordinals from 0. A series has a point for every stride-th of them and one for
  * the latest; when the points run out, the stride doubles.
@@ -10,44 +9,16 @@
 #define HT_ANALYZE_LEAKS_HISTORY_H
 
 #include "heaptally/analyze/leaks.h"
-#include "heaptally/base/hash.h"
+#include "heaptally/analyze/leaks/tracks.h"
 
 /** Stands for the owner of a corrupt block, whose printed one means nothing. */
 enum { HT_PID_CORRUPT = HT_PID_UNKNOWN + 1 };
 
-struct ht_level {
-	uint64_t bytes;
-	uint32_t blocks;
-	/** Those that the dump before had too. */
-	uint32_t aged;
-};
-
-/** A level that holds from its point until the next step's. */
-struct ht_step {
-	struct ht_level level;
-	uint32_t point;
-};
-
-struct ht_track_key {
-	int32_t pid;
-	uint32_t stack;
-	uint32_t heap;
-};
-
-struct ht_track {
-	struct ht_track_key key;
-	/** Its place in the history's tracks. */
-	uint32_t index;
-	HT_VECTOR(struct ht_step) steps;
-	struct ht_level now;
-	/** Whether a block of it was ever freed. */
-	bool has_freed;
-	UT_hash_handle hh;
-};
-
 struct ht_live_block {
 	struct ht_block block;
-	struct ht_track *track;
+	/** The block's pid, or HT_PID_CORRUPT. */
+	int32_t owner;
+	uint32_t track;
 	/** The ordinal of the first whole dump that lists it, or would. */
 	uint32_t born;
 	/** The index of the first dump of any kind that lists it. */
@@ -66,8 +37,7 @@ struct ht_history {
 	size_t used_dumps;
 	/** The index of the latest complete table of leaks, plus 1; else 0. */
 	size_t leak_table_end;
-	HT_VECTOR(struct ht_track *) tracks;
-	struct ht_track *tracks_by_key;
+	struct ht_tracks tracks;
 	/** By address, then by sequence number. */
 	HT_VECTOR(struct ht_live_block) blocks;
 	/** Whether it is kept for good, because no earlier boot shows one of its suspects. */
@@ -84,10 +54,6 @@ struct ht_error *ht_history_add(struct ht_history *history, const struct ht_run 
 
 /** The first point at or after an ordinal; one past the last for what came after that. */
 size_t ht_history_point(const struct ht_history *history, size_t ordinal);
-
-/** Adds a track's level at each point to @p levels. */
-void ht_history_add_levels(const struct ht_history *history, const struct ht_track *track,
-			   struct ht_level *levels);
 
 /** The history of a boot, or of HT_LATEST_BOOT, if it is kept and has a whole dump; else NULL. */
 const struct ht_history *ht_leaks_history(const struct ht_leaks *leaks, uint32_t boot);
