@@ -151,6 +151,7 @@ struct ht_error *ht_functions_sum(const struct ht_recording *recording, struct h
 		.stacks = recording->stacks,
 		.of_location = ret->of_location,
 	};
+	HT_TRY(ht_vector_reserve(&summer.tallies, 1));
 	for (size_t i = 0; i < profile->shares.count; i++)
 		HT_TRY(add_share(&summer, &profile->shares.items[i], i + 1));
 	if (recording->inclusive.count)

@@ -231,8 +231,7 @@ static struct ht_error *set_frames(struct ht_perf_images *images, uint32_t locat
 
 	if (!frames)
 		return &ht_out_of_memory;
-	for (uint32_t i = 0; i < source.count; i++)
-		frames[i] = source.items[i];
+	memcpy(frames, source.items, source.count * sizeof(*frames));
 	if (symbol)
 		frames[source.count - 1].function = symbol;
 	ht_stacks_set_frames(images->recording->stacks, location, frames, source.count);
@@ -249,8 +248,10 @@ static struct ht_error *name_by_elf(struct ht_perf_images *images, struct opened
 
 	if (!addresses || !source)
 		return &ht_out_of_memory;
-	for (size_t i = 0; i < count; i++)
+	for (size_t i = 0; i < count; i++) {
 		addresses[i] = address_to_name(elf, &locations[requests[i].location]);
+		source[i] = ht_unknown_frames;
+	}
 	if (!opened->source && images->options.with_source && !opened->skips_source &&
 	    (elf->debug ?: elf)->has_debug_info)
 		HT_TRY(ht_symbolizer_create(elf, &images->options.symbolizer,
@@ -262,8 +263,7 @@ static struct ht_error *name_by_elf(struct ht_perf_images *images, struct opened
 	for (size_t i = 0; i < count; i++) {
 		const char *name = NULL;
 		HT_TRY(ht_perf_symbols_name(&opened->symbols, addresses[i], &name));
-		HT_TRY(set_frames(images, requests[i].location, name,
-				  opened->source ? source[i] : ht_unknown_frames));
+		HT_TRY(set_frames(images, requests[i].location, name, source[i]));
 	}
 	return NULL;
 }
