@@ -38,7 +38,7 @@ static struct ht_error *begin_rule(struct parser *parser, const struct ht_ini_en
 		return ht_error_usage("a section is named after its bucket, as in [engine]");
 	for (uint32_t i = 0; i < ht_intern_count(&parser->rules->buckets); i++) {
 		const char *known = ht_intern_key(&parser->rules->buckets, i);
-		if (strlen(known) == name.length && !strncasecmp(known, name.text, name.length))
+		if (ht_span_equals_any_case(name, known))
 			name.text = known;
 	}
 	HT_TRY(ht_intern_add(&parser->rules->buckets, name.text, name.length, &rule.bucket));
@@ -90,7 +90,7 @@ static struct ht_error *apply_setting(const struct setting *setting, const char 
 				      unsigned *flags)
 {
 	for (size_t i = 0; setting->values[i]; i++) {
-		if (strcasecmp(value, setting->values[i]) == 0) {
+		if (ht_span_equals_any_case(unquoted(ht_span_of(value)), setting->values[i])) {
 			*flags |= setting->flags[i];
 			return NULL;
 		}

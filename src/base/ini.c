@@ -34,6 +34,21 @@ static const char *hold(struct ht_buffer *buffer, struct ht_span text)
 	return ht_buffer_text(buffer);
 }
 
+/** Text copied from a web page has no-break spaces, which would become part of a name. */
+static struct ht_span with_plain_blanks(struct ht_buffer *room, struct ht_span line)
+{
+	ht_buffer_clear(room);
+	while (line.length) {
+		if (ht_span_take_prefix(&line, "\xc2\xa0")) {
+			ht_buffer_add_text(room, " ");
+		} else {
+			ht_buffer_add(room, line.text, 1);
+			line = ht_span_after(line, 1);
+		}
+	}
+	return (struct ht_span){ ht_buffer_text(room), room->count };
+}
+
 static struct ht_span without_comment(struct ht_span line)
 {
 	for (size_t i = 0; i < line.length; i++) {
@@ -83,13 +98,15 @@ static struct ht_error *parse_line(struct parser *parser, struct ht_span line,
 struct ht_error *ht_ini_read_lines(struct ht_source *source, ht_ini_line_fn *handle, void *context)
 {
 	ht_scoped(ht_lines) lines = { .source = source };
+	ht_scoped(ht_buffer) plain = { 0 };
 
 	for (;;) {
 		struct ht_span line;
 		HT_TRY(ht_lines_next(&lines, &line));
 		if (!line.text)
 			return NULL;
-		line = without_comment(line);
+		line = without_comment(with_plain_blanks(&plain, line));
+		HT_TRY(ht_buffer_check(&plain));
 		if (line.length == 0)
 			continue;
 

@@ -1,6 +1,7 @@
 #include "heaptally/base/span.h"
 
 #include <string.h>
+#include <strings.h>
 
 static bool is_blank(char c)
 {
@@ -38,6 +39,12 @@ struct ht_span ht_span_unquote(struct ht_span span)
 bool ht_span_equals(struct ht_span span, const char *text)
 {
 	return span.length == strlen(text) && ht_span_starts_with(span, text);
+}
+
+bool ht_span_equals_any_case(struct ht_span span, const char *text)
+{
+	return span.length == strlen(text) &&
+	       (span.length == 0 || strncasecmp(span.text, text, span.length) == 0);
 }
 
 bool ht_span_starts_with(struct ht_span span, const char *prefix)

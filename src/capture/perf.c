@@ -185,7 +185,7 @@ static struct ht_error *explain_failure(const struct session *session, struct ht
 
 	if (pread(session->complaint, said, sizeof(said) - 1, 0) < 0)
 		said[0] = '\0';
-	if (strstr(said, "perf_event_mlock_kb"))
+	if (strstr(said, "error mapping pages"))
 		return ht_error_input("perf may not lock enough memory for its buffers; raise the "
 				      "limit with 'sudo sysctl kernel.perf_event_mlock_kb=2048'");
 	if (strstr(said, "perf_event_paranoid setting") || strstr(said, "No permission to") ||

@@ -74,8 +74,8 @@ class Buckets(ProgramTest):
 
     def test_own_rules(self):
         rules = (
-            "[engine]\nfunction = Map<int, *>::get, crc*\n[io]\nunder = flush\nspace = user\n"
-            "[zip]\nlibrary = libz.so*\n[rest]\nlibrary = app\norder = last\n"
+            "[engine]\nfunction = Map<int, *>::get,\u00a0crc*\n[io]\nunder = flush\nspace = user\n"
+            "[zip]\nlibrary = libz.so*\n[rest]\nlibrary = app\nOrder = 'last'\n"
         )
         expected = {
             "Map<int, char>::get": "engine",
@@ -127,10 +127,13 @@ class Buckets(ProgramTest):
         self.assert_golden("perf-buckets.txt", text)
 
     def test_profiles_that_do_not_fit_their_runs(self):
-        runs = self.layout("cpu-clock") + [{"cell": "s", "arm": "absent"}]
+        runs = self.layout("cpu-clock") + [
+            {"cell": "s", "arm": "absent"},
+            {"cell": "S ", "arm": "x"},
+        ]
         path = self.write("R.jsonl", json.dumps(runs))
         codes = warning_codes(self.json("perf", "buckets", path, "s"))
-        self.assertEqual(codes, ["missing-profile", "cpu-mismatch", "cpu-mismatch"])
+        self.assertEqual(codes, ["missing-profile", "similar-cell", "cpu-mismatch", "cpu-mismatch"])
         self.layout("cache-misses")
         old = self.json("perf", "buckets", path, "s")["arms"][0]
         self.assertIsNone(old["buckets"]["alloc"]["seconds"])
@@ -231,6 +234,6 @@ class Run(ProgramTest):
     def test_advice_when_perf_is_missing_or_forbidden(self):
         env, arm = {"PATH": str(self.scratch)}, f"a=/bin/sh -c ': >{self.scratch}/out/ran'"
         self.refused(3, "apt install linux-perf", arm, env=env)
-        complaint = "Consider adjusting /proc/sys/kernel/perf_event_paranoid setting"
+        complaint = "perf_event_paranoid setting is 2: ignore the limit after perf_event_mlock_kb"
         self.write("perf", f"#!/bin/sh\necho {complaint} >&2\nexit 255\n").chmod(0o755)
         self.refused(3, "sysctl kernel.perf_event_paranoid=1", arm, env=env)

@@ -27,6 +27,7 @@ struct ht_span ht_span_trim(struct ht_span span);
 /** Without the pair of quotes around it, if there is one. */
 struct ht_span ht_span_unquote(struct ht_span span);
 bool ht_span_equals(struct ht_span span, const char *text);
+bool ht_span_equals_any_case(struct ht_span span, const char *text);
 bool ht_span_starts_with(struct ht_span span, const char *prefix);
 bool ht_span_ends_with(struct ht_span span, const char *suffix);
 /** Where @p needle first stands, or NULL. */

@@ -88,6 +88,16 @@ static struct ht_error *find_profile(struct ht_context *context, const char *fil
 		       "the arm %s is left out: there is no %s", arm->name, first_tried);
 }
 
+static struct ht_error *warn_if_misspelt(struct ht_context *context, const char *file,
+					 const struct ht_arm *arm, const char *cell)
+{
+	if (!ht_span_equals_any_case(ht_span_trim(ht_span_of(arm->cell)), cell))
+		return NULL;
+	return ht_warn(&context->warnings, "similar-cell",
+		       "%s: the arm %s is left out: its cell is '%s', not '%s'", file, arm->name,
+		       arm->cell, cell);
+}
+
 static struct ht_error *arms_from_file(struct ht_context *context, struct ht_arms *arms)
 {
 	const struct ht_args *args = &context->args;
@@ -104,8 +114,10 @@ static struct ht_error *arms_from_file(struct ht_context *context, struct ht_arm
 	HT_TRY(ht_run_file_parse(file, (struct ht_span){ text.items, text.count }, arms));
 	HT_TRY(choose_cell(file, arms, &cell));
 	ht_vector_for_each(arm, arms) {
-		if (strcmp(arm->cell, cell) != 0)
+		if (strcmp(arm->cell, cell) != 0) {
+			HT_TRY(warn_if_misspelt(context, file, arm, cell));
 			continue;
+		}
 		HT_TRY(find_profile(context, file, &arms->arena, arm));
 		if (arm->path)
 			arms->items[kept++] = *arm;

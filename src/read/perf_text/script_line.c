@@ -300,7 +300,7 @@ bool ht_script_parse_source(struct ht_span line, struct ht_script_source *ret)
 
 	if (!ht_span_take_prefix(&line, "  ") || ht_span_starts_with(line, " "))
 		return false;
-	line = ht_span_trim(line);
+	line = without_trailers(ht_span_trim(line));
 	*ret = (struct ht_script_source){ .inlined = ht_span_ends_with(line, inlined) };
 	if (ret->inlined)
 		line.length -= sizeof(inlined) - 1;
