@@ -4,7 +4,7 @@
 #include <endian.h>
 #include <string.h>
 
-typedef uint8_t bytes16 __attribute__((vector_size(HT_SHAPE_STEP)));
+typedef uint8_t wrapping_bytes __attribute__((vector_size(HT_SHAPE_STEP)));
 
 enum {
 	WORD = sizeof(uint64_t),
@@ -19,9 +19,12 @@ static void allow(struct ht_shape *shape, size_t at, const char ranges[4])
 	struct ht_shape_step *step = &shape->steps[at / HT_SHAPE_STEP];
 
 	for (size_t i = 0; i < 2; i++) {
-		step->low[i][at % HT_SHAPE_STEP] = (uint8_t)ranges[2 * i];
-		step->span[i][at % HT_SHAPE_STEP] = (uint8_t)(ranges[2 * i + 1] - ranges[2 * i]);
+		uint8_t low = (uint8_t)ranges[2 * i];
+		uint8_t high = (uint8_t)ranges[2 * i + 1];
+		step->bias[i][at % HT_SHAPE_STEP] = (int8_t)(uint8_t)(INT8_MIN - low);
+		step->limit[i][at % HT_SHAPE_STEP] = (int8_t)(INT8_MIN + high - low);
 	}
+	step->limit_before_blank[at % HT_SHAPE_STEP] = INT8_MAX;
 }
 
 /** A blank, then more blanks or digits, then a digit. Gives where the column ends. */
@@ -30,7 +33,7 @@ static size_t allow_number(struct ht_shape *shape, size_t start, size_t width)
 	allow(shape, start, "    ");
 	for (size_t at = start + 1; at < start + width; at++) {
 		allow(shape, at, at + 1 < start + width ? "09  " : "0909");
-		shape->steps[at / HT_SHAPE_STEP].in_number[at % HT_SHAPE_STEP] = UINT8_MAX;
+		shape->steps[at / HT_SHAPE_STEP].limit_before_blank[at % HT_SHAPE_STEP] = ' ';
 	}
 	return start + width;
 }
@@ -73,6 +76,8 @@ void ht_shape_learn(struct ht_shape *shape, struct ht_span raw, struct ht_span c
 	if (address_digits < FEWEST_ADDRESS_DIGITS || address_digits > (size_t)2 * WORD)
 		return;
 	shape->length = length;
+	if (address_digits > WORD)
+		shape->high_address_mask = (1ULL << 4 * (address_digits - WORD)) - 1;
 	shape->layout = row->layout;
 	shape->digits = row->digits;
 	shape->aligned = row->address_aligned;
@@ -88,29 +93,34 @@ void ht_shape_learn(struct ht_shape *shape, struct ht_span raw, struct ht_span c
 		allow(shape, at, "\0\377\0\377");
 }
 
-static inline bytes16 load_step(const void *bytes)
+static inline ht_shape_bytes load_step(const char *text)
 {
-	bytes16 step;
+	ht_shape_bytes step;
 
-	memcpy(&step, bytes, sizeof(step));
+	memcpy(&step, text, sizeof(step));
 	return step;
+}
+
+static inline ht_shape_bytes is_outside(ht_shape_bytes text, const struct ht_shape_step *step,
+					size_t range)
+{
+	return (ht_shape_bytes)((wrapping_bytes)text + (wrapping_bytes)step->bias[range]) >
+	       step->limit[range];
 }
 
 static inline bool fits(const struct ht_shape *shape, const char *line)
 {
 	const struct ht_shape_step *step = shape->steps;
-	bytes16 good = ~(bytes16){ 0 };
+	ht_shape_bytes bad = { 0 };
 	uint64_t halves[2];
 
-	for (size_t at = 0; at < shape->length; at += HT_SHAPE_STEP, step++) {
-		bytes16 text = load_step(line + at);
-		bytes16 gap = (bytes16)(text == ' ') & (bytes16)(load_step(line + at - 1) > ' ');
-		good &= (bytes16)(text - load_step(step->low[0]) <= load_step(step->span[0])) |
-			(bytes16)(text - load_step(step->low[1]) <= load_step(step->span[1]));
-		good &= ~(gap & load_step(step->in_number));
+	for (const char *end = line + shape->length; line < end; line += HT_SHAPE_STEP, step++) {
+		ht_shape_bytes text = load_step(line);
+		bad |= is_outside(text, step, 0) & is_outside(text, step, 1);
+		bad |= (text == ' ') & (load_step(line - 1) > step->limit_before_blank);
 	}
-	memcpy(halves, &good, sizeof(halves));
-	return (halves[0] & halves[1]) == UINT64_MAX;
+	memcpy(halves, &bad, sizeof(halves));
+	return (halves[0] | halves[1]) == 0;
 }
 
 /** The eight bytes before @p end, the first of them lowest. */
@@ -153,9 +163,6 @@ static inline uint64_t hex_word(const char *end)
 bool ht_shape_match(const struct ht_shape *shape, const char *line, struct ht_block *ret)
 {
 	const char *address_end = line + shape->length;
-	size_t numbers_end =
-		HT_MAX(shape->size_end, HT_MAX(shape->overhead_end, shape->sequence_end));
-	size_t address_width = shape->length - numbers_end;
 
 	if (!fits(shape, line))
 		return false;
@@ -165,10 +172,8 @@ bool ht_shape_match(const struct ht_shape *shape, const char *line, struct ht_bl
 		.pid = HT_PID_UNKNOWN,
 		.flags = HT_BLOCK_HAS_ADDRESS,
 	};
-	if (address_width > WORD + strlen(" 0x"))
-		ret->address |= (hex_word(address_end - WORD) &
-				 ((1ULL << 4 * HT_MIN(address_width - WORD, WORD)) - 1))
-				<< 32;
+	if (shape->high_address_mask)
+		ret->address |= (hex_word(address_end - WORD) & shape->high_address_mask) << 32;
 	if (shape->layout & HT_ROW_PID)
 		ret->pid = (int32_t)join_digits(load_word(line + shape->pid_end) >> 16 << 16, 10);
 	if (shape->layout & HT_ROW_OVERHEAD) {

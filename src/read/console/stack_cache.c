@@ -28,14 +28,17 @@ static inline uint64_t word_at(const char *text)
 	return word;
 }
 
-/** Unlike ht_hash_bytes(), no product waits for the one before, which makes it twice as fast. */
+/** Twice the stride of ht_hash_bytes(), which digits allow: they differ only in their low bits. */
 static inline uint32_t hash_text(struct ht_span text, uint8_t form)
 {
 	const uint64_t odd = 0x9e3779b97f4a7c15U;
-	uint64_t state = word_at(text.text + text.length - WORD) * odd + form;
+	const char *last = text.text + text.length - WORD;
+	uint64_t state = word_at(last) + form;
+	const char *at = text.text;
 
-	for (size_t at = 0; at + WORD < text.length; at += WORD)
-		state = (state << 23 | state >> 41) + word_at(text.text + at) * odd;
+	for (; at + WORD <= last; at += (size_t)2 * WORD)
+		state = (state << 29 | state >> 35) * odd + word_at(at) + word_at(at + WORD) * 67;
+	state = (state << 29 | state >> 35) * odd + word_at(HT_MIN(at, last));
 	return (uint32_t)((state ^ state >> 32) * odd >> 32);
 }
 

@@ -18,12 +18,16 @@ enum {
 	HT_SHAPE_MARGIN = HT_SHAPE_STEP,
 };
 
-/** A byte fits if it is at most span above low, for either of two ranges. */
+typedef int8_t ht_shape_bytes __attribute__((vector_size(HT_SHAPE_STEP)));
+
+/** Signed comparisons are the ones that every vector unit has, hence the bias. */
 struct ht_shape_step {
-	uint8_t low[2][HT_SHAPE_STEP];
-	uint8_t span[2][HT_SHAPE_STEP];
-	/** All ones inside a number's column, where no blank may follow a digit. */
-	uint8_t in_number[HT_SHAPE_STEP];
+	/** A byte fits if adding the bias leaves it at or below the limit, for either of two
+	 * ranges. */
+	ht_shape_bytes bias[2];
+	ht_shape_bytes limit[2];
+	/** A blank must not follow a byte above this: inside a number's column, a digit. */
+	ht_shape_bytes limit_before_blank;
 };
 
 /** Zeroed before it is filled, so that equal shapes have equal bytes. */
@@ -38,6 +42,8 @@ struct ht_shape {
 	size_t size_end;
 	size_t overhead_end;
 	size_t sequence_end;
+	/** The bits that an address has above its lowest 32. */
+	uint64_t high_address_mask;
 	/** How many bytes of the prefix cleaning takes out, and where the clean row starts. */
 	ptrdiff_t dropped_bytes;
 	size_t start;
