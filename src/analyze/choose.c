@@ -89,8 +89,8 @@ struct ht_error *ht_dump_warn_of_lost_backtraces(const struct ht_run *run, size_
 	return ht_warn(warnings, "damaged-backtraces",
 		       "%s:%" PRIu64 ": dump %zu has %" PRIu64
 		       " block%s whose backtrace is damaged",
-		       dump->place.file, dump->first_damaged_line, index + 1, dump->lost_backtraces,
-		       ht_plural(dump->lost_backtraces));
+		       dump->place.file, dump->lost_backtrace_line, index + 1,
+		       dump->lost_backtraces, ht_plural(dump->lost_backtraces));
 }
 
 static struct ht_error *warn_of_passed_over(const struct ht_run *run, size_t chosen,

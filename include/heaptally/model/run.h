@@ -82,8 +82,8 @@ struct ht_dump {
 	/** Blocks that count, but whose backtrace was damaged and so is left out. */
 	uint64_t lost_backtraces;
 	uint64_t corrupt_blocks;
-	/** The first line of its tables that is damaged; 0 if none is. */
-	uint64_t first_damaged_line;
+	/** The first line whose backtrace was lost; 0 if none was. */
+	uint64_t lost_backtrace_line;
 	/** For one task's dump: the name in its title (NULL if none), and that task. */
 	const char *task_name;
 	int32_t task_pid;

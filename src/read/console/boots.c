@@ -124,6 +124,7 @@ static bool fell_back(struct ht_boot *boot, uint64_t sequence)
 
 struct ht_error *ht_boot_see_counter(struct ht_ledger *ledger, uint64_t sequence)
 {
+	HT_TRY(ht_dump_close(ledger));
 	if (!fell_back(&ledger->boot, sequence))
 		return NULL;
 	return reboot(ledger, ledger->place, "its sequence numbers started again");

@@ -182,6 +182,7 @@ static bool shape_holds(const struct ht_burst *burst, const struct ht_nuttx *nut
 	return shape->length > 0 && nuttx->table.layouts_seen & 1U << shape->layout &&
 	       ht_nuttx_row_rules(nuttx).layouts & 1U << shape->layout &&
 	       !nuttx->ledger->table.entry.has_footer &&
+	       !ht_nuttx_seeks_backing(nuttx, shape->layout) &&
 	       (shape->aligned || ht_votes_habit(nuttx->columns)) &&
 	       (burst->frames == HT_FRAMES_PADDED || ht_votes_habit(nuttx->frames));
 }
@@ -205,13 +206,9 @@ static struct ht_error *prepare_run(struct ht_burst *burst, struct ht_nuttx *nut
 		if (blocks[i].stack == HT_STACK_NOT_CACHED) {
 			size_t from = lines[i].start + shape->length;
 			struct ht_span text = { part->text.text + from, lines[i].text_end - from };
-			struct ht_error *error = ht_nuttx_intern(
-				nuttx, text, ht_row_form(burst->frames, shape->digits),
-				&blocks[i].stack);
-			if (error) {
-				nuttx->ledger->place.line += i;
-				return error;
-			}
+			HT_TRY(ht_nuttx_intern(nuttx, text,
+					       ht_row_form(burst->frames, shape->digits),
+					       nuttx->ledger->place.line + i, &blocks[i].stack));
 		}
 		with_frames += blocks[i].stack != HT_STACK_EMPTY;
 		longest = HT_MAX(longest, lines[i].text_end - lines[i].start);

@@ -81,7 +81,7 @@ struct ht_error *ht_dialects_read(struct ht_dialects *dialects, struct ht_span l
 		return NULL;
 	HT_TRY(ht_espidf_read(&dialects->espidf, line, &taken));
 	if (!taken)
-		HT_TRY(ht_mbed_read(&dialects->mbed, line, &taken));
+		HT_TRY(ht_mbed_read(&dialects->mbed, line, unterminated, &taken));
 	if (taken)
 		return NULL;
 	HT_TRY(ht_boot_see_time(dialects->ledger, false));

@@ -6,6 +6,7 @@
 #include "config.h"
 #include "heaptally/read/console/mend.h"
 #include "heaptally/read/console/nuttx_row.h"
+#include "heaptally/read/console/words.h"
 
 enum {
 	ADDRESS_DIGITS = 8,
@@ -24,22 +25,6 @@ struct record {
 void ht_espidf_deinit(struct ht_espidf *espidf)
 {
 	ht_buffer_deinit(&espidf->held);
-}
-
-/** Takes @p words, whatever blanks stand before and between them. */
-static bool take_words(struct ht_span *text, const char *words)
-{
-	struct ht_span rest = *text;
-
-	ht_span_skip_blanks(&rest);
-	for (; *words; words++) {
-		if (*words == ' ')
-			ht_span_skip_blanks(&rest);
-		else if (!ht_span_take_prefix(&rest, (char[]){ *words, '\0' }))
-			return false;
-	}
-	*text = rest;
-	return true;
 }
 
 static bool take_count(struct ht_span *text, uint64_t *ret)
@@ -63,7 +48,7 @@ static bool find_count(struct ht_span line, const char *word, uint64_t *ret, str
 
 static bool take_address(struct ht_span *text, uint64_t *ret)
 {
-	size_t length = take_words(text, "0x") ? text->length : 0;
+	size_t length = ht_words_take(text, "0x") ? text->length : 0;
 
 	return length > 0 && ht_span_take_hex(text, ret) &&
 	       (length - text->length == ADDRESS_DIGITS || (*ret == 0 && text->length == 0));
@@ -89,12 +74,12 @@ static bool parse_record(struct ht_span line, struct record *ret)
 
 	*ret = (struct record){ .block = { .pid = HT_PID_UNKNOWN, .flags = HT_BLOCK_HAS_ADDRESS } };
 	if (!find_count(line, " bytes", &ret->block.size_bytes, &rest) ||
-	    !take_words(&rest, "(@") || !take_address(&rest, &ret->block.address))
+	    !ht_words_take(&rest, "(@") || !take_address(&rest, &ret->block.address))
 		return false;
 	ret->sound = ht_span_split(rest, "ccount", &skipped, &rest) &&
 		     take_address(&rest, &cycles) &&
 		     (ht_span_trim(rest).length == 0 ||
-		      (take_words(&rest, "caller") && are_callers(rest)));
+		      (ht_words_take(&rest, "caller") && are_callers(rest)));
 	ret->callers = rest;
 	return true;
 }
@@ -115,8 +100,7 @@ static struct ht_error *enter_held(struct ht_espidf *espidf)
 		HT_TRY(ht_row_intern_frames(ledger->run->stacks, record.callers,
 					    &record.block.stack));
 	} else {
-		ledger->table.survey.lost_backtraces++;
-		ht_table_note_damage(ledger, espidf->held_line);
+		ht_table_note_lost_backtrace(ledger, espidf->held_line);
 	}
 	ht_buffer_clear(&espidf->held);
 	ledger->table.notes.last_line = espidf->held_line;
@@ -155,9 +139,9 @@ static bool parse_title(struct ht_span line, uint64_t *ret)
 {
 	struct ht_span rest;
 
-	if (ht_span_split(line, "Heap Trace:", &line, &rest))
-		return take_count(&rest, ret) && take_words(&rest, "records");
-	return find_count(line, " allocations", ret, &rest) && take_words(&rest, "trace (");
+	if (ht_words_find(line, "Heap Trace:", &rest))
+		return take_count(&rest, ret) && ht_words_take(&rest, "records");
+	return find_count(line, " allocations", ret, &rest) && ht_words_take(&rest, "trace (");
 }
 
 static bool parse_totals(struct ht_span line, uint64_t *blocks, uint64_t *bytes)
@@ -167,7 +151,7 @@ static bool parse_totals(struct ht_span line, uint64_t *blocks, uint64_t *bytes)
 	return find_count(line, " bytes", bytes, &rest) &&
 	       ht_span_split(rest, "trace", &line, &rest) &&
 	       (ht_span_find(line, "leaked") || ht_span_find(line, "alive")) &&
-	       take_words(&rest, "(") && take_count(&rest, blocks) && rest.length > 0;
+	       ht_words_take(&rest, "(") && take_count(&rest, blocks) && rest.length > 0;
 }
 
 static struct ht_error *read_summary(struct ht_espidf *espidf, struct ht_span line)
@@ -219,6 +203,7 @@ static struct ht_error *read_record(struct ht_espidf *espidf, struct ht_span lin
 struct ht_error *ht_espidf_read(struct ht_espidf *espidf, struct ht_span line, bool *taken)
 {
 	struct record record;
+	struct ht_span rest;
 	uint64_t blocks = 0;
 	uint64_t bytes = 0;
 
@@ -232,7 +217,7 @@ struct ht_error *ht_espidf_read(struct ht_espidf *espidf, struct ht_span line, b
 		return NULL;
 	if (espidf->ledger->table.entry.has_footer)
 		return read_summary(espidf, line);
-	if (ht_span_find(line, "freed by")) {
+	if (ht_words_find(line, "freed by", &rest)) {
 		ht_buffer_clear(&espidf->held);
 	} else if (parse_totals(line, &blocks, &bytes)) {
 		HT_TRY(enter_held(espidf));

@@ -117,13 +117,20 @@ static struct ht_error *replay(struct ht_mbed *mbed, const struct call *call)
 	return call->function != 'f' && call->result ? allocate(mbed, call) : NULL;
 }
 
-struct ht_error *ht_mbed_read(struct ht_mbed *mbed, struct ht_span line, bool *taken)
+struct ht_error *ht_mbed_read(struct ht_mbed *mbed, struct ht_span line, bool unterminated,
+			      bool *taken)
 {
 	struct call call = { 0 };
 
 	while (find_call(&line, &call.function)) {
 		if (parse_call(line, &call)) {
+			const struct ht_place *place = &mbed->ledger->place;
 			*taken = true;
+			if (unterminated)
+				HT_TRY(ht_warn(mbed->ledger->warnings, "unterminated-line",
+					       "%s:%" PRIu64 ": the last call has no line end, so "
+					       "its last number may be cut short",
+					       place->file, place->line));
 			return replay(mbed, &call);
 		}
 		if (mbed->damaged_lines++ == 0)

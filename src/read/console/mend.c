@@ -7,6 +7,7 @@ enum {
 	LONGEST_LOOKALIKE = 12,
 	/** Blanks at the end of a wrapped line may have been trimmed. */
 	MOST_TRIMMED_BLANKS = 18,
+	NARROWEST_WINDOW = 60,
 	/** Bounds the search, in bytes looked at for each byte of the pieces. */
 	EFFORT = 400,
 };
@@ -16,9 +17,17 @@ struct search {
 	const struct ht_mend_query *query;
 	size_t head_length;
 	bool torn;
+	/** Whether foreign text may start with digits or blanks too, and not just with letters. */
+	bool thorough;
+	/** For each piece: where its text starts, after the terminal's stamp, and what it is. */
+	struct ht_span texts[HT_MEND_MOST_PIECES];
+	enum ht_piece_kind kinds[HT_MEND_MOST_PIECES];
+	/** The first piece that is out of reach. */
+	size_t end;
 	size_t effort_left;
 	uint64_t best_pieces;
-	size_t best_score;
+	size_t best_kept;
+	bool doubtful;
 };
 
 void ht_mender_deinit(struct ht_mender *mender)
@@ -82,6 +91,18 @@ size_t ht_mend_shared_prefix(struct ht_span head, struct ht_span piece, size_t c
 	return length;
 }
 
+static bool differ_beyond_blanks(struct ht_span a, struct ht_span b)
+{
+	a = ht_span_trim(a);
+	b = ht_span_trim(b);
+	for (; a.length > 0 && b.length > 0 && a.text[0] == b.text[0]; ht_span_skip_blanks(&b)) {
+		a = ht_span_after(a, 1);
+		b = ht_span_after(b, 1);
+		ht_span_skip_blanks(&a);
+	}
+	return a.length > 0 || b.length > 0;
+}
+
 static void offer(struct search *search, uint64_t pieces)
 {
 	struct ht_mender *mender = search->mender;
@@ -89,16 +110,22 @@ static void offer(struct search *search, uint64_t pieces)
 	size_t kept = 0;
 
 	search->effort_left -= HT_MIN(search->effort_left, joined.length);
+	// Foreign text is far more likely to start with a letter than with a digit.
 	for (size_t i = 0; i < joined.length; i++)
-		kept += joined.text[i] != ' ';
-	// Of two joins that keep as much, the one with fewer pieces needs less luck.
-	size_t score = (kept + 1) * HT_MEND_MOST_PIECES - (size_t)__builtin_popcountll(pieces);
-
-	if (score <= search->best_score ||
-	    !search->query->accept(search->query->context, joined, search->head_length,
-				   search->torn))
+		kept += (joined.text[i] != ' ') + (isdigit((unsigned char)joined.text[i]) != 0);
+	if (kept < search->best_kept ||
+	    !search->query->accept(search->query, joined, search->head_length, search->torn))
 		return;
-	search->best_score = score;
+	if (search->best_pieces && kept == search->best_kept) {
+		struct ht_span best = { mender->best.items, mender->best.count };
+		search->doubtful |= search->torn && differ_beyond_blanks(best, joined);
+		// Of two joins that keep as much, the one with fewer pieces needs less luck.
+		if (__builtin_popcountll(pieces) >= __builtin_popcountll(search->best_pieces))
+			return;
+	} else {
+		search->doubtful = false;
+	}
+	search->best_kept = kept;
 	search->best_pieces = pieces;
 	ht_buffer_clear(&mender->best);
 	ht_buffer_add(&mender->best, joined.text, joined.length);
@@ -106,29 +133,52 @@ static void offer(struct search *search, uint64_t pieces)
 
 static void extend(struct search *search, size_t last, uint64_t pieces);
 
-/** Goes on from each place where the line may break off in @p text, which ends the trial. */
+/** At how many places foreign text may start, counting back from @p likely. */
+static size_t count_tears(const struct search *search, struct ht_span text, size_t likely)
+{
+	size_t letters = 0;
+
+	while (letters < likely && isalpha((unsigned char)text.text[likely - 1 - letters]))
+		letters++;
+	return HT_MIN(HT_MIN(likely, LONGEST_LOOKALIKE + 1),
+		      search->thorough ? likely : letters + 1);
+}
+
+static bool is_all_likely(struct ht_span text)
+{
+	return ht_mend_likely_length(text) == text.length;
+}
+
+/** Goes on from each place where the line may break off in a piece, which ends the trial. */
 // NOLINTNEXTLINE(misc-no-recursion): no deeper than there are pieces
-static void try_breaks(struct search *search, size_t index, struct ht_span text, uint64_t pieces)
+static void try_breaks(struct search *search, size_t index, uint64_t pieces)
 {
 	struct ht_buffer *trial = &search->mender->trial;
-	bool is_head = index == search->query->head;
+	struct ht_span text = search->texts[index];
 	size_t base = trial->count;
 	size_t likely = ht_mend_likely_length(text);
 	bool torn = likely < text.length;
-	size_t tries = torn ? HT_MIN(likely, LONGEST_LOOKALIKE + 1) : MOST_TRIMMED_BLANKS + 1;
 
-	for (size_t i = 0; i < tries && likely > 0 && search->effort_left > 0; i++) {
-		size_t length = torn ? likely - i : likely;
+	if (index + 1 == search->end || likely == 0)
+		return;
+
+	// A piece that stops short of the window's edge is the last.
+	const struct ht_piece *all = search->mender->pieces;
+	if (!torn && all[index].length + MOST_TRIMMED_BLANKS <
+			     (search->torn ? NARROWEST_WINDOW : all[search->query->head].length))
+		return;
+	bool wrapped = !search->torn && is_all_likely(search->texts[index + 1]);
+	size_t tries = torn ? count_tears(search, text, likely) :
+			      1 + (size_t)wrapped * MOST_TRIMMED_BLANKS;
+	for (size_t i = 0; i < tries && search->effort_left > 0; i++) {
 		trial->count = base;
-		ht_buffer_add(trial, text.text, length);
+		ht_buffer_add(trial, text.text, torn ? likely - i : likely);
 		if (!torn)
 			ht_buffer_printf(trial, "%*s", (int)i, "");
-		if (is_head) {
+		if (index == search->query->head)
 			search->head_length = trial->count;
-			search->torn = torn;
-		}
 		extend(search, index, pieces);
-		// A wrapped line that came together as it stands has lost no blanks.
+		// A wrapped line that came together has lost no more blanks than that.
 		if (!torn && search->best_pieces >> index >> 1)
 			break;
 	}
@@ -137,49 +187,74 @@ static void try_breaks(struct search *search, size_t index, struct ht_span text,
 // NOLINTNEXTLINE(misc-no-recursion): no deeper than there are pieces
 static void extend(struct search *search, size_t last, uint64_t pieces)
 {
-	struct ht_mender *mender = search->mender;
-	const struct ht_mend_query *query = search->query;
-	struct ht_span head = ht_mender_piece(mender, query->head);
-	size_t base = mender->trial.count;
+	struct ht_buffer *trial = &search->mender->trial;
+	size_t base = trial->count;
 
-	for (size_t i = last + 1; i < mender->count && search->effort_left > 0; i++) {
-		struct ht_span piece = ht_mender_piece(mender, i);
-		uint64_t with = pieces | 1ULL << i;
-		search->effort_left -= HT_MIN(search->effort_left, piece.length + 1);
-		if (query->taken & 1ULL << i || mender->trial.failed)
+	for (size_t i = last + 1; i < search->end && search->effort_left > 0; i++) {
+		struct ht_span text = search->texts[i];
+		search->effort_left -= HT_MIN(search->effort_left, text.length + 1);
+		if (search->query->taken & 1ULL << i || trial->failed)
 			continue;
-		piece = ht_span_after(piece, ht_mend_shared_prefix(head, piece, query->column));
-		mender->trial.count = base;
-		if (ht_mend_likely_length(piece) == piece.length) {
-			ht_buffer_add(&mender->trial, piece.text, piece.length);
-			offer(search, with);
-			mender->trial.count = base;
+		trial->count = base;
+		if (is_all_likely(text)) {
+			ht_buffer_add(trial, text.text, text.length);
+			offer(search, pieces | 1ULL << i);
+			trial->count = base;
 		}
-		if (i + 1 < mender->count)
-			try_breaks(search, i, piece, with);
-		// The tails after the next line's head are that line's.
-		if (query->starts_line(query->context, ht_mender_piece(mender, i)))
+		try_breaks(search, i, pieces | 1ULL << i);
+		// A piece that is all like the line is part of it, or else of the next such line.
+		if (search->kinds[i] != HT_PIECE_OTHER ||
+		    (is_all_likely(text) && ht_span_trim(text).length > 0))
 			break;
 	}
+}
+
+static void survey_pieces(struct search *search)
+{
+	const struct ht_mender *mender = search->mender;
+	const struct ht_mend_query *query = search->query;
+	struct ht_span head = ht_mender_piece(mender, query->head);
+	size_t bytes = head.length;
+
+	search->texts[query->head] = ht_span_after(head, query->column);
+	search->torn = !is_all_likely(search->texts[query->head]);
+	for (search->end = query->head + 1; search->end < mender->count; search->end++) {
+		struct ht_span piece = ht_mender_piece(mender, search->end);
+		size_t stamp = ht_mend_shared_prefix(head, piece, query->column);
+		enum ht_piece_kind kind = query->classify(query, piece);
+		// A tear can fall anywhere, but no window is as narrow as the first columns.
+		if (kind == HT_PIECE_HEAD ||
+		    (kind == HT_PIECE_PERHAPS_HEAD && !search->torn && stamp == query->column))
+			break;
+		search->kinds[search->end] = kind;
+		search->texts[search->end] = ht_span_after(piece, stamp);
+		bytes += piece.length + 1;
+	}
+	search->effort_left = EFFORT * HT_MIN(bytes, 8 * head.length);
 }
 
 struct ht_error *ht_mender_join(struct ht_mender *mender, const struct ht_mend_query *query,
 				struct ht_mended *ret)
 {
 	struct ht_span head = ht_mender_piece(mender, query->head);
-	struct search search = { mender, query,
-				 .effort_left =
-					 EFFORT * HT_MIN(mender->text.count, head.length * 8) };
 
 	*ret = (struct ht_mended){ 0 };
-	if (head.length <= query->column || query->head + 1 == mender->count)
+	if (head.length <= query->column || query->head + 1 == mender->count ||
+	    ht_mend_likely_length(ht_span_after(head, query->column)) == 0)
 		return NULL;
-	ht_buffer_clear(&mender->trial);
-	ht_buffer_add(&mender->trial, head.text, query->column);
-	try_breaks(&search, query->head, ht_span_after(head, query->column), 1ULL << query->head);
-	HT_TRY(ht_buffer_check(&mender->trial));
+
+	struct search search = { .mender = mender, .query = query };
+	survey_pieces(&search);
+	for (int pass = 0; pass < 2 && !search.best_pieces; pass++) {
+		search.thorough = pass > 0;
+		ht_buffer_clear(&mender->trial);
+		ht_buffer_add(&mender->trial, head.text, query->column);
+		try_breaks(&search, query->head, 1ULL << query->head);
+		HT_TRY(ht_buffer_check(&mender->trial));
+	}
 	HT_TRY(ht_buffer_check(&mender->best));
 	*ret = (struct ht_mended){ { ht_buffer_text(&mender->best), mender->best.count },
-				   search.best_pieces };
+				   search.best_pieces,
+				   search.doubtful };
 	return NULL;
 }

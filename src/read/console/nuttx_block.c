@@ -1,16 +1,25 @@
 /* From a row to a block: its stack, and whether it is a guard, a pool's, or a pool's backing. */
 #include "heaptally/read/console/nuttx.h"
 
-/** The header of a block that has no owner: two words. */
-enum { LARGEST_BARE_GUARD_BYTES = 16 };
+enum {
+	/** The header of a block that has no owner: two words. */
+	LARGEST_BARE_GUARD_BYTES = 16,
+	LARGEST_POOL_BLOCK_BYTES = 8192,
+	MOST_UNMARKED_POOL_BLOCKS = 16384,
+};
 
 struct ht_error *ht_nuttx_intern(struct ht_nuttx *nuttx, struct ht_span text, uint8_t form,
-				 uint32_t *ret)
+				 uint64_t line, uint32_t *ret)
 {
 	ht_stack_cache_find(&nuttx->cache, &text, 1, form, ret);
 	if (*ret != HT_STACK_NOT_CACHED)
 		return NULL;
-	HT_TRY(ht_row_intern_frames(nuttx->ledger->run->stacks, text, ret));
+	struct ht_error *error = ht_row_intern_frames(nuttx->ledger->run->stacks, text, ret);
+	if (error) {
+		// Reading ends here, and the error is told with the ledger's line.
+		nuttx->ledger->place.line = line;
+		return error;
+	}
 	return ht_stack_cache_add(&nuttx->cache, text, form, *ret);
 }
 
@@ -52,6 +61,59 @@ static bool lists_backing(const struct ht_ledger *ledger)
 	return kind == HT_DUMP_BIGGEST || kind == HT_DUMP_ORPHAN || kind == HT_DUMP_MEMPOOL;
 }
 
+bool ht_nuttx_seeks_backing(const struct ht_nuttx *nuttx, unsigned layout)
+{
+	return layout == HT_ROW_PID && nuttx->ledger->table.title.vague &&
+	       (!nuttx->table.past_pools || nuttx->pool_addresses.count > 0);
+}
+
+static int compare_addresses(const void *a, const void *b)
+{
+	return HT_COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
+}
+
+/** Pool blocks come first, up to the heap's guard: which is lower and smaller than any. */
+static struct ht_error *collect_pool_block(struct ht_nuttx *nuttx, const struct ht_block *block)
+{
+	bool first = nuttx->pool_addresses.count == 0;
+	bool lowest = first || block->address < nuttx->lowest_pool_address;
+	bool smallest = first || block->size_bytes <= nuttx->smallest_pool_block;
+
+	if (!first && lowest && smallest && block->pid == 0 && block->stack == HT_STACK_EMPTY) {
+		nuttx->table.past_pools = true;
+		ht_vector_sort(&nuttx->pool_addresses, compare_addresses);
+		return NULL;
+	}
+	if (block->size_bytes > LARGEST_POOL_BLOCK_BYTES ||
+	    nuttx->pool_addresses.count == MOST_UNMARKED_POOL_BLOCKS) {
+		nuttx->table.past_pools = true;
+		nuttx->pool_addresses.count = 0;
+		return NULL;
+	}
+	if (lowest)
+		nuttx->lowest_pool_address = block->address;
+	if (smallest)
+		nuttx->smallest_pool_block = block->size_bytes;
+	return ht_vector_push(&nuttx->pool_addresses, block->address);
+}
+
+static bool holds_pool_block(const struct ht_nuttx *nuttx, const struct ht_block *block)
+{
+	const uint64_t *addresses = nuttx->pool_addresses.items;
+	size_t low = 0;
+
+	for (size_t high = nuttx->pool_addresses.count; low < high;) {
+		size_t middle = low + (high - low) / 2;
+		if (addresses[middle] < block->address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+
+	return low < nuttx->pool_addresses.count &&
+	       addresses[low] - block->address < block->size_bytes;
+}
+
 struct ht_error *ht_nuttx_add_block(struct ht_nuttx *nuttx, struct ht_row *row, uint64_t line)
 {
 	struct ht_ledger *ledger = nuttx->ledger;
@@ -71,6 +133,12 @@ struct ht_error *ht_nuttx_add_block(struct ht_nuttx *nuttx, struct ht_row *row, 
 	}
 	if (block->pid == HT_PID_POOL_BACKING && !lists_backing(ledger))
 		return ht_table_add_backing(ledger, block);
+	if (ht_nuttx_seeks_backing(nuttx, row->layout) && !impossibility) {
+		if (!table->past_pools)
+			HT_TRY(collect_pool_block(nuttx, block));
+		else if (holds_pool_block(nuttx, block))
+			return ht_table_add_backing(ledger, block);
+	}
 	return ht_table_add(ledger, block, 1);
 }
 
@@ -103,7 +171,9 @@ static size_t count_by_guards(const struct ht_blocks *blocks)
 void ht_nuttx_mark_pools(struct ht_nuttx *nuttx)
 {
 	struct ht_blocks *blocks = &nuttx->ledger->table.blocks;
-	size_t count = count_by_overhead(blocks);
+	size_t count = nuttx->table.past_pools ?
+			       HT_MIN(nuttx->pool_addresses.count, blocks->count) :
+			       count_by_overhead(blocks);
 
 	if (count == 0 && !lists_backing(nuttx->ledger))
 		count = count_by_guards(blocks);

@@ -19,6 +19,13 @@ enum {
 	LONGEST_WORD = 19,
 };
 
+/** With no header, the first row may be a tail: the second has the last word on the layout. */
+static bool is_on_trial(const struct ht_nuttx *nuttx)
+{
+	return nuttx->table.open && !nuttx->table.has_header && nuttx->holds_row &&
+	       nuttx->ledger->table.survey.rows.count == 0;
+}
+
 /** The tail of a torn row looks like a row of fewer columns, so a table allows only its own. */
 struct ht_row_rules ht_nuttx_row_rules(const struct ht_nuttx *nuttx)
 {
@@ -27,12 +34,13 @@ struct ht_row_rules ht_nuttx_row_rules(const struct ht_nuttx *nuttx)
 	unsigned header = table->open && table->has_header ? 1U << table->header_layout : 0;
 	unsigned seen = table->open ? table->layouts_seen : 0;
 
-	if (kind == HT_DUMP_FREE || (header & OWNERLESS) || (seen & OWNERLESS)) {
+	if (kind == HT_DUMP_FREE || (header & OWNERLESS) ||
+	    (seen & OWNERLESS && !is_on_trial(nuttx))) {
 		unsigned layouts = header == LAYOUT_B ? LAYOUT_B : OWNERLESS;
 		return (struct ht_row_rules){ layouts,
 					      header || kind == HT_DUMP_FREE ? layouts : 0 };
 	}
-	if (!header && !seen)
+	if (!header && (!seen || is_on_trial(nuttx)))
 		return (struct ht_row_rules){ OWNERLESS | SEQUENCED | UNSEQUENCED,
 					      SEQUENCED | (table->open ? LAYOUT_C : 0) };
 	if (!header) {
@@ -45,8 +53,10 @@ struct ht_row_rules ht_nuttx_row_rules(const struct ht_nuttx *nuttx)
 	if (header == LAYOUT_D) {
 		// TLSF's header says D over pool rows with Overhead, and over rows with no
 		// Sequence.
+		bool surely_sequenced = seen & SEQUENCED || ht_votes_habit(nuttx->columns) ||
+					nuttx->ledger->table.title.vague;
 		rules.layouts =
-			(seen & UNSEQUENCED ? 0 : SEQUENCED) | (seen & SEQUENCED ? 0 : UNSEQUENCED);
+			(seen & UNSEQUENCED ? 0 : SEQUENCED) | (surely_sequenced ? 0 : UNSEQUENCED);
 		rules.loose_layouts |= seen & LAYOUT_D ? 0 : LAYOUT_E;
 	}
 	if (kind == HT_DUMP_UNKNOWN && !seen)
@@ -67,7 +77,11 @@ static bool is_aligned(const struct ht_row *row)
 /** Whether nothing about a row suggests damage. */
 static bool is_sound(const struct ht_nuttx *nuttx, const struct ht_row *row)
 {
-	if (row->frames == HT_FRAMES_BROKEN)
+	const struct ht_nuttx_table *table = &nuttx->table;
+	bool lacks_column = table->has_header && table->header_layout & ~row->layout;
+
+	if (row->frames == HT_FRAMES_BROKEN || (lacks_column && !table->layouts_seen &&
+						row->numbers_aligned && row->start < table->column))
 		return false;
 	return (is_aligned(row) || ht_votes_habit(nuttx->columns)) &&
 	       (row->frames <= HT_FRAMES_PADDED || ht_votes_habit(nuttx->frames));
@@ -88,12 +102,11 @@ static struct ht_error *enter(struct ht_nuttx *nuttx, struct ht_span text, struc
 		return ht_nuttx_add_block(nuttx, row, line);
 	ht_nuttx_note_frames(nuttx, row->frames, row->digits, 1);
 	HT_TRY(ht_nuttx_intern(nuttx, ht_span_after(text, row->address_end),
-			       ht_row_form(row->frames, row->digits), &row->block.stack));
+			       ht_row_form(row->frames, row->digits), line, &row->block.stack));
 	// A row that was cut between two frames looks sound, but its stack is one never seen.
 	if (nuttx->cut && nuttx->table.has_header && row->block.stack >= known_stacks) {
 		row->block.stack = HT_STACK_EMPTY;
-		nuttx->ledger->table.survey.lost_backtraces++;
-		ht_table_note_damage(nuttx->ledger, line);
+		ht_table_note_lost_backtrace(nuttx->ledger, line);
 	}
 	return ht_nuttx_add_block(nuttx, row, line);
 }
@@ -107,8 +120,9 @@ static struct ht_error *enter_broken(struct ht_nuttx *nuttx, struct ht_row *row,
 	}
 	if (row->layout & HT_ROW_PID &&
 	    (nuttx->frames.sound || nuttx->frames.flawed || row->frames != HT_FRAMES_NONE))
-		nuttx->ledger->table.survey.lost_backtraces++;
-	ht_table_note_damage(nuttx->ledger, line);
+		ht_table_note_lost_backtrace(nuttx->ledger, line);
+	else
+		ht_table_note_damage(nuttx->ledger, line);
 	return ht_nuttx_add_block(nuttx, row, line);
 }
 
@@ -124,7 +138,9 @@ static bool looks_like_row(const struct ht_nuttx *nuttx, struct ht_span text)
 /** Whether a flawed row may be the first to show the firmware's habit. */
 static bool may_be_habit(const struct ht_nuttx *nuttx, const struct ht_row *row)
 {
-	bool columns = is_aligned(row) || nuttx->columns.flawed >= nuttx->columns.sound;
+	bool columns =
+		is_aligned(row) || ht_votes_habit(nuttx->columns) ||
+		(nuttx->columns.flawed == nuttx->columns.sound && !nuttx->table.has_aligned_row);
 	bool frames =
 		row->frames <= HT_FRAMES_PADDED || ht_votes_habit(nuttx->frames) ||
 		(row->frames == HT_FRAMES_UNPADDED && nuttx->frames.flawed >= nuttx->frames.sound);
@@ -157,10 +173,9 @@ static struct ht_error *salvage(struct ht_nuttx *nuttx, struct ht_span text, uin
 }
 
 /** Whether a piece has a number that ends where the first column does. */
-static bool starts_row(void *context, struct ht_span piece)
+static bool has_first_number(struct ht_span piece, size_t column)
 {
-	const struct ht_nuttx *nuttx = context;
-	struct ht_span rest = ht_span_after(piece, HT_MIN(nuttx->table.column, piece.length));
+	struct ht_span rest = ht_span_after(piece, HT_MIN(column, piece.length));
 	size_t length = rest.length;
 	uint64_t number = 0;
 
@@ -171,20 +186,35 @@ static bool starts_row(void *context, struct ht_span piece)
 	       length - rest.length == HT_ROW_NUMBER_WIDTH;
 }
 
-static bool accept_row(void *context, struct ht_span joined, size_t head_length, bool torn)
+static enum ht_piece_kind classify_piece(const struct ht_mend_query *query, struct ht_span piece)
 {
-	const struct ht_nuttx *nuttx = context;
+	const struct ht_nuttx *nuttx = query->context;
+	struct ht_row row;
+
+	if (ht_row_parse(piece, ht_nuttx_row_rules(nuttx), &row) && row.numbers_aligned)
+		return HT_PIECE_HEAD;
+	return has_first_number(piece, nuttx->table.column) ? HT_PIECE_PERHAPS_HEAD :
+							      HT_PIECE_OTHER;
+}
+
+static bool accept_row(const struct ht_mend_query *query, struct ht_span joined, size_t head_length,
+		       bool torn)
+{
+	const struct ht_nuttx *nuttx = query->context;
 	struct ht_row row;
 
 	if (!ht_row_parse(joined, ht_nuttx_row_rules(nuttx), &row) || !is_sound(nuttx, &row))
 		return false;
+	if (!(row.layout & HT_ROW_PID) && row.frames != HT_FRAMES_NONE)
+		return false;
 	// Foreign text that ends in numbers must not pass for the first columns.
-	return row.start < head_length && (!torn || row.start == nuttx->table.column);
+	return row.start < head_length && (!torn || row.start == query->column);
 }
 
-static bool accept_footer(void *context, struct ht_span joined, size_t head_length, bool torn)
+static bool accept_footer(const struct ht_mend_query *query, struct ht_span joined,
+			  size_t head_length, bool torn)
 {
-	const struct ht_nuttx *nuttx = context;
+	const struct ht_nuttx *nuttx = query->context;
 	int64_t totals[2];
 	bool aligned = false;
 
@@ -197,7 +227,7 @@ static bool accept_footer(void *context, struct ht_span joined, size_t head_leng
 static struct ht_error *mend_footer_at(struct ht_nuttx *nuttx, size_t head, uint64_t taken)
 {
 	struct ht_mend_query query = { head,	      nuttx->table.column, taken,
-				       accept_footer, starts_row,	   nuttx };
+				       accept_footer, classify_piece,	   nuttx };
 	struct ht_mended mended;
 	int64_t totals[2];
 	bool aligned = false;
@@ -215,34 +245,82 @@ struct ht_error *ht_nuttx_mend_footer(struct ht_nuttx *nuttx)
 	return NULL;
 }
 
-static struct ht_error *settle_piece(struct ht_nuttx *nuttx, size_t index, uint64_t *taken)
+/** A prompt before a row, or a tear in its prefix, moves its first column. */
+static struct ht_error *join_row(struct ht_nuttx *nuttx, size_t head, uint64_t taken,
+				 struct ht_mended *ret)
 {
-	struct ht_mend_query query = { index,	   nuttx->table.column, *taken,
-				       accept_row, starts_row,		nuttx };
-	struct ht_span text = ht_mender_piece(&nuttx->mender, index);
-	uint64_t line = nuttx->mender.pieces[index].line;
-	bool held = index == 0 && nuttx->holds_row;
-	struct ht_mended mended = { 0 };
+	struct ht_mend_query query = { head,	   nuttx->table.column, taken,
+				       accept_row, classify_piece,	nuttx };
+	struct ht_span text = ht_mender_piece(&nuttx->mender, head);
+	size_t end = HT_MIN(text.length, nuttx->table.column + LONGEST_WORD);
+
+	HT_TRY(ht_mender_join(&nuttx->mender, &query, ret));
+	for (query.column = 0; query.column < end && !ret->pieces; query.column++) {
+		if (query.column != nuttx->table.column && has_first_number(text, query.column))
+			HT_TRY(ht_mender_join(&nuttx->mender, &query, ret));
+	}
+	return NULL;
+}
+
+static struct ht_error *enter_mended(struct ht_nuttx *nuttx, struct ht_mended mended, uint64_t line)
+{
 	struct ht_row row;
 
-	// A sound row goes on in the next line only if it reaches the window's edge.
-	if (!held || text.length + LONGEST_WORD >= nuttx->table.longest_line)
-		HT_TRY(ht_mender_join(&nuttx->mender, &query, &mended));
-	if (mended.pieces && ht_row_parse(mended.text, ht_nuttx_row_rules(nuttx), &row)) {
-		*taken |= mended.pieces;
-		nuttx->ledger->table.entry.mended_rows += !held || mended.text.length > text.length;
-		return enter(nuttx, mended.text, &row, line);
-	}
-	if (held)
+	if (!ht_row_parse(mended.text, ht_nuttx_row_rules(nuttx), &row))
+		return NULL;
+	nuttx->ledger->table.entry.mended_rows++;
+	return mended.doubtful ? enter_broken(nuttx, &row, line) :
+				 enter(nuttx, mended.text, &row, line);
+}
+
+/** The held row is sound as it stands, but more frames may follow it. */
+static struct ht_error *settle_held_row(struct ht_nuttx *nuttx, uint64_t *taken)
+{
+	struct ht_span text = ht_mender_piece(&nuttx->mender, 0);
+	uint64_t line = nuttx->mender.pieces[0].line;
+	struct ht_mended mended = { 0 };
+
+	*taken = 1;
+	if (nuttx->mender.count > 1)
+		HT_TRY(join_row(nuttx, 0, 0, &mended));
+	if (!mended.pieces || ht_span_trim(mended.text).length == ht_span_trim(text).length)
 		return enter(nuttx, text, &nuttx->held_row, line);
+	// It was wrapped if it reaches the window's edge, and goes on in the very next line.
+	if (mended.pieces & 2 && text.length + LONGEST_WORD >= nuttx->table.longest_line) {
+		*taken = mended.pieces;
+		return enter_mended(nuttx, mended, line);
+	}
+	// Frames that no other row accounts for may be its own, or all that is left of a lost row.
+	uint64_t unclaimed = mended.pieces & ~*taken;
+	for (size_t i = 1; i < nuttx->mender.count && unclaimed; i++) {
+		HT_TRY(join_row(nuttx, i, 0, &mended));
+		unclaimed &= ~mended.pieces;
+	}
+	return unclaimed ? enter_broken(nuttx, &nuttx->held_row, line) :
+			   enter(nuttx, text, &nuttx->held_row, line);
+}
+
+static struct ht_error *settle_piece(struct ht_nuttx *nuttx, size_t index, uint64_t *taken)
+{
+	uint64_t line = nuttx->mender.pieces[index].line;
+	struct ht_mended mended;
+
+	HT_TRY(join_row(nuttx, index, *taken, &mended));
+	*taken |= mended.pieces;
+	if (mended.pieces)
+		return enter_mended(nuttx, mended, line);
 	HT_TRY(mend_footer_at(nuttx, index, *taken));
-	return nuttx->ledger->table.entry.has_footer ? NULL : salvage(nuttx, text, line);
+	if (nuttx->ledger->table.entry.has_footer)
+		return NULL;
+	return salvage(nuttx, ht_mender_piece(&nuttx->mender, index), line);
 }
 
 struct ht_error *ht_nuttx_settle(struct ht_nuttx *nuttx)
 {
 	uint64_t taken = 0;
 
+	if (nuttx->holds_row)
+		HT_TRY(settle_held_row(nuttx, &taken));
 	for (size_t i = 0; i < nuttx->mender.count && !nuttx->ledger->table.entry.has_footer; i++) {
 		if (!(taken & 1ULL << i))
 			HT_TRY(settle_piece(nuttx, i, &taken));
@@ -252,18 +330,27 @@ struct ht_error *ht_nuttx_settle(struct ht_nuttx *nuttx)
 	return NULL;
 }
 
+/** When every row is wrapped, none is sound: but each starts as no tail can. */
+static bool is_surely_head(const struct ht_nuttx *nuttx, struct ht_span line)
+{
+	size_t column = nuttx->table.column;
+	struct ht_row row;
+
+	if (ht_row_parse(line, ht_nuttx_row_rules(nuttx), &row))
+		return row.numbers_aligned && row.start == column &&
+		       (nuttx->table.has_header || nuttx->table.layouts_seen);
+	// Tails seldom pass this test, and a better place to stop will not come.
+	return nuttx->mender.count >= HT_MEND_MOST_PIECES / 2 && has_first_number(line, column);
+}
+
 struct ht_error *ht_nuttx_keep_piece(struct ht_nuttx *nuttx, struct ht_span line)
 {
 	struct ht_mender *mender = &nuttx->mender;
-	struct ht_row row;
 
 	// An empty line is the tail of a row that was torn at its very end.
 	if (line.length == 0 && mender->count == nuttx->holds_row)
 		return NULL;
-	// When every row is wrapped, none is sound: but each starts as no tail can.
-	bool is_head = ht_row_parse(line, ht_nuttx_row_rules(nuttx), &row) && row.numbers_aligned &&
-		       row.start == nuttx->table.column;
-	if (is_head || mender->count == HT_MEND_MOST_PIECES)
+	if (is_surely_head(nuttx, line) || mender->count == HT_MEND_MOST_PIECES)
 		HT_TRY(ht_nuttx_settle(nuttx));
 	line.length = HT_MIN(line.length, LONGEST_PIECE);
 	return ht_mender_add(mender, line, nuttx->ledger->place.line);
@@ -305,6 +392,16 @@ struct ht_error *ht_nuttx_read_row(struct ht_nuttx *nuttx, struct ht_span line, 
 		return NULL;
 
 	*taken = true;
+	if (is_on_trial(nuttx) && row.layout & ~nuttx->held_row.layout) {
+		nuttx->holds_row = false;
+		table->layouts_seen = 0;
+	}
+	// The pieces before the first row are judged by what it shows.
+	if (!table->layouts_seen && !table->has_header) {
+		table->layouts_seen = 1U << row.layout;
+		table->column = row.start;
+	}
+	table->has_aligned_row |= is_aligned(&row);
 	bool cut = nuttx->cut;
 	nuttx->cut = false;
 	HT_TRY(ht_nuttx_settle(nuttx));

@@ -70,6 +70,7 @@ void ht_nuttx_end_status(struct ht_nuttx *nuttx)
 {
 	nuttx->status.columns_before_policy = 0;
 	nuttx->status.free_column_count = 0;
+	ht_buffer_clear(&nuttx->status.head);
 }
 
 static struct ht_error *start_output(struct ht_nuttx *nuttx)
@@ -285,20 +286,57 @@ static struct ht_error *read_message(struct ht_nuttx *nuttx, struct ht_span line
 	return NULL;
 }
 
-struct ht_error *ht_nuttx_read_status(struct ht_nuttx *nuttx, struct ht_span line, bool *taken)
+static struct ht_error *read_ps(struct ht_nuttx *nuttx, const struct words *words, bool *taken)
 {
-	const struct ht_nuttx_status *status = &nuttx->status;
+	HT_TRY(read_ps_header(nuttx, words, taken));
+	return *taken || !nuttx->status.columns_before_policy ? NULL :
+								read_ps_row(nuttx, words, taken);
+}
+
+/** The lines of `ps` are wider than most windows, and the names stand at their ends. */
+static struct ht_error *read_wrapped_ps(struct ht_nuttx *nuttx, struct ht_span line, bool *taken)
+{
+	struct ht_nuttx_status *status = &nuttx->status;
+	ht_scoped(ht_buffer) joined = { 0 };
+	struct ht_span head = { status->head.items, status->head.count };
 	struct words words;
 
-	if (!status->columns_before_policy && !status->free_column_count &&
+	status->wrap_width = HT_MAX(status->wrap_width, head.length);
+	// Blanks at the edge may have been trimmed, and surely were if the head falls short of it.
+	for (int blanks = head.length<status->wrap_width; head.length> 0 && blanks < 2 && !*taken;
+	     blanks++) {
+		struct ht_span tail =
+			ht_span_after(line, ht_mend_shared_prefix(head, line, head.length));
+		ht_buffer_clear(&joined);
+		ht_buffer_printf(&joined, "%.*s%*s%.*s", HT_SPAN_ARGS(head), blanks, "",
+				 HT_SPAN_ARGS(tail));
+		HT_TRY(ht_buffer_check(&joined));
+		split((struct ht_span){ joined.items, joined.count }, &words);
+		HT_TRY(read_ps(nuttx, &words, taken));
+	}
+	ht_buffer_clear(&status->head);
+	if (!*taken && (ht_span_find(line, " POLICY ") || ht_span_find(line, " FIFO ") ||
+			ht_span_find(line, " RR ")))
+		ht_buffer_add(&status->head, line.text, line.length);
+	return ht_buffer_check(&status->head);
+}
+
+struct ht_error *ht_nuttx_read_status(struct ht_nuttx *nuttx, struct ht_span line, bool *taken)
+{
+	struct ht_nuttx_status *status = &nuttx->status;
+	struct words words;
+
+	if (!status->columns_before_policy && !status->free_column_count && !status->head.count &&
 	    !ht_span_find(line, "POLICY") && !ht_span_find(line, "total "))
 		return read_message(nuttx, line);
 	split(line, &words);
-	HT_TRY(read_ps_header(nuttx, &words, taken));
+	HT_TRY(read_ps(nuttx, &words, taken));
+	if (*taken)
+		ht_buffer_clear(&status->head);
+	else
+		HT_TRY(read_wrapped_ps(nuttx, line, taken));
 	if (!*taken)
 		HT_TRY(read_free_header(nuttx, &words, taken));
-	if (!*taken && status->columns_before_policy)
-		HT_TRY(read_ps_row(nuttx, &words, taken));
 	if (!*taken && status->free_column_count)
 		HT_TRY(read_free_row(nuttx, &words, taken));
 	return *taken ? NULL : read_message(nuttx, line);

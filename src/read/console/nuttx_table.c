@@ -2,9 +2,15 @@
 #include <string.h>
 
 #include "heaptally/read/console/nuttx.h"
+#include "heaptally/read/console/words.h"
 
-/** Fewer lines than this, with nothing of a table around them, may look like rows by chance. */
-enum { FEWEST_BARE_ROWS = 3 };
+enum {
+	/** Fewer lines than this, with nothing of a table around them, may look like rows by
+	   chance. */
+	FEWEST_BARE_ROWS = 3,
+	MOST_LINES_IN_HEADER = 3,
+	LONGEST_TORN_HEADER = 256,
+};
 
 static const struct {
 	const char *text;
@@ -25,7 +31,9 @@ void ht_nuttx_deinit(struct ht_nuttx *nuttx)
 {
 	ht_mender_deinit(&nuttx->mender);
 	ht_stack_cache_deinit(&nuttx->cache);
+	ht_vector_deinit(&nuttx->pool_addresses);
 	ht_intern_deinit(&nuttx->status.pids);
+	ht_buffer_deinit(&nuttx->status.head);
 	ht_vector_deinit(&nuttx->status.latest_tasks);
 }
 
@@ -75,6 +83,7 @@ static struct ht_error *open_table(struct ht_nuttx *nuttx, struct ht_title title
 	nuttx->shell.unanswered = 0;
 	HT_TRY(ht_table_open(nuttx->ledger, title, end_table, nuttx));
 	nuttx->table = (struct ht_nuttx_table){ .open = true };
+	nuttx->pool_addresses.count = 0;
 	return NULL;
 }
 
@@ -83,27 +92,20 @@ struct ht_error *ht_nuttx_open_bare_table(struct ht_nuttx *nuttx)
 	return open_table(nuttx, (struct ht_title){ .kind = HT_DUMP_UNKNOWN });
 }
 
-static struct ht_span span_from(struct ht_span line, const char *at)
-{
-	return ht_span_after(line, (size_t)(at - line.text));
-}
-
 static struct ht_error *read_title(struct ht_nuttx *nuttx, struct ht_span line, bool *taken)
 {
+	struct ht_span rest;
+
 	if (!ht_span_find(line, "ump "))
 		return NULL;
 	for (size_t i = 0; i < HT_COUNT_OF(titles); i++) {
-		const char *at = ht_span_find(line, titles[i].text);
+		const char *at = ht_words_find(line, titles[i].text, &rest);
 		struct ht_title title = titles[i].title;
 		// After a failed allocation a sentence announces the orphans in the title's words.
-		if (!at || ht_span_find(line, "nodes. ("))
+		if (!at || ht_span_starts_with(rest, ". "))
 			continue;
-		const char *name = ht_span_find(span_from(line, at), ", name: ");
-		if (name)
-			HT_TRY(ht_ledger_keep(
-				nuttx->ledger,
-				ht_span_trim(span_from(line, name + strlen(", name:"))),
-				&title.task_name));
+		if (ht_words_find(rest, ", name:", &rest))
+			HT_TRY(ht_ledger_keep(nuttx->ledger, ht_span_trim(rest), &title.task_name));
 		*taken = true;
 		HT_TRY(open_table(nuttx, title));
 		nuttx->table.column = (size_t)(at - line.text);
@@ -133,11 +135,10 @@ static bool take_column(struct ht_span *text, const char *name, size_t width, bo
 
 static bool parse_header(struct ht_span line, struct header *ret)
 {
-	const char *size = ht_span_find(line, "Size ");
+	struct ht_span rest;
+	const char *size = ht_words_find(line, "Size", &rest);
 	if (!size)
 		return false;
-
-	struct ht_span rest = span_from(line, size + strlen("Size"));
 	size_t first_end = line.length - rest.length;
 	size_t first_width = HT_ROW_NUMBER_WIDTH;
 	size_t before = (size_t)(size - line.text);
@@ -169,18 +170,55 @@ static bool parse_header(struct ht_span line, struct header *ret)
 	return true;
 }
 
+/** Tries @p line as the tail of a header whose head is among the pieces; @p ret is the head's. */
+static struct ht_error *mend_header(struct ht_nuttx *nuttx, struct ht_span line,
+				    struct header *header, uint64_t *ret)
+{
+	struct ht_mender *mender = &nuttx->mender;
+	struct ht_buffer *joined = &mender->trial;
+	size_t column = nuttx->table.column;
+
+	*ret = 0;
+	for (size_t i = mender->count; i-- > 0 && i + MOST_LINES_IN_HEADER >= mender->count;) {
+		struct ht_span head = ht_mender_piece(mender, i);
+		struct ht_span tail =
+			ht_span_after(line, ht_mend_shared_prefix(head, line, column));
+		if (head.length < column ||
+		    head.length + tail.length > column + LONGEST_TORN_HEADER)
+			continue;
+		// Past the head's end come the blanks that were trimmed from it.
+		for (size_t length = head.length + HT_ROW_NUMBER_WIDTH; length > column; length--) {
+			ht_buffer_clear(joined);
+			ht_buffer_printf(joined, "%-*.*s%.*s", (int)length,
+					 (int)HT_MIN(length, head.length), head.text,
+					 HT_SPAN_ARGS(tail));
+			HT_TRY(ht_buffer_check(joined));
+			if (parse_header((struct ht_span){ joined->items, joined->count },
+					 header) &&
+			    header->aligned && header->column == column) {
+				*ret = mender->pieces[i].line;
+				return NULL;
+			}
+		}
+	}
+	return NULL;
+}
+
 static struct ht_error *read_header(struct ht_nuttx *nuttx, struct ht_span line, bool *taken)
 {
 	struct ht_nuttx_table *table = &nuttx->table;
 	struct header header;
-
-	if (!parse_header(line, &header))
-		return NULL;
 	bool follows_title =
 		table->open && !table->has_header && !table->layouts_seen && !table->footer_due;
+	uint64_t head_line = 0;
+
+	if (follows_title && nuttx->mender.count <= MOST_LINES_IN_HEADER * 2)
+		HT_TRY(mend_header(nuttx, line, &header, &head_line));
+	if (!head_line && !parse_header(line, &header))
+		return NULL;
 	// The tail of a torn header looks like one of fewer columns.
-	if (follows_title && !(header.layout & HT_ROW_PID) && !header.aligned &&
-	    nuttx->mender.count > 0)
+	if (follows_title && !(header.layout & HT_ROW_PID) && nuttx->mender.count > 0 &&
+	    ht_span_find(ht_mender_piece(&nuttx->mender, 0), "PID"))
 		return NULL;
 	*taken = true;
 	if (!follows_title)
@@ -195,6 +233,8 @@ static struct ht_error *read_header(struct ht_nuttx *nuttx, struct ht_span line,
 	else if (!nuttx->columns.sound && nuttx->columns.flawed <= 1)
 		nuttx->columns = (struct ht_votes){ 0 };
 	nuttx->ledger->table.entry.place = nuttx->ledger->place;
+	if (head_line)
+		nuttx->ledger->table.entry.place.line = head_line;
 	nuttx->ledger->table.notes.has_start = true;
 	nuttx->ledger->table.notes.last_line = nuttx->ledger->place.line;
 	return NULL;
@@ -202,9 +242,9 @@ static struct ht_error *read_header(struct ht_nuttx *nuttx, struct ht_span line,
 
 static struct ht_error *read_footer_title(struct ht_nuttx *nuttx, struct ht_span line, bool *taken)
 {
-	const char *at = ht_span_find(line, "Total Blks");
+	struct ht_span rest;
 
-	if (!at)
+	if (!ht_words_find(line, "Total Blks", &rest))
 		return NULL;
 	*taken = true;
 	if (!nuttx->table.open || nuttx->table.footer_due)

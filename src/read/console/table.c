@@ -100,6 +100,13 @@ void ht_table_note_damage(struct ht_ledger *ledger, uint64_t line)
 		ledger->table.notes.first_damaged_line = line;
 }
 
+void ht_table_note_lost_backtrace(struct ht_ledger *ledger, uint64_t line)
+{
+	ht_table_note_damage(ledger, line);
+	if (ledger->table.survey.lost_backtraces++ == 0)
+		ledger->table.dump.lost_backtrace_line = line;
+}
+
 struct ht_error *ht_table_note_corrupt(struct ht_ledger *ledger, const struct ht_block *block,
 				       uint64_t line, const char *what)
 {

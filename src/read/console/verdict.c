@@ -142,8 +142,8 @@ struct ht_error *ht_verdict_note_table(struct ht_ledger *ledger)
 	uint64_t damaged = table->entry.damaged_lines;
 	ht_scoped(ht_buffer) text = { 0 };
 
-	if (!dump->first_damaged_line)
-		dump->first_damaged_line = table->notes.first_damaged_line;
+	if (!dump->lost_backtrace_line)
+		dump->lost_backtrace_line = table->dump.lost_backtrace_line;
 	if (table->notes.needs_no_footer)
 		dump->complete = table->entry.complete;
 	if (table->entry.complete == dump->complete && table->notes.omission && !dump->shortfall)

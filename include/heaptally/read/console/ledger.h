@@ -184,6 +184,7 @@ struct ht_error *ht_table_add(struct ht_ledger *ledger, const struct ht_block *b
 /** Counts a row as printed, but keeps it out of the snapshot. */
 struct ht_error *ht_table_add_backing(struct ht_ledger *ledger, const struct ht_block *block);
 void ht_table_note_damage(struct ht_ledger *ledger, uint64_t line);
+void ht_table_note_lost_backtrace(struct ht_ledger *ledger, uint64_t line);
 /** Warns of a block with an impossible value. @p what is a clause such as "its size is 0". */
 struct ht_error *ht_table_note_corrupt(struct ht_ledger *ledger, const struct ht_block *block,
 				       uint64_t line, const char *what);

@@ -25,7 +25,8 @@ struct ht_mbed {
 
 void ht_mbed_deinit(struct ht_mbed *mbed);
 /** Sets @p taken if the clean @p line is part of a trace. */
-struct ht_error *ht_mbed_read(struct ht_mbed *mbed, struct ht_span line, bool *taken);
+struct ht_error *ht_mbed_read(struct ht_mbed *mbed, struct ht_span line, bool unterminated,
+			      bool *taken);
 /** Enters the blocks that are still allocated, if there was any call, and starts afresh. */
 struct ht_error *ht_mbed_finish(struct ht_mbed *mbed);
 

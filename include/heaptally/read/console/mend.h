@@ -29,6 +29,9 @@ struct ht_mender {
 	struct ht_buffer best;
 };
 
+/** Whether a piece starts another such line. */
+enum ht_piece_kind { HT_PIECE_OTHER, HT_PIECE_PERHAPS_HEAD, HT_PIECE_HEAD };
+
 struct ht_mend_query {
 	/** The piece that the line starts with. */
 	size_t head;
@@ -37,9 +40,9 @@ struct ht_mend_query {
 	/** Bit n: piece n is part of another line. */
 	uint64_t taken;
 	/** @p head_length bytes of @p joined are the head's; @p torn if that is not all of it. */
-	bool (*accept)(void *context, struct ht_span joined, size_t head_length, bool torn);
-	/** Whether a piece may be the head of another such line. */
-	bool (*starts_line)(void *context, struct ht_span piece);
+	bool (*accept)(const struct ht_mend_query *query, struct ht_span joined, size_t head_length,
+		       bool torn);
+	enum ht_piece_kind (*classify)(const struct ht_mend_query *query, struct ht_span piece);
 	void *context;
 };
 
@@ -48,6 +51,8 @@ struct ht_mended {
 	struct ht_span text;
 	/** Bit n: piece n is part of it. 0 if nothing could be joined. */
 	uint64_t pieces;
+	/** Whether another join, with other text, is just as good. */
+	bool doubtful;
 };
 
 void ht_mender_deinit(struct ht_mender *mender);

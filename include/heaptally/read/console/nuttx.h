@@ -32,11 +32,15 @@ struct ht_nuttx_table {
 	/** Bit n: a row had layout n. */
 	unsigned layouts_seen;
 	bool has_backtraces;
+	bool has_aligned_row;
 	/** Where rows start in their lines, and where the last did: a prompt can shift one. */
 	size_t column;
 	size_t last_start;
 	size_t longest_line;
 	struct ht_block first_guard;
+	/** In the one release that does not mark pool backing: whether the pools' rows have ended.
+	 */
+	bool past_pools;
 };
 
 struct ht_nuttx_shell {
@@ -55,6 +59,9 @@ struct ht_nuttx_status {
 	size_t columns_before_policy;
 	size_t columns_after_mask;
 	size_t stack_column;
+	/** Where the lines of `ps` are wrapped (0 if they are not), and the head of the last. */
+	size_t wrap_width;
+	struct ht_buffer head;
 	/** For each pid, its latest entry in the run's tasks. */
 	struct ht_intern pids;
 	HT_VECTOR(size_t) latest_tasks;
@@ -74,6 +81,11 @@ struct ht_nuttx {
 	struct ht_stack_cache cache;
 	/** The size of a guard block, where there is no Overhead column to tell one; else 0. */
 	uint64_t guard_bytes;
+	/** The blocks that may be the pools', at the start of such a table; sorted once past them.
+	 */
+	HT_VECTOR(uint64_t) pool_addresses;
+	uint64_t smallest_pool_block;
+	uint64_t lowest_pool_address;
 	/** The last row, since more of it may follow, and the lines after it that are not rows. */
 	struct ht_mender mender;
 	bool holds_row;
@@ -99,14 +111,16 @@ struct ht_error *ht_nuttx_keep_piece(struct ht_nuttx *nuttx, struct ht_span line
 struct ht_error *ht_nuttx_settle(struct ht_nuttx *nuttx);
 /** Gives the table its footer if the pieces make one that agrees with the rows. */
 struct ht_error *ht_nuttx_mend_footer(struct ht_nuttx *nuttx);
-/** The stack for the text of a backtrace whose ht_row_form() is @p form. */
+/** The stack for the text of a backtrace whose ht_row_form() is @p form. It stands at @p line. */
 struct ht_error *ht_nuttx_intern(struct ht_nuttx *nuttx, struct ht_span text, uint8_t form,
-				 uint32_t *ret);
+				 uint64_t line, uint32_t *ret);
 /** Notes how the backtraces of @p count rows were printed. */
 void ht_nuttx_note_frames(struct ht_nuttx *nuttx, enum ht_row_frames frames, unsigned digits,
 			  uint64_t count);
 /** Enters a row's block, which has its stack. */
 struct ht_error *ht_nuttx_add_block(struct ht_nuttx *nuttx, struct ht_row *row, uint64_t line);
+/** Whether each row of @p layout has to be held against the pools' blocks. */
+bool ht_nuttx_seeks_backing(const struct ht_nuttx *nuttx, unsigned layout);
 /** Flags the blocks that the open table lists before those of the heap itself. */
 void ht_nuttx_mark_pools(struct ht_nuttx *nuttx);
 
