@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from .harness import HEAPTALLY, Bench, Command
-from .heaplog import write_log
+from benchmarks.harness import HEAPTALLY, Bench, Command
+from benchmarks.heaplog import write_log
 
 
 def heap(log: Path) -> Command:

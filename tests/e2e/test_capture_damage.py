@@ -89,14 +89,14 @@ def shown(line):
 
 
 def tear(rng, lines):
-    """Two tears within one number can be truly ambiguous, so they keep their distance."""
+    """A second tear comes only among the frames, and not in the same one: that is ambiguous."""
     for line in map(shown, lines):
         first = 0
         while rng.random() < 0.2 and first <= len(line):
             at = rng.randint(first, len(line))
             yield line[:at] + rng.choice(FOREIGN)
+            first = 20 if " 0x" in line[:at] else len(line) + 1
             line = line[at:]
-            first = 20
         yield line
 
 

@@ -189,16 +189,22 @@ static void extend(struct search *search, size_t last, uint64_t pieces)
 {
 	struct ht_buffer *trial = &search->mender->trial;
 	size_t base = trial->count;
+	bool ended = false;
 
 	for (size_t i = last + 1; i < search->end && search->effort_left > 0; i++) {
 		struct ht_span text = search->texts[i];
 		search->effort_left -= HT_MIN(search->effort_left, text.length + 1);
 		if (search->query->taken & 1ULL << i || trial->failed)
 			continue;
+		// After an empty tail, only an empty line that a paste put in can stand before the
+		// real one.
+		if (ended && !is_all_likely(text))
+			break;
 		trial->count = base;
 		if (is_all_likely(text)) {
 			ht_buffer_add(trial, text.text, text.length);
 			offer(search, pieces | 1ULL << i);
+			ended |= search->best_pieces == (pieces | 1ULL << i);
 			trial->count = base;
 		}
 		try_breaks(search, i, pieces | 1ULL << i);

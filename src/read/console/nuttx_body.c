@@ -1,6 +1,4 @@
-/* Which lines of a table are rows, as they stand or once they are put together again. */
-#include <string.h>
-
+/* Which lines of a table are sound rows as they stand. */
 #include "heaptally/read/console/nuttx.h"
 
 enum {
@@ -13,10 +11,6 @@ enum {
 	OWNERLESS = LAYOUT_A | LAYOUT_B,
 	SEQUENCED = LAYOUT_D | LAYOUT_E,
 	UNSEQUENCED = LAYOUT_C | LAYOUT_F,
-	/** A row of the most frames allowed is shorter than this. */
-	LONGEST_PIECE = 32 * 1024,
-	/** Text that is wrapped between words falls short of the edge by up to an address. */
-	LONGEST_WORD = 19,
 };
 
 /** With no header, the first row may be a tail: the second has the last word on the layout. */
@@ -69,21 +63,19 @@ bool ht_votes_habit(struct ht_votes votes)
 	return votes.flawed > votes.sound;
 }
 
-static bool is_aligned(const struct ht_row *row)
-{
-	return row->numbers_aligned && row->address_aligned;
-}
-
-/** Whether nothing about a row suggests damage. */
-static bool is_sound(const struct ht_nuttx *nuttx, const struct ht_row *row)
+bool ht_nuttx_is_misplaced(const struct ht_nuttx *nuttx, const struct ht_row *row)
 {
 	const struct ht_nuttx_table *table = &nuttx->table;
-	bool lacks_column = table->has_header && table->header_layout & ~row->layout;
 
-	if (row->frames == HT_FRAMES_BROKEN || (lacks_column && !table->layouts_seen &&
-						row->numbers_aligned && row->start < table->column))
-		return false;
-	return (is_aligned(row) || ht_votes_habit(nuttx->columns)) &&
+	return table->open && table->has_header && table->header_layout & ~row->layout &&
+	       !table->layouts_seen && row->numbers_aligned && row->start != table->column &&
+	       nuttx->ledger->table.title.kind != HT_DUMP_FREE;
+}
+
+bool ht_nuttx_is_sound(const struct ht_nuttx *nuttx, const struct ht_row *row)
+{
+	return row->frames != HT_FRAMES_BROKEN && !ht_nuttx_is_misplaced(nuttx, row) &&
+	       (ht_row_is_aligned(row) || ht_votes_habit(nuttx->columns)) &&
 	       (row->frames <= HT_FRAMES_PADDED || ht_votes_habit(nuttx->frames));
 }
 
@@ -92,12 +84,12 @@ void ht_votes_add(struct ht_votes *votes, bool sound, uint64_t count)
 	*(sound ? &votes->sound : &votes->flawed) += count;
 }
 
-static struct ht_error *enter(struct ht_nuttx *nuttx, struct ht_span text, struct ht_row *row,
-			      uint64_t line)
+struct ht_error *ht_nuttx_enter(struct ht_nuttx *nuttx, struct ht_span text, struct ht_row *row,
+				uint64_t line)
 {
 	size_t known_stacks = ht_stacks_count(nuttx->ledger->run->stacks);
 
-	ht_votes_add(&nuttx->columns, is_aligned(row), 1);
+	ht_votes_add(&nuttx->columns, ht_row_is_aligned(row), 1);
 	if (row->frames == HT_FRAMES_NONE)
 		return ht_nuttx_add_block(nuttx, row, line);
 	ht_nuttx_note_frames(nuttx, row->frames, row->digits, 1);
@@ -111,8 +103,7 @@ static struct ht_error *enter(struct ht_nuttx *nuttx, struct ht_span text, struc
 	return ht_nuttx_add_block(nuttx, row, line);
 }
 
-/** Its numbers are intact, so the block counts, but with no backtrace. */
-static struct ht_error *enter_broken(struct ht_nuttx *nuttx, struct ht_row *row, uint64_t line)
+struct ht_error *ht_nuttx_enter_broken(struct ht_nuttx *nuttx, struct ht_row *row, uint64_t line)
 {
 	if (!row->address_aligned && !ht_votes_habit(nuttx->columns)) {
 		row->block.flags &= (uint16_t)~HT_BLOCK_HAS_ADDRESS;
@@ -126,240 +117,10 @@ static struct ht_error *enter_broken(struct ht_nuttx *nuttx, struct ht_row *row,
 	return ht_nuttx_add_block(nuttx, row, line);
 }
 
-static bool looks_like_row(const struct ht_nuttx *nuttx, struct ht_span text)
-{
-	if (ht_mend_likely_length(text) < text.length)
-		text = ht_span_after(text, HT_MIN(nuttx->table.column, text.length));
-	text.length = ht_mend_likely_length(text);
-	text = ht_span_trim(text);
-	return text.length > HT_ROW_PID_WIDTH && memchr(text.text, ' ', text.length);
-}
-
-/** Whether a flawed row may be the first to show the firmware's habit. */
-static bool may_be_habit(const struct ht_nuttx *nuttx, const struct ht_row *row)
-{
-	bool columns =
-		is_aligned(row) || ht_votes_habit(nuttx->columns) ||
-		(nuttx->columns.flawed == nuttx->columns.sound && !nuttx->table.has_aligned_row);
-	bool frames =
-		row->frames <= HT_FRAMES_PADDED || ht_votes_habit(nuttx->frames) ||
-		(row->frames == HT_FRAMES_UNPADDED && nuttx->frames.flawed >= nuttx->frames.sound);
-
-	return columns && frames && row->frames != HT_FRAMES_BROKEN && !nuttx->cut;
-}
-
-/** Saves what it can of a line that could not be mended; lost bytes may have glued two rows. */
-static struct ht_error *salvage(struct ht_nuttx *nuttx, struct ht_span text, uint64_t line)
-{
-	struct ht_row row;
-
-	if (!ht_row_parse(text, ht_nuttx_row_rules(nuttx), &row)) {
-		if (looks_like_row(nuttx, text))
-			ht_table_note_damage(nuttx->ledger, line);
-		return NULL;
-	}
-	do {
-		if (is_sound(nuttx, &row) || may_be_habit(nuttx, &row))
-			return enter(nuttx, text, &row, line);
-		if (row.numbers_aligned ||
-		    (ht_votes_habit(nuttx->columns) && row.layout & HT_ROW_PID))
-			HT_TRY(enter_broken(nuttx, &row, line));
-		else
-			ht_table_note_damage(nuttx->ledger, line);
-		text = ht_span_after(text, row.address_end);
-	} while (ht_row_parse(text, (struct ht_row_rules){ ht_nuttx_row_rules(nuttx).layouts, 0 },
-			      &row));
-	return NULL;
-}
-
-/** Whether a piece has a number that ends where the first column does. */
-static bool has_first_number(struct ht_span piece, size_t column)
-{
-	struct ht_span rest = ht_span_after(piece, HT_MIN(column, piece.length));
-	size_t length = rest.length;
-	uint64_t number = 0;
-
-	ht_span_skip_blanks(&rest);
-	if (rest.length == length || !ht_span_take_decimal(&rest, &number))
-		return false;
-	return length - rest.length == HT_ROW_PID_WIDTH ||
-	       length - rest.length == HT_ROW_NUMBER_WIDTH;
-}
-
-static enum ht_piece_kind classify_piece(const struct ht_mend_query *query, struct ht_span piece)
-{
-	const struct ht_nuttx *nuttx = query->context;
-	struct ht_row row;
-
-	if (ht_row_parse(piece, ht_nuttx_row_rules(nuttx), &row) && row.numbers_aligned)
-		return HT_PIECE_HEAD;
-	return has_first_number(piece, nuttx->table.column) ? HT_PIECE_PERHAPS_HEAD :
-							      HT_PIECE_OTHER;
-}
-
-static bool accept_row(const struct ht_mend_query *query, struct ht_span joined, size_t head_length,
-		       bool torn)
-{
-	const struct ht_nuttx *nuttx = query->context;
-	struct ht_row row;
-
-	if (!ht_row_parse(joined, ht_nuttx_row_rules(nuttx), &row) || !is_sound(nuttx, &row))
-		return false;
-	if (!(row.layout & HT_ROW_PID) && row.frames != HT_FRAMES_NONE)
-		return false;
-	// Foreign text that ends in numbers must not pass for the first columns.
-	return row.start < head_length && (!torn || row.start == query->column);
-}
-
-static bool accept_footer(const struct ht_mend_query *query, struct ht_span joined,
-			  size_t head_length, bool torn)
-{
-	const struct ht_nuttx *nuttx = query->context;
-	int64_t totals[2];
-	bool aligned = false;
-
-	(void)head_length;
-	(void)torn;
-	return ht_row_parse_footer(joined, totals, &aligned) && aligned &&
-	       ht_table_agrees(nuttx->ledger, totals[0], totals[1]);
-}
-
-static struct ht_error *mend_footer_at(struct ht_nuttx *nuttx, size_t head, uint64_t taken)
-{
-	struct ht_mend_query query = { head,	      nuttx->table.column, taken,
-				       accept_footer, classify_piece,	   nuttx };
-	struct ht_mended mended;
-	int64_t totals[2];
-	bool aligned = false;
-
-	HT_TRY(ht_mender_join(&nuttx->mender, &query, &mended));
-	if (mended.pieces && ht_row_parse_footer(mended.text, totals, &aligned))
-		ht_table_set_footer(nuttx->ledger, totals[0], totals[1]);
-	return NULL;
-}
-
-struct ht_error *ht_nuttx_mend_footer(struct ht_nuttx *nuttx)
-{
-	for (size_t i = 0; i < nuttx->mender.count && !nuttx->ledger->table.entry.has_footer; i++)
-		HT_TRY(mend_footer_at(nuttx, i, 0));
-	return NULL;
-}
-
-/** A prompt before a row, or a tear in its prefix, moves its first column. */
-static struct ht_error *join_row(struct ht_nuttx *nuttx, size_t head, uint64_t taken,
-				 struct ht_mended *ret)
-{
-	struct ht_mend_query query = { head,	   nuttx->table.column, taken,
-				       accept_row, classify_piece,	nuttx };
-	struct ht_span text = ht_mender_piece(&nuttx->mender, head);
-	size_t end = HT_MIN(text.length, nuttx->table.column + LONGEST_WORD);
-
-	HT_TRY(ht_mender_join(&nuttx->mender, &query, ret));
-	for (query.column = 0; query.column < end && !ret->pieces; query.column++) {
-		if (query.column != nuttx->table.column && has_first_number(text, query.column))
-			HT_TRY(ht_mender_join(&nuttx->mender, &query, ret));
-	}
-	return NULL;
-}
-
-static struct ht_error *enter_mended(struct ht_nuttx *nuttx, struct ht_mended mended, uint64_t line)
-{
-	struct ht_row row;
-
-	if (!ht_row_parse(mended.text, ht_nuttx_row_rules(nuttx), &row))
-		return NULL;
-	nuttx->ledger->table.entry.mended_rows++;
-	return mended.doubtful ? enter_broken(nuttx, &row, line) :
-				 enter(nuttx, mended.text, &row, line);
-}
-
-/** The held row is sound as it stands, but more frames may follow it. */
-static struct ht_error *settle_held_row(struct ht_nuttx *nuttx, uint64_t *taken)
-{
-	struct ht_span text = ht_mender_piece(&nuttx->mender, 0);
-	uint64_t line = nuttx->mender.pieces[0].line;
-	struct ht_mended mended = { 0 };
-
-	*taken = 1;
-	if (nuttx->mender.count > 1)
-		HT_TRY(join_row(nuttx, 0, 0, &mended));
-	if (!mended.pieces || ht_span_trim(mended.text).length == ht_span_trim(text).length)
-		return enter(nuttx, text, &nuttx->held_row, line);
-	// It was wrapped if it reaches the window's edge, and goes on in the very next line.
-	if (mended.pieces & 2 && text.length + LONGEST_WORD >= nuttx->table.longest_line) {
-		*taken = mended.pieces;
-		return enter_mended(nuttx, mended, line);
-	}
-	// Frames that no other row accounts for may be its own, or all that is left of a lost row.
-	uint64_t unclaimed = mended.pieces & ~*taken;
-	for (size_t i = 1; i < nuttx->mender.count && unclaimed; i++) {
-		HT_TRY(join_row(nuttx, i, 0, &mended));
-		unclaimed &= ~mended.pieces;
-	}
-	return unclaimed ? enter_broken(nuttx, &nuttx->held_row, line) :
-			   enter(nuttx, text, &nuttx->held_row, line);
-}
-
-static struct ht_error *settle_piece(struct ht_nuttx *nuttx, size_t index, uint64_t *taken)
-{
-	uint64_t line = nuttx->mender.pieces[index].line;
-	struct ht_mended mended;
-
-	HT_TRY(join_row(nuttx, index, *taken, &mended));
-	*taken |= mended.pieces;
-	if (mended.pieces)
-		return enter_mended(nuttx, mended, line);
-	HT_TRY(mend_footer_at(nuttx, index, *taken));
-	if (nuttx->ledger->table.entry.has_footer)
-		return NULL;
-	return salvage(nuttx, ht_mender_piece(&nuttx->mender, index), line);
-}
-
-struct ht_error *ht_nuttx_settle(struct ht_nuttx *nuttx)
-{
-	uint64_t taken = 0;
-
-	if (nuttx->holds_row)
-		HT_TRY(settle_held_row(nuttx, &taken));
-	for (size_t i = 0; i < nuttx->mender.count && !nuttx->ledger->table.entry.has_footer; i++) {
-		if (!(taken & 1ULL << i))
-			HT_TRY(settle_piece(nuttx, i, &taken));
-	}
-	ht_mender_clear(&nuttx->mender);
-	nuttx->holds_row = false;
-	return NULL;
-}
-
-/** When every row is wrapped, none is sound: but each starts as no tail can. */
-static bool is_surely_head(const struct ht_nuttx *nuttx, struct ht_span line)
-{
-	size_t column = nuttx->table.column;
-	struct ht_row row;
-
-	if (ht_row_parse(line, ht_nuttx_row_rules(nuttx), &row))
-		return row.numbers_aligned && row.start == column &&
-		       (nuttx->table.has_header || nuttx->table.layouts_seen);
-	// Tails seldom pass this test, and a better place to stop will not come.
-	return nuttx->mender.count >= HT_MEND_MOST_PIECES / 2 && has_first_number(line, column);
-}
-
-struct ht_error *ht_nuttx_keep_piece(struct ht_nuttx *nuttx, struct ht_span line)
-{
-	struct ht_mender *mender = &nuttx->mender;
-
-	// An empty line is the tail of a row that was torn at its very end.
-	if (line.length == 0 && mender->count == nuttx->holds_row)
-		return NULL;
-	if (is_surely_head(nuttx, line) || mender->count == HT_MEND_MOST_PIECES)
-		HT_TRY(ht_nuttx_settle(nuttx));
-	line.length = HT_MIN(line.length, LONGEST_PIECE);
-	return ht_mender_add(mender, line, nuttx->ledger->place.line);
-}
-
 /** Whether a line outside any table is so much like a row that it starts one. */
 static bool starts_table(const struct ht_row *row)
 {
-	return is_aligned(row) || row->frames == HT_FRAMES_PADDED;
+	return ht_row_is_aligned(row) || row->frames == HT_FRAMES_PADDED;
 }
 
 /** With a footer, title and header lost, only a heap's first guard shows the next table. */
@@ -386,9 +147,9 @@ struct ht_error *ht_nuttx_read_row(struct ht_nuttx *nuttx, struct ht_span line, 
 	}
 	if (!table->open && starts_table(&row)) {
 		HT_TRY(ht_nuttx_open_bare_table(nuttx));
-		table->column = row.start;
+		HT_TRY(ht_nuttx_set_column(nuttx, line, row.start));
 	}
-	if (!table->open || !is_sound(nuttx, &row))
+	if (!table->open || !ht_nuttx_is_sound(nuttx, &row))
 		return NULL;
 
 	*taken = true;
@@ -399,9 +160,9 @@ struct ht_error *ht_nuttx_read_row(struct ht_nuttx *nuttx, struct ht_span line, 
 	// The pieces before the first row are judged by what it shows.
 	if (!table->layouts_seen && !table->has_header) {
 		table->layouts_seen = 1U << row.layout;
-		table->column = row.start;
+		HT_TRY(ht_nuttx_set_column(nuttx, line, row.start));
 	}
-	table->has_aligned_row |= is_aligned(&row);
+	table->has_aligned_row |= ht_row_is_aligned(&row);
 	bool cut = nuttx->cut;
 	nuttx->cut = false;
 	HT_TRY(ht_nuttx_settle(nuttx));
@@ -409,8 +170,9 @@ struct ht_error *ht_nuttx_read_row(struct ht_nuttx *nuttx, struct ht_span line, 
 	    repeats_table(nuttx, &row.block))
 		HT_TRY(ht_nuttx_open_bare_table(nuttx));
 	nuttx->cut = cut;
-	if (row.start == table->last_start || !(table->has_header || table->layouts_seen))
-		table->column = row.start;
+	if (row.start != table->column &&
+	    (row.start == table->last_start || !(table->has_header || table->layouts_seen)))
+		HT_TRY(ht_nuttx_set_column(nuttx, line, row.start));
 	table->last_start = row.start;
 	table->longest_line = HT_MAX(table->longest_line, line.length);
 	table->layouts_seen |= 1U << row.layout;

@@ -271,3 +271,8 @@ bool ht_row_parse_footer(struct ht_span line, int64_t ret[2], bool *aligned)
 		   numbers.at[1].end - numbers.at[1].blanks_start >= HT_ROW_NUMBER_WIDTH;
 	return true;
 }
+
+bool ht_row_is_aligned(const struct ht_row *row)
+{
+	return row->numbers_aligned && row->address_aligned;
+}

@@ -30,6 +30,7 @@ static const struct {
 void ht_nuttx_deinit(struct ht_nuttx *nuttx)
 {
 	ht_mender_deinit(&nuttx->mender);
+	ht_buffer_deinit(&nuttx->prefix);
 	ht_stack_cache_deinit(&nuttx->cache);
 	ht_vector_deinit(&nuttx->pool_addresses);
 	ht_intern_deinit(&nuttx->status.pids);
@@ -92,6 +93,14 @@ struct ht_error *ht_nuttx_open_bare_table(struct ht_nuttx *nuttx)
 	return open_table(nuttx, (struct ht_title){ .kind = HT_DUMP_UNKNOWN });
 }
 
+struct ht_error *ht_nuttx_set_column(struct ht_nuttx *nuttx, struct ht_span line, size_t column)
+{
+	nuttx->table.column = column;
+	ht_buffer_clear(&nuttx->prefix);
+	ht_buffer_add(&nuttx->prefix, line.text, column);
+	return ht_buffer_check(&nuttx->prefix);
+}
+
 static struct ht_error *read_title(struct ht_nuttx *nuttx, struct ht_span line, bool *taken)
 {
 	struct ht_span rest;
@@ -108,8 +117,7 @@ static struct ht_error *read_title(struct ht_nuttx *nuttx, struct ht_span line, 
 			HT_TRY(ht_ledger_keep(nuttx->ledger, ht_span_trim(rest), &title.task_name));
 		*taken = true;
 		HT_TRY(open_table(nuttx, title));
-		nuttx->table.column = (size_t)(at - line.text);
-		break;
+		return ht_nuttx_set_column(nuttx, line, (size_t)(at - line.text));
 	}
 	return NULL;
 }
@@ -226,7 +234,8 @@ static struct ht_error *read_header(struct ht_nuttx *nuttx, struct ht_span line,
 	ht_mender_clear(&nuttx->mender);
 	table->has_header = true;
 	table->header_layout = header.layout;
-	table->column = header.column;
+	if (!head_line)
+		HT_TRY(ht_nuttx_set_column(nuttx, line, header.column));
 	table->longest_line = line.length;
 	if (!header.aligned)
 		nuttx->columns = (struct ht_votes){ .flawed = 1 };

@@ -1,7 +1,8 @@
 /**
  * @file
- * The NuttX dialect: tables (nuttx_table.c), their rows (nuttx_body.c), the echoed commands
- * (nuttx_shell.c), and `ps` and `free` (nuttx_status.c). A zeroed reader with a ledger is ready.
+ * The NuttX dialect: tables (nuttx_table.c), their sound rows (nuttx_body.c), damaged rows
+ * (nuttx_pieces.c) and blocks (nuttx_block.c); the echoed commands (nuttx_shell.c); `ps` and `free`
+ * (nuttx_status.c). A zeroed reader with a ledger is ready.
  *
  * A function that is offered a clean line sets @p taken if no other need look at it.
  */
@@ -76,6 +77,8 @@ struct ht_nuttx {
 	struct ht_nuttx_table table;
 	struct ht_nuttx_shell shell;
 	struct ht_nuttx_status status;
+	/** What stands before the table's column, in one of its lines. */
+	struct ht_buffer prefix;
 	struct ht_votes columns;
 	struct ht_votes frames;
 	struct ht_stack_cache cache;
@@ -100,11 +103,23 @@ void ht_nuttx_deinit(struct ht_nuttx *nuttx);
 struct ht_error *ht_nuttx_read_table(struct ht_nuttx *nuttx, struct ht_span line, bool *taken);
 /** Starts a table of which neither title nor header was seen. */
 struct ht_error *ht_nuttx_open_bare_table(struct ht_nuttx *nuttx);
+/** Notes that the table's lines start at @p column, as @p line does. */
+struct ht_error *ht_nuttx_set_column(struct ht_nuttx *nuttx, struct ht_span line, size_t column);
 /** Ends the open table, if any, with what it has. */
 struct ht_error *ht_nuttx_close_table(struct ht_nuttx *nuttx);
 
 struct ht_row_rules ht_nuttx_row_rules(const struct ht_nuttx *nuttx);
 struct ht_error *ht_nuttx_read_row(struct ht_nuttx *nuttx, struct ht_span line, bool *taken);
+/** A first row with fewer columns than its header is a tail, unless it starts where rows do. */
+bool ht_nuttx_is_misplaced(const struct ht_nuttx *nuttx, const struct ht_row *row);
+/** Whether nothing about a row suggests damage. */
+bool ht_nuttx_is_sound(const struct ht_nuttx *nuttx, const struct ht_row *row);
+/** Enters a sound row, whose line is @p text. */
+struct ht_error *ht_nuttx_enter(struct ht_nuttx *nuttx, struct ht_span text, struct ht_row *row,
+				uint64_t line);
+/** Its numbers are intact, so the block counts, but with no backtrace. */
+struct ht_error *ht_nuttx_enter_broken(struct ht_nuttx *nuttx, struct ht_row *row, uint64_t line);
+
 /** Keeps a line that may be a piece of a row. */
 struct ht_error *ht_nuttx_keep_piece(struct ht_nuttx *nuttx, struct ht_span line);
 /** Enters the held row, and what the pieces make. That may give the table its footer. */

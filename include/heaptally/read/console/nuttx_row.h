@@ -58,6 +58,7 @@ struct ht_row_rules {
 };
 
 bool ht_row_parse(struct ht_span line, struct ht_row_rules rules, struct ht_row *ret);
+bool ht_row_is_aligned(const struct ht_row *row);
 /** What @p text, which follows an address of @p digits, is. */
 enum ht_row_frames ht_row_check_frames(struct ht_span text, unsigned digits);
 /** Interns the addresses in @p text, whatever separates them. */
