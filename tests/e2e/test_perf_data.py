@@ -279,6 +279,15 @@ class Damage(PerfDataTest):
                     self.assertEqual(self_samples(report), {"work": whole})
                     self.assertEqual(warning_codes(report), ["truncated-recording"])
 
+    def test_wild_counter(self):
+        with_id = 4
+        recording = self.start(Event(fields=perf.USUAL | perf.READ, read_format=with_id))
+        for value in (1_000_000, 2**63, 3_000_000):
+            recording.sample(PID, WORK, counters=[value, 1])
+        report = self.top(recording)
+        self.assertEqual((report["samples"], report["cpu_seconds"]), (2, 0.003))
+        self.assertEqual(warning_codes(report), ["damaged-recording"])
+
     def test_unfinished_recording(self):
         report = self.top(self.many().file(finished=False))
         self.assertEqual((report["event"], report["samples"]), ("cpu-clock", 20))

@@ -11,8 +11,6 @@ enum {
 	MISC_MMAP_BUILD_ID = 1 << 14,
 	MISC_LOST_TO_FILTER = 1 << 15,
 	EVENT_UPDATE_NAME = 2,
-	/** Past this a period or a loss is damage: it would be days for one sample. */
-	MOST_COUNT_BITS = 48,
 };
 
 static struct ht_error *reject(struct ht_perf_reader *reader, const struct ht_record *record,
@@ -30,7 +28,7 @@ static struct ht_error *accept_sample(struct ht_perf_reader *reader, const struc
 	if (!attr)
 		return reject(reader, record, "a sample of no known event");
 	if (!ht_sample_parse(&attr->setup, record->body, &sample) ||
-	    sample.period >> MOST_COUNT_BITS)
+	    sample.period >> HT_MOST_COUNT_BITS)
 		return reject(reader, record, "a sample whose fields are impossible");
 	HT_TRY(ht_attrs_announce(&reader->attrs, reader->recording));
 	if (!attr->chosen && !sample.counters.length)
@@ -57,7 +55,7 @@ static struct ht_error *accept_loss(struct ht_perf_reader *reader, const struct 
 	if (of_buffer)
 		ht_cursor_u64(&fields);
 	uint64_t count = ht_cursor_u64(&fields);
-	if (fields.failed || count >> MOST_COUNT_BITS || *sum >> MOST_COUNT_BITS)
+	if (fields.failed || count >> HT_MOST_COUNT_BITS || *sum >> HT_MOST_COUNT_BITS)
 		return reject(reader, record, "an impossible count of lost samples");
 	if (of_buffer || !(record->misc & MISC_LOST_TO_FILTER))
 		*sum += count;

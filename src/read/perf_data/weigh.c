@@ -26,7 +26,8 @@ static struct ht_error *weigh_counters(struct ht_perf_reader *reader, const stru
 			HT_TRY(ht_vector_push(&reader->counter_values, 0));
 		uint64_t *last = &reader->counter_values.items[index];
 		*ret = value >= *last ? value - *last : value;
-		*last = value;
+		if (*ret >> HT_MOST_COUNT_BITS == 0)
+			*last = value;
 	}
 	return NULL;
 }
@@ -123,6 +124,10 @@ struct ht_error *ht_perf_reader_weigh(struct ht_perf_reader *reader, const struc
 		return NULL;
 	if (sample.counter_id_offset)
 		HT_TRY(weigh_counters(reader, attr, &sample, &sample.period));
+	if (sample.period >> HT_MOST_COUNT_BITS) {
+		ht_record_stream_reject(&reader->stream, record, "an impossible rise of a counter");
+		return NULL;
+	}
 	if (sample.counter_id_offset ? sample.period == 0 : !attr->chosen)
 		return NULL;
 

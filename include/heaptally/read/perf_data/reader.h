@@ -13,6 +13,9 @@
 #include "heaptally/read/perf_data/attrs.h"
 #include "heaptally/read/perf_data/order.h"
 
+/** Past this a period or a loss is damage: it would be days for one sample. */
+enum { HT_MOST_COUNT_BITS = 48 };
+
 struct ht_perf_reader {
 	struct ht_recording *recording;
 	const struct ht_perf_data_options *options;
