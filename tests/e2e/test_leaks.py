@@ -105,7 +105,9 @@ class BoardTest(ProgramTest):
     def test_no_times_is_unknown(self):
         board = Board()
         self.leaky_rounds(board, 5)
-        self.assertEqual(self.suspects(board, "bytes_per_hour", "seconds_until_full"), [(None,) * 2])
+        self.assertEqual(
+            self.suspects(board, "bytes_per_hour", "seconds_until_full"), [(None,) * 2]
+        )
 
     def test_slow_leak_in_any_phase(self):
         for period, phase in ((2, 0), (2, 1), (3, 0), (3, 1), (3, 2)):
