@@ -10,6 +10,7 @@ struct ht_error *ht_leak_report_emit(struct ht_context *context, struct ht_firmw
 	ht_scoped(ht_leak_findings) findings = { 0 };
 	ht_owned(ht_result) *result = NULL;
 	ht_owned(ht_result) *usage = NULL;
+	ht_owned(ht_profile) *profile = NULL;
 
 	HT_TRY(ht_firmware_check(firmware, context));
 
@@ -20,5 +21,8 @@ struct ht_error *ht_leak_report_emit(struct ht_context *context, struct ht_firmw
 				       &result));
 	if (context->format->draws)
 		HT_TRY(ht_usage_chart(leaks, &findings, &usage));
-	return ht_context_emit(context, (struct ht_report){ .result = result, .usage = usage });
+	HT_TRY(ht_leak_findings_profile(&findings, &profile));
+	return ht_context_emit(
+		context,
+		(struct ht_report){ .result = result, .profile = profile, .usage = usage });
 }

@@ -134,6 +134,7 @@ class BudgetTest(CheckTest):
         text = '; ours\n  [ Task  "sensor*" ]  # note\n\tBYTES : "2.5 KiB"  ; note\n'
         for content in (
             text.encode(),
+            text.replace(" ", "\u00a0").encode(),
             text.replace("\n", "\r\n").encode("utf-8-sig"),
             text.replace("\n", "\r\n").encode("utf-16"),
             text.replace("\n", "\r").rstrip().encode(),

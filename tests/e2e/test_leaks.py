@@ -65,6 +65,28 @@ class DemoTest(ProgramTest):
         self.assert_golden("leaks.txt", done.stdout)
         self.assertLessEqual(max(map(len, done.stdout.splitlines())), 80)
 
+    def test_folded_stacks_hold_the_suspects(self):
+        done = self.heaptally(
+            "leaks", DEMO / "rv32.log", "-e", DEMO / "rv32.elf", "--format=folded"
+        )
+        sizes = [int(line.split()[-1]) for line in done.stdout.splitlines()]
+        self.assertCountEqual(sizes, [planted[5] for planted in PLANTED])
+
+    def test_heap_traces(self):
+        def trace(count):
+            records = [
+                f"40 bytes (@ {0x3FCA2000 + 64 * n:#x}) allocated CPU 0 ccount 0x05100000"
+                " caller 0x40376a10:0x42003c44"
+                for n in range(count)
+            ]
+            total = f"{40 * count} bytes 'leaked' in trace ({count} allocations)"
+            return "\n".join([f"{count} allocations trace (64 entry buffer)", *records, total, ""])
+
+        report = self.json("leaks", "-", stdin=trace(2))
+        self.assertEqual(brief(report["suspects"] + report["undecided"]), [("undecided", None, 2)])
+        report = self.json("leaks", "-", stdin="".join(map(trace, range(1, 6))))
+        self.assertEqual(brief(report["suspects"]), [("growing", None, 5)])
+
     def test_top_cuts_the_list(self):
         report = self.json("leaks", DEMO / "cortex-m.log", "--top", 2)
         self.assertEqual(brief(report["suspects"], "bytes"), [(2352,), (1984,)])

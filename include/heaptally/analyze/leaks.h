@@ -140,6 +140,10 @@ struct ht_error *ht_leak_findings_warn(const struct ht_leak_findings *findings,
 struct ht_error *ht_leak_findings_result(const struct ht_leak_findings *findings, size_t top,
 					 struct ht_result **ret);
 
+/** What the suspects hold, for flame graphs and exports. */
+struct ht_error *ht_leak_findings_profile(const struct ht_leak_findings *findings,
+					  struct ht_profile **ret);
+
 /** "growing", "orphaned" and so on, as JSON has them. */
 const char *ht_leak_verdict_name(enum ht_leak_verdict verdict);
 /** Adds its task as people see it, and how many more took part. */

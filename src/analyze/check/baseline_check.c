@@ -136,6 +136,8 @@ static struct ht_error *add_finding(struct sides *sides, size_t index, struct ht
 			ht_site_find(comparison->stacks, comparison->wrappers, now->stack)
 				.frame_index,
 	};
+	HT_TRY(ht_buffer_check(&title));
+	HT_TRY(ht_buffer_check(&text));
 	sides->findings++;
 	return ht_outcomes_add(outcomes, outcome, "%s.", ht_buffer_text(&text));
 }
@@ -170,6 +172,7 @@ static struct ht_error *add_pass(struct sides *sides, struct ht_outcomes *outcom
 	HT_TRY(ht_baseline_entry(&sides->old, NULL, NULL, &old));
 	HT_TRY(ht_baseline_entry(&sides->now, NULL, NULL, &now));
 	ht_tolerance_add(&tolerance, sides->comparison->tolerance);
+	HT_TRY(ht_buffer_check(&tolerance));
 	return ht_outcomes_add(outcomes, (struct ht_outcome){ "baseline", HT_STATUS_PASS, "heap" },
 			       "Holds %s bytes against %s; %s grew by more than %s.",
 			       ht_grouped((int64_t)now->amount.weight).text,

@@ -191,6 +191,7 @@ static struct ht_error *add_pass(struct trial *trial)
 	}
 	if (trial->matches > 1)
 		ht_buffer_printf(&text, " in any of %zu", trial->matches);
+	HT_TRY(ht_buffer_check(&text));
 	return ht_outcomes_add(trial->outcomes, outcome_of(trial, HT_STATUS_PASS, section->pattern),
 			       "At most %s.", ht_buffer_text(&text));
 }
@@ -210,11 +211,13 @@ static struct ht_error *check_section(const struct ht_budget *budget,
 					  try_named_heaps(&trial, run, &pattern));
 	}
 	if (!trial.matches)
-		return ht_outcomes_add(outcomes,
+		HT_TRY(ht_outcomes_add(outcomes,
 				       outcome_of(&trial, HT_STATUS_INCONCLUSIVE, section->pattern),
 				       "%s (%s:%" PRIu64 ").", why_unmatched(section, budget, run),
-				       ht_path_tail(section->place.file, 1), section->place.line);
-	return trial.broken ? NULL : add_pass(&trial);
+				       ht_path_tail(section->place.file, 1), section->place.line));
+	else if (!trial.broken)
+		HT_TRY(add_pass(&trial));
+	return ht_buffer_check(&trial.title);
 }
 
 struct ht_error *ht_budget_check(const struct ht_budget *budget, const struct ht_run *run,

@@ -162,6 +162,7 @@ static struct ht_error *check_leak(const struct gate *gate, const struct ht_leak
 		outcome.status = HT_STATUS_INCONCLUSIVE;
 		ht_buffer_printf(&text, " To match it with the suppressions takes %s.", lacking);
 	}
+	HT_TRY(ht_buffer_check(&title));
 	HT_TRY(ht_buffer_check(&text));
 	return ht_outcomes_add(gate->outcomes, outcome, "%s", ht_buffer_text(&text));
 }

@@ -106,7 +106,8 @@ static void tell_trend(struct ht_buffer *text, const struct ht_history *history,
 	else if (trend->shape == HT_SHAPE_NOISY)
 		ht_buffer_add_text(text, "Rose, but its blocks come and go as much.");
 	else if (trend->rises == 1)
-		ht_buffer_printf(text, "Grew at dump %zu, too lately to tell.", last);
+		ht_buffer_printf(text, "Grew once, at dump %zu; later dumps would tell more.",
+				 last);
 	else
 		ht_buffer_printf(text, "Grew %zu times, too few to tell.", trend->rises);
 }
@@ -136,6 +137,8 @@ static void tell_why(struct ht_buffer *text, const struct ht_history *history,
 			"Its owner has exited, but may have started a task with it; run 'ps'.",
 		[HT_GROUND_HANDED_ON] =
 			"Its owner has exited, but what earlier ones left was freed.",
+		[HT_GROUND_ONE_TRACE] =
+			"Allocated during the only trace, and not freed by its end.",
 	};
 
 	if (ruling->ground < HT_GROUND_EXITED)

@@ -75,7 +75,8 @@ static const struct ht_block **sort_blocks(const struct ht_snapshot *snapshot)
 		sorted &= i == 0 || compare_blocks(order[i - 1], order[i]) <= 0;
 	}
 	if (!sorted)
-		ht_sort((void *)order, snapshot->blocks.count, sizeof(*order), compare_pointers);
+		ht_sort((void *)order, snapshot->blocks.count, sizeof(const struct ht_block *),
+			compare_pointers);
 	return order;
 }
 
@@ -132,11 +133,11 @@ static struct ht_error *merge_blocks(struct merge *merge, const struct ht_snapsh
 	const struct ht_live_block *old = history->blocks.items;
 	size_t next = 0;
 
-	if (!order)
+	merge->merged.capacity =
+		snapshot->blocks.count + (merge->is_leak_table ? history->blocks.count : 0) + 1;
+	merge->merged.items = reallocarray(NULL, merge->merged.capacity, sizeof(*old));
+	if (!order || !merge->merged.items)
 		return &ht_out_of_memory;
-	HT_TRY(ht_vector_reserve(&merge->merged,
-				 snapshot->blocks.count +
-					 (merge->is_leak_table ? history->blocks.count : 0) + 1));
 	for (size_t i = 0; i < snapshot->blocks.count; i++) {
 		int place = 1;
 		while (next < history->blocks.count &&

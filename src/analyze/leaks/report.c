@@ -214,7 +214,8 @@ static void put_for_people(struct ht_result *table, const struct ht_run *run,
 	if (open)
 		ht_leak_add_story(&text, run, leak);
 	ht_put_buffer(table, &text);
-	ht_put_series(table, leak->bytes_series, open ? leak->timeline->point_count : 0);
+	ht_put_series(table, leak->bytes_series,
+		      open && leak->timeline->point_count > 1 ? leak->timeline->point_count : 0);
 	put_oldest(table, leak);
 	ht_put_frames(table, run->stacks,
 		      suspect || !leak->site.function ? leak->stack : HT_STACK_EMPTY,
@@ -249,18 +250,23 @@ static void put_headline(struct ht_result *report, const struct ht_leak_findings
 {
 	size_t count = findings->suspect_count;
 	size_t growing = 0;
+	size_t undecided = 0;
 	uint64_t bytes = 0;
 
 	for (size_t i = 0; i < count; i++) {
 		growing += findings->items[i].verdict == HT_LEAK_GROWING;
 		bytes += findings->items[i].held.weight;
 	}
+	ht_vector_for_each(leak, findings)
+		undecided += leak->verdict == HT_LEAK_UNDECIDED;
 	if (count)
 		ht_put_textf(report, "%zu suspect%s %s %s bytes: %zu growing, %zu orphaned", count,
 			     ht_plural(count), count == 1 ? "holds" : "hold",
 			     ht_grouped((int64_t)bytes).text, growing, count - growing);
 	else if (findings->timeline.whole_dumps < HT_LEAK_MIN_DUMPS)
 		ht_put_text(report, "Too few dumps to tell what leaks");
+	else if (undecided)
+		ht_put_textf(report, "No leak found, but %zu undecided", undecided);
 	else
 		ht_put_text(report, "No leak found");
 }
@@ -356,15 +362,19 @@ static void put_advice(struct ht_result *report, const struct ht_leak_findings *
 	const struct ht_leak_timeline *timeline = &findings->timeline;
 	const struct ht_run *run = findings->run;
 	ht_scoped(ht_buffer) text = { 0 };
+	const struct ht_dump *last =
+		run->dumps.count ? &run->dumps.items[run->dumps.count - 1] : NULL;
+	bool is_trace = last && !last->has_owners && last->blocks_with_backtrace;
 
 	if (timeline->whole_dumps < HT_LEAK_MIN_DUMPS)
 		ht_buffer_printf(
 			&text,
 			"It takes %d whole dumps of one boot to tell a leak from a cache "
-			"that fills, and 6 or more for a slow one. Repeat the workload, and "
-			"run 'ps', 'free' and 'memdump' after each round; 'heaptally watch' "
-			"does that for you.\n",
-			HT_LEAK_MIN_DUMPS);
+			"that fills, and 6 or more for a slow one. Repeat the workload, and %s\n",
+			HT_LEAK_MIN_DUMPS,
+			is_trace ? "dump after each round without restarting the trace." :
+				   "run 'ps', 'free' and 'memdump' after each round; "
+				   "'heaptally watch' does that for you.");
 	if (findings->exits_unknown)
 		ht_buffer_add_text(&text,
 				   "Without 'ps', what exited tasks left cannot be found.\n");
@@ -397,6 +407,19 @@ struct ht_error *ht_leak_findings_result(const struct ht_leak_findings *findings
 	put_advice(report, findings);
 	HT_TRY(ht_result_check(report));
 	*ret = ht_take(report);
+	return NULL;
+}
+
+struct ht_error *ht_leak_findings_profile(const struct ht_leak_findings *findings,
+					  struct ht_profile **ret)
+{
+	HT_TRY(ht_profile_create(findings->run->stacks, HT_UNIT_BYTES, ret));
+	for (size_t i = 0; i < findings->suspect_count; i++) {
+		const struct ht_leak *leak = &findings->items[i];
+		uint32_t label = 0;
+		HT_TRY(ht_profile_label(*ret, leak->task, &label));
+		HT_TRY(ht_profile_add(*ret, leak->stack, label, leak->held));
+	}
 	return NULL;
 }
 

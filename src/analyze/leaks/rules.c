@@ -351,6 +351,9 @@ static struct ht_error *judge_rest(const struct judge *judge, struct ht_track_gr
 	} else if (owner->fate == HT_FATE_UNKNOWN && owner->task.pid >= 0 &&
 		   owners->first_listing < owners->listings_end) {
 		ruling.ground = HT_GROUND_NOT_LISTED;
+	} else if (holding.series.count == 1 && owner->task.pid == HT_PID_UNKNOWN &&
+		   !holding.series.mixed) {
+		ruling.ground = HT_GROUND_ONE_TRACE;
 	} else if (!has_grown(&holding.series, trend)) {
 		return NULL;
 	} else if (trend.shape == HT_SHAPE_STOPPED) {

@@ -107,7 +107,7 @@ const struct ht_command ht_command_check = {
 		{ "fail on a leak", "check console.log -e nuttx --junit heap.xml" },
 		{ "accept today's heap use", "check console.log -e nuttx --write-baseline heap.baseline" },
 		{ "hold later commits to it, and to a budget",
-		  "check console.log -e nuttx --baseline heap.baseline --budget heap.ini" },
+		  "check run.log -e nuttx --baseline heap.baseline --budget heap.ini" },
 	},
 	.options = HT_OPTIONS(&option_write_baseline, &option_junit, &option_markdown),
 	.groups = HT_OPTION_GROUPS(&ht_gate_options, &ht_firmware_options),

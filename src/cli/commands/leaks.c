@@ -33,6 +33,6 @@ const struct ht_command ht_command_leaks = {
 	.groups = HT_OPTION_GROUPS(&ht_firmware_options),
 	.min_operands = 1,
 	.max_operands = HT_ANY_NUMBER,
-	.formats = HT_FORMATS_RESULT,
+	.formats = HT_FORMATS_RESULT | HT_FORMATS_PROFILE,
 	.run = run_leaks,
 };

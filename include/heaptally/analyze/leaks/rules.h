@@ -22,6 +22,8 @@ enum ht_ground {
 	HT_GROUND_MAYBE_TASK,
 	/** The owner has exited, but as much from earlier owners was freed in time. */
 	HT_GROUND_HANDED_ON,
+	/** A trace has only what was allocated while it ran, so one alone says something. */
+	HT_GROUND_ONE_TRACE,
 };
 
 struct ht_ruling {
