@@ -247,6 +247,12 @@ on("large", "is exact, and builds only what is in sight", async (page) => {
   assert.equal(await status(page), `all: ${grouped(bytes)} bytes in 100,000 blocks`);
   assert.ok((await elements()) < 10000);
 
+  const lump = page.locator(".box.remainder").first();
+  const depth = (await page.locator(".flame > div").boundingBox()).height;
+  await lump.click();
+  assert.match(await status(page), /^\d+ narrower: /);
+  assert.ok((await page.locator(".flame > div").boundingBox()).height > depth);
+
   await page.locator("#task").selectOption(task);
   assert.equal(
     await status(page),

@@ -115,9 +115,10 @@ class HtmlTest(ProgramTest):
     def test_the_gaps_of_a_damaged_dump_are_not_drawn_as_free(self):
         lines = pages.table([(1, 64, 0x20000000 + 64 * n, []) for n in range(3)]).splitlines(True)
         del lines[4]
-        data = self.page("heap", "-", stdin="".join(lines)).data
-        self.assertIn("incomplete-dump", warning_codes(data))
-        self.assertEqual([(r["free"], r["holes"]) for r in data["map"]["regions"]], [([], 1)])
+        for command in "heap", "report":
+            data = self.page(command, "-", stdin="".join(lines)).data
+            self.assertIn("incomplete-dump", warning_codes(data))
+            self.assertEqual([(r["free"], r["holes"]) for r in data["map"]["regions"]], [([], 1)])
 
     def test_report_works_with_what_a_log_has(self):
         footer = "  Total Blks  Total Size\n           1          64\n"
@@ -146,6 +147,9 @@ class HtmlTest(ProgramTest):
         page = self.scratch / "heap.html"
         self.assert_fails(3, ["standard input"], "report", "-", "-o", page, stdin="hello\n")
         self.assertFalse(page.exists())
+
+    def test_report_refuses_csv(self):
+        self.assert_fails(2, ["CSV", "heap"], "report", LOG, "--format", "csv")
 
     def test_names_cannot_become_markup(self):
         plain = self.page("report", "-", stdin=pages.table([(1, 64, 0x1000, [])]))

@@ -104,9 +104,10 @@ static struct ht_error *add_frag(struct ht_context *context, struct survey *surv
 {
 	struct ht_frag_query query = { survey->run, &survey->firmware->wrappers, &context->warnings,
 				       survey->top };
+	struct ht_map_query blocks_alone = { query.run, query.wrappers, &survey->choice.snapshot };
 
 	if (!ht_frag_is_possible(&survey->frag, survey->run))
-		return NULL;
+		return ht_map_lay_out(&blocks_alone, &survey->map);
 	HT_TRY(ht_frag_report(&survey->frag, &query, &survey->overview.parts[HT_PART_FRAG]));
 	return ht_map_lay_out_frag(&survey->frag, &query, &survey->map);
 }
@@ -119,6 +120,9 @@ static struct ht_error *run_report(struct ht_context *context)
 		HT_DETAIL_BLOCKS | HT_DETAIL_PROFILE | HT_DETAIL_TABLE_PIDS, offer_to_all, &survey
 	};
 
+	if (context->format->write == ht_write_csv)
+		return ht_error_usage(
+			"a report has too many tables for CSV; use 'heap', 'leaks' or 'check'");
 	HT_TRY(ht_gate_prepare(args, false, &survey.check));
 	HT_TRY(ht_firmware_open(context, &ht_option_elf, &survey.firmware));
 	HT_TRY(ht_logs_read(context, args->operands.items, args->operands.count,

@@ -2,13 +2,14 @@
 
 export const data = JSON.parse(document.getElementById("data").textContent);
 
-const framesByLocation = new Map();
+const framesByLocation = new Array(data.locations.length);
+const framesByStack = new Array(data.stacks.length);
 
 function framesAt(location) {
-  if (!framesByLocation.has(location)) {
+  if (!framesByLocation[location]) {
     const [where, image, ...frames] = data.locations[location];
     const text = (id) => data.strings[id] ?? null;
-    const named = frames.map(([name, file, line, inlined]) => ({
+    framesByLocation[location] = frames.map(([name, file, line, inlined]) => ({
       address: where,
       image: text(image),
       name: text(name),
@@ -16,16 +17,17 @@ function framesAt(location) {
       line,
       inlined: Boolean(inlined),
     }));
-    framesByLocation.set(location, named);
   }
-  return framesByLocation.get(location);
+  return framesByLocation[location];
 }
 
 /** Innermost first. */
 export function framesOf(stack) {
-  const frames = [];
-  for (const location of data.stacks[stack]) frames.push(...framesAt(location));
-  return frames;
+  if (!framesByStack[stack]) {
+    const frames = (framesByStack[stack] = []);
+    for (const location of data.stacks[stack]) frames.push(...framesAt(location));
+  }
+  return framesByStack[stack];
 }
 
 export function frameName(frame) {

@@ -1,7 +1,7 @@
 // The tree behind the flame graph. A node's children are worked out when they are first drawn,
 // so the cost follows what is on the screen.
 import { data, frameName, framesOf, records } from "./data.js";
-import { sum } from "./numbers.js";
+import { grouped, sum } from "./numbers.js";
 import { taskName, taskOf } from "./tasks.js";
 
 /** Events may be scaled, or parts of a whole, so they are only ever shown as percentages. */
@@ -47,6 +47,9 @@ export class FlameNode {
     this.parent = parent;
     this.name = name;
     this.depth = parent ? parent.depth + 1 : 0;
+    // How many names of each stack lie above this node's children.
+    this.level = parent ? parent.level + 1 : 0;
+    this.isRemainder = false;
     this.task = parent?.task ?? null;
     this.frame = null;
     this.shares = [];
@@ -77,9 +80,17 @@ export class FlameNode {
     return this.grown;
   }
 
+  /** One node that stands for several children, and has them as its own. */
+  remainder(children) {
+    const node = new FlameNode(this.shape, this, `${grouped(children.length)} narrower`);
+    Object.assign(node, { level: this.level, isRemainder: true });
+    for (const child of children) for (const share of child.shares) node.add(share);
+    return node;
+  }
+
   grow() {
     const { byTask, innermostFirst } = this.shape;
-    const level = this.depth - (byTask ? 1 : 0);
+    const level = this.level - (byTask ? 1 : 0);
     const children = new Map();
     const child = (key, name, traits) => {
       if (!children.has(key)) {

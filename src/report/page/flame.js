@@ -2,7 +2,7 @@
 import { data } from "./data.js";
 import { button, card, chooser, classes, fill, html, keys, searchBox, swatch } from "./dom.js";
 import { boxName, flameRoot, flameUnit, readShares } from "./flame-tree.js";
-import { counted, percent, seconds, signed } from "./numbers.js";
+import { counted, percent, seconds, signed, sum } from "./numbers.js";
 import { chosenTask, colourOf, onTaskChoice, taskName, taskNoun } from "./tasks.js";
 import { hideTip, showTip } from "./tip.js";
 
@@ -39,7 +39,7 @@ class FlameGraph {
       onpointerleave: hideTip,
       onkeydown: keys({
         ArrowUp: () => this.select(this.current.parent),
-        ArrowDown: () => this.select(this.current.children.find((node) => this.boxes.has(node))),
+        ArrowDown: () => this.select([...this.boxes.keys()].find((n) => n.parent === this.current)),
         ArrowLeft: () => this.stepSideways(-1),
         ArrowRight: () => this.stepSideways(1),
         Enter: () => this.zoomTo(this.current),
@@ -106,10 +106,24 @@ class FlameGraph {
       "--hue": hue,
       "--strength": strength,
     };
-    const names = classes({ box: true, above: node.depth < this.zoom.depth, plain: !node.frame });
+    const names = classes({
+      box: true,
+      above: node.depth < this.zoom.depth,
+      plain: !node.frame,
+      remainder: node.isRemainder,
+    });
     const box = html("div", { class: names, style }, width >= NARROWEST_LABEL && node.name);
     this.boxes.set(node, box);
     this.nodesByBox.set(box, node);
+  }
+
+  /** Those that are too narrow become one box, lest their room be taken for the parent's own. */
+  childrenToDraw(node) {
+    if (node.isRemainder && node !== this.zoom) return [];
+    const fits = (size) => size > 0 && size >= NARROWEST_BOX * this.zoom.size;
+    const wide = node.children.filter((child) => fits(child.size));
+    const narrow = node.children.slice(wide.length);
+    return fits(sum(narrow, (child) => child.size)) ? [...wide, node.remainder(narrow)] : wide;
   }
 
   zoomTo(target) {
@@ -124,9 +138,8 @@ class FlameGraph {
     for (const { node, left, width } of queue) {
       this.addBox(node, left, width);
       let next = left;
-      for (const child of queue.length < MOST_BOXES ? node.children : []) {
+      for (const child of queue.length < MOST_BOXES ? this.childrenToDraw(node) : []) {
         const part = child.size / target.size;
-        if (!(part >= NARROWEST_BOX)) break;
         queue.push({ node: child, left: next, width: part });
         next += part;
       }
@@ -159,7 +172,8 @@ class FlameGraph {
   }
 
   matches(frame) {
-    return boxName(frame).toLowerCase().includes(this.query);
+    frame.searched ??= boxName(frame).toLowerCase();
+    return frame.searched.includes(this.query);
   }
 
   markMatches() {

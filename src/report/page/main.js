@@ -19,8 +19,12 @@ function summary(opening) {
   const { verdict } = data;
   const badge = verdict && html("div", { class: "badge" }, `${VERDICT_MARKS[verdict]} ${verdict}`);
   if (!badge && opening.length === 0) return null;
+  // The badge says what the headline starts with.
+  const unbadged = (text) => text.replace(/^[A-Z]+: (.)/, (_, first) => first.toUpperCase());
+  if (badge) opening[0].cell = unbadged(opening[0].cell);
   const text = html("div", {}, entryNodes(opening));
-  return html("div", { id: "summary", class: `summary ${verdict ?? ""}` }, badge, text);
+  const link = data.parts && html("a", { href: "#checks" }, "See the checks");
+  return html("div", { id: "summary", class: `summary ${verdict ?? ""}` }, badge, text, link);
 }
 
 function warnings() {

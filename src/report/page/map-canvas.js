@@ -82,6 +82,7 @@ export class MapCanvas {
 
   /** Spans under a pixel show in proportion to their bytes, unless `leastPixels` forces them. */
   fill(span, colour, leastPixels = 0) {
+    if (!leastPixels && this.pixel(span.start) === this.pixel(span.start + span.bytes)) return;
     this.eachPiece(span, leastPixels, (...rectangle) => {
       this.use(colour);
       this.pen.fillRect(...rectangle);

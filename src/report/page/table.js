@@ -7,6 +7,7 @@ import { flattened, hasOwners, ownersOf, selectRows } from "./rows.js";
 import { chosenTask, keepingFocus, onTaskChoice, taskButton, taskName, taskNoun } from "./tasks.js";
 
 const FIRST_ROWS = 15;
+const SPARE_ROWS = 3;
 const MORE_ROWS = 100;
 const FILTER_FROM_ROWS = 6;
 const COLUMN_KINDS = ["text", "number", "series", "frames"];
@@ -18,7 +19,7 @@ class TableView {
     this.table = table;
     this.isTree = table.rows.some((row) => row.below?.length);
     this.view = { task: null, words: [], column: null, descending: true };
-    this.limit = FIRST_ROWS;
+    this.limit = table.rows.length <= FIRST_ROWS + SPARE_ROWS ? Infinity : FIRST_ROWS;
     this.unfolded = new Set();
     this.element = html("div", { class: "table" });
 

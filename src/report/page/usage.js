@@ -33,6 +33,7 @@ class UsageChart {
         End: () => this.show(Infinity),
       }),
     });
+    this.draw();
     onWidth(this.plot, () => this.draw());
     onTaskChoice(() => this.draw());
   }
