@@ -38,7 +38,8 @@ static const struct ht_column arm_columns[] = {
 };
 
 static const struct ht_column share_columns[] = {
-	{ NULL, "Bucket", HT_TYPE_TEXT, HT_COLUMN_STRONG | HT_COLUMN_OPTIONAL, NULL },
+	{ NULL, "Bucket", HT_TYPE_TEXT, HT_COLUMN_STRONG | HT_COLUMN_OPTIONAL | HT_COLUMN_DITTO,
+	  NULL },
 	{ NULL, "Arm", HT_TYPE_TEXT, 0, NULL },
 	{ NULL, "Seconds", HT_TYPE_SECONDS, HT_COLUMN_OPTIONAL, NULL },
 	{ NULL, "Change", HT_TYPE_SECONDS, HT_COLUMN_SIGNED | HT_COLUMN_OPTIONAL, NULL },
@@ -48,8 +49,9 @@ static const struct ht_column share_columns[] = {
 };
 
 static const struct ht_column behind_columns[] = {
-	{ NULL, "Bucket", HT_TYPE_TEXT, HT_COLUMN_STRONG | HT_COLUMN_OPTIONAL, NULL },
-	{ NULL, "Arm", HT_TYPE_TEXT, HT_COLUMN_OPTIONAL, NULL },
+	{ NULL, "Bucket", HT_TYPE_TEXT, HT_COLUMN_STRONG | HT_COLUMN_OPTIONAL | HT_COLUMN_DITTO,
+	  NULL },
+	{ NULL, "Arm", HT_TYPE_TEXT, HT_COLUMN_OPTIONAL | HT_COLUMN_DITTO, NULL },
 	{ NULL, "Share", HT_TYPE_PERCENT, 0, NULL },
 	{ NULL, "Function", HT_TYPE_TEXT, 0, NULL },
 	{ 0 },

@@ -125,6 +125,13 @@ static struct ht_error *write_pictures(struct ht_page_data *page, const struct h
 		fputs(",\n\"oldProfile\":", page->out);
 		HT_TRY(ht_page_write_profile(page, report->old_profile));
 	}
+	if (report->alignment) {
+		fputs(",\n\"weightSeconds\":[", page->out);
+		ht_json_real(page->out, report->alignment->weight_seconds);
+		fputc(',', page->out);
+		ht_json_real(page->out, report->alignment->old_weight_seconds);
+		fputc(']', page->out);
+	}
 	if (report->map && report->map->regions.count) {
 		fputs(",\n\"map\":", page->out);
 		HT_TRY(ht_page_write_map(page, report->map));
@@ -134,7 +141,8 @@ static struct ht_error *write_pictures(struct ht_page_data *page, const struct h
 
 static struct ht_error *write_data(FILE *out, const struct ht_report *report)
 {
-	ht_scoped(ht_page_data) page = { out, .compares = report->old_profile != NULL };
+	ht_scoped(ht_page_data) page = { out, .compares = report->old_profile != NULL,
+					 .alignment = report->alignment };
 
 	fputs("<script id=\"data\" type=\"application/json\">{\"warnings\":", out);
 	ht_json_warnings(out, report->warnings);

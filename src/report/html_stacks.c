@@ -47,14 +47,27 @@ static struct ht_error *write_stack(struct ht_page_data *page, const struct refe
 	return NULL;
 }
 
-static struct ht_error *write_name(struct ht_page_data *page, const char *name, bool as_stem)
+static struct ht_error *write_name(struct ht_page_data *page, const char *name)
 {
 	uint32_t id = 0;
 
 	if (name)
-		HT_TRY(ht_intern_add(&page->strings, name,
-				     as_stem ? ht_symbol_stem(name) : strlen(name), &id));
+		HT_TRY(ht_intern_add(&page->strings, name, strlen(name), &id));
 	fprintf(page->out, "%" PRId64, name ? (int64_t)id : -1);
+	return NULL;
+}
+
+static struct ht_error *write_function(struct ht_page_data *page, const char *name)
+{
+	if (!name || !page->compares)
+		return write_name(page, name);
+	if (page->alignment)
+		HT_TRY(page->alignment->rename(page->alignment->context, name, &page->text));
+	else
+		ht_buffer_add(&page->text, name, ht_symbol_stem(name));
+	HT_TRY(ht_buffer_check(&page->text));
+	HT_TRY(write_name(page, ht_buffer_text(&page->text)));
+	ht_buffer_clear(&page->text);
 	return NULL;
 }
 
@@ -67,13 +80,13 @@ static struct ht_error *write_location(struct ht_page_data *page, const struct r
 		fputs("null,", page->out);
 	else
 		fprintf(page->out, "\"0x%" PRIx64 "\",", location->address);
-	HT_TRY(write_name(page, ht_image_name(&stacks->images.items[location->image]), false));
+	HT_TRY(write_name(page, ht_image_name(&stacks->images.items[location->image])));
 	for (size_t i = 0; i < location->frame_count; i++) {
 		const struct ht_frame *frame = &location->frames[i];
 		fputs(",[", page->out);
-		HT_TRY(write_name(page, frame->function, page->compares));
+		HT_TRY(write_function(page, frame->function));
 		fputc(',', page->out);
-		HT_TRY(write_name(page, frame->file, false));
+		HT_TRY(write_name(page, frame->file));
 		fprintf(page->out, ",%" PRIu32 ",%d]", frame->line, frame->inlined);
 	}
 	return NULL;

@@ -140,6 +140,15 @@ static void write_owners(FILE *out, const struct ht_result *table, size_t row)
 	fputc(']', out);
 }
 
+static const struct ht_cell *cell_to_show(const struct ht_field *field,
+					  const struct ht_result *table, size_t row)
+{
+	while (field->column->flags & HT_COLUMN_DITTO && row > 0 &&
+	       !ht_field_cell(field, table, row)->known)
+		row--;
+	return ht_field_cell(field, table, row);
+}
+
 static struct ht_error *write_rows(struct ht_page_data *page, const struct ht_fields *fields,
 				   const struct ht_result *table);
 
@@ -150,7 +159,7 @@ static struct ht_error *write_row(struct ht_page_data *page, const struct ht_fie
 	for (size_t i = 0; i < fields->count; i++) {
 		const struct ht_field *field = &fields->items[i];
 		fputs(ht_page_comma(i), page->out);
-		HT_TRY(write_cell(page, field->column, ht_field_cell(field, table, row)));
+		HT_TRY(write_cell(page, field->column, cell_to_show(field, table, row)));
 	}
 	fputc(']', page->out);
 	write_owners(page->out, table, row);

@@ -237,6 +237,20 @@ on("perf-top", "threads are chosen by name, and callers unfold", async (page) =>
   assert.deepEqual(await column(functions.locator(".details"), "Function"), ["parse", "main"]);
 });
 
+on("perf-diff", "the flame graph has the table's names and seconds", async (page) => {
+  await box(page, "render").click();
+  assert.equal(await status(page), "render: -1.700 s, from 2.000 s to 0.300 s");
+  assert.equal((await column(card(page, "Functions"), "Change"))[0], "-1.700");
+});
+
+on("perf-buckets", "bars are to scale, and every row names its bucket", async (page) => {
+  const width = async (label) => (await page.getByLabel(label).boundingBox()).width;
+  const ratio = (await width("new, alloc: 0.070 s")) / (await width("old, other: 0.100 s"));
+  assert.equal(ratio.toFixed(2), "0.70");
+  const shares = page.locator('.card:has(th:has-text("Change"))');
+  assert.deepEqual(await column(shares, "Bucket"), ["alloc", "alloc", "other", "other"]);
+});
+
 on("perf-heatmap", "has the picture", async (page) => {
   assert.match(await page.locator(".picture svg").textContent(), /helper/);
 });

@@ -32,6 +32,10 @@ class PageTest(PerfDataTest):
         samples = {("worker", "malloc", "parse", "main"): 70, ("app", "render", "main"): 30}
         script = self.write("new.txt", pages.perf_script(samples))
         self.page("perf-top", "perf", "top", script, "--callers")
+        old = self.write("old.txt", pages.perf_script({("v1", "draw.isra.0", "main"): 100}))
+        seconds = "--old-seconds", 2, "--new-seconds", 1
+        self.page("perf-diff", "perf", "diff", old, script, "--rename", "draw=render", *seconds)
+        self.page("perf-buckets", "perf", "buckets", f"old={old}", f"new={script}")
         hostile = pages.perf_script({("app", name, "main"): 1 for name in pages.HOSTILE_NAMES})
         self.page("hostile-perf", "perf", "top", "-", stdin=hostile)
 

@@ -68,6 +68,8 @@ enum ht_column_flag {
 	HT_COLUMN_SECTIONS = 1 << 10,
 	/** Table that takes its parent's columns: its rows follow their parent, indented. */
 	HT_COLUMN_TREE = 1 << 11,
+	/** Text: unknown means "as above", which a format that reorders rows must spell out. */
+	HT_COLUMN_DITTO = 1 << 12,
 };
 
 /** A list of columns ends with one that has neither key nor heading. */
@@ -155,6 +157,16 @@ const struct ht_cell *ht_result_find(const struct ht_result *result, size_t row,
 
 struct ht_heap_map;
 
+/** What a perf diff did to its two profiles, so that a picture of them agrees with its table. */
+struct ht_alignment {
+	/** The CPU time that one unit of each profile's weight stands for; NaN if unknown. */
+	double old_weight_seconds;
+	double weight_seconds;
+	/** Replaces the contents of @p ret with the name that a function is compared under. */
+	struct ht_error *(*rename)(const void *context, const char *name, struct ht_buffer *ret);
+	const void *context;
+};
+
 /** A result with what else the formats need. All of it is borrowed. */
 struct ht_report {
 	/** For a page's title: the command and its inputs. */
@@ -164,6 +176,8 @@ struct ht_report {
 	const struct ht_profile *profile;
 	/** What a diff compares that profile with; else NULL. */
 	const struct ht_profile *old_profile;
+	/** May be NULL. */
+	const struct ht_alignment *alignment;
 	/** For formats that draw; either may be NULL. The usage is from ht_usage_chart(). */
 	const struct ht_heap_map *map;
 	const struct ht_result *usage;

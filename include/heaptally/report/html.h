@@ -16,6 +16,8 @@ struct ht_page_data {
 	FILE *out;
 	/** Whether two builds are compared, so that compilers' clone suffixes must not count. */
 	bool compares;
+	/** If there is one, it says how to compare names instead. */
+	const struct ht_alignment *alignment;
 	/** What has been referred to, from any stack table, under the page's own numbers. */
 	struct ht_intern stacks;
 	struct ht_intern locations;

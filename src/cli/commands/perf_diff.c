@@ -45,6 +45,20 @@ static const struct ht_option option_new_seconds = {
 	.help = "the same for the new run",
 };
 
+static struct ht_error *merge_name(const void *merger, const char *name, struct ht_buffer *ret)
+{
+	return ht_name_merger_apply(merger, name, ret);
+}
+
+static double weight_seconds(const struct ht_result *result, const char *side,
+			     const struct ht_recording *recording)
+{
+	const struct ht_cell *seconds =
+		ht_result_find(ht_result_find(result, 0, side)->child, 0, "cpu_seconds");
+
+	return seconds->known ? seconds->real / (double)ht_recording_whole(recording) : NAN;
+}
+
 static struct ht_error *run(struct ht_context *context)
 {
 	const struct ht_args *args = &context->args;
@@ -70,10 +84,15 @@ static struct ht_error *run(struct ht_context *context)
 		.rows = ht_context_top(context, ROWS),
 	};
 	HT_TRY(ht_perf_diff_report(&diff, &result));
-	return ht_context_emit(context,
-			       (struct ht_report){ .result = result,
-						   .profile = new->recording->profile,
-						   .old_profile = old->recording->profile });
+	HT_TRY(ht_result_check(result));
+
+	struct ht_alignment alignment = { weight_seconds(result, "old", old->recording),
+					  weight_seconds(result, "new", new->recording), merge_name,
+					  &merger };
+	return ht_context_emit(context, (struct ht_report){ .result = result,
+							    .profile = new->recording->profile,
+							    .old_profile = old->recording->profile,
+							    .alignment = &alignment });
 }
 
 const struct ht_command ht_command_perf_diff = {

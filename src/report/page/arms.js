@@ -6,7 +6,7 @@ import { hideTip, showTip } from "./tip.js";
 
 function armRow(arm, colours, measure, longest) {
   const buckets = Object.entries(arm.buckets).filter(([, bucket]) => bucket[measure] > 0);
-  const total = sum(buckets, ([, bucket]) => bucket[measure]);
+  const total = arm.cpu_seconds ?? sum(buckets, ([, bucket]) => bucket[measure]);
   const segments = buckets.map(([name, bucket]) => {
     const share = percent(bucket.percent);
     const text = measure === "seconds" ? `${seconds(bucket.seconds)}, ${share}` : share;

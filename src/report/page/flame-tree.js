@@ -6,8 +6,13 @@ import { taskName, taskOf } from "./tasks.js";
 
 /** Events may be scaled, or parts of a whole, so they are only ever shown as percentages. */
 export function flameUnit() {
-  const { unit } = data.profile;
-  return unit === "events" || unit !== (data.oldProfile?.unit ?? unit) ? "percent" : unit;
+  if (data.weightSeconds) return data.weightSeconds.includes(null) ? "percent" : "nanoseconds";
+  return data.profile.unit === "events" ? "percent" : data.profile.unit;
+}
+
+function weightScale(shares, side) {
+  if (flameUnit() === "percent") return 100 / (sum(shares, (share) => share.weight) || 1);
+  return data.weightSeconds ? data.weightSeconds[side] * 1e9 : 1;
 }
 
 /** A profile without callers has nothing to add to its table, unless it shows a change. */
@@ -23,7 +28,7 @@ export function readShares() {
     if (!profile) return [];
     const owners = profile.labels.map(([pid, name]) => taskOf(pid, name));
     const shares = records(profile.shares, "stack", "label", "count", "weight");
-    const scale = flameUnit() === "percent" ? 100 / (sum(shares, (s) => s.weight) || 1) : 1;
+    const scale = weightScale(shares, side);
     for (const share of shares) {
       share.weight *= scale;
       share.task = owners[share.label];

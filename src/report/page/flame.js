@@ -21,7 +21,9 @@ class FlameGraph {
   constructor() {
     this.unit = UNITS[flameUnit()];
     this.shares = readShares();
-    this.manyTasks = this.shares.some((share) => share.task !== this.shares[0].task);
+    // A perf diff's two programs may have different names, and must still be matched.
+    this.manyTasks =
+      !data.weightSeconds && this.shares.some(({ task }) => task !== this.shares[0].task);
     this.shape = { measure: "weight", innermostFirst: false };
     this.query = "";
     this.imageRanks = new Map();
