@@ -3,6 +3,8 @@
  * and in older releases knows no zstd. The changes go into a private mapping of the file.
  */
 #include <inttypes.h>
+#include <stdio.h>
+#include <unistd.h>
 #include <zlib.h>
 
 #include "config.h"
@@ -172,11 +174,21 @@ struct ht_error *ht_dw_file_open(struct ht_dw_file *file, const struct ht_elf *e
 	return check_strings(file->line_sections.line_str);
 }
 
+/** libdw cannot be returned to, and left alone it would exit with the code for a finding. */
+__attribute__((noreturn)) static void end_for_lack_of_memory(void)
+{
+	enum { EXIT_CODE_FOR_INPUT = 3 };
+
+	fprintf(stderr, "heaptally: error: %s\n", ht_out_of_memory.message);
+	_exit(EXIT_CODE_FOR_INPUT);
+}
+
 struct ht_error *ht_dw_file_begin(const struct ht_dw_file *file, Dwarf **ret)
 {
 	*ret = dwarf_begin_elf(file->handle, DWARF_C_READ, NULL);
 	if (!*ret)
 		return ht_error_input("%s", dwarf_errmsg(-1));
+	dwarf_new_oom_handler(*ret, end_for_lack_of_memory);
 	// The file that dwz shares between programs would else be opened by a worker, at first use.
 	dwarf_getalt(*ret);
 	return NULL;

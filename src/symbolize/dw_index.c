@@ -1,5 +1,6 @@
 /* Lists the units by the ranges that they state themselves: clang writes no .debug_aranges. */
 #include <dwarf.h>
+#include <errno.h>
 
 #include "heaptally/symbolize/dw.h"
 
@@ -63,6 +64,8 @@ struct ht_error *ht_dw_index_build(struct ht_dw_index *index, struct ht_dw_reade
 		else if (type == DW_UT_compile || type == DW_UT_skeleton)
 			HT_TRY(add_unit(index, reader, &die));
 	}
+	if (status < 0 && errno == ENOMEM)
+		return &ht_out_of_memory;
 	index->damaged |= status < 0;
 	if (index->units.count == 0)
 		return ht_error_input("%s", status < 0 ? dwarf_errmsg(-1) : "no unit can be read");

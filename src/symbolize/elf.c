@@ -107,7 +107,10 @@ static struct ht_error *open_file(struct ht_elf *elf)
 			elf->path);
 
 	elf_version(EV_CURRENT);
+	errno = 0;
 	elf->handle = elf_begin(elf->descriptor, ELF_C_READ_MMAP, NULL);
+	if (!elf->handle && errno == ENOMEM)
+		return &ht_out_of_memory;
 	if (!elf->handle || elf_kind(elf->handle) != ELF_K_ELF)
 		return ht_error_input("%s is cut short or damaged: its ELF header cannot be read",
 				      elf->path);
@@ -217,10 +220,16 @@ static int compare_code(const void *left, const void *right)
 
 static struct ht_error *read_sections(struct ht_elf *elf)
 {
+	struct ht_section section = { 0 };
 	uint64_t module_end = 0;
 
-	for (struct ht_section section = { 0 }; ht_section_next(elf->handle, &section);)
+	while (ht_section_next(elf->handle, &section))
 		HT_TRY(read_section(elf, &section, &module_end));
+	if (section.handle && errno == ENOMEM)
+		return &ht_out_of_memory;
+	if (section.handle)
+		return ht_error_input("cannot read the sections of %s: %s", elf->path,
+				      elf_errmsg(-1));
 	if (!elf_nextscn(elf->handle, NULL))
 		HT_TRY(take_code_from_segments(elf));
 	ht_vector_sort(&elf->code, compare_code);

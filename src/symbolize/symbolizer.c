@@ -1,5 +1,6 @@
 #include "heaptally/symbolize/symbolizer.h"
 
+#include <errno.h>
 #include <string.h>
 
 #include "config.h"
@@ -124,7 +125,10 @@ static struct ht_error *start(struct ht_symbolizer *symbolizer)
 	if (!setup->debug->has_debug_info)
 		return warn_of_no_debug_info(setup);
 
+	errno = 0;
 	ht_owned(ht_error) *error = open_backend(symbolizer, backend);
+	if (error && errno == ENOMEM)
+		return &ht_out_of_memory;
 	if (error && error != &ht_out_of_memory && backend == HT_BACKEND_DW)
 		return fall_back(symbolizer, error->message);
 	return ht_take(error);
