@@ -45,8 +45,14 @@ static void fold(struct ht_buffer *text, const struct ht_stacks *stacks, uint32_
 	}
 }
 
+/** Report text may tell no numbers of samples, and zeros would draw no graph. */
+static bool needs_weights(const struct ht_profile *profile)
+{
+	return profile && (profile->unit == HT_UNIT_BYTES || profile->total.count == 0);
+}
+
 static struct ht_error *add_profile(struct lines *lines, const struct ht_profile *profile,
-				    size_t column)
+				    size_t column, bool weights)
 {
 	ht_scoped(ht_buffer) text = { 0 };
 
@@ -60,7 +66,7 @@ static struct ht_error *add_profile(struct lines *lines, const struct ht_profile
 			HT_TRY(ht_vector_push(lines,
 					      (struct line){ ht_intern_key(&lines->stacks, id) }));
 		lines->items[id].values[column] +=
-			profile->unit == HT_UNIT_BYTES ? share->amount.weight : share->amount.count;
+			weights ? share->amount.weight : share->amount.count;
 	}
 	return NULL;
 }
@@ -74,11 +80,12 @@ struct ht_error *ht_write_folded(FILE *out, const struct ht_report *report,
 				 const struct ht_style *style)
 {
 	ht_scoped(lines) lines = { 0 };
+	bool weights = needs_weights(report->profile) || needs_weights(report->old_profile);
 
 	(void)style;
 	if (report->old_profile)
-		HT_TRY(add_profile(&lines, report->old_profile, 0));
-	HT_TRY(add_profile(&lines, report->profile, 1));
+		HT_TRY(add_profile(&lines, report->old_profile, 0, weights));
+	HT_TRY(add_profile(&lines, report->profile, 1, weights));
 	ht_vector_sort(&lines, compare_lines);
 	ht_vector_for_each(line, &lines) {
 		fputs(line->stack, out);

@@ -147,6 +147,7 @@ class Buckets(ProgramTest):
             (good, ["big"], 3, "perf/big-ARM.perf.data.txt"),
             (good, [], 2, "s, big"),
             ("", [], 3, "no runs"),
+            (script({"f": 1}), [], 2, "give it a name"),
         ]:
             self.assert_fails(
                 status, [words], "perf", "buckets", self.write("R.jsonl", text), *cell

@@ -85,6 +85,11 @@ class Report(TextTest):
         self.assertEqual(self.column(report, "self_samples"), {"f": None, "g": None})
         self.assertEqual((report["samples_rounded"], report["cpu_seconds"]), (True, None))
 
+    def test_folded_stacks_without_counts_have_weights(self):
+        text = HEADING.format("12K", "cycles", 10**6) + COLUMNS + row(75, "f") + row(25, "g")
+        done = self.heaptally("perf", "top", "-", "--format", "folded", stdin=text)
+        self.assertEqual(done.stdout, "f 750000\ng 250000\n")
+
     def test_missing_rows_do_not_swell_the_others(self):
         report = self.top(HEADING.format("40K", "cpu-clock", 10**9) + COLUMNS + row(60, "f"))
         self.assertEqual(self.column(report, "self_percent"), {"f": 60})

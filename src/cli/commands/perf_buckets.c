@@ -4,6 +4,7 @@
 #include "heaptally/base/text.h"
 #include "heaptally/cli/arms.h"
 #include "heaptally/cli/recordings.h"
+#include "heaptally/read/perf_text.h"
 #include "heaptally/read/run_file.h"
 
 static bool exists(const char *path)
@@ -109,9 +110,11 @@ static struct ht_error *arms_from_file(struct ht_context *context, struct ht_arm
 	if (args->operands.count > 2)
 		return ht_error_usage("give RUNS.jsonl CELL, or ARM=INPUT for each arm");
 	HT_TRY(ht_run_file_load(file, &text));
-	if (ht_span_starts_with(ht_span_of(ht_buffer_text(&text)), "PERFILE2"))
+	struct ht_span all = { text.items, text.count };
+	if (ht_span_starts_with(all, "PERFILE2") || ht_perf_report_recognize(all) ||
+	    ht_perf_script_recognize(all))
 		return ht_error_usage("%s is a profile; give it a name, as in base=%s", file, file);
-	HT_TRY(ht_run_file_parse(file, (struct ht_span){ text.items, text.count }, arms));
+	HT_TRY(ht_run_file_parse(file, all, arms));
 	HT_TRY(choose_cell(file, arms, &cell));
 	ht_vector_for_each(arm, arms) {
 		if (strcmp(arm->cell, cell) != 0) {

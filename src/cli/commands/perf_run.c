@@ -305,9 +305,9 @@ const struct ht_command ht_command_perf_run = {
 		       "with VAR=VALUE settings. What it prints goes to standard error.",
 	.examples = {
 		{ "One program with two allocators",
-		  "perf run --cell small --arm glibc=./bench --arm 'mim=LD_PRELOAD=libmimalloc.so ./bench'" },
+		  "perf run --cell c --arm libc=./a --arm 'mi=LD_PRELOAD=./mi.so ./a'" },
 		{ "Two builds, kept in a directory",
-		  "perf run -d runs --cell big --arm 'old=./old 500' --arm 'new=./new 500'" },
+		  "perf run -d runs --cell big --arm old=./old --arm new=./new" },
 	},
 	.options = HT_OPTIONS(&option_cell, &option_arm, &option_directory, &option_frequency,
 			      &option_call_graph, &option_event),
