@@ -57,17 +57,19 @@ static bool starts_beside_unwinder(const struct ht_stacks *stacks, struct ht_sta
 
 /*
  * An unwinder that scans the stack also finds what the allocator's own earlier calls left there.
- * Up to its public function, a lone frame with more of the allocator outside it is one of those.
+ * Up to its public function, a few frames with more of the allocator outside them are of that kind.
  */
 static size_t skip_stale(const struct ht_stacks *stacks, const struct ht_patterns *wrappers,
 			 struct ht_stack stack, size_t first)
 {
+	enum { MOST_STALE = 4 };
+
 	for (size_t i = first, end = first + 2; i < stack.depth && i < end; i++) {
 		const char *function = function_at(stacks, stack, i);
 		if (!ht_patterns_match(wrappers, function))
 			continue;
 		first = i;
-		end = i + 3;
+		end = i + 2 + MOST_STALE;
 		if (strncmp(function, "mm_", strlen("mm_")) != 0 && !strstr(function, "backtrace"))
 			break;
 	}

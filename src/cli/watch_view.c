@@ -8,7 +8,7 @@
 #include "heaptally/report/text.h"
 
 /** The lines of the view that are not rows of a table or events. */
-enum { FRAME_LINES = 12, FEWEST_ROWS = 2 };
+enum { FRAME_LINES = 10, FEWEST_ROWS = 2 };
 
 static size_t first_note(const struct ht_watch_view *view)
 {

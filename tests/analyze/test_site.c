@@ -11,7 +11,8 @@ static void stale_frames_inside_the_allocator_are_no_sites(void **state)
 		{ "up_backtrace mcount sched_backtrace gettid mm_malloc malloc work", "work" },
 		{ "gettid mm_malloc nxsem_wait mm_zalloc mm_calloc calloc post", "post" },
 		{ "mm_malloc malloc work mm_malloc main", "work" },
-		{ "mm_malloc work main malloc", "work" },
+		{ "mm_malloc work a b c main malloc", "work" },
+		{ "mm_malloc fnmatch_one fnmatch mm_zalloc zalloc open", "open" },
 		{ "work main malloc", "work" },
 		{ "mm_malloc malloc sample_new+poll", "sample_new" },
 	};

@@ -220,7 +220,9 @@ class ViewTest(WatchTest):
 
     def test_the_board_cannot_drive_the_terminal(self):
         board = Board()
-        board.answers[b"ps"] = [a.replace(b"logger", b"lo\x1b]0;x\x07g") for a in board.answers[b"ps"]]
+        board.answers[b"ps"] = [
+            a.replace(b"logger", b"lo\x1b]0;x\x07g") for a in board.answers[b"ps"]
+        ]
         self.start_on_terminal(board)
         self.wait_for(r"^(?:(?!\x1b\])[^\x07])*Dump 8.*Suspects")
 
