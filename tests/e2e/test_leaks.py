@@ -198,6 +198,15 @@ class BoardTest(ProgramTest):
             board.dump()
         self.assertEqual(self.suspects(board), [])
 
+    def test_leak_that_stops_when_the_heap_is_full(self):
+        for failure, verdicts in (("mm_malloc: WARNING: Allocation failed, size 248", 1), ("", 0)):
+            board = Board()
+            self.leaky_rounds(board, 8)
+            for _ in range(8):
+                board.lines.append(failure)
+                board.dump()
+            self.assertEqual(self.suspects(board, "verdict"), [("growing",)] * verdicts)
+
     def test_boots_are_not_joined(self):
         board = Board()
         for blocks in range(1, 7):

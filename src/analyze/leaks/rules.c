@@ -9,6 +9,7 @@ enum {
 	MAX_REALLOC_BACKTRACES = 4,
 	/** Set-up code shares call sites too, so many backtraces need more evidence than one. */
 	MIN_SITE_RISES = 5,
+	MIN_RISES_TO_FULL = 5,
 };
 
 struct judge {
@@ -55,11 +56,45 @@ static struct ht_error *rule(const struct judge *judge, struct ht_track_group gr
 	return ht_leak_findings_add(judge->findings, judge->members, &ruling);
 }
 
+/** Whether an allocation failed just before the point, or soon after it. */
+static bool ran_out_near(const struct judge *judge, size_t point)
+{
+	const struct ht_run *run = judge->members->owners.run;
+	const struct ht_leak_timeline *timeline = &judge->members->history->timeline;
+	size_t from = timeline->dumps[point - 1];
+	size_t to = timeline->dumps[HT_MIN(point + 2, timeline->point_count - 1)];
+
+	for (size_t i = run->dumps.items[from].events_before;
+	     i < run->dumps.items[to].events_before; i++) {
+		if (run->events.items[i].kind == HT_EVENT_ALLOCATION_FAILED)
+			return true;
+	}
+	return false;
+}
+
+/** Growth that ended only because the heap ran out is judged as it stood then. */
+static struct ht_trend trend_of(const struct judge *judge, const struct ht_series *series)
+{
+	struct ht_trend trend = ht_trend_of(series);
+
+	if (trend.shape == HT_SHAPE_GROWING || trend.rises < MIN_RISES_TO_FULL ||
+	    !ran_out_near(judge, trend.last))
+		return trend;
+
+	struct ht_series until_full = *series;
+	until_full.count = trend.last + 1;
+	// The newest blocks stand for those that the series had at its new end.
+	for (size_t i = until_full.count; i < series->count; i++)
+		ht_amount_add(&until_full.survivors[trend.last], series->survivors[i]);
+	struct ht_trend earlier = ht_trend_of(&until_full);
+	return earlier.shape == HT_SHAPE_GROWING ? earlier : trend;
+}
+
 static struct ht_error *accuse_if_growing(const struct judge *judge, struct ht_track_group group,
 					  const struct ht_holding *holding, enum ht_ground ground,
 					  size_t min_rises)
 {
-	struct ht_trend trend = ht_trend_of(&holding->series);
+	struct ht_trend trend = trend_of(judge, &holding->series);
 
 	if (trend.shape != HT_SHAPE_GROWING || trend.rises < min_rises || !holding->newest)
 		return NULL;
@@ -198,7 +233,7 @@ static struct ht_error *judge_path(const struct judge *judge, struct ht_track_gr
 		if (ht_track_group_is_empty(part))
 			continue;
 		struct ht_holding holding = ht_holding_of(judge->members, part);
-		struct ht_trend trend = ht_trend_of(&holding.series);
+		struct ht_trend trend = trend_of(judge, &holding.series);
 		if (trend.shape != HT_SHAPE_GROWING ||
 		    moved_from_frameless(judge, part, &holding, trend))
 			continue;
