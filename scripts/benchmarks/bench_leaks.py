@@ -17,7 +17,8 @@ def write_restless_log(path: Path) -> Path:
     stacks = make_stacks(STACKS, range(0x08000100, 0x08040000, 26), rng)
     with open(path, "w") as log:
         for _ in range(DUMPS):
-            log.write("nsh> memdump\n" + "\n".join(table(BLOCKS, stacks, True, rng)) + "\n")
+            lines = table(BLOCKS, stacks, True, 0x20000000, rng)
+            log.write("\n".join(["nsh> memdump", *lines, ""]))
     return path
 
 

@@ -308,7 +308,7 @@ static void add_outlook(struct ht_buffer *text, const struct ht_leak_findings *f
 	ht_buffer_add_text(text, ".");
 	if (!isfinite(outlook->free_bytes))
 		return;
-	ht_buffer_printf(text, " Its %s free bytes last ", whole(outlook->free_bytes).text);
+	ht_buffer_printf(text, "\nIts %s free bytes last ", whole(outlook->free_bytes).text);
 	if (isfinite(outlook->seconds_until_full))
 		add_duration(text, outlook->seconds_until_full);
 	else
@@ -323,8 +323,7 @@ static void put_summary(struct ht_result *report, const struct ht_leak_findings 
 	const struct ht_dump *dumps = findings->run->dumps.items;
 	ht_scoped(ht_buffer) text = { 0 };
 
-	ht_buffer_printf(&text, "From %s whole dump%s",
-			 ht_grouped((int64_t)timeline->whole_dumps).text,
+	ht_buffer_printf(&text, "%s whole dump%s", ht_grouped((int64_t)timeline->whole_dumps).text,
 			 ht_plural(timeline->whole_dumps));
 	if (has_several_boots(findings->run))
 		ht_buffer_printf(&text, " of boot %" PRIu32, timeline->boot + 1);
@@ -335,7 +334,7 @@ static void put_summary(struct ht_result *report, const struct ht_leak_findings 
 			ht_buffer_add_text(&text, " over ");
 			add_duration(&text, last->seconds - first->seconds);
 		}
-		ht_buffer_printf(&text, ", in which the heap went from %s to %s bytes",
+		ht_buffer_printf(&text, "; the heap went from %s to %s bytes",
 				 ht_grouped((int64_t)first->total.weight).text,
 				 ht_grouped((int64_t)last->total.weight).text);
 	}
