@@ -41,7 +41,7 @@ class HtmlTest(ProgramTest):
         for command, expected in {
             "report": {"usage", "profile", "map"},
             "heap": {"profile", "map"},
-            "leaks": {"usage"},
+            "leaks": {"usage", "profile"},
             "diff": {"profile", "oldProfile"},
             "frag": {"map"},
             "dumps": set(),

@@ -209,7 +209,7 @@ function flameKey() {
   ];
 }
 
-export function flameCard() {
+export function flameCard(title) {
   const graph = new FlameGraph();
   const { measures } = graph.unit;
   const tools = [
@@ -228,5 +228,5 @@ export function flameCard() {
     graph.status,
     html("p", { class: "key" }, flameKey()),
   );
-  return card("Flame graph", tools, graph.element, foot);
+  return card(title, tools, graph.element, foot);
 }

@@ -40,11 +40,13 @@ function warnings() {
 function pictures() {
   const heatMap = document.getElementById("picture");
   const drawn = heatMap?.content.querySelector("svg");
+  // The profile of `leaks` is not the whole heap.
+  const flameTitle = data.usage && !data.parts ? "What the suspects hold" : "Flame graph";
   return {
     usage: data.usage?.dumps.length > 1 ? usageCard(data.usage) : null,
     arms: data.arms?.length ? armsCard(data.arms) : null,
     heat: drawn ? html("div", { class: "card picture" }, drawn) : null,
-    flame: hasFlame() ? flameCard() : null,
+    flame: hasFlame() ? flameCard(flameTitle) : null,
     map: data.map?.regions.length ? mapCard(data.map) : null,
   };
 }
