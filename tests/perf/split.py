@@ -2,13 +2,10 @@
 
 import os
 import re
-import shutil
 import subprocess
-import tempfile
-import unittest
 from pathlib import Path
 
-from program import ProgramTest
+from recorder import RecorderTest
 
 SOURCE = Path(__file__).with_name("split.c")
 SHARES = {"hot_a": 60, "hot_b": 30, "hot_c": 10}
@@ -35,20 +32,7 @@ def functions_of(program):
     return {name: range(int(at, 16), int(at, 16) + int(size, 16)) for at, size, name in rows}
 
 
-class SplitTest(ProgramTest):
-    @classmethod
-    def setUpClass(cls):
-        folder = tempfile.TemporaryDirectory()
-        cls.addClassCleanup(folder.cleanup)
-        cls.folder = Path(folder.name)
-        cls.home = {"HOME": folder.name}
-        if not shutil.which("perf"):
-            raise unittest.SkipTest("perf is not installed")
-        try:
-            cls.record("probe", ["true"])
-        except subprocess.CalledProcessError as error:
-            raise unittest.SkipTest(f"perf may not record here: {error.stderr}")
-
+class SplitTest(RecorderTest):
     @classmethod
     def build(cls, name, *flags):
         output_of("gcc", *FLAGS, *flags, SOURCE, "-o", cls.folder / name)

@@ -4,12 +4,11 @@ import os
 import re
 import shutil
 import subprocess
-import tempfile
-import unittest
 from collections import Counter
 from pathlib import Path
 
-from program import ProgramTest, warning_codes
+from program import warning_codes
+from recorder import RecorderTest
 
 ROUNDS = "600"
 ROW = re.compile(r" *[\d.]+% *\t *(\d+) *\t(.*?) *\t\[.\] (.*?) *(\t.*)?$")
@@ -25,18 +24,13 @@ def comparable(dso, name):
     return dso, name
 
 
-class Recorded(ProgramTest):
+class Recorded(RecorderTest):
     @classmethod
     def setUpClass(cls):
-        folder = tempfile.TemporaryDirectory()
-        cls.addClassCleanup(folder.cleanup)
-        cls.folder = Path(folder.name)
-        if not shutil.which("perf"):
-            raise unittest.SkipTest("perf is not installed")
-        probe = ["perf", "record", "-N", "-e", "cpu-clock", "-o", cls.folder / "probe", "true"]
-        done = subprocess.run(probe, capture_output=True, text=True)
-        if done.returncode:
-            raise unittest.SkipTest(f"perf may not record here: {done.stderr}")
+        super().setUpClass()
+        # Where only root may sample the kernel, the tests keep to user space.
+        cls.only_user = "u" if cls.refusal("cpu-clock") else ""
+        cls.clock = f"cpu-clock:{cls.only_user}".rstrip(":")
         cls.framed = cls.build("framed", "-fno-omit-frame-pointer")
 
     @classmethod
@@ -56,9 +50,9 @@ class Recorded(ProgramTest):
         env = {**os.environ, **self.env}
         return subprocess.run(["perf", *arguments], env=env, capture_output=True, check=True).stdout
 
-    def record(self, *options, program=None, events="cpu-clock"):
+    def record(self, *options, program=None, events=None):
         command = [program or self.framed, ROUNDS]
-        self.perf("record", "-e", events, *options, "-o", self.data, "--", *command)
+        self.perf("record", "-e", events or self.clock, *options, "-o", self.data, "--", *command)
 
     def top(self, *options):
         return self.json("perf", "top", self.data, *options, env=self.env)
@@ -124,12 +118,13 @@ class Recorded(ProgramTest):
                 self.assert_agrees(self.top())
 
     def test_pipe_form(self):
-        piped = self.perf("record", "-e", "cpu-clock", "-g", "-o", "-", "--", self.framed, ROUNDS)
+        piped = self.perf("record", "-e", self.clock, "-g", "-o", "-", "--", self.framed, ROUNDS)
         self.data.write_bytes(piped)
         self.assert_agrees(self.json("perf", "top", "-", stdin=piped, env=self.env))
 
     def test_two_events(self):
-        for events in ("cpu-clock,page-faults/period=5/", "{cpu-clock,page-faults/period=5/}"):
+        both = f"{self.clock},page-faults/period=5/{self.only_user}"
+        for events in (both, f"{{{both}}}"):
             with self.subTest(events):
                 self.record("-g", events=events)
                 self.assert_agrees(self.top())
