@@ -104,7 +104,7 @@ void ht_text_add_short(struct ht_buffer *buffer, const char *text, size_t most)
 {
 	static const char gap[] = "...";
 	size_t length = ht_text_width(text);
-	size_t head = length > most ? most / 2 : length;
+	size_t head = length > most ? (most - strlen(gap)) * 2 / 3 : length;
 	size_t tail = length > most ? length - (most - head - strlen(gap)) : length;
 
 	for (size_t i = 0; *text; i++) {

@@ -37,6 +37,8 @@ struct encoder {
 	struct ht_intern functions;
 	struct ht_intern locations;
 	struct ht_buffer text;
+	/** The text of `perf report` may give shares, but no numbers of samples. */
+	bool has_counts;
 };
 
 static void encoder_deinit(struct encoder *encoder)
@@ -168,7 +170,9 @@ static void add_sample(struct encoder *encoder, const struct ht_profile *profile
 				       &profile->stacks->locations.items[stack.locations[i]]));
 	if (stack.depth == 0)
 		add_number(&sample, SAMPLE_LOCATION, location_id(encoder, &nowhere));
-	add_number(&sample, SAMPLE_VALUE, is_base ? -share->amount.count : share->amount.count);
+	if (encoder->has_counts)
+		add_number(&sample, SAMPLE_VALUE,
+			   is_base ? -share->amount.count : share->amount.count);
 	add_number(&sample, SAMPLE_VALUE, is_base ? -share->amount.weight : share->amount.weight);
 
 	// As text, since pprof drops a numeric label of 0.
@@ -193,7 +197,8 @@ static void add_head(struct encoder *encoder, const struct ht_report *report)
 	ht_scoped(ht_buffer) mapping = { 0 };
 
 	string_id(encoder, "");
-	add_pair(encoder, &encoder->profile, PROFILE_SAMPLE_TYPE, type[0], type[1]);
+	if (encoder->has_counts)
+		add_pair(encoder, &encoder->profile, PROFILE_SAMPLE_TYPE, type[0], type[1]);
 	add_pair(encoder, &encoder->profile, PROFILE_SAMPLE_TYPE, type[2], type[3]);
 	// This keeps pprof from looking for a binary to name the addresses with.
 	add_number(&mapping, MAPPING_ID, ONLY_MAPPING);
@@ -225,6 +230,11 @@ static struct ht_error *write_gzipped(FILE *out, const struct ht_buffer *bytes)
 	return status == Z_STREAM_END ? NULL : &ht_out_of_memory;
 }
 
+static bool has_counts(const struct ht_profile *profile)
+{
+	return !profile || profile->total.count || !profile->total.weight;
+}
+
 struct ht_error *ht_write_pprof(FILE *out, const struct ht_report *report,
 				const struct ht_style *style)
 {
@@ -234,6 +244,7 @@ struct ht_error *ht_write_pprof(FILE *out, const struct ht_report *report,
 	if (report->old_profile && report->old_profile->unit != report->profile->unit)
 		return ht_error_input(
 			"the two profiles count different events, which pprof cannot hold");
+	encoder.has_counts = has_counts(report->profile) && has_counts(report->old_profile);
 	add_head(&encoder, report);
 	ht_vector_for_each(share, &report->profile->shares)
 		add_sample(&encoder, report->profile, share, false);

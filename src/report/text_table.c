@@ -1,6 +1,5 @@
 /* Aligned tables that fit the terminal. */
 #include <math.h>
-#include <string.h>
 
 #include "heaptally/base/text.h"
 #include "heaptally/report/text.h"
@@ -34,6 +33,7 @@ struct layout {
 	/** Whether the last row had lines of its own under it. */
 	bool needs_space;
 	struct ht_buffer text;
+	struct ht_buffer shortened;
 };
 
 static void layout_deinit(struct layout *layout)
@@ -41,6 +41,7 @@ static void layout_deinit(struct layout *layout)
 	ht_vector_deinit(&layout->fields);
 	ht_vector_deinit(&layout->slots);
 	ht_buffer_deinit(&layout->text);
+	ht_buffer_deinit(&layout->shortened);
 }
 
 static const struct ht_result *subtree(const struct ht_result *table, size_t row)
@@ -136,20 +137,6 @@ static struct ht_error *plan(struct layout *layout, const struct ht_result *tabl
 	return ht_buffer_check(&layout->text);
 }
 
-/** Writes @p text in @p width columns, with "..." for its middle: names differ at either end. */
-static void write_elided(FILE *out, const char *text, size_t width)
-{
-	size_t excess = ht_text_width(text) - width + strlen("...");
-	const char *cut = text;
-
-	for (size_t kept = 0; kept < (width - strlen("...")) * 2 / 3; kept++)
-		ht_text_next(&cut);
-	fprintf(out, "%.*s...", (int)(cut - text), text);
-	while (excess--)
-		ht_text_next(&cut);
-	fputs(cut, out);
-}
-
 static void write_bar(const struct layout *layout, double percent, size_t blanks)
 {
 	static const char *const eighths[] = { "", "▏", "▎", "▍", "▌", "▋", "▊", "▉" };
@@ -188,10 +175,12 @@ static void write_line(struct layout *layout, const struct ht_result *table, siz
 		fprintf(pen->out, "%*s", (int)(blanks + (slot->left_aligned ? 0 : padding)), "");
 		if (ink != HT_INK_PLAIN)
 			ht_pen_ink(pen, ink);
-		if (width > slot->width)
-			write_elided(pen->out, text, slot->width);
-		else
-			fputs(text, pen->out);
+		if (width > slot->width) {
+			ht_buffer_clear(&layout->shortened);
+			ht_text_add_short(&layout->shortened, text, slot->width);
+			text = ht_buffer_text(&layout->shortened);
+		}
+		fputs(text, pen->out);
 		if (ink != HT_INK_PLAIN)
 			ht_pen_ink(pen, HT_INK_PLAIN);
 		blanks = (slot->left_aligned ? padding : 0) + GAP;
@@ -249,5 +238,6 @@ struct ht_error *ht_text_table(const struct ht_pen *pen, const struct ht_result 
 	if (layout.has_headings && ht_result_row_count(table))
 		write_line(&layout, NULL, 0, 0);
 	HT_TRY(write_rows(&layout, table, 0));
+	HT_TRY(ht_buffer_check(&layout.shortened));
 	return ht_buffer_check(&layout.text);
 }

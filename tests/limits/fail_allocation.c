@@ -2,11 +2,14 @@
  * Preloaded into the program: fails the allocation whose number FAIL_ALLOCATION gives, and writes
  * the count of all allocations to the file that ALLOCATION_COUNT names.
  */
+#include <dlfcn.h>
 #include <errno.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
 
 void *__libc_malloc(size_t size);
 void *__libc_calloc(size_t count, size_t size);
@@ -34,10 +37,16 @@ __attribute__((destructor)) static void end(void)
 	}
 }
 
-static bool fails(void)
+static bool fails(const void *caller)
 {
+	static const char in_libdw[] = "(failed in libdw)";
+	Dl_info library;
+
 	if (++allocations != failing)
 		return false;
+	if (dladdr(caller, &library) && strstr(library.dli_fname, "libdw") &&
+	    write(STDERR_FILENO, in_libdw, strlen(in_libdw)) < 0)
+		abort();
 	errno = ENOMEM;
 	return true;
 }
@@ -45,16 +54,16 @@ static bool fails(void)
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): glibc's names are reserved.
 void *malloc(size_t size)
 {
-	return fails() ? NULL : __libc_malloc(size);
+	return fails(__builtin_return_address(0)) ? NULL : __libc_malloc(size);
 }
 
 void *calloc(size_t count, size_t size)
 {
-	return fails() ? NULL : __libc_calloc(count, size);
+	return fails(__builtin_return_address(0)) ? NULL : __libc_calloc(count, size);
 }
 
 void *realloc(void *old, size_t size)
 {
-	return fails() ? NULL : __libc_realloc(old, size);
+	return fails(__builtin_return_address(0)) ? NULL : __libc_realloc(old, size);
 }
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)

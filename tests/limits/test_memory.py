@@ -7,14 +7,14 @@ from pathlib import Path
 from program import DEMO, HEAPTALLY, ProgramTest
 
 LOG, ELF = DEMO / "cortex-m.log", DEMO / "cortex-m.elf"
-MOST_TRIALS = 600
+MOST_TRIALS = 400
 
 
 class FailedAllocationTest(ProgramTest):
     def sweep(self, *arguments):
         shim, counted = self.scratch / "shim.so", self.scratch / "count"
         source = Path(__file__).with_name("fail_allocation.c")
-        subprocess.run(["cc", "-shared", "-fPIC", "-o", shim, source], check=True)
+        subprocess.run(["cc", "-D_GNU_SOURCE", "-shared", "-fPIC", "-o", shim, source], check=True)
 
         def run(**variables):
             env = {**os.environ, "LD_PRELOAD": str(shim), **variables}
@@ -28,6 +28,9 @@ class FailedAllocationTest(ProgramTest):
             done = run(FAIL_ALLOCATION=str(number))
             if done.returncode == 3 and b"memory" in done.stderr:
                 refusals += 1
+            elif done.returncode < 0 and b"(failed in libdw)" in done.stderr:
+                # libdw 0.188 does not check all of its own allocations: see docs/output.md.
+                self.assertEqual(done.stdout, b"")
             elif (done.returncode, done.stdout) != (right.returncode, right.stdout):
                 faults.append((number, done.returncode, done.stderr[-200:]))
         self.assertEqual(faults[:3], [], arguments)

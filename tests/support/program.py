@@ -23,6 +23,16 @@ def warning_codes(report):
     return [warning["code"] for warning in report["warnings"]]
 
 
+def keep_report(arguments, printed):
+    """Leaves each JSON report in the folder that KEEP_REPORTS names, for scripts/check-schema."""
+    folder = os.environ.get("KEEP_REPORTS")
+    if folder and isinstance(printed, str) and printed.startswith('{\n  "schema"'):
+        command = "-".join(arguments[: 2 if arguments[0] == "perf" else 1])
+        handle, _ = tempfile.mkstemp(".json", f"{command}.", folder)
+        with open(handle, "w") as kept:
+            kept.write(printed)
+
+
 class ProgramTest(unittest.TestCase):
     maxDiff = 4000
 
@@ -48,6 +58,7 @@ class ProgramTest(unittest.TestCase):
         if text and done.stdout is not None:
             done.stdout = done.stdout.decode()
         self.assertEqual(done.returncode, status, f"{arguments}: {done.stderr}")
+        keep_report(arguments, done.stdout)
         return done
 
     def json(self, *arguments, **options):

@@ -23,7 +23,7 @@ static struct ht_error *run_dumps(struct ht_context *context)
 const struct ht_command ht_command_dumps = {
 	.name = "dumps",
 	.operands = "LOG...",
-	.summary = "List the dumps in a log, and how far to trust each",
+	.summary = "the dumps in a log, and how far to trust each",
 	.description =
 		"Lists each dump with the number that --dump takes, its kind and its totals. A dump "
 		"is whole when it lists every used block of every heap and its footers agree; "
