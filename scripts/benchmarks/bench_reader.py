@@ -33,11 +33,17 @@ def memory_by_dumps(bench: Bench) -> None:
         for dumps in (1, 10, 30)
     )
     bench.report("peak MiB, ten dumps of 100,000 blocks", ten, f"one: {one:.1f}", at_most=64)
-    bench.report("peak memory, ten dumps / one", ten / one, f"thirty: {thirty:.1f} MiB", at_most=1.05)
+    bench.report(
+        "peak memory, ten dumps / one", ten / one, f"thirty: {thirty:.1f} MiB", at_most=1.05
+    )
 
 
 def growth(bench: Bench) -> None:
-    for what, blocks, distinct in ("5,000 stacks", 10**6, False), ("distinct stacks", 10**5, True):
+    for what, blocks, distinct in ("5,000 stacks", 10**6, False), (
+        "distinct stacks",
+        10**5,
+        True,
+    ):
         small, large = (
             write_log(bench.scratch / f"{size}.log", size, size if distinct else 5000)
             for size in (blocks, 10 * blocks)
@@ -46,8 +52,12 @@ def growth(bench: Bench) -> None:
         little, much = bench.peak_mib(heap(small)), bench.peak_mib(heap(large))
         what = f"ten times {blocks:,} blocks in {what}"
         # A table that outgrows the caches costs more for each entry, but no more than that.
-        bench.report(f"time, {what}", long / short, f"{long:.2f} s against {short:.2f} s", at_most=15)
-        bench.report(f"memory, {what}", much / little, f"{much:.0f} MiB against {little:.0f}", at_most=10)
+        bench.report(
+            f"time, {what}", long / short, f"{long:.2f} s against {short:.2f} s", at_most=15
+        )
+        bench.report(
+            f"memory, {what}", much / little, f"{much:.0f} MiB against {little:.0f}", at_most=10
+        )
         small.unlink()
         large.unlink()
 

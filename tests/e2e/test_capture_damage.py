@@ -56,13 +56,17 @@ class Case:
             tuple(code + rng.randrange(2, 1 << 18) for _ in range(rng.randint(0, 12) * self.owned))
             for _ in range(8)
         ]
-        address = rng.choice([0x1000000, 0x20000000, 0x7F12 << 32 if self.digits > 8 else 0xFFFF000])
+        address = rng.choice(
+            [0x1000000, 0x20000000, 0x7F12 << 32 if self.digits > 8 else 0xFFFF000]
+        )
         blocks = [Block(0, OVERHEAD, 0, address)]
         for _ in range(rng.choice([3, 20, 60, 400])):
             address += blocks[-1].size
             size = OVERHEAD + 8 * rng.choice([1, 2, 9, 120, 15000])
             sequence = rng.randrange(2, 10 ** rng.randint(2, 9))
-            blocks.append(Block(rng.choice([1, 7, 23, 4711]), size, sequence, address, rng.choice(stacks)))
+            blocks.append(
+                Block(rng.choice([1, 7, 23, 4711]), size, sequence, address, rng.choice(stacks))
+            )
         return [*blocks, Block(0, OVERHEAD, 1, address + blocks[-1].size)]
 
     def stacks(self):
@@ -198,7 +202,9 @@ class CaptureDamage(ProgramTest):
         for seed in range(CASES):
             with self.subTest(seed=seed):
                 case = Case(seed)
-                report, _ = self.read(case, [lose_lines, lose_bytes, lose_bytes, end_early, start_late])
+                report, _ = self.read(
+                    case, [lose_lines, lose_bytes, lose_bytes, end_early, start_late]
+                )
                 if report is None:
                     continue
                 stacks, _ = self.sums(report)

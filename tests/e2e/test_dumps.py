@@ -31,7 +31,10 @@ DUMPS = {
     "footer, title and header lost": ([table(ONE)[:-2], table(ONE)[2:]], "used used!"),
     "two heaps, no echo": ([table(OTHER), table(ONE)] * 2, "usedx2! usedx2!"),
     "two heaps with no guards": ([table(BARE), table(OTHER[1:-1])] * 2, "usedx2! usedx2!"),
-    "a heap inside another": ([table(ONE), table([replace(b, address=0x20080000 + 64 * i) for i, b in enumerate(OTHER)])], "usedx2!"),
+    "a heap inside another": (
+        [table(ONE), table([replace(b, address=0x20080000 + 64 * i) for i, b in enumerate(OTHER)])],
+        "usedx2!",
+    ),
     "a heap short of an earlier dump": (
         [MEMDUMP, table(OTHER), table(ONE), MEMDUMP, table(ONE)],
         "usedx2! used",
@@ -41,7 +44,10 @@ DUMPS = {
         [MEMDUMP, table(OTHER), table(ONE), free(("Umem", 14)), MEMDUMP, table(ONE)],
         "usedx2! used!",
     ),
-    "a minute between two heaps": ([stamped(5, table(OTHER)), stamped(65, table(ONE))], "used! used!"),
+    "a minute between two heaps": (
+        [stamped(5, table(OTHER)), stamped(65, table(ONE))],
+        "used! used!",
+    ),
     "a prompt between two heaps": (
         [table(OTHER), table(ONE), table(OTHER), "nsh> " + table(ONE)[0], table(ONE)[1:]],
         "usedx2! usedx2!",
@@ -89,7 +95,9 @@ class Dumps(ProgramTest):
         return self.json("dumps", "-", stdin=text(*parts))
 
     def test_demo(self):
-        self.assert_golden("dumps.txt", self.heaptally("dumps", "fixtures/demo/cortex-m-oom.log").stdout)
+        self.assert_golden(
+            "dumps.txt", self.heaptally("dumps", "fixtures/demo/cortex-m-oom.log").stdout
+        )
 
     def test_kinds_and_wholeness(self):
         for name, (parts, expected) in DUMPS.items():
@@ -112,7 +120,9 @@ class Dumps(ProgramTest):
         lines[4] = lines[4][:9] + lines[4][60:]
         report = self.dumps(lines)
         self.assertEqual(warning_codes(report), ["incomplete-dump"])
-        self.assertIn("1 block and 72 bytes are missing (line 5 is damaged)", report["warnings"][0]["message"])
+        self.assertIn(
+            "1 block and 72 bytes are missing (line 5 is damaged)", report["warnings"][0]["message"]
+        )
 
     def test_cut_frames_make_no_stack(self):
         lines = table(ONE)
@@ -124,8 +134,12 @@ class Dumps(ProgramTest):
         self.assertIn("standard input:5: dump 1 has 2 blocks", report["warnings"][0]["message"])
 
     def test_crash_is_told_once(self):
-        report = self.dumps(table(ONE), "arm_hardfault: PANIC!!! Hard Fault!:", "Assertion failed panic", BANNER)
-        self.assertEqual([(e["kind"], e["line"]) for e in report["events"]], [("crash", 19), ("reboot", 21)])
+        report = self.dumps(
+            table(ONE), "arm_hardfault: PANIC!!! Hard Fault!:", "Assertion failed panic", BANNER
+        )
+        self.assertEqual(
+            [(e["kind"], e["line"]) for e in report["events"]], [("crash", 19), ("reboot", 21)]
+        )
 
     def test_impossible_values(self):
         for change in {"pid": -77}, {"pid": 1 << 30}, {"size": 0}, {"size": 8}, {"size": 10**10}:
@@ -157,7 +171,9 @@ class Dumps(ProgramTest):
             "stamped": stamped(7, ps),
             "squeezed": [" ".join(line.split()) for line in ps],
             "wrapped": [part for line in ps for part in (line[:80], line[80:])],
-            "wrapped and trimmed": [part for line in ps for part in (line[:80].rstrip(), line[80:])],
+            "wrapped and trimmed": [
+                part for line in ps for part in (line[:80].rstrip(), line[80:])
+            ],
         }.items():
             with self.subTest(name):
                 report = self.json("heap", "-", stdin=text(lines, table(ONE)))
@@ -170,7 +186,9 @@ class Dumps(ProgramTest):
             (["2026-06-18T08:41:07.12Z ", "2026-06-20T08:41:07.12Z "], 2 * 86400),
             (["[16:20:11.097] [   12.500000] ", "[16:20:11.197] [  112.500000] "], 100),
         ):
-            first, second = self.dumps(*([s + line for line in table(ONE)] for s in stamps))["dumps"]
+            first, second = self.dumps(*([s + line for line in table(ONE)] for s in stamps))[
+                "dumps"
+            ]
             self.assertAlmostEqual(second["seconds"] - first["seconds"], apart, places=2)
 
     def test_saved_forms(self):
@@ -224,7 +242,9 @@ class OtherFirmware(ProgramTest):
         stacks = [(["0x403766d9", "0x42013810"], 1392)]
         self.assertEqual(self.heap(self.TRACE, self.TRACE), (stacks, []))
         for width in 60, 80:
-            wrapped = [line[at : at + width] for line in self.TRACE for at in range(0, len(line), width)]
+            wrapped = [
+                line[at : at + width] for line in self.TRACE for at in range(0, len(line), width)
+            ]
             self.assertEqual(self.heap(wrapped), (stacks, []))
         overflow = "(NB: Internal Buffer has overflowed, so trace data is incomplete.)"
         self.assertEqual(self.heap(self.TRACE, overflow), (stacks, ["incomplete-dump"]))

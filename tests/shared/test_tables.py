@@ -35,7 +35,10 @@ class Tables(ProgramTest):
                 report = self.json("dumps", log)
                 self.assertEqual(
                     [(t["line"], t["kind"], t["complete"], *sums(t)) for t in report["tables"]],
-                    [(t["line"], t["kind"], footer_agrees(t), *sums(t)) for t in expected["tables"]],
+                    [
+                        (t["line"], t["kind"], footer_agrees(t), *sums(t))
+                        for t in expected["tables"]
+                    ],
                 )
                 for table, wanted in zip(report["tables"], expected["tables"]):
                     dump = report["dumps"][table["dump"] - 1]
@@ -44,7 +47,11 @@ class Tables(ProgramTest):
                     self.assertEqual(dump["boot"], wanted.get("boot", 1))
                     self.assertEqual(table["heap"], wanted.get("heap", table["heap"]))
                 codes = warning_codes(report)
-                for code, word in ("reboot", "reset"), ("crash", "crash"), ("corrupt-heap", "smash"):
+                for code, word in (
+                    ("reboot", "reset"),
+                    ("crash", "crash"),
+                    ("corrupt-heap", "smash"),
+                ):
                     self.assertEqual(code in codes, word in log.name, code)
 
     def test_constructed(self):

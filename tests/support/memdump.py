@@ -74,7 +74,10 @@ def free(*heaps):
     """The output of `free` for heaps given as (name, blocks in use)."""
     return [
         "      total       used       free    maxused    maxfree  nused  nfree name",
-        *(f"{65536:11}{4096:11}{61440:11}{5000:11}{60000:11}{n:7}{2:7} {name}" for name, n in heaps),
+        *(
+            f"{65536:11}{4096:11}{61440:11}{5000:11}{60000:11}{n:7}{2:7} {name}"
+            for name, n in heaps
+        ),
     ]
 
 

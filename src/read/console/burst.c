@@ -10,9 +10,6 @@ enum {
 	PART_BYTES = 128 * 1024,
 	/** Less than this is not worth starting a thread for. */
 	PARTS_PER_WORKER = 2,
-	/** Longer lines are left to the slow way, which knows the limits. */
-	LONGEST_ROW_BYTES = 4096,
-	READ_AHEAD_BYTES = 2048,
 };
 
 void ht_burst_deinit(struct ht_burst *burst)
@@ -28,87 +25,52 @@ void ht_burst_forget(struct ht_burst *burst)
 	burst->part_count = burst->part = burst->row = 0;
 }
 
-/** Whether a block is surely none of those that need a closer look: guards and impossible ones. */
-static inline bool is_plain(const struct ht_block *block, unsigned digits)
-{
-	return block->size_bytes > block->overhead_bytes &&
-	       (block->sequence > 0 || !(block->flags & HT_BLOCK_HAS_SEQUENCE)) &&
-	       ht_row_fits_memory(block, digits);
-}
-
-/** Rows whose backtraces are still to be looked up. They stand after the part's finished rows. */
-struct batch {
-	struct ht_span frames[HT_STACK_CACHE_BATCH];
-	size_t count;
-};
-
-/** Keeps the rows of the batch whose backtraces are sound. */
-static void finish_batch(const struct ht_burst *burst, struct ht_burst_part *part,
-			 struct batch *batch)
+/** Adds to the part those of the @p count rows after its last whose backtraces are sound. */
+static void keep_sound_rows(const struct ht_burst *burst, struct ht_burst_part *part,
+			    const struct ht_span *frames, size_t count)
 {
 	unsigned digits = burst->shape.digits;
 	uint32_t stacks[HT_STACK_CACHE_BATCH];
-	size_t first = part->lines.count;
-	size_t kept = first;
+	struct ht_block *blocks = part->blocks.items + part->lines.count;
+	struct ht_scanned_line *lines = part->lines.items + part->lines.count;
+	size_t kept = 0;
 
-	ht_stack_cache_find(burst->cache, batch->frames, batch->count,
-			    ht_row_form(burst->frames, digits), stacks);
-	for (size_t i = 0; i < batch->count; i++) {
+	ht_stack_cache_find(burst->cache, frames, count, ht_row_form(burst->frames, digits),
+			    stacks);
+	for (size_t i = 0; i < count; i++) {
 		if (stacks[i] == HT_STACK_NOT_CACHED) {
-			enum ht_row_frames frames = ht_row_check_frames(batch->frames[i], digits);
-			if (frames == HT_FRAMES_NONE)
+			enum ht_row_frames found = ht_row_check_frames(frames[i], digits);
+			if (found == HT_FRAMES_NONE)
 				stacks[i] = HT_STACK_EMPTY;
-			else if (frames != burst->frames)
+			else if (found != burst->frames)
 				continue;
 		}
-		if (kept < first + i) {
-			part->blocks.items[kept] = part->blocks.items[first + i];
-			part->lines.items[kept] = part->lines.items[first + i];
+		if (kept < i) {
+			blocks[kept] = blocks[i];
+			lines[kept] = lines[i];
 		}
-		part->blocks.items[kept++].stack = stacks[i];
+		blocks[kept++].stack = stacks[i];
 	}
-	part->blocks.count = part->lines.count = kept;
-	batch->count = 0;
+	part->blocks.count = part->lines.count += kept;
 }
 
 static struct ht_error *scan_part(void *context, unsigned worker, size_t job)
 {
 	struct ht_burst *burst = context;
-	const struct ht_shape *shape = &burst->shape;
-	struct ht_burst_part *part = &burst->parts[job];
-	const char *text = part->text.text;
-	size_t length = part->text.length;
-	struct batch batch = { .count = 0 };
+	// A copy, since its neighbours in memory are other workers'.
+	struct ht_burst_part part = burst->parts[job];
+	struct ht_span frames[HT_STACK_CACHE_BATCH];
+	size_t cursor = 0;
 
 	(void)worker;
-	part->blocks.count = part->lines.count = 0;
-	HT_TRY(ht_vector_reserve(&part->blocks, length / shape->length + 1));
-	HT_TRY(ht_vector_reserve(&part->lines, length / shape->length + 1));
-	for (size_t start = 0, end = 0; start + shape->length < length; start = end) {
-		size_t row = part->lines.count + batch.count;
-		struct ht_block *block = &part->blocks.items[row];
-		__builtin_prefetch(text + start + READ_AHEAD_BYTES);
-		__builtin_prefetch(text + start + READ_AHEAD_BYTES + 64);
-		// A line that fits has no line end before the end of its address.
-		bool fits = ht_shape_match(shape, text + start, block);
-		size_t from = fits ? start + shape->length : start;
-		const char *line_feed = memchr(text + from, '\n', length - from);
-		if (!line_feed)
-			break;
-		size_t text_end = (size_t)(line_feed - text);
-		end = text_end + 1;
-		if (!fits || end - start > LONGEST_ROW_BYTES || !is_plain(block, shape->digits))
-			continue;
-		while (text[text_end - 1] == '\r')
-			text_end--;
-		part->lines.items[row] =
-			(struct ht_scanned_line){ (uint32_t)start, (uint32_t)text_end,
-						  (uint32_t)end };
-		batch.frames[batch.count++] = (struct ht_span){ text + from, text_end - from };
-		if (batch.count == HT_STACK_CACHE_BATCH)
-			finish_batch(burst, part, &batch);
+	for (size_t count = 1; count > 0;) {
+		struct ht_scanned_rows rows = { part.blocks.items + part.lines.count,
+						part.lines.items + part.lines.count, frames,
+						HT_COUNT_OF(frames) };
+		count = ht_shape_scan(&burst->shape, part.text, &cursor, rows);
+		keep_sound_rows(burst, &part, frames, count);
 	}
-	finish_batch(burst, part, &batch);
+	burst->parts[job] = part;
 	return NULL;
 }
 
@@ -117,14 +79,18 @@ static struct ht_error *scan(struct ht_burst *burst, unsigned jobs, struct ht_sp
 	size_t most_parts = jobs > 1 ? HT_BURST_MOST_PARTS : 1;
 
 	ht_burst_forget(burst);
-	bytes.length -= HT_MIN(bytes.length, HT_SHAPE_MARGIN);
+	bytes.length -= HT_MIN(bytes.length, HT_SHAPE_BYTES_AFTER);
 	bytes.length = HT_MIN(bytes.length, SHORTEST_STRETCH_BYTES + 2 * burst->taken_bytes);
 	while (burst->part_count < most_parts) {
 		const char *last = memrchr(bytes.text, '\n', HT_MIN(bytes.length, PART_BYTES));
 		if (!last)
 			break;
 		size_t length = (size_t)(last + 1 - bytes.text);
-		burst->parts[burst->part_count++].text = (struct ht_span){ bytes.text, length };
+		struct ht_burst_part *part = &burst->parts[burst->part_count++];
+		part->text = (struct ht_span){ bytes.text, length };
+		part->blocks.count = part->lines.count = 0;
+		HT_TRY(ht_vector_reserve(&part->blocks, length / burst->shape.length + 1));
+		HT_TRY(ht_vector_reserve(&part->lines, length / burst->shape.length + 1));
 		bytes = ht_span_after(bytes, length);
 	}
 	size_t workers = HT_MAX(HT_MIN(jobs, burst->part_count / PARTS_PER_WORKER), 1);

@@ -124,7 +124,7 @@ struct ht_error *ht_console_feed(struct ht_console *console, struct ht_span byte
 		size_t length = before.length - bytes.length - 1;
 		if (length > 0 || !starts_here)
 			previous = (struct ht_span){ before.text, starts_here ? length : 0 };
-		if (previous.length >= HT_SHAPE_MARGIN && bytes.text[-1] == '\n')
+		if (previous.length >= HT_SHAPE_BYTES_BEFORE && bytes.text[-1] == '\n')
 			HT_TRY(at_line(console,
 				       ht_burst_read(&console->burst, &console->dialects.nuttx,
 						     previous, &bytes)));

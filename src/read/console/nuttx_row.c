@@ -143,18 +143,24 @@ static bool choose_layout(const struct numbers *numbers, unsigned layouts, bool 
 /** Takes "0x" and its digits, and gives their number. Another "0x" may follow with no blank. */
 static size_t take_address(struct ht_span *text, uint64_t *ret)
 {
+	uint64_t value = 0;
 	size_t end = 2;
 
 	if (text->length < 3 || text->text[0] != '0' || text->text[1] != 'x')
 		return 0;
-	while (end < text->length && isxdigit((unsigned char)text->text[end]))
-		end++;
-	if (end > 2 && end < text->length && text->text[end] == 'x' && text->text[end - 1] == '0')
-		end--;
-	struct ht_span digits = { text->text + 2, end - 2 };
-	if (!ht_span_take_hex(&digits, ret))
+	for (; end < text->length && isxdigit((unsigned char)text->text[end]); end++) {
+		unsigned char digit = (unsigned char)text->text[end];
+		if (digit == '0' && end + 1 < text->length && text->text[end + 1] == 'x')
+			break;
+		if (value >> 60)
+			return 0;
+		// A letter has bit 6 set, and its low bits are 9 short of its value.
+		value = value << 4 | ((digit & 0xfU) + 9 * (digit >> 6));
+	}
+	if (end == 2)
 		return 0;
-	*text = ht_span_after(*text, end);
+	*ret = value;
+	*text = (struct ht_span){ text->text + end, text->length - end };
 	return end - 2;
 }
 

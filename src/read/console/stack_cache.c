@@ -2,7 +2,10 @@
 
 #include <string.h>
 
-enum { FIRST_SLOT_COUNT = 1024, SLOTS_PER_TEXT = 3, MOST_TEXT_BYTES = 8 << 20, WORD = 8 };
+#include "heaptally/base/hash.h"
+#include "heaptally/read/console/lanes.h"
+
+enum { FIRST_SLOT_COUNT = 1024, SLOTS_PER_TEXT = 3, MOST_TEXT_BYTES = 8 << 20 };
 
 struct ht_stack_slot {
 	uint32_t hash;
@@ -20,31 +23,25 @@ void ht_stack_cache_deinit(struct ht_stack_cache *cache)
 	*cache = (struct ht_stack_cache){ 0 };
 }
 
-static inline uint64_t word_at(const char *text)
-{
-	uint64_t word = 0;
-
-	memcpy(&word, text, sizeof(word));
-	return word;
-}
-
-/** Twice the stride of ht_hash_bytes(), which digits allow: they differ only in their low bits. */
-static inline uint32_t hash_text(struct ht_span text, uint8_t form)
+/** A whole vector at a time, which ht_hash_bytes() cannot assume. */
+static uint32_t hash_text(struct ht_span text, uint8_t form)
 {
 	const uint64_t odd = 0x9e3779b97f4a7c15U;
-	const char *last = text.text + text.length - WORD;
-	uint64_t state = word_at(last) + form;
-	const char *at = text.text;
 
-	for (; at + WORD <= last; at += (size_t)2 * WORD)
-		state = (state << 29 | state >> 35) * odd + word_at(at) + word_at(at + WORD) * 67;
-	state = (state << 29 | state >> 35) * odd + word_at(HT_MIN(at, last));
-	return (uint32_t)((state ^ state >> 32) * odd >> 32);
+	if (text.length < HT_LANE_BYTES)
+		return (uint32_t)ht_hash_bytes(text.text, text.length) + form;
+
+	const char *last = text.text + text.length - HT_LANE_BYTES;
+	ht_lanes32 state = *(const ht_lanes32 *)last;
+	for (const char *at = text.text; at < last; at += HT_LANE_BYTES)
+		state = (state ^ state >> 15) * (uint32_t)odd + *(const ht_lanes32 *)at;
+	ht_lanes64 words = (ht_lanes64)state;
+	uint64_t sum = ((words[0] * odd + words[1]) * odd + words[2]) * odd + words[3];
+	return (uint32_t)((sum ^ sum >> 32) * odd >> 32) + form;
 }
 
 /** The slot with that hash, or an empty one. Of two texts with one hash, only the first is kept. */
-static inline const struct ht_stack_slot *find_slot(const struct ht_stack_cache *cache,
-						    uint32_t hash)
+static const struct ht_stack_slot *find_slot(const struct ht_stack_cache *cache, uint32_t hash)
 {
 	for (size_t i = hash;; i++) {
 		const struct ht_stack_slot *slot = &cache->slots[i & (cache->slot_count - 1)];
@@ -53,8 +50,9 @@ static inline const struct ht_stack_slot *find_slot(const struct ht_stack_cache 
 	}
 }
 
-void ht_stack_cache_find(const struct ht_stack_cache *cache, const struct ht_span *texts,
-			 size_t count, uint8_t form, uint32_t *ret)
+HT_WIDE_LOOP void ht_stack_cache_find(const struct ht_stack_cache *cache,
+				      const struct ht_span *texts, size_t count, uint8_t form,
+				      uint32_t *ret)
 {
 	const struct ht_stack_slot *slots[HT_STACK_CACHE_BATCH];
 
@@ -64,7 +62,7 @@ void ht_stack_cache_find(const struct ht_stack_cache *cache, const struct ht_spa
 		return;
 	}
 	for (size_t i = 0; i < count; i++) {
-		ret[i] = texts[i].length >= WORD ? hash_text(texts[i], form) : 0;
+		ret[i] = hash_text(texts[i], form);
 		__builtin_prefetch(&cache->slots[ret[i] & (cache->slot_count - 1)]);
 	}
 	for (size_t i = 0; i < count; i++) {
@@ -114,8 +112,7 @@ struct ht_error *ht_stack_cache_add(struct ht_stack_cache *cache, struct ht_span
 {
 	size_t offset = cache->texts.count;
 
-	if (text.length < WORD || text.length > UINT16_MAX ||
-	    offset + text.length > MOST_TEXT_BYTES)
+	if (text.length == 0 || text.length > UINT16_MAX || offset + text.length > MOST_TEXT_BYTES)
 		return NULL;
 	if (cache->count * SLOTS_PER_TEXT >= cache->slot_count)
 		HT_TRY(grow(cache));

@@ -7,6 +7,7 @@ enum { FIRST_SLOT_COUNT = 256, SLOTS_PER_ITEM = 3 };
 void ht_sums_deinit(struct ht_sums *sums)
 {
 	ht_vector_deinit(sums);
+	ht_vector_deinit(&sums->guesses);
 	free(ht_take(sums->slots));
 	sums->slot_count = 0;
 }
@@ -63,16 +64,37 @@ struct ht_error *ht_sums_add(struct ht_sums *sums, int32_t pid, uint32_t stack,
 	return NULL;
 }
 
+static struct ht_error *add_block(struct ht_sums *sums, const struct ht_block *block)
+{
+	uint32_t item = sums->slots ? *find_slot(sums, block->pid, block->stack) : 0;
+	struct ht_amount amount = { 1, block->size_bytes };
+
+	if (item) {
+		ht_amount_add(&sums->items[item - 1].amount, amount);
+		return NULL;
+	}
+	HT_TRY(ht_sums_add(sums, block->pid, block->stack, amount));
+	// Guesses for stacks far beyond the table's own would cost more than they save.
+	while (sums->guesses.count <= block->stack && block->stack < sums->slot_count)
+		HT_TRY(ht_vector_push(&sums->guesses, 0));
+	if (block->stack < sums->guesses.count)
+		sums->guesses.items[block->stack] = (uint32_t)sums->count - 1;
+	return NULL;
+}
+
 struct ht_error *ht_sums_add_blocks(struct ht_sums *sums, const struct ht_block *blocks,
 				    size_t count)
 {
 	for (const struct ht_block *block = blocks; block < blocks + count; block++) {
-		struct ht_amount amount = { 1, block->size_bytes };
-		uint32_t known = sums->slots ? *find_slot(sums, block->pid, block->stack) : 0;
-		if (known)
-			ht_amount_add(&sums->items[known - 1].amount, amount);
+		size_t guess = block->stack < sums->guesses.count ?
+				       sums->guesses.items[block->stack] :
+				       SIZE_MAX;
+		if (guess < sums->count && sums->items[guess].pid == block->pid &&
+		    sums->items[guess].stack == block->stack)
+			ht_amount_add(&sums->items[guess].amount,
+				      (struct ht_amount){ 1, block->size_bytes });
 		else
-			HT_TRY(ht_sums_add(sums, block->pid, block->stack, amount));
+			HT_TRY(add_block(sums, block));
 	}
 	return NULL;
 }

@@ -16,13 +16,6 @@
 
 enum { HT_BURST_MOST_PARTS = 64 };
 
-/** In bytes from the start of a part: without and with the line end. */
-struct ht_scanned_line {
-	uint32_t start;
-	uint32_t text_end;
-	uint32_t end;
-};
-
 /** One job's part of the stretch, and the plain rows in it. */
 struct ht_burst_part {
 	struct ht_span text;

@@ -20,6 +20,8 @@ struct ht_sums {
 	/** An index into the items plus one, or 0. The count is a power of two. */
 	uint32_t *slots;
 	size_t slot_count;
+	/** For each stack, an item that it has, or had: most stacks have one owner. */
+	HT_VECTOR(uint32_t) guesses;
 };
 
 void ht_sums_deinit(struct ht_sums *sums);
