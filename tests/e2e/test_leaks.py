@@ -178,6 +178,21 @@ class BoardTest(ProgramTest):
         self.assertEqual(series["blocks"], series["dumps"])
         self.assertEqual(suspect["bytes_per_dump"], 248)
 
+    def test_long_series_among_passing_tasks(self):
+        board = Board()
+        pid = board.start("app")
+        for turn in range(300):
+            job = board.start("job")
+            passing = [board.malloc(job, 40, OTHER_SITE + 4 * n) for n in range(5)]
+            if turn >= 100:
+                board.malloc(pid, 200, SITE)
+            board.dump()
+            board.free(*passing)
+            board.exit(job)
+        (suspect,) = self.leaks(board)["suspects"]
+        series = suspect["series"]
+        self.assertEqual(series["blocks"], [max(dump - 100, 0) for dump in series["dumps"]])
+
     def test_backlog_that_never_shrinks(self):
         board = Board()
         pid, held = board.start("app"), []

@@ -155,22 +155,29 @@ static struct ht_error *merge_blocks(struct merge *merge, const struct ht_snapsh
 	return NULL;
 }
 
-static struct ht_error *thin(struct ht_history *history)
+static void thin(struct ht_history *history)
 {
-	ht_cleanup_free uint32_t *places = ht_new_array(uint32_t, history->tracks.count);
-
-	if (!places)
-		return &ht_out_of_memory;
 	history->stride *= 2;
 	for (size_t point = 0; point < HT_LEAK_MAX_POINTS / 2; point++) {
 		history->timeline.dumps[point] = history->timeline.dumps[2 * point];
 		history->positions[point] = history->positions[2 * point];
 	}
+	ht_tracks_thin(&history->tracks);
+}
+
+/** Short-lived tasks that only the dumps between two points saw would pile up without end. */
+static struct ht_error *prune(struct ht_history *history)
+{
+	ht_cleanup_free uint32_t *places = ht_new_array(uint32_t, history->tracks.count);
+
+	if (!places)
+		return &ht_out_of_memory;
 	ht_vector_for_each(live, &history->blocks)
 		places[live->track] = 1;
-	HT_TRY(ht_tracks_thin(&history->tracks, places));
+	HT_TRY(ht_tracks_prune(&history->tracks, places));
 	ht_vector_for_each(live, &history->blocks)
 		live->track = places[live->track];
+	history->pruned_count = history->tracks.count;
 	return NULL;
 }
 
@@ -201,7 +208,7 @@ static struct ht_error *add_point(struct ht_history *history, size_t dump)
 	size_t ordinal = timeline->whole_dumps++;
 
 	if (slot_of(history, ordinal) == HT_LEAK_MAX_POINTS)
-		HT_TRY(thin(history));
+		thin(history);
 
 	size_t point = slot_of(history, ordinal);
 	if (ordinal > 0 && slot_of(history, ordinal - 1) < point)
@@ -209,7 +216,10 @@ static struct ht_error *add_point(struct ht_history *history, size_t dump)
 	timeline->point_count = point + 1;
 	timeline->dumps[point] = dump;
 	history->positions[point] = (double)history->used_dumps;
-	return measure_tracks(history, ordinal);
+	HT_TRY(measure_tracks(history, ordinal));
+	return history->stride > 1 && history->tracks.count > 2 * history->pruned_count ?
+		       prune(history) :
+		       NULL;
 }
 
 struct ht_error *ht_history_add(struct ht_history *history, const struct ht_run *run,

@@ -98,13 +98,18 @@ static void thin_steps(struct ht_track *track)
 	}
 }
 
-struct ht_error *ht_tracks_thin(struct ht_tracks *tracks, uint32_t *places)
+void ht_tracks_thin(struct ht_tracks *tracks)
+{
+	ht_vector_for_each(track, tracks)
+		thin_steps(track);
+}
+
+struct ht_error *ht_tracks_prune(struct ht_tracks *tracks, uint32_t *places)
 {
 	uint32_t kept = 0;
 
 	for (size_t i = 0; i < tracks->count; i++) {
 		struct ht_track *track = &tracks->items[i];
-		thin_steps(track);
 		if (track->steps.count || places[i]) {
 			places[i] = kept;
 			tracks->items[kept++] = *track;

@@ -38,6 +38,8 @@ struct ht_history {
 	/** The index of the latest complete table of leaks, plus 1; else 0. */
 	size_t leak_table_end;
 	struct ht_tracks tracks;
+	/** How many tracks the last pruning left. */
+	size_t pruned_count;
 	/** By address, then by sequence number. */
 	HT_VECTOR(struct ht_live_block) blocks;
 	/** Whether it is kept for good, because no earlier boot shows one of its suspects. */

@@ -56,11 +56,14 @@ struct ht_error *ht_tracks_find(struct ht_tracks *tracks, struct ht_track_key ke
 /** Keeps the present levels as those of @p point, before the next point begins. */
 struct ht_error *ht_tracks_close_point(struct ht_tracks *tracks, size_t point);
 
+/** Drops every second point. */
+void ht_tracks_thin(struct ht_tracks *tracks);
+
 /**
- * Drops every second point, and the tracks that held nothing at the others. @p places is nonzero
- * for each track that must stay, and gets the new index of each that does.
+ * Drops the tracks that held nothing at any closed point. @p places is nonzero for each track that
+ * must stay all the same, and gets the new index of each that stays.
  */
-struct ht_error *ht_tracks_thin(struct ht_tracks *tracks, uint32_t *places);
+struct ht_error *ht_tracks_prune(struct ht_tracks *tracks, uint32_t *places);
 
 /** Adds the track's level at each of @p count points to @p levels. */
 void ht_track_add_levels(const struct ht_track *track, struct ht_level *levels, size_t count);
