@@ -56,7 +56,7 @@ static const char *explain(struct ht_buffer *text, uint64_t request,
 {
 	if (heap->free_bytes < 0 || heap->largest_free_bytes < 0) {
 		ht_buffer_add_text(text, "The log does not say what was free at that moment; "
-					 "CONFIG_MM_DUMP_ON_FAILURE=y prints it.");
+					 "on NuttX, CONFIG_MM_DUMP_ON_FAILURE=y prints it.");
 		return NULL;
 	}
 	if (heap->total_bytes >= 0 && request > (uint64_t)heap->total_bytes) {

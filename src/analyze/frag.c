@@ -110,7 +110,7 @@ struct ht_error *ht_frag_offer(void *frag, const struct ht_run *run, struct ht_s
 
 	if (dump->kind == HT_DUMP_FREE && (!self->number || number == self->number))
 		offer_free(self, run, snapshot);
-	if (!dump->whole || !dump->has_addresses)
+	if (!dump->whole || !dump->has_addresses || dump->traced)
 		return NULL;
 	// Of the dumps on either side of a free table, the nearer is the likelier fit.
 	const struct ht_dump *free = dump_of(run, &self->free);
@@ -152,6 +152,10 @@ static struct ht_error *explain_impossible(const struct ht_frag *frag, const str
 
 	if (frag->number > run->dumps.count)
 		return ht_dump_missing(run, frag->number);
+	if (run->dumps.count && run->dumps.items[frag->number ? frag->number - 1 : 0].traced)
+		return ht_error_input("%s is a trace, which leaves out older blocks and all "
+				      "headers, so it cannot show the free space",
+				      file);
 	if (!frag->number)
 		return ht_error_input("%s has no free table and no whole dump with addresses; "
 				      "capture 'memdump' and 'memdump free'",

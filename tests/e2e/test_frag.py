@@ -83,6 +83,12 @@ class FragTest(ProgramTest):
             self.assertEqual((figures["free_bytes"], figures["largest_free"]), (247944, 246720))
         self.assert_golden("frag.txt", self.heaptally(*arguments).stdout)
 
+    def test_the_gaps_in_a_trace_are_not_free_space(self):
+        trace = "#m:0x20003a10;0x8004a1d-36\n#m:0x20003ac0;0x8004a1d-36\n"
+        self.assert_fails(3, ["is a trace"], "frag", self.write("a.log", trace))
+        report = self.frag(trace + "#m:0x0;0x8007009-90000\n")
+        self.assertEqual((report["heaps"], report["failures"][0]["request_bytes"]), ([], 90000))
+
     def test_a_partial_dump_is_refused(self):
         log = self.write("a.log", used_dump(SPLIT[1:3], "memdump leak", "Memdump leak"))
         self.assert_fails(3, [log, "memdump free"], "frag", log)

@@ -87,6 +87,8 @@ struct ht_dump {
 	/** For one task's dump: the name in its title (NULL if none), and that task. */
 	const char *task_name;
 	int32_t task_pid;
+	/** From a trace, which has the requested sizes of only the blocks that it saw allocated. */
+	bool traced;
 	bool has_owners;
 	bool has_sequences;
 	bool has_addresses;

@@ -20,6 +20,7 @@ static void start_dump(struct ht_ledger *ledger, enum ht_dump_kind kind)
 	dump->entry = table->dump;
 	dump->entry.kind = kind;
 	dump->entry.complete = true;
+	dump->entry.traced = table->title.alone;
 	dump->entry.place = table->entry.place;
 	dump->entry.first_table = ledger->run->tables.count;
 	// The dump before this one may have turned out to start a new boot.
