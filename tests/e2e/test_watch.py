@@ -53,7 +53,7 @@ class SerialTest(WatchTest):
         self.start(self.port(board).path, *EIGHT_DUMPS)
         self.assert_planted(self.finish(), "bus_probe")
         self.assertEqual(board.commands, [b"ps\n", b"memdump\n"] * 8)
-        self.assertEqual(self.log.read_bytes(), board.sent)
+        self.assert_logged(board)
         lines = self.progress.decode().splitlines()
         self.assertEqual(len(lines), 8, lines)
         self.assertRegex(lines[7], r"dump 8: 20,168 bytes in 68 blocks \(\+\d+ bytes\); 6 suspects")
@@ -89,7 +89,7 @@ class SerialTest(WatchTest):
         self.wait_for("dump 1:")
         self.process.kill()
         self.process.wait()
-        self.assertEqual(self.log.read_bytes(), board.sent)
+        self.assert_logged(board)
 
     def test_unplugged(self):
         board = LostBoard()
@@ -241,7 +241,7 @@ class TcpTest(WatchTest):
         self.wait_for("closed the connection")
         self.wait_for("connected again")
         self.assert_planted(self.finish(), "bus_probe")
-        self.assertEqual(self.log.read_bytes(), board.sent)
+        self.assert_logged(board)
 
     def test_faults(self):
         with socket.socket() as closed:

@@ -110,6 +110,10 @@ class WatchTest(ProgramTest):
         self.assertEqual(report, self.json("leaks", self.log, "-e", self.elf))
         return report
 
+    def assert_logged(self, board):
+        """The watch may end before all of the last prompt has come."""
+        self.assertEqual(self.log.read_bytes().rstrip(PROMPT), board.sent.rstrip(PROMPT))
+
     def assert_planted(self, report, *more):
         planted = {"sample_new", "packet_encode", "topic_subscribe", "journal_append"}
         self.assertEqual(
