@@ -1,6 +1,7 @@
 """Which tables make a dump, which dumps are whole, and what happened between them."""
 
 import gzip
+import re
 from dataclasses import replace
 
 from memdump import BANNER, OLD_TITLE, Block, free, heap, row, stamped, table, text
@@ -34,6 +35,14 @@ DUMPS = {
     "a heap inside another": (
         [table(ONE), table([replace(b, address=0x20080000 + 64 * i) for i, b in enumerate(OTHER)])],
         "usedx2!",
+    ),
+    "a first heap lost, no echo": (
+        [table(OTHER), table(ONE), table(ONE), table(OTHER), table(ONE)],
+        "usedx2! used usedx2!",
+    ),
+    "no addresses, no echo": (
+        [[re.sub(" 0x.*", "*p ", line) for line in table(ONE, layout="F")]] * 2,
+        "used! used!",
     ),
     "a heap short of an earlier dump": (
         [MEMDUMP, table(OTHER), table(ONE), MEMDUMP, table(ONE)],
@@ -161,11 +170,15 @@ class Dumps(ProgramTest):
 
     def test_task_names(self):
         ps = [
-            "  TID   PID  PPID PRI POLICY   TYPE    NPX STATE    EVENT     SIGMASK             STACK    USED FILLED COMMAND",
-            "    0     0     0   0 FIFO     Kthread   - Ready              0000000000000000  0004072 0000776  19.0%  CPU0 IDLE",
-            "    2     2     0 100 RR       Task      - Waiting  MQ empty  0000000000000000  0004048 0003664  91.1%! logd -v",
-            "    3     2     0 100 RR       pthread   - Waiting  Semaphore 0000000000000000  0004072 0000328   8.0%  rx 0x18009 0",
-        ]  # fmt: skip
+            "  TID   PID  PPID PRI POLICY   TYPE    NPX STATE    EVENT     SIGMASK "
+            "            STACK    USED FILLED COMMAND",
+            "    0     0     0   0 FIFO     Kthread   - Ready              00000000"
+            "00000000  0004072 0000776  19.0%  CPU0 IDLE",
+            "    2     2     0 100 RR       Task      - Waiting  MQ empty  00000000"
+            "00000000  0004048 0003664  91.1%! logd -v",
+            "    3     2     0 100 RR       pthread   - Waiting  Semaphore 00000000"
+            "00000000  0004072 0000328   8.0%  rx 0x18009 0",
+        ]
         for name, lines in {
             "as printed": ps,
             "stamped": stamped(7, ps),
@@ -220,7 +233,10 @@ class Dumps(ProgramTest):
 
 
 class OtherFirmware(ProgramTest):
-    RECORD = "{:6} bytes (@ 0x3fca{:04x}, Internal) allocated CPU 0 ccount 0x05100000 caller 0x403766d9:0x42013810:"
+    RECORD = (
+        "{:6} bytes (@ 0x3fca{:04x}, Internal) allocated CPU 0 ccount 0x05100000 "
+        "caller 0x403766d9:0x42013810:"
+    )
     TRACE = [
         "====== Heap Trace: 3 records (64 capacity) ======",
         RECORD.format(92, 0x2068),

@@ -131,6 +131,8 @@ static bool learn(struct ht_burst *burst, const struct ht_nuttx *nuttx, struct h
 	ht_shape_learn(&shape, previous, ht_mender_piece(&nuttx->mender, 0), &nuttx->held_row);
 	// NOLINTNEXTLINE(bugprone-suspicious-memory-comparison,cert-*): its padding is zeroed
 	bool same = memcmp(&shape, &burst->shape, sizeof(shape)) == 0 && frames == burst->frames;
+	if (shape.length > 0)
+		burst->layouts = ht_nuttx_row_rules(nuttx).layouts;
 	if (same || shape.length == 0)
 		return false;
 	memcpy(&burst->shape, &shape, sizeof(shape));
@@ -144,9 +146,10 @@ static bool learn(struct ht_burst *burst, const struct ht_nuttx *nuttx, struct h
 static bool shape_holds(const struct ht_burst *burst, const struct ht_nuttx *nuttx)
 {
 	const struct ht_shape *shape = &burst->shape;
+	unsigned layouts = ht_nuttx_row_rules(nuttx).layouts;
 
 	return shape->length > 0 && nuttx->table.layouts_seen & 1U << shape->layout &&
-	       ht_nuttx_row_rules(nuttx).layouts & 1U << shape->layout &&
+	       layouts & 1U << shape->layout && !(layouts & ~burst->layouts) &&
 	       !nuttx->ledger->table.entry.has_footer &&
 	       !ht_nuttx_seeks_backing(nuttx, shape->layout) &&
 	       (shape->aligned || ht_votes_habit(nuttx->columns)) &&
@@ -218,7 +221,8 @@ struct ht_error *ht_burst_read(struct ht_burst *burst, struct ht_nuttx *nuttx,
 		return NULL;
 
 	bool scanned = seek(burst, bytes->text);
-	if (!(scanned && is_at_row(burst, bytes->text)) && learn(burst, nuttx, previous))
+	bool expected = scanned && is_at_row(burst, bytes->text) && shape_holds(burst, nuttx);
+	if (!expected && learn(burst, nuttx, previous))
 		scanned = false;
 	if (!shape_holds(burst, nuttx))
 		return NULL;

@@ -80,7 +80,7 @@ struct ht_error *ht_dump_take_table(struct ht_ledger *ledger)
 
 	uint16_t heap = (uint16_t)dump->entry.table_count++;
 	struct ht_reach reach = { survey->low_address, survey->high_address, survey->rows.count,
-				  survey->guards >= 2 };
+				  ht_survey_is_guarded(survey) };
 	table->entry.dump = ledger->run->dumps.count;
 	HT_TRY(ht_vector_push(&ledger->run->tables, table->entry));
 	HT_TRY(ht_vector_push(&dump->reaches, reach));
@@ -141,6 +141,7 @@ static void name_heaps(struct ht_ledger *ledger)
 static void remember_whole(struct ht_ledger *ledger)
 {
 	ledger->boot.whole = ledger->dump.survey;
+	ledger->boot.first_heap_address = ledger->dump.reaches.items[0].low;
 	ledger->boot.whole_tables = ledger->dump.entry.table_count;
 	ledger->heap_count = ledger->dump.entry.table_count;
 	ledger->heap_count_boot = ledger->boot.number;

@@ -72,3 +72,8 @@ bool ht_survey_has_owners(const struct ht_survey *survey)
 {
 	return survey->high_pid != HT_PID_UNKNOWN;
 }
+
+bool ht_survey_is_guarded(const struct ht_survey *survey)
+{
+	return survey->guards >= 2 && ht_survey_has_addresses(survey);
+}

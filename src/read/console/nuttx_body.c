@@ -11,6 +11,7 @@ enum {
 	OWNERLESS = LAYOUT_A | LAYOUT_B,
 	SEQUENCED = LAYOUT_D | LAYOUT_E,
 	UNSEQUENCED = LAYOUT_C | LAYOUT_F,
+	ANY_LAYOUT = OWNERLESS | SEQUENCED | UNSEQUENCED,
 };
 
 /** With no header, the first row may be a tail: the second has the last word on the layout. */
@@ -20,40 +21,54 @@ static bool is_on_trial(const struct ht_nuttx *nuttx)
 	       nuttx->ledger->table.survey.rows.count == 0;
 }
 
+static struct ht_row_rules rules_without_header(const struct ht_nuttx *nuttx)
+{
+	unsigned seen = is_on_trial(nuttx) ? 0 : nuttx->table.layouts_seen;
+
+	if (!seen)
+		return (struct ht_row_rules){ ANY_LAYOUT, SEQUENCED | LAYOUT_C };
+	if (seen & OWNERLESS)
+		return (struct ht_row_rules){ OWNERLESS, 0 };
+	// Pool rows have an Overhead column that the heap's rows after them may lack.
+	return (struct ht_row_rules){ seen & SEQUENCED ? SEQUENCED : UNSEQUENCED, seen };
+}
+
+/** TLSF's header has no Overhead over pool rows that do, and Sequence over rows that do not. */
+static struct ht_row_rules rules_for_tlsf(const struct ht_nuttx *nuttx)
+{
+	unsigned seen = nuttx->table.layouts_seen;
+	struct ht_row_rules rules = { 0, LAYOUT_D };
+
+	if (!(seen & UNSEQUENCED))
+		rules.layouts |= SEQUENCED;
+	if (!(seen & SEQUENCED) && !ht_votes_habit(nuttx->columns) &&
+	    !nuttx->ledger->table.title.vague)
+		rules.layouts |= UNSEQUENCED;
+	if (!(seen & LAYOUT_D))
+		rules.loose_layouts |= LAYOUT_E;
+	return rules;
+}
+
 /** The tail of a torn row looks like a row of fewer columns, so a table allows only its own. */
 struct ht_row_rules ht_nuttx_row_rules(const struct ht_nuttx *nuttx)
 {
 	const struct ht_nuttx_table *table = &nuttx->table;
-	enum ht_dump_kind kind = table->open ? nuttx->ledger->table.title.kind : HT_DUMP_UNKNOWN;
-	unsigned header = table->open && table->has_header ? 1U << table->header_layout : 0;
-	unsigned seen = table->open ? table->layouts_seen : 0;
+	enum ht_dump_kind kind = nuttx->ledger->table.title.kind;
+	unsigned header = table->has_header ? 1U << table->header_layout : 0;
 
-	if (kind == HT_DUMP_FREE || (header & OWNERLESS) ||
-	    (seen & OWNERLESS && !is_on_trial(nuttx))) {
-		unsigned layouts = header == LAYOUT_B ? LAYOUT_B : OWNERLESS;
-		return (struct ht_row_rules){ layouts,
-					      header || kind == HT_DUMP_FREE ? layouts : 0 };
-	}
-	if (!header && (!seen || is_on_trial(nuttx)))
-		return (struct ht_row_rules){ OWNERLESS | SEQUENCED | UNSEQUENCED,
-					      SEQUENCED | (table->open ? LAYOUT_C : 0) };
-	if (!header) {
-		// Pool rows have an Overhead column that the heap's rows after them may lack.
-		unsigned family = seen & SEQUENCED ? SEQUENCED : UNSEQUENCED;
-		return (struct ht_row_rules){ family, seen };
-	}
+	if (!table->open)
+		return (struct ht_row_rules){ ANY_LAYOUT, SEQUENCED };
+	if (header == LAYOUT_B)
+		return (struct ht_row_rules){ LAYOUT_B, LAYOUT_B };
+	if (kind == HT_DUMP_FREE || (header && (header | table->layouts_seen) & OWNERLESS))
+		return (struct ht_row_rules){ OWNERLESS, OWNERLESS };
+	if (!header)
+		return rules_without_header(nuttx);
 
 	struct ht_row_rules rules = { header, header };
-	if (header == LAYOUT_D) {
-		// TLSF's header says D over pool rows with Overhead, and over rows with no
-		// Sequence.
-		bool surely_sequenced = seen & SEQUENCED || ht_votes_habit(nuttx->columns) ||
-					nuttx->ledger->table.title.vague;
-		rules.layouts =
-			(seen & UNSEQUENCED ? 0 : SEQUENCED) | (surely_sequenced ? 0 : UNSEQUENCED);
-		rules.loose_layouts |= seen & LAYOUT_D ? 0 : LAYOUT_E;
-	}
-	if (kind == HT_DUMP_UNKNOWN && !seen)
+	if (header == LAYOUT_D)
+		rules = rules_for_tlsf(nuttx);
+	if (kind == HT_DUMP_UNKNOWN && !table->layouts_seen)
 		rules.layouts |= OWNERLESS;
 	return rules;
 }

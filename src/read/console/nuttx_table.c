@@ -220,7 +220,7 @@ static struct ht_error *read_header(struct ht_nuttx *nuttx, struct ht_span line,
 		table->open && !table->has_header && !table->layouts_seen && !table->footer_due;
 	uint64_t head_line = 0;
 
-	if (follows_title && nuttx->mender.count <= MOST_LINES_IN_HEADER * 2)
+	if (follows_title && nuttx->mender.count <= (size_t)MOST_LINES_IN_HEADER * 2)
 		HT_TRY(mend_header(nuttx, line, &header, &head_line));
 	if (!head_line && !parse_header(line, &header))
 		return NULL;

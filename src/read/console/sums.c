@@ -2,7 +2,12 @@
 
 #include <string.h>
 
-enum { FIRST_SLOT_COUNT = 256, SLOTS_PER_ITEM = 3 };
+enum {
+	FIRST_SLOT_COUNT = 256,
+	SLOTS_PER_ITEM = 3,
+	/** How many blocks ahead an item is fetched; its slot is fetched twice as far ahead. */
+	LOOK_AHEAD = 8,
+};
 
 void ht_sums_deinit(struct ht_sums *sums)
 {
@@ -22,11 +27,16 @@ void ht_sums_clear(struct ht_sums *sums)
 	sums->count = 0;
 }
 
-static inline uint32_t *find_slot(const struct ht_sums *sums, int32_t pid, uint32_t stack)
+static inline size_t first_slot(const struct ht_sums *sums, int32_t pid, uint32_t stack)
 {
 	uint64_t key = (uint64_t)(uint32_t)pid * 0xc2b2ae3d27d4eb4fU + stack * 0x9e3779b97f4a7c15U;
 
-	for (size_t i = (size_t)(key >> 32);; i++) {
+	return (size_t)(key >> 32) & (sums->slot_count - 1);
+}
+
+static inline uint32_t *find_slot(const struct ht_sums *sums, int32_t pid, uint32_t stack)
+{
+	for (size_t i = first_slot(sums, pid, stack);; i++) {
 		uint32_t *slot = &sums->slots[i & (sums->slot_count - 1)];
 		if (!*slot ||
 		    (sums->items[*slot - 1].stack == stack && sums->items[*slot - 1].pid == pid))
@@ -52,7 +62,7 @@ static struct ht_error *grow(struct ht_sums *sums)
 struct ht_error *ht_sums_add(struct ht_sums *sums, int32_t pid, uint32_t stack,
 			     struct ht_amount amount)
 {
-	if (sums->count * SLOTS_PER_ITEM >= sums->slot_count)
+	if (!sums->slots || sums->count * SLOTS_PER_ITEM >= sums->slot_count)
 		HT_TRY(grow(sums));
 
 	uint32_t *slot = find_slot(sums, pid, stack);
@@ -64,7 +74,7 @@ struct ht_error *ht_sums_add(struct ht_sums *sums, int32_t pid, uint32_t stack,
 	return NULL;
 }
 
-static struct ht_error *add_block(struct ht_sums *sums, const struct ht_block *block)
+static inline struct ht_error *add_block(struct ht_sums *sums, const struct ht_block *block)
 {
 	uint32_t item = sums->slots ? *find_slot(sums, block->pid, block->stack) : 0;
 	struct ht_amount amount = { 1, block->size_bytes };
@@ -82,9 +92,28 @@ static struct ht_error *add_block(struct ht_sums *sums, const struct ht_block *b
 	return NULL;
 }
 
+/** Where tasks share their stacks, guesses fail and the table outgrows the nearest caches. */
+static struct ht_error *add_shared_blocks(struct ht_sums *sums, const struct ht_block *blocks,
+					  size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		if (i + (size_t)2 * LOOK_AHEAD < count) {
+			const struct ht_block *near = &blocks[i + LOOK_AHEAD];
+			const struct ht_block *far = near + LOOK_AHEAD;
+			__builtin_prefetch(&sums->slots[first_slot(sums, far->pid, far->stack)]);
+			uint32_t item = sums->slots[first_slot(sums, near->pid, near->stack)];
+			__builtin_prefetch(&sums->items[item - (item > 0)]);
+		}
+		HT_TRY(add_block(sums, &blocks[i]));
+	}
+	return NULL;
+}
+
 struct ht_error *ht_sums_add_blocks(struct ht_sums *sums, const struct ht_block *blocks,
 				    size_t count)
 {
+	if (sums->count > sums->guesses.count + sums->guesses.count / 4)
+		return add_shared_blocks(sums, blocks, count);
 	for (const struct ht_block *block = blocks; block < blocks + count; block++) {
 		size_t guess = block->stack < sums->guesses.count ?
 				       sums->guesses.items[block->stack] :

@@ -54,7 +54,7 @@ static bool is_surely_another_heap(const struct ht_open_dump *dump, const struct
 		if (!reach->guarded)
 			return false;
 	}
-	return survey->guards >= 2;
+	return ht_survey_is_guarded(survey);
 }
 
 static bool lies_apart(const struct ht_open_dump *dump, const struct ht_survey *survey)
@@ -90,6 +90,11 @@ bool ht_verdict_joins(const struct ht_ledger *ledger, enum ht_dump_kind kind)
 
 	if (table->title.alone || kind != dump->entry.kind || count == MOST_HEAPS ||
 	    selects_other_blocks(dump, table) || repeats_a_heap(dump, survey))
+		return false;
+	// The heaps keep their order, so the first starts a dump even if the last one lost a table.
+	if (ledger->boot.whole_tables > 1 && !table->request.once &&
+	    ht_survey_has_addresses(survey) &&
+	    survey->low_address == ledger->boot.first_heap_address)
 		return false;
 	if (!table->request.once && table->dump.seconds - dump->end_seconds > LONGEST_PAUSE_SECONDS)
 		return false;

@@ -27,6 +27,8 @@ struct ht_burst {
 	struct ht_shape shape;
 	/** What the backtraces must be like: HT_FRAMES_PADDED, unless the firmware does not pad. */
 	enum ht_row_frames frames;
+	/** The layouts that the shape's was chosen from. */
+	unsigned layouts;
 	const struct ht_stack_cache *cache;
 	struct ht_burst_part parts[HT_BURST_MOST_PARTS];
 	size_t part_count;

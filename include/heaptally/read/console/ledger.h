@@ -138,6 +138,8 @@ struct ht_boot {
 	/** The last whole dump; it has no tables if there is none. */
 	size_t whole_tables;
 	struct ht_survey whole;
+	/** The lowest address of its first table. */
+	uint64_t first_heap_address;
 };
 
 struct ht_ledger {
@@ -175,6 +177,8 @@ void ht_survey_merge(struct ht_survey *survey, const struct ht_survey *more);
 bool ht_survey_has_addresses(const struct ht_survey *survey);
 bool ht_survey_has_sequences(const struct ht_survey *survey);
 bool ht_survey_has_owners(const struct ht_survey *survey);
+/** Whether guard blocks show where the heap starts and ends. */
+bool ht_survey_is_guarded(const struct ht_survey *survey);
 
 /** Starts a table at the current line. One that is still open is ended. @p end may be NULL. */
 struct ht_error *ht_table_open(struct ht_ledger *ledger, struct ht_title title,
