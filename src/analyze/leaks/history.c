@@ -1,5 +1,7 @@
 #include "heaptally/analyze/leaks/history.h"
 
+enum { LOOK_AHEAD = 12 };
+
 struct live_blocks {
 	HT_VECTOR_OF(struct ht_live_block);
 };
@@ -108,6 +110,13 @@ static void merge_unlisted(struct merge *merge, const struct ht_live_block *live
 		merge->history->tracks.items[live->track].has_freed = true;
 }
 
+static struct ht_track_key key_of(const struct ht_block *block)
+{
+	int32_t owner = block->flags & HT_BLOCK_CORRUPT ? HT_PID_CORRUPT : block->pid;
+
+	return (struct ht_track_key){ owner, block->stack, block->heap };
+}
+
 static struct ht_error *merge_listed(struct merge *merge, const struct ht_live_block *before,
 				     const struct ht_block *block)
 {
@@ -120,10 +129,8 @@ static struct ht_error *merge_listed(struct merge *merge, const struct ht_live_b
 	    (live->block.stack != HT_STACK_EMPTY || block->stack == HT_STACK_EMPTY))
 		return NULL;
 	live->block = *block;
-	live->owner = block->flags & HT_BLOCK_CORRUPT ? HT_PID_CORRUPT : block->pid;
-	return ht_tracks_find(&merge->history->tracks,
-			      (struct ht_track_key){ live->owner, block->stack, block->heap },
-			      &live->track);
+	live->owner = key_of(block).pid;
+	return ht_tracks_find(&merge->history->tracks, key_of(block), &live->track);
 }
 
 static struct ht_error *merge_blocks(struct merge *merge, const struct ht_snapshot *snapshot)
@@ -143,6 +150,8 @@ static struct ht_error *merge_blocks(struct merge *merge, const struct ht_snapsh
 		while (next < history->blocks.count &&
 		       (place = compare_blocks(&old[next].block, order[i])) < 0)
 			merge_unlisted(merge, &old[next++]);
+		if (place != 0 && i + LOOK_AHEAD < snapshot->blocks.count)
+			ht_tracks_expect(&history->tracks, key_of(order[i + LOOK_AHEAD]));
 		HT_TRY(merge_listed(merge, place == 0 ? &old[next++] : &merge->fresh, order[i]));
 	}
 	while (next < history->blocks.count)

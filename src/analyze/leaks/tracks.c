@@ -19,13 +19,23 @@ void ht_tracks_deinit(struct ht_tracks *tracks)
 	free(tracks->slots);
 }
 
-static struct ht_track_slot *slot_for(const struct ht_tracks *tracks, struct ht_track_key key)
+static uint64_t hash_of(struct ht_track_key key)
 {
 	uint64_t hash = ((uint64_t)(uint32_t)key.pid << 32 | key.stack) ^ (uint64_t)key.heap << 24;
 
 	hash *= 0x9e3779b97f4a7c15U;
-	hash = (hash ^ hash >> 32) * 0x9e3779b97f4a7c15U >> 32;
-	for (;; hash++) {
+	return (hash ^ hash >> 32) * 0x9e3779b97f4a7c15U >> 32;
+}
+
+void ht_tracks_expect(const struct ht_tracks *tracks, struct ht_track_key key)
+{
+	if (tracks->slots)
+		__builtin_prefetch(&tracks->slots[hash_of(key) & (tracks->slot_count - 1)]);
+}
+
+static struct ht_track_slot *slot_for(const struct ht_tracks *tracks, struct ht_track_key key)
+{
+	for (uint64_t hash = hash_of(key);; hash++) {
 		struct ht_track_slot *slot = &tracks->slots[hash & (tracks->slot_count - 1)];
 		if (!slot->number || memcmp(&slot->key, &key, sizeof(key)) == 0)
 			return slot;

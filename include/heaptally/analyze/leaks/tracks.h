@@ -50,6 +50,8 @@ struct ht_tracks {
 };
 
 void ht_tracks_deinit(struct ht_tracks *tracks);
+/** A hint that the track will be looked for soon. */
+void ht_tracks_expect(const struct ht_tracks *tracks, struct ht_track_key key);
 /** Finds or adds a track, and gives its index. */
 struct ht_error *ht_tracks_find(struct ht_tracks *tracks, struct ht_track_key key, uint32_t *ret);
 
