@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #include "heaptally/base/clock.h"
+#include "heaptally/capture/descendants.h"
 #include "heaptally/capture/held_child.h"
 
 enum { MOST_ARGUMENTS = 24, COMPLAINT_BYTES = 4096, LONGEST_WAIT_SECONDS = 3600 };
@@ -203,15 +204,22 @@ static struct ht_error *explain_failure(const struct session *session, struct ht
 			      gist.count ? ": " : "", ht_buffer_text(&gist));
 }
 
-static void stop_command(struct session *session)
+static struct ht_error *stop_command(struct session *session)
 {
 	const struct ht_process *command = &session->command.process;
 	double deadline = ht_clock_seconds() + grace_seconds;
+	ht_cleanup_free struct ht_descendants strays = { 0 };
 
+	// Before any parent ends, and again for those started since.
+	HT_TRY(ht_descendants_find(&strays, command->pid));
 	ht_process_signal(command, SIGTERM);
+	ht_descendants_signal(&strays, SIGTERM);
 	while (!has_ended(command) && ht_clock_seconds() < deadline)
 		await_event(session, -1, deadline);
+	struct ht_error *error = ht_descendants_find(&strays, command->pid);
 	ht_process_signal(command, SIGKILL);
+	ht_descendants_signal(&strays, SIGKILL);
+	return error;
 }
 
 static struct ht_error *run_command(struct session *session, const struct ht_perf_request *request,
@@ -227,7 +235,7 @@ static struct ht_error *run_command(struct session *session, const struct ht_per
 	while (!has_ended(command)) {
 		ret->timed_out = ht_clock_seconds() >= deadline;
 		if (ret->timed_out || session->interrupted_by || has_ended(&session->perf)) {
-			stop_command(session);
+			HT_TRY(stop_command(session));
 			break;
 		}
 		await_event(session, -1, deadline);

@@ -118,7 +118,9 @@ class Hotspots(SplitTest):
         self.assert_fails(3, ["no-such-program"], "perf", "hotspots", "--", "no-such-program")
 
     def test_ctrl_c_gives_a_report_and_leaves_no_child(self):
-        script = '"$0" 100 alone; echo started; exec "$0" 1000000'
+        # timeout leaves the process group, and its child ignores SIGTERM.
+        stray = "timeout 90 sh -c 'trap \"\" TERM; echo started; exec sleep 90'"
+        script = f'"$0" 100 alone; {stray} & exec "$0" 1000000'
         command = [HEAPTALLY, "perf", "hotspots", "--", "sh", "-c", script, self.build("stopped")]
         with subprocess.Popen(
             command,

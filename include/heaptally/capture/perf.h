@@ -45,7 +45,7 @@ struct ht_perf_outcome {
 };
 
 /**
- * Records until the command ends or is stopped; the file is whole either way, and no child is left.
+ * Records until the command ends, or is stopped with all that it started; the file is whole.
  * A command that fails is no error, but one that cannot be started is. When perf is missing or not
  * permitted, the error says what to do.
  */
