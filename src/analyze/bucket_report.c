@@ -67,11 +67,14 @@ static const struct ht_column report_columns[] = {
 	{ 0 },
 };
 
+static bool is_in_kernel(uint32_t bucket)
+{
+	return bucket == HT_BUCKET_KFAULT || bucket == HT_BUCKET_KOTHER;
+}
+
 static double percent_in(const struct ht_bucket_split *split, uint32_t bucket)
 {
-	bool in_kernel = bucket == HT_BUCKET_KFAULT || bucket == HT_BUCKET_KOTHER;
-
-	if ((in_kernel && split->user_only) ||
+	if ((is_in_kernel(bucket) && split->user_only) ||
 	    (bucket == HT_BUCKET_KFAULT && split->kernel_unnamed))
 		return NAN;
 	return ht_recording_percent(split->recording, split->sums[bucket].weight);
@@ -82,10 +85,29 @@ static double seconds_in(const struct ht_bucket_split *split, uint32_t bucket)
 	return percent_in(split, bucket) / 100 * split->seconds;
 }
 
+static bool estimates_kfault(const struct ht_bucket_split *split)
+{
+	return !split->recording->has_chains && !isnan(percent_in(split, HT_BUCKET_KFAULT)) &&
+	       split->sums[HT_BUCKET_KFAULT].weight + split->sums[HT_BUCKET_KOTHER].weight;
+}
+
+/** How far the bucket may differ between two arms only because of what their profiles lack. */
+static double blind_seconds(const struct ht_bucket_split *lower,
+			    const struct ht_bucket_split *higher, uint32_t bucket)
+{
+	double seconds = ht_unlisted_part(lower->recording, lower->seconds);
+
+	if (!is_in_kernel(bucket) || lower->recording->has_chains == higher->recording->has_chains)
+		return seconds;
+	// An estimate by name leaves part of kfault in kother.
+	const struct ht_bucket_split *flat = lower->recording->has_chains ? higher : lower;
+	return seconds + fmax(seconds_in(flat, HT_BUCKET_KOTHER), 0);
+}
+
 struct change {
 	/** NaN for the baseline itself. */
 	double seconds;
-	double noise_seconds;
+	enum ht_change_kind kind;
 };
 
 static struct change change_in(const struct ht_bucket_comparison *comparison,
@@ -96,12 +118,14 @@ static struct change change_in(const struct ht_bucket_comparison *comparison,
 	double after = seconds_in(split, bucket);
 
 	if (split == base)
-		return (struct change){ NAN, NAN };
-	return (struct change){
-		after - before,
+		return (struct change){ NAN, HT_CHANGE_UNJUDGED };
+
+	double noise =
 		ht_sampling_noise(ht_sampling_variance(base->recording, before, base->seconds),
-				  ht_sampling_variance(split->recording, after, split->seconds)),
-	};
+				  ht_sampling_variance(split->recording, after, split->seconds));
+	double blind = after < before ? blind_seconds(split, base, bucket) :
+					blind_seconds(base, split, bucket);
+	return (struct change){ after - before, ht_change_judge(after - before, noise, blind) };
 }
 
 static uint32_t bucket_count(const struct ht_bucket_comparison *comparison)
@@ -152,10 +176,7 @@ static void put_bucket(struct ht_result *table, const struct ht_bucket_compariso
 	ht_put_real(table, percent_in(split, bucket));
 	ht_put_real(table, seconds_in(split, bucket));
 	ht_put_real(table, change.seconds);
-	if (isnan(change.noise_seconds))
-		ht_put_unknown(table);
-	else
-		ht_put_bool(table, fabs(change.seconds) > change.noise_seconds);
+	ht_put_significance(table, change.kind);
 
 	struct ht_result *functions = ht_put_child(table);
 	ht_vector_for_each(row, &split->parts) {
@@ -167,12 +188,6 @@ static void put_bucket(struct ht_result *table, const struct ht_bucket_compariso
 		ht_put_real(functions, percent_of(split, row));
 		ht_put_real(functions, percent_of(split, row) / 100 * split->seconds);
 	}
-}
-
-static bool estimates_kfault(const struct ht_bucket_split *split)
-{
-	return !split->recording->has_chains && !isnan(percent_in(split, HT_BUCKET_KFAULT)) &&
-	       split->sums[HT_BUCKET_KFAULT].weight + split->sums[HT_BUCKET_KOTHER].weight;
 }
 
 static double cpu_seconds_of(const struct ht_bucket_split *split)
@@ -195,9 +210,7 @@ static void put_arm(struct ht_result *table, const struct ht_bucket_comparison *
 	ht_put_real(table, usage->wall_seconds);
 	ht_put_integer_if(table, usage->minor_faults >= 0, usage->minor_faults);
 	ht_put_integer_if(table, usage->peak_resident_bytes >= 0, usage->peak_resident_bytes);
-	ht_put_integer_if(table,
-			  samples >= 0 &&
-				  (recording->has_counts || !recording->stated_samples_rounded),
+	ht_put_integer_if(table, samples >= 0 && !ht_recording_samples_are_rounded(recording),
 			  samples);
 	ht_put_text(table, ht_recording_event_name(recording));
 	ht_put_bool(table, estimates_kfault(split));
@@ -229,7 +242,7 @@ static void describe_arm(struct ht_buffer *text, const struct ht_bucket_comparis
 		return;
 	for (uint32_t bucket = 0; bucket < bucket_count(comparison); bucket++) {
 		struct change change = change_in(comparison, split, bucket);
-		if (fabs(change.seconds) > fmax(fabs(moved), change.noise_seconds)) {
+		if (!ht_change_mark(change.kind) && fabs(change.seconds) > fabs(moved)) {
 			mover = name_of(comparison, bucket);
 			moved = change.seconds;
 		}
@@ -242,17 +255,18 @@ static void describe_arm(struct ht_buffer *text, const struct ht_bucket_comparis
 }
 
 static void put_notes(struct ht_result *table, const struct ht_bucket_comparison *comparison,
-		      bool any_noise)
+		      const bool kinds[HT_CHANGE_KIND_COUNT])
 {
 	bool estimated = false;
 	bool timeless = false;
+	bool filtered = false;
 
 	for (size_t i = 0; i < comparison->count; i++) {
 		estimated |= estimates_kfault(&comparison->splits[i]);
 		timeless |= isnan(comparison->splits[i].seconds);
+		filtered |= comparison->splits[i].recording->filtered_out.weight != 0;
 	}
 	const char *const notes[] = {
-		any_noise ? HT_NOISE_LEGEND : NULL,
 		estimated ? "Without call chains, kfault is an estimate from function names." :
 			    NULL,
 		has_samples(comparison, HT_BUCKET_LIBC) ?
@@ -260,8 +274,13 @@ static void put_notes(struct ht_result *table, const struct ht_bucket_comparison
 			"low; install its debug symbols (Debian: libc6-dbg)." :
 			NULL,
 		timeless ? "Seconds need cpu-clock, or cycles and a run file's CPU times." : NULL,
+		filtered ?
+			"CPU seconds, samples and shares are of what the filter keeps; the rest of "
+			"an arm's figures are of its whole run." :
+			NULL,
 	};
 	ht_scoped(ht_buffer) text = { 0 };
+	ht_change_add_legend(&text, kinds);
 	for (size_t i = 0; i < HT_COUNT_OF(notes); i++) {
 		if (notes[i])
 			ht_buffer_printf(&text, "%s%s", text.count ? "\n" : "", notes[i]);
@@ -272,7 +291,7 @@ static void put_notes(struct ht_result *table, const struct ht_bucket_comparison
 
 static void put_shares(struct ht_result *table, const struct ht_bucket_comparison *comparison)
 {
-	bool any_noise = false;
+	bool kinds[HT_CHANGE_KIND_COUNT] = { 0 };
 
 	for (uint32_t place = 0; place < bucket_count(comparison); place++) {
 		uint32_t bucket = bucket_at(comparison, place);
@@ -280,18 +299,17 @@ static void put_shares(struct ht_result *table, const struct ht_bucket_compariso
 		for (size_t i = 0; i < rows; i++) {
 			const struct ht_bucket_split *split = &comparison->splits[i];
 			struct change change = change_in(comparison, split, bucket);
-			bool is_noise = fabs(change.seconds) <= change.noise_seconds;
 
 			ht_put_text(table, i ? NULL : name_of(comparison, bucket));
 			ht_put_text(table, split->arm->name);
 			ht_put_real(table, seconds_in(split, bucket));
 			ht_put_real(table, change.seconds);
-			ht_put_text(table, is_noise ? "~" : NULL);
+			ht_put_text(table, ht_change_mark(change.kind));
 			ht_put_real(table, percent_in(split, bucket));
-			any_noise |= is_noise;
+			kinds[change.kind] = true;
 		}
 	}
-	put_notes(table, comparison, any_noise);
+	put_notes(table, comparison, kinds);
 }
 
 /** The bucket and the arm are named in their first row alone. */
@@ -322,8 +340,11 @@ struct ht_error *ht_buckets_report(const struct ht_bucket_comparison *comparison
 	ht_scoped(ht_buffer) summary = { 0 };
 
 	HT_TRY(ht_result_create(report_columns, &result));
-	for (size_t i = 0; i < comparison->count; i++)
+	for (size_t i = 0; i < comparison->count; i++) {
+		HT_TRY(ht_warn_unless_alike(comparison->baseline->recording,
+					    comparison->splits[i].recording));
 		describe_arm(&summary, comparison, &comparison->splits[i]);
+	}
 	ht_put_buffer(result, &summary);
 	ht_put_text(result, comparison->baseline->arm->cell);
 	ht_put_text(result, comparison->baseline->arm->name);

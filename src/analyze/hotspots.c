@@ -174,10 +174,9 @@ static struct ht_error *put_summary(struct page *page, struct ht_result *result)
 
 	ht_put_integer_if(result, samples >= 0, samples);
 	if (samples >= 0)
-		ht_buffer_printf(
-			&page->text, "%s%s",
-			!recording->has_counts && recording->stated_samples_rounded ? "about " : "",
-			ht_grouped(samples).text);
+		ht_buffer_printf(&page->text, "%s%s",
+				 ht_recording_samples_are_rounded(recording) ? "about " : "",
+				 ht_grouped(samples).text);
 	put_built(page, result);
 	HT_TRY(ht_top_add_remarks(&page->text, recording));
 	put_built(page, result);

@@ -57,6 +57,7 @@ struct row {
 	/** In the unit of the comparison. */
 	double change;
 	double noise;
+	enum ht_change_kind kind;
 };
 
 struct comparer {
@@ -167,10 +168,7 @@ static struct ht_error *choose_unit(struct comparer *comparer)
 	comparer->in_seconds = !isnan(old->seconds) && !isnan(new->seconds);
 	old->whole = comparer->in_seconds ? old->seconds : 100;
 	new->whole = comparer->in_seconds ? new->seconds : 100;
-	if (ht_cpu_time_is_user_only(old->recording) != ht_cpu_time_is_user_only(new->recording))
-		HT_TRY(ht_warn(warnings, "user-only",
-			       "only one of the recordings sampled the kernel, so their totals and "
-			       "kernel functions do not compare"));
+	HT_TRY(ht_warn_unless_alike(old->recording, new->recording));
 	if (comparer->in_seconds)
 		return NULL;
 	return ht_warn(warnings, "no-seconds",
@@ -185,17 +183,21 @@ static struct row row_from(const struct comparer *comparer, const struct ht_tall
 	struct row row = { .name = *key ? key : NULL };
 	double values[HT_SIDE_COUNT];
 	double variances[HT_SIDE_COUNT];
+	double blind = 0;
 
 	for (size_t i = 0; i < HT_SIDE_COUNT; i++) {
 		const struct side *side = &comparer->sides[i];
 		if (sums->parts[i])
 			row.dso = side->functions.items[sums->examples[i]].dso;
+		if (!sums->sides[i].weight)
+			blind = ht_unlisted_part(side->recording, side->whole);
 		row.percents[i] = ht_recording_percent(side->recording, sums->sides[i].weight);
 		values[i] = row.percents[i] / 100 * side->whole;
 		variances[i] = ht_sampling_variance(side->recording, values[i], side->whole);
 	}
 	row.change = values[HT_SIDE_NEW] - values[HT_SIDE_OLD];
 	row.noise = ht_sampling_noise(variances[HT_SIDE_OLD], variances[HT_SIDE_NEW]);
+	row.kind = ht_change_judge(row.change, row.noise, blind);
 	return row;
 }
 
@@ -213,8 +215,8 @@ static int compare_rows(const void *left, const void *right)
 
 static const char *mark_of(const struct row *row)
 {
-	if (fabs(row->change) <= row->noise)
-		return "~";
+	if (ht_change_mark(row->kind))
+		return ht_change_mark(row->kind);
 	if (row->percents[HT_SIDE_OLD] == 0)
 		return "new";
 	return row->percents[HT_SIDE_NEW] == 0 ? "gone" : NULL;
@@ -233,10 +235,7 @@ static void put_row(struct ht_result *table, const struct comparer *comparer, co
 	ht_put_real(table, in_seconds ? row->noise : NAN);
 	for (size_t i = 0; i < HT_SIDE_COUNT; i++)
 		ht_put_real(table, row->percents[i]);
-	if (isnan(row->noise))
-		ht_put_unknown(table);
-	else
-		ht_put_bool(table, fabs(row->change) > row->noise);
+	ht_put_significance(table, row->kind);
 	for (size_t i = 0; i < HT_SIDE_COUNT; i++)
 		ht_put_real(table, in_seconds ? NAN : row->percents[i]);
 	ht_put_real(table, in_seconds ? NAN : row->change);
@@ -249,19 +248,17 @@ static void put_rows(struct ht_result *table, const struct comparer *comparer)
 	size_t shown = HT_MIN(comparer->rows.count, comparer->diff->rows);
 	size_t hidden = comparer->rows.count - shown;
 	ht_scoped(ht_buffer) note = { 0 };
-	bool any_noise = false;
+	bool kinds[HT_CHANGE_KIND_COUNT] = { 0 };
 
 	for (size_t i = 0; i < shown; i++) {
 		const struct row *row = &comparer->rows.items[i];
 		put_row(table, comparer, row);
-		any_noise |= fabs(row->change) <= row->noise;
+		kinds[row->kind] = true;
 	}
 	if (hidden)
-		ht_buffer_printf(&note, "%s more function%s changed less; --top 0 shows all.%s",
-				 ht_grouped((int64_t)hidden).text, ht_plural(hidden),
-				 any_noise ? "\n" : "");
-	if (any_noise)
-		ht_buffer_add_text(&note, HT_NOISE_LEGEND);
+		ht_buffer_printf(&note, "%s more function%s changed less; --top 0 shows all.",
+				 ht_grouped((int64_t)hidden).text, ht_plural(hidden));
+	ht_change_add_legend(&note, kinds);
 	if (note.count)
 		ht_result_set_note(table, "%s", ht_buffer_text(&note));
 }

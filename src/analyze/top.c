@@ -81,11 +81,6 @@ static struct ht_error *sum_threads(const struct ht_profile *profile, struct thr
 	return NULL;
 }
 
-static bool is_rounded(const struct ht_recording *recording)
-{
-	return !recording->has_counts && recording->stated_samples_rounded;
-}
-
 static void describe_size(struct ht_buffer *text, const struct ht_recording *recording)
 {
 	const char *event = ht_recording_event_name(recording);
@@ -95,7 +90,8 @@ static void describe_size(struct ht_buffer *text, const struct ht_recording *rec
 	if (samples < 0)
 		ht_buffer_add_text(text, "Samples");
 	else
-		ht_buffer_printf(text, "%s%s sample%s", is_rounded(recording) ? "About " : "",
+		ht_buffer_printf(text, "%s%s sample%s",
+				 ht_recording_samples_are_rounded(recording) ? "About " : "",
 				 ht_grouped(samples).text, ht_plural((uint64_t)samples));
 	if (event)
 		ht_buffer_printf(text, " of %s", event);
@@ -114,9 +110,10 @@ static void describe_threads(struct ht_buffer *text, const struct ht_recording *
 		return;
 	for (size_t i = 0; i < HT_MIN(threads->count, MOST_NAMED); i++) {
 		const struct thread *thread = &threads->items[i];
-		ht_buffer_printf(text, "%s%s %.1f%%",
+		double percent = ht_recording_percent(recording, thread->amount.weight);
+		ht_buffer_printf(text, "%s%s %s%.1f%%",
 				 i ? ", " : "Threads: ", thread->name ? thread->name : "(unnamed)",
-				 ht_recording_percent(recording, thread->amount.weight));
+				 percent < 0.05 ? "<" : "", fmax(percent, 0.1));
 	}
 	if (threads->count > MOST_NAMED)
 		ht_buffer_printf(text, " and %zu more", threads->count - MOST_NAMED);
@@ -191,7 +188,7 @@ static struct ht_error *put_summary(struct ht_result *result, const struct ht_re
 	ht_put_text(result, remarks.count ? ht_buffer_text(&remarks) : NULL);
 	ht_put_text(result, ht_recording_event_name(recording));
 	ht_put_integer_if(result, samples >= 0, samples);
-	ht_put_bool(result, is_rounded(recording));
+	ht_put_bool(result, ht_recording_samples_are_rounded(recording));
 	ht_put_integer_if(result, recording->lost_samples >= 0, recording->lost_samples);
 	ht_put_real(result, ht_recording_seconds(recording, ht_recording_whole(recording)));
 	ht_put_real(result, recording->duration_seconds);

@@ -1,5 +1,6 @@
 #include "heaptally/cli/recordings.h"
 
+#include <string.h>
 #include <sys/stat.h>
 
 #include "heaptally/base/source.h"
@@ -93,8 +94,12 @@ const struct ht_option_group ht_recording_options = {
 static struct ht_error *add_patterns(const struct ht_args *args, const struct ht_option *option,
 				     struct ht_patterns *patterns)
 {
-	for (const struct ht_argument *use = NULL; (use = ht_args_next(args, option, use));)
+	for (const struct ht_argument *use = NULL; (use = ht_args_next(args, option, use));) {
 		HT_TRY(ht_patterns_add_list(patterns, use->text));
+		// The comma may be part of one name.
+		if (strchr(use->text, ','))
+			HT_TRY(ht_patterns_add(patterns, ht_span_of(use->text)));
+	}
 	return NULL;
 }
 

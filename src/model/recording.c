@@ -172,18 +172,51 @@ static void list_events(struct ht_buffer *list, const struct ht_recording *recor
 	}
 }
 
+/** Lists the first few distinct names. */
+static struct ht_error *offer_name(struct ht_buffer *list, struct ht_intern *seen, const char *name)
+{
+	enum { MOST_NAMED = 8 };
+	size_t known = ht_intern_count(seen);
+	uint32_t id = 0;
+
+	if (!name || known > MOST_NAMED)
+		return NULL;
+	HT_TRY(ht_intern_add(seen, name, strlen(name), &id));
+	if (id == MOST_NAMED)
+		ht_buffer_add_text(list, " and others");
+	else if (id == known)
+		ht_buffer_printf(list, "%s'%s'", id ? ", " : "", name);
+	return ht_buffer_check(list);
+}
+
+static struct ht_error *explain_filter(const struct ht_recording *recording)
+{
+	bool by_thread = recording->filter->comms.count;
+	ht_scoped(ht_buffer) list = { 0 };
+	ht_scoped(ht_intern) seen = { 0 };
+
+	if (by_thread && recording->filter->dsos.count)
+		return ht_error_input("%s: no sample matches both --comm and --dso",
+				      recording->name);
+	for (size_t i = 0; by_thread && i < recording->profile->labels.count; i++)
+		HT_TRY(offer_name(&list, &seen, recording->profile->labels.items[i].name));
+	for (size_t i = 0; !by_thread && i < recording->stacks->images.count; i++)
+		HT_TRY(offer_name(&list, &seen,
+				  ht_image_name(&recording->stacks->images.items[i])));
+	return ht_error_input("%s: no sample matches %s; it names %s", recording->name,
+			      by_thread ? "--comm" : "--dso",
+			      list.count ? ht_buffer_text(&list) :
+			      by_thread	 ? "no thread" :
+					   "no program or library");
+}
+
 static struct ht_error *explain_no_samples(const struct ht_recording *recording, const char *others)
 {
-	const struct ht_sample_filter *filter = recording->filter;
-
 	if (recording->event == HT_EVENT_NONE && recording->events.count)
 		return ht_error_input("%s: no event '%s'; it has %s", recording->name,
-				      filter->event, others);
+				      recording->filter->event, others);
 	if (recording->filtered_out.count || recording->filtered_out.weight)
-		return ht_error_input("%s: no sample matches %s", recording->name,
-				      !filter->dsos.count  ? "--comm" :
-				      !filter->comms.count ? "--dso" :
-							     "both --comm and --dso");
+		return explain_filter(recording);
 	if (*others && ht_recording_event_name(recording))
 		return ht_error_input("%s: holds no samples of %s; --event chooses among %s",
 				      recording->name, ht_recording_event_name(recording), others);
@@ -195,9 +228,9 @@ static struct ht_error *warn_of_losses(const struct ht_recording *recording)
 	static const char advice[] = "shares may be skewed and seconds are too low. "
 				     "Record with a lower -F or a larger -m";
 	int64_t lost = recording->lost_samples;
-	double read = recording->has_counts ? (double)recording->profile->total.count +
-						      (double)recording->filtered_out.count :
-					      (double)recording->stated_samples;
+	double counted =
+		(double)recording->profile->total.count + (double)recording->filtered_out.count;
+	double read = fmax(recording->has_counts ? counted : -1, (double)recording->stated_samples);
 
 	if (lost <= 0)
 		return NULL;
@@ -237,11 +270,23 @@ const char *ht_recording_event_name(const struct ht_recording *recording)
 						   recording->events.items[recording->event].name;
 }
 
+static bool heading_gives_samples(const struct ht_recording *recording)
+{
+	return !recording->has_counts ||
+	       (recording->unlisted_weight &&
+		recording->stated_samples > (int64_t)recording->profile->total.count);
+}
+
 int64_t ht_recording_samples(const struct ht_recording *recording)
 {
-	if (recording->has_counts)
+	if (!heading_gives_samples(recording))
 		return (int64_t)recording->profile->total.count;
 	return recording->filtered_out.weight ? -1 : recording->stated_samples;
+}
+
+bool ht_recording_samples_are_rounded(const struct ht_recording *recording)
+{
+	return heading_gives_samples(recording) && recording->stated_samples_rounded;
 }
 
 uint64_t ht_recording_whole(const struct ht_recording *recording)

@@ -72,6 +72,19 @@ class Buckets(ProgramTest):
         self.assertIsNone(report["arms"][0]["buckets"]["kfault"]["seconds"])
         self.assertEqual(warning_codes(report), ["user-only"])
 
+    def test_an_estimate_of_kfault_is_not_held_against_a_count(self):
+        chains = {f"_raw_spin_lock in {KERNEL};asm_exc_page_fault in {KERNEL}": 50, "f": 50}
+        line = "app 1 1.000000: 10000000 cpu-clock: {:16x} {}\n"
+        flat = line.format(2**64 - 2**30, f"_raw_spin_lock ({KERNEL})") + line.format(9, "f (/a)")
+        arms = f"a={self.write('a', script(chains))}", f"b={self.write('b', flat * 50)}"
+        kfault = self.json("perf", "buckets", *arms)["arms"][1]["buckets"]["kfault"]
+        self.assertEqual((kfault["change_seconds"], kfault["significant"]), (-0.5, None))
+
+    def test_a_filter_is_noted(self):
+        path = self.write("a.txt", script({"f": 1, f"malloc in {LIBC}": 1}))
+        done = self.heaptally("perf", "buckets", f"a={path}", "--dso", "app")
+        self.assertIn("what the filter keeps", done.stdout)
+
     def test_own_rules(self):
         rules = (
             "[engine]\nfunction = Map<int, *>::get,\u00a0crc*\n[io]\nunder = flush\nspace = user\n"
@@ -213,6 +226,18 @@ class Diff(ProgramTest):
         self.assertEqual(warning_codes(report), ["no-seconds"])
         report = self.json("perf", "diff", *files, "--old-seconds", 8, "--new-seconds", 4)
         self.assertEqual([f["change_seconds"] for f in report["functions"]], [-4, 0])
+        self.assert_fails(2, ["above 0"], "perf", "diff", *files, "--old-seconds", 0)
+
+    def test_unlike_events_are_flagged(self):
+        for old, new, flagged in [
+            ("cycles", "page-faults", True),
+            ("cycles", "cpu-clock", False),
+            ("page-faults:p", "page-faults", False),
+        ]:
+            a, b = self.write("a", script({"f": 1}, old)), self.write("b", script({"f": 1}, new))
+            for arguments in ("diff", a, b), ("buckets", f"a={a}", f"b={b}"):
+                codes = warning_codes(self.json("perf", *arguments))
+                self.assertEqual("different-events" in codes, flagged)
 
 
 class Run(ProgramTest):
@@ -231,6 +256,7 @@ class Run(ProgramTest):
         self.refused(2, "needs a shell", "a=true", "b=true | cat")
         self.refused(2, "not closed", "a=true 'x")
         self.refused(2, "no program", "a=V=1")
+        self.assert_fails(2, ["give --cell"], "perf", "run", "--freq", 99)
 
     def test_advice_when_perf_is_missing_or_forbidden(self):
         env, arm = {"PATH": str(self.scratch)}, f"a=/bin/sh -c ': >{self.scratch}/out/ran'"

@@ -72,6 +72,21 @@ class Script(TextTest):
         self.assertEqual(warning_codes(report), ["damaged-lines"])
         self.assertIn("in.txt:1: this line and 2 more", report["warnings"][0]["message"])
 
+    def test_a_last_line_that_lost_its_object_is_no_new_function(self):
+        report = self.top(sample("f+0x1 (/a)") * 2 + sample("f+0x1 ").rstrip("\n"))
+        self.assertEqual([f["self_samples"] for f in report["functions"]], [2])
+        self.assertEqual(warning_codes(report), ["damaged-lines"])
+
+    def test_a_filter_takes_a_name_with_a_comma_and_says_what_there_is(self):
+        text = sample("f (/a)", comm="io, pool") + sample("g (/lib/b.so)")
+        self.assertEqual(self.column(self.top(text, "--comm", "io, pool"), "dso"), {"f": "a"})
+        for option, names in ("--comm", "'io, pool', 'app'"), ("--dso", "'a', 'b.so'"):
+            self.assert_fails(3, [names], "perf", "top", "-", option, "x", stdin=text)
+
+    def test_a_thread_with_few_samples_is_not_shown_as_none(self):
+        text = sample("f") * 3000 + sample("f", comm="rare")
+        self.assertIn("rare <0.1%", self.heaptally("perf", "top", "-", stdin=text).stdout)
+
 
 class Report(TextTest):
     def test_a_clocks_samples_are_recovered_from_the_percentages(self):
@@ -95,6 +110,25 @@ class Report(TextTest):
         self.assertEqual(self.column(report, "self_percent"), {"f": 60})
         self.assertEqual(self.column(report, "self_seconds"), {"f": 0.6})
         self.assertEqual(warning_codes(report), ["partial-report"])
+
+    def test_missing_rows_stay_in_the_sample_count_and_outside_a_filter(self):
+        rows = row(60, "f") + row(20, "g", comm="io")
+        text = HEADING.format(200, "cpu-clock", 2 * 10**8) + COLUMNS + rows
+        report = self.top(text)
+        self.assertEqual((report["samples"], report["samples_rounded"]), (200, False))
+        done = self.heaptally("perf", "top", "-", "--comm", "io", stdin=text)
+        self.assertIn("the 20.0% that the filter keeps", " ".join(done.stdout.split()))
+
+    def test_a_function_in_the_missing_rows_is_not_called_gone(self):
+        heading = HEADING.format("9K", "cpu-clock", 9 * 10**9) + COLUMNS
+        old = self.write("old", heading + row(60, "f") + row(30, "g") + row(10, "malloc"))
+        new = self.write("new", heading + row(88, "f"))
+        functions = self.json("perf", "diff", old, new)["functions"]
+        marks = {f["name"]: f["significant"] for f in functions}
+        self.assertEqual(marks, {"f": True, "g": True, "malloc": None})
+        self.assertRegex(self.heaptally("perf", "diff", old, new).stdout, r"\? +malloc")
+        arm = self.json("perf", "buckets", f"a={old}", f"b={new}")["arms"][1]
+        self.assertIsNone(arm["buckets"]["alloc"]["significant"])
 
     def test_a_group_of_unlike_events_has_no_seconds(self):
         heading = HEADING.format(111, "anon group { cpu-clock, page-faults }", 327761498)

@@ -33,6 +33,11 @@ class Top(PerfDataTest):
             },
         )
 
+    def test_losses_are_unknown_in_a_file_that_is_cut_short(self):
+        whole = self.recording.file()
+        self.assertEqual(self.top(whole)["lost"], 0)
+        self.assertIsNone(self.top(whole[: whole.rindex(WORK.to_bytes(8, "little"))])["lost"])
+
     def test_callees(self):
         expected = [("work", 7, [("helper", 5, [])]), ("helper", 3, [])]
         self.assertEqual(self.trees("callees")["main"], expected)

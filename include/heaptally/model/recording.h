@@ -20,6 +20,8 @@
 /** perf's names for the kernel's own image and for the code that it lends to every process. */
 #define HT_KERNEL_IMAGE "[kernel.kallsyms]"
 #define HT_VDSO_IMAGE "[vdso]"
+/** A report's rows may leave out less than this through rounding alone. */
+#define HT_NOTABLE_GAP_PERCENT 1
 
 enum ht_recording_form {
 	HT_FORM_PERF_DATA,
@@ -74,14 +76,14 @@ struct ht_recording {
 	/** The chosen one, or HT_EVENT_NONE. */
 	size_t event;
 
-	/** Without counts: the number in the report's heading, before any filter; -1 if unknown. */
+	/** The number in a report's heading, before any filter; -1 if unknown. */
 	int64_t stated_samples;
 	bool stated_samples_rounded;
 	/** False if the shares' counts mean nothing, as in a report without a Samples column. */
 	bool has_counts;
 	/** Weight that belongs to the whole but to no share: rows that a report left out. */
 	uint64_t unlisted_weight;
-	/** The chosen event's samples that the filter turned away. */
+	/** The chosen event's samples that the filter turned away, or could not judge. */
 	struct ht_amount filtered_out;
 	/** -1 if unknown. */
 	int64_t lost_samples;
@@ -135,8 +137,10 @@ struct ht_error *ht_recording_finish(struct ht_recording *recording);
 
 /** The chosen event's name; NULL if unknown. */
 const char *ht_recording_event_name(const struct ht_recording *recording);
-/** The number of samples kept, which may be rounded if there are no counts; -1 if unknown. */
+/** The number of samples in the whole, listed or not; -1 if unknown. */
 int64_t ht_recording_samples(const struct ht_recording *recording);
+/** Whether that is the rounded figure of a report's heading. */
+bool ht_recording_samples_are_rounded(const struct ht_recording *recording);
 /** The weight that is 100%: all that the filter kept. */
 uint64_t ht_recording_whole(const struct ht_recording *recording);
 double ht_recording_percent(const struct ht_recording *recording, uint64_t weight);

@@ -70,6 +70,9 @@ static struct ht_error *run(struct ht_context *context)
 		.strips_suffixes = ht_args_has(args, &option_strip_suffixes),
 	};
 
+	if (ht_args_real(args, &option_old_seconds, 1) == 0 ||
+	    ht_args_real(args, &option_new_seconds, 1) == 0)
+		return ht_error_usage("--old-seconds and --new-seconds must be above 0");
 	for (const struct ht_argument *use = NULL; (use = ht_args_next(args, &option_rename, use));)
 		HT_TRY(ht_name_merger_add_rename(&merger, use->text));
 	HT_TRY(ht_perf_input_open(context, args->operands.items[0], 0, &old));

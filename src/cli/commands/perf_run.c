@@ -39,7 +39,8 @@ static const struct ht_option option_directory = {
 };
 
 static const struct ht_option option_frequency = {
-	.name = "frequency",
+	.name = "freq",
+	.alias = "frequency",
 	.letter = 'F',
 	.type = HT_OPTION_INTEGER,
 	.value_name = "HZ",

@@ -85,6 +85,9 @@ struct ht_error *ht_perf_data_read(struct ht_recording *recording, struct ht_sou
 	HT_TRY(ht_attrs_announce(&reader.attrs, recording));
 
 	recording->lost_samples = (int64_t)HT_MAX(reader.lost_records, reader.lost_samples);
+	// perf writes some of its counts of losses last.
+	if (shortfall && recording->lost_samples == 0)
+		recording->lost_samples = -1;
 	if (reader.last_sample_ns)
 		recording->duration_seconds =
 			(double)(reader.last_sample_ns - reader.first_sample_ns) / 1e9;

@@ -11,8 +11,6 @@ enum {
 };
 
 static const double rounding_percent = 0.005001;
-/** Less than this is lost to rounding in most reports. */
-static const double notable_gap_percent = 1;
 
 static uint64_t part_of(uint64_t whole, double percent)
 {
@@ -134,10 +132,12 @@ static struct ht_error *account_for_gap(struct ht_recording *recording, uint64_t
 		return NULL;
 
 	// Nothing tells whether a filter would have kept the missing rows.
-	if (!recording->filtered_out.weight)
+	if (recording->filtered_out.weight)
+		recording->filtered_out.weight += whole - listed;
+	else
 		recording->unlisted_weight = whole - listed;
 	double listed_percent = 100 * (double)listed / (double)whole;
-	if (listed_percent > 100 - notable_gap_percent)
+	if (listed_percent > 100 - HT_NOTABLE_GAP_PERCENT)
 		return NULL;
 	return ht_warn(recording->warnings, "partial-report",
 		       "%s: its rows cover %.1f%% of the profile; the rest was filtered out, cut "

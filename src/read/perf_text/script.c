@@ -282,14 +282,15 @@ static bool heads_sample(const struct reader *reader, const struct ht_script_sam
 	return !has_bare_headings(reader) || sample->has_frame;
 }
 
-/** A last line without its end may have lost part of a name, unless that name was seen before. */
+/** A last line without its end may have lost its object, or part of a name not seen before. */
 static bool is_cut_short(const struct reader *reader, struct ht_span line,
 			 const struct ht_script_frame *frame)
 {
+	bool names_objects = reader->recording->stacks->images.count > 1;
 	uint32_t id = 0;
 
 	return reader->lines.unterminated && !ht_span_ends_with(ht_span_trim(line), ")") &&
-	       (!frame->symbol.length ||
+	       (!frame->symbol.length || (names_objects && !frame->dso.length) ||
 		!ht_intern_find(&reader->recording->stacks->strings, frame->symbol.text,
 				frame->symbol.length, &id));
 }
