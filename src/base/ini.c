@@ -157,12 +157,16 @@ struct ht_error *ht_ini_read_resource(const char *path, ht_ini_fn *handle, void 
 struct ht_error *ht_ini_unknown(const char *what, const char *typed, const char *const known[])
 {
 	ht_scoped(ht_buffer) list = { 0 };
+	const char *similar = NULL;
 
 	for (size_t i = 0; known[i]; i++) {
-		if (ht_text_resembles(typed, known[i]))
-			return ht_error_usage("unknown %s '%s'; did you mean '%s'?", what, typed,
-					      known[i]);
+		// cortex-m4 resembles cortex-a too.
+		if (ht_span_starts_with(ht_span_of(typed), known[i]) ||
+		    (!similar && ht_text_resembles(typed, known[i])))
+			similar = known[i];
 		ht_buffer_printf(&list, "%s%s", i ? ", " : "", known[i]);
 	}
+	if (similar)
+		return ht_error_usage("unknown %s '%s'; did you mean '%s'?", what, typed, similar);
 	return ht_error_usage("unknown %s '%s'; known: %s", what, typed, ht_buffer_text(&list));
 }

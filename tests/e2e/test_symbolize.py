@@ -61,6 +61,15 @@ class Layout(ProgramTest):
         self.assertEqual(self.heaptally("symbolize", "-Cfiae", ELF, f"{CALL:X}").stdout, ANSWER)
         self.assert_fails(2, ["-z in -afz"], "symbolize", "-afz", "-e", ELF)
 
+    def test_the_p_of_addr2line_swallows_nothing(self):
+        for words in [
+            ["-pfiaC", "-e", ELF, "600"],
+            ["-afip", "-e", ELF, "600"],
+            ["-Cfpe", ELF, "600"],
+            ["-e", ELF, "-f", "-p", "0x600", "0x700"],
+        ]:
+            self.assert_fails(2, ["--pretty-print"], "symbolize", *words)
+
     def test_what_is_no_code_has_no_name(self):
         # Dropped functions claim the vector table.
         done = self.heaptally("symbolize", "-e", ELF, "8", "ffffffffffffffff")

@@ -1,10 +1,12 @@
 #include <errno.h>
 #include <inttypes.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "heaptally/analyze/addresses.h"
 #include "heaptally/base/output.h"
 #include "heaptally/cli/firmware.h"
+#include "heaptally/cli/naming.h"
 #include "heaptally/read/addresses.h"
 #include "heaptally/report/addr2line.h"
 
@@ -81,6 +83,20 @@ static bool is_chosen(const struct ht_args *args, const struct ht_option *option
 	return ht_args_has(args, option) ||
 	       !(ht_args_has(args, &option_addresses) || ht_args_has(args, &option_functions) ||
 		 ht_args_has(args, &option_inlines) || ht_args_has(args, &option_demangle));
+}
+
+/** addr2line's -p takes no value. Ours would swallow the flags or the address that follow it. */
+static struct ht_error *check_prefix_is_meant(const struct ht_args *args)
+{
+	const char *prefix = ht_args_text(args, &ht_option_prefix, "");
+	bool is_flags = *prefix == '-' || (*prefix && !prefix[strspn(prefix, "afiCse")]);
+	uint64_t address = 0;
+
+	if (!is_flags && !ht_parse_address(ht_span_of(prefix), &address))
+		return NULL;
+	return ht_error_usage("-p takes a toolchain prefix here, and '%s' is none; for addr2line's "
+			      "-p, write --pretty-print",
+			      prefix);
 }
 
 static struct ht_error *take_operands(struct session *session)
@@ -190,6 +206,7 @@ static struct ht_error *run_symbolize(struct ht_context *context)
 		.input = { STDIN_FILENO, "standard input", .ended = args->operands.count > 0 },
 	};
 
+	HT_TRY(check_prefix_is_meant(args));
 	if (!ht_args_has(args, &ht_option_elf))
 		return ht_error_usage("name the ELF that the addresses are in, with -e FILE");
 	HT_TRY(take_operands(&session));
