@@ -2,7 +2,10 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
 #include <string.h>
+#include <sys/signalfd.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -22,6 +25,10 @@ struct ht_source {
 	struct ht_span memory;
 	uint64_t size_bytes;
 	uint64_t done_bytes;
+	/** Where the signals arrive that end the input, or -1; and the mask before they were held.
+	 */
+	int signals;
+	sigset_t found_mask;
 };
 
 struct ht_error *ht_layer_peek(struct ht_layer *layer, size_t size, struct ht_span *ret)
@@ -50,15 +57,24 @@ void ht_layer_consume(struct ht_layer *layer, size_t size)
 	layer->read_bytes += size;
 }
 
+/** Waits for input or a signal. The signal stays pending, so that the input stays ended. */
+static bool is_interrupted(const struct ht_source *source)
+{
+	struct pollfd waits[] = { { source->signals, POLLIN }, { source->fd, POLLIN } };
+
+	return source->signals >= 0 && poll(waits, HT_COUNT_OF(waits), -1) > 0 && waits[0].revents;
+}
+
 static struct ht_error *fill_from_file(struct ht_layer *layer, char *room, size_t capacity,
 				       size_t *ret)
 {
 	struct ht_source *source = (struct ht_source *)layer;
 	ssize_t size = 0;
 
-	while ((size = read(source->fd, room, capacity)) < 0) {
+	while (!is_interrupted(source) && (size = read(source->fd, room, capacity)) < 0) {
 		if (errno != EINTR)
 			return ht_error_from_errno(errno, "cannot read %s", layer->name);
+		size = 0;
 	}
 	source->done_bytes += (size_t)size;
 	*ret = (size_t)size;
@@ -87,12 +103,23 @@ static void push_layer(struct ht_source *source, struct ht_layer *layer)
 	source->plain = false;
 }
 
+/** A live console may pause after one byte, so it waits for more only if a mark starts so. */
+static struct ht_error *peek_magic(struct ht_source *source, struct ht_span *ret)
+{
+	static const char first_bytes[] = { '\x1f', '\x28', '\xef', '\xfe', '\xff' };
+
+	HT_TRY(ht_source_peek(source, 1, ret));
+	if (ret->length && memchr(first_bytes, ret->text[0], sizeof(first_bytes)))
+		return ht_source_peek(source, MAGIC_BYTES, ret);
+	return NULL;
+}
+
 static struct ht_error *unpack_if_packed(struct ht_source *source)
 {
 	struct ht_span start;
 	struct ht_layer *layer = NULL;
 
-	HT_TRY(ht_source_peek(source, MAGIC_BYTES, &start));
+	HT_TRY(peek_magic(source, &start));
 	HT_TRY(ht_layer_for_packing(source->raw.name, start, &layer));
 	push_layer(source, layer);
 	return NULL;
@@ -104,7 +131,7 @@ static struct ht_source *create(const char *name)
 	if (source) {
 		source->raw.name = name;
 		source->top = &source->raw;
-		source->fd = -1;
+		source->fd = source->signals = -1;
 	}
 	return source;
 }
@@ -155,10 +182,38 @@ struct ht_error *ht_source_open_memory(const char *name, struct ht_span bytes,
 	return NULL;
 }
 
+struct ht_error *ht_source_end_on_interrupt(struct ht_source *source)
+{
+	sigset_t mask;
+
+	if (source->size_bytes)
+		return NULL;
+	sigemptyset(&mask);
+	sigaddset(&mask, SIGINT);
+	sigaddset(&mask, SIGTERM);
+	source->signals = signalfd(-1, &mask, SFD_NONBLOCK | SFD_CLOEXEC);
+	if (source->signals < 0)
+		return ht_error_from_errno(errno, "cannot wait for signals");
+	pthread_sigmask(SIG_BLOCK, &mask, &source->found_mask);
+	return NULL;
+}
+
+static void release_signals(struct ht_source *source)
+{
+	struct signalfd_siginfo event;
+
+	while (read(source->signals, &event, sizeof(event)) > 0)
+		continue;
+	close(source->signals);
+	pthread_sigmask(SIG_SETMASK, &source->found_mask, NULL);
+}
+
 void ht_source_destroy(struct ht_source *source)
 {
 	if (!source)
 		return;
+	if (source->signals >= 0)
+		release_signals(source);
 	while (source->top != &source->raw) {
 		struct ht_layer *layer = source->top;
 		source->top = layer->below;
@@ -179,11 +234,11 @@ struct ht_error *ht_source_decode_text(struct ht_source *source)
 	struct ht_span start;
 	struct ht_layer *layer = NULL;
 
-	HT_TRY(ht_source_peek(source, MAGIC_BYTES, &start));
+	HT_TRY(peek_magic(source, &start));
 	HT_TRY(ht_layer_for_utf16(start, &layer));
 	push_layer(source, layer);
 
-	HT_TRY(ht_source_peek(source, strlen(byte_order_mark), &start));
+	HT_TRY(peek_magic(source, &start));
 	if (ht_span_starts_with(start, byte_order_mark)) {
 		ht_layer_consume(source->top, strlen(byte_order_mark));
 		source->plain = false;

@@ -3,7 +3,9 @@
 import os
 import re
 import select
+import signal
 import subprocess
+import time
 
 from backtraces import addresses, dumpstack, stacks_in
 from program import DEMO, HEAPTALLY, ProgramTest, warning_codes
@@ -102,11 +104,25 @@ class DecodeTest(ProgramTest):
 
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
         with subprocess.Popen([HEAPTALLY, "decode", "-e", ELF], **pipes) as process:
-            process.stdin.write(b"nsh> ")
-            read_until(b"nsh> ")
+            for bytes_so_far in b"A", b"nsh> ":
+                process.stdin.write(bytes_so_far)
+                read_until(bytes_so_far)
             process.stdin.write(dumpstack(1, stacks_in(LOG)[0]).encode())
             read_until(b" task_create at ")
         self.assertEqual(process.returncode, 0)
+
+    def test_ctrl_c_leaves_a_whole_file(self):
+        path = self.scratch / "named.log"
+        argv = [HEAPTALLY, "decode", "-e", ELF, "-o", path]
+        with subprocess.Popen(argv, stdin=subprocess.PIPE, bufsize=0) as process:
+            process.stdin.write(dumpstack(1, stacks_in(LOG)[0]).encode())
+            while not any(draft.stat().st_size for draft in self.scratch.iterdir()):
+                self.assertIsNone(process.poll())
+                time.sleep(0.01)
+            process.send_signal(signal.SIGINT)
+            self.assertEqual(process.wait(60), 0)
+        self.assertEqual(list(self.scratch.iterdir()), [path])
+        self.assertIn(" task_create at ", path.read_text())
 
     def test_utf16(self):
         text = LOG.read_bytes().decode()
@@ -122,6 +138,21 @@ class DecodeTest(ProgramTest):
         wrong = DEMO / "cortex-m-fixed.elf"
         done = self.heaptally("decode", "-e", wrong, stdin=LOG.read_bytes() * 9)
         self.assertEqual(done.stderr.count("[elf-mismatch]"), 1)
+
+    def test_a_missing_image_is_told_once(self):
+        rows = [dumpstack(1, stack) for stack in stacks_in(LOG)]
+        for first in range(0x10000000, 0x10010000, 0x1000):
+            rows += [dumpstack(2, range(first + i, first + i + 14, 2)) for i in range(0, 400, 16)]
+            rows.append("." * 70000 + "\n")
+        done = self.heaptally("decode", "-e", ELF, stdin="".join(rows))
+        self.assertEqual(done.stderr.count("[frames-outside-elf]"), 1)
+
+    def test_a_missing_tool_costs_no_bytes(self):
+        console = "boot\n" + dumpstack(1, stacks_in(LOG)[0]) + "nsh> "
+        tool = "--symbolizer", "addr2line", "-p", "absent-"
+        done = self.heaptally("decode", "-e", ELF, *tool, stdin=console, status=3)
+        self.assertEqual(done.stdout, console)
+        self.assertIn("absent-addr2line", done.stderr)
 
     def test_output_file(self):
         path = self.scratch / "named.log"

@@ -26,6 +26,9 @@ HT_DEFINE_OWNED(ht_source)
 /** Before the first read: drops a byte order mark, and turns UTF-16 into UTF-8. */
 struct ht_error *ht_source_decode_text(struct ht_source *source);
 
+/** Until the source is destroyed, Ctrl-C and SIGTERM end a pipe or device, and not the program. */
+struct ht_error *ht_source_end_on_interrupt(struct ht_source *source);
+
 /** For messages: the path, or "standard input". It outlives the source. */
 const char *ht_source_name(const struct ht_source *source);
 

@@ -104,7 +104,12 @@ static struct ht_error *read_console(struct decoder *decoder, struct ht_source *
 		if (!decoder->pen.out)
 			continue;
 
-		HT_TRY(name_pieces(decoder));
+		// A tool that fails costs the names, not what the console has said.
+		error = name_pieces(decoder);
+		if (error) {
+			fwrite(bytes.text, 1, bytes.length, decoder->pen.out);
+			return error;
+		}
 		pass_on(decoder, bytes);
 		if (fflush(decoder->pen.out) != 0)
 			return ht_error_from_errno(errno, "cannot write the decoded console");
@@ -175,9 +180,13 @@ static struct ht_error *run_decode(struct ht_context *context)
 	if (!ht_span_starts_with(start, "\xef"))
 		HT_TRY(ht_source_decode_text(source));
 
+	// Ctrl-C is how a live console ends, and a file or a report is only complete then.
+	bool is_text = context->format->write == ht_write_text;
+	if (!is_text || ht_args_has(&context->args, &ht_option_output))
+		HT_TRY(ht_source_end_on_interrupt(source));
+
 	ht_scoped(decoder) decoder = { context, firmware, .reader.stacks = firmware->stacks };
-	return context->format->write == ht_write_text ? decode_to_text(&decoder, source) :
-							 decode_to_report(&decoder, source);
+	return is_text ? decode_to_text(&decoder, source) : decode_to_report(&decoder, source);
 }
 
 const struct ht_command ht_command_decode = {
