@@ -16,6 +16,23 @@ bool ht_frame_fits(const struct ht_loaded_image *image, enum ht_isa isa,
 					  ht_call_ends_at(image->elf, isa, linked);
 }
 
+bool ht_frame_is_entry(const struct ht_loaded_image *image, enum ht_isa isa,
+		       const struct ht_unwinder *unwinder, uint64_t printed)
+{
+	const struct ht_elf *elf = image->elf;
+	uint64_t start =
+		ht_isa_plain_address(isa, ht_unwinder_restore(unwinder, printed)) - image->offset;
+	const struct ht_symbol *symbol = ht_elf_find_symbol(elf, start);
+
+	if (!symbol || symbol->address != start || !ht_call_can_tell(elf, isa, start))
+		return false;
+	// The function before may end in a call that never returns. But its padding and its
+	// constants only look like one.
+	uint64_t call = ht_unwinder_call(unwinder, isa, printed) - image->offset;
+	return !ht_frame_fits(image, isa, unwinder, printed) || !ht_elf_find_symbol(elf, call) ||
+	       ht_elf_code_state(elf, call) == HT_CODE_DATA;
+}
+
 const struct ht_unwinder *ht_calibration_unwinder(const struct ht_calibration *calibration,
 						  enum ht_address_kind kind)
 {
@@ -60,7 +77,8 @@ static void test_location(struct ht_calibration *calibration, size_t id)
 		uint64_t call = ht_unwinder_call(unwinder, target->isa, location->address);
 		const struct ht_loaded_image *image = ht_images_find(calibration->images, call);
 
-		if (!image || !ht_call_can_tell(image->elf, target->isa, call - image->offset))
+		if (!image || !ht_call_can_tell(image->elf, target->isa, call - image->offset) ||
+		    ht_frame_is_entry(image, target->isa, unwinder, location->address))
 			continue;
 		evidence->readable |= 1U << i;
 		if (ht_frame_fits(image, target->isa, unwinder, location->address))
@@ -74,8 +92,7 @@ struct score {
 	size_t readable;
 	/** Frames that it leads into code, readable or not. */
 	size_t inside;
-	/** Frames whose Thumb bit shows that they are plain return addresses, if it prints those.
-	 */
+	/** Frames whose Thumb bit marks a plain return address, if it prints those. */
 	size_t plain;
 };
 
@@ -179,15 +196,16 @@ uint64_t ht_calibration_resolve(const struct ht_calibration *calibration, enum h
 		return ht_isa_plain_address(isa, address);
 
 	uint64_t call = ht_unwinder_call(unwinder, isa, address);
-	if (kind != HT_ADDRESS_PRINTED || !calibration->confirmed)
+	uint64_t itself = ht_isa_plain_address(isa, ht_unwinder_restore(unwinder, address));
+	const struct ht_loaded_image *image =
+		kind == HT_ADDRESS_PRINTED ? ht_images_find(calibration->images, itself) : NULL;
+	if (!image)
 		return call;
 
-	// Among frames that follow calls, one that does not is a pc or the entry of a task.
-	// Stepping back from it would name the line before, or the function before.
-	uint64_t itself = ht_isa_plain_address(isa, ht_unwinder_restore(unwinder, address));
-	const struct ht_loaded_image *image = ht_images_find(calibration->images, itself);
-	if (image && ht_call_can_tell(image->elf, isa, itself - image->offset) &&
-	    !ht_frame_fits(image, isa, unwinder, address))
-		return itself;
-	return call;
+	// Among frames that follow calls, one that does not is a pc. Stepping back from it would
+	// name the line before, and from the entry of a task the function before.
+	bool is_pc = calibration->confirmed &&
+		     ht_call_can_tell(image->elf, isa, itself - image->offset) &&
+		     !ht_frame_fits(image, isa, unwinder, address);
+	return is_pc || ht_frame_is_entry(image, isa, unwinder, address) ? itself : call;
 }

@@ -22,6 +22,8 @@ enum {
 	SMALL_SHIFT_BYTES = 64,
 	/** More misses than this are not searched for signs of damage. */
 	MOST_DAMAGED = 2048,
+	/** With fewer frames, the host's included, even the right program may not be placed. */
+	ENOUGH_TO_PLACE = 12,
 };
 
 enum fit {
@@ -77,16 +79,6 @@ static const struct ht_loaded_image *image_near(const struct ht_images *images, 
 	return NULL;
 }
 
-/** A task's entry, a signal's trampoline or the unwinder itself is given as if it had called. */
-static bool starts_function(const struct frame *frame, enum ht_isa isa)
-{
-	uint64_t restored = ht_unwinder_restore(frame->unwinder, frame->printed);
-	uint64_t linked = ht_isa_plain_address(isa, restored) - frame->image->offset;
-	const struct ht_symbol *symbol = ht_elf_find_symbol(frame->image->elf, linked);
-
-	return symbol && symbol->address == linked;
-}
-
 static enum fit classify(const struct ht_calibration *calibration, struct frame *frame)
 {
 	enum ht_isa isa = calibration->target->isa;
@@ -101,7 +93,8 @@ static enum fit classify(const struct ht_calibration *calibration, struct frame 
 	frame->image = image_near(calibration->images, &call);
 	if (!frame->image || !ht_call_can_tell(frame->image->elf, isa, call - frame->image->offset))
 		return FIT_OUTSIDE;
-	return frame->evidence->may_be_pc || starts_function(frame, isa) ? FIT_EXCUSED : FIT_MISS;
+	bool is_entry = ht_frame_is_entry(frame->image, isa, frame->unwinder, frame->printed);
+	return is_entry || frame->evidence->may_be_pc ? FIT_EXCUSED : FIT_MISS;
 }
 
 static int compare_frames(const void *left, const void *right)
@@ -238,10 +231,12 @@ static bool is_refuted(const struct frames *frames, const struct ht_elf *elf, en
 	return (misses >= 2 && 2 * misses > tally.of[FIT_CALL]) || has_moved_code(frames, elf, isa);
 }
 
-static struct ht_error *warn_adrift(const struct ht_elf *elf, struct ht_warnings *warnings)
+static struct ht_error *warn_adrift(const struct ht_elf *elf, size_t frame_count,
+				    struct ht_warnings *warnings, bool *ret)
 {
+	*ret = frame_count >= ENOUGH_TO_PLACE;
 	return ht_warn(
-		warnings, "elf-mismatch",
+		warnings, *ret ? "elf-mismatch" : "load-offset-unknown",
 		"%s is position-independent, and the log's frames do not show where it was "
 		"loaded: they are too few, or from another build. Give the start of its first "
 		"line in /proc/PID/maps, as in -e %s@0x555555554000",
@@ -262,6 +257,33 @@ static struct ht_error *warn_misses(const struct frames *frames, const struct ht
 		       ht_grouped((int64_t)(misses + tally.of[FIT_CALL])).text, tally.first_miss);
 }
 
+/** A miss or two may be noise on the line, or all that a late change has moved. */
+static struct ht_error *warn_of_doubts(const struct frames *frames, const struct ht_elf *elf,
+				       enum ht_isa isa, struct ht_warnings *warnings)
+{
+	struct tally tally = count_frames(frames, elf);
+
+	if (isa != HT_ISA_NONE && tally.of[FIT_UNREADABLE] && !tally.of[FIT_CALL])
+		return ht_warn(warnings, "frames-unchecked",
+			       "the instructions of %s cannot be read, so the build is not checked "
+			       "and lines may be one call off. If it is a debug file, give it with "
+			       "--debug-file, and the real ELF with -e",
+			       elf->path);
+	ht_vector_for_each(frame, frames) {
+		if (frame->fit != FIT_MISS || frame->image->elf != elf ||
+		    frame->evidence->in_thread || frame->resembles_common ||
+		    ht_warnings_find(warnings, "unfit-frames"))
+			continue;
+		return ht_warn(
+			warnings, "unfit-frames",
+			"the frame 0x%" PRIx64 " does not follow a call in %s, so its name "
+			"may be wrong: the log is damaged there, or from a slightly different "
+			"build",
+			frame->printed, elf->path);
+	}
+	return NULL;
+}
+
 /** Some frames lie outside any ELF with good reason: in ROM, or in the simulator's host. */
 static struct ht_error *judge_outside(const struct ht_images *images, const struct frames *frames,
 				      struct ht_warnings *warnings, bool *ret)
@@ -275,7 +297,10 @@ static struct ht_error *judge_outside(const struct ht_images *images, const stru
 		return NULL;
 	*ret = inside == 0 || (inside <= 2 && outside >= 10 * inside);
 	if (*ret && ht_image_is_adrift(&images->items[0]))
-		return warn_adrift(images->items[0].elf, warnings);
+		return warn_adrift(images->items[0].elf, frames->count, warnings, ret);
+	// A live console is judged again and again, each time with other counts.
+	if (!*ret && ht_warnings_find(warnings, "frames-outside-elf"))
+		return NULL;
 	return ht_warn(warnings, *ret ? "elf-mismatch" : "frames-outside-elf",
 		       "%s of %s distinct frames lie outside the code of %s. %s",
 		       ht_grouped((int64_t)outside).text, ht_grouped((int64_t)frames->count).text,
@@ -299,5 +324,12 @@ struct ht_error *ht_calibration_judge(const struct ht_calibration *calibration,
 		*ret = true;
 		HT_TRY(warn_misses(&frames, image->elf, warnings));
 	}
-	return *ret ? NULL : judge_outside(calibration->images, &frames, warnings, ret);
+	if (!*ret)
+		HT_TRY(judge_outside(calibration->images, &frames, warnings, ret));
+	ht_vector_for_each(image, calibration->images) {
+		if (!*ret)
+			HT_TRY(warn_of_doubts(&frames, image->elf, calibration->target->isa,
+					      warnings));
+	}
+	return NULL;
 }

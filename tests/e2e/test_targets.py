@@ -52,6 +52,13 @@ class MismatchTest(FirmwareTest):
             moved = [[f + 6 * (f >= frames[-count]) for f in stack] for stack in stacks]
             self.assertEqual(warning_codes(self.heap(moved, "-e", RV_ELF)), ["elf-mismatch"])
 
+    def test_one_moved_frame_is_doubted_but_refutes_nothing(self):
+        stack = stacks_in(RV_LOG)[1]
+        moved = max(stack) + 2
+        report = self.heap([[moved if f == max(stack) else f for f in stack]], "-e", RV_ELF)
+        self.assertEqual(warning_codes(report), ["unfit-frames"])
+        self.assertIn(hex(moved), report["warnings"][0]["message"])
+
     def test_damaged_frames_are_no_mismatch(self):
         stacks = stacks_in(RV_LOG)
         generator = random.Random(1)
@@ -137,6 +144,10 @@ class TargetTest(FirmwareTest):
             report = self.heap(ARM_LOG, "-e", ARM_ELF, "-t", target)
             self.assertEqual(warning_codes(report), ["target-mismatch"])
         self.assert_fails(2, ["did you mean 'cortex-"], "heap", ARM_LOG, "-t", "cortexm")
+
+    def test_a_chip_name_suggests_its_family(self):
+        for typed, meant in ("cortex-m4", "'cortex-m'"), ("rv32imac", "'rv32'"):
+            self.assert_fails(2, [meant], "heap", ARM_LOG, "-t", typed)
 
     def test_prefix(self):
         for prefix in "", "riscv64-unknown-elf-", "/opt/bin/riscv32-esp-elf-", "llvm-":

@@ -1,5 +1,7 @@
 """On every machine, each unwinder is recognized, and a slightly changed rebuild is noticed."""
 
+import re
+
 import builder
 from answers import expected_chains, fits
 from backtraces import memdump
@@ -74,6 +76,38 @@ class RebuildTest(ProgramTest):
                         report = self.decode(rebuilt, frames)
                         self.assertEqual(warning_codes(report), ["elf-mismatch"])
 
+    def test_one_call_and_the_entry_of_a_task(self):
+        for machine, unwinders in UNWINDERS.items():
+            build = Build(machine, flags="-Os -g")
+            thumb = "-mthumb" in MACHINES[machine].flags
+            elf, calls = self.make(build)
+            symbols = builder.run(elf.parent, build.tool("nm"), elf)
+            start = int(re.search(r"(\w+) T start\n", symbols)[1], 16)
+            for unwinder in unwinders.keys() - {"stack scan", "esp-idf"}:
+                with self.subTest(f"{machine}, {unwinder}"):
+                    entry = calls[0]._replace(after=start)
+                    frames = [unwinders[unwinder](call, thumb) for call in (calls[0], entry)]
+                    report = self.decode(elf, frames)
+                    last = report["backtraces"].pop()["frames"][-1]
+                    self.assertEqual(last["function"], "start")
+                    self.assert_named(build, elf, calls[:1], report)
+
+    def test_xtensa_padding_that_reads_as_a_call(self):
+        functions = "first: call0 task\nret.n\n.size first, .-first\n.byte 0, 0\ntask: ret.n\n"
+        source = self.write("a.s", f".global first, task\n.byte 0\n{functions}.size task, 2\n")
+        elf = self.scratch / "a.elf"
+        gcc = Build("xtensa").tool("gcc")
+        builder.run(self.scratch, gcc, "-nostdlib", "-Wl,-Ttext=0x1000,-efirst", source, "-o", elf)
+        backtraces = self.decode(elf, [0x1004, 0x1008])["backtraces"]
+        self.assertEqual([b["frames"][0]["function"] for b in backtraces], ["first", "task"])
+
+    def test_a_debug_file_alone_is_said_to_be_unchecked(self):
+        build = Build("aarch64")
+        elf, calls = self.make(build)
+        builder.run(elf.parent, build.tool("objcopy"), "--only-keep-debug", elf, "alone.debug")
+        report = self.decode(elf.parent / "alone.debug", [call.after - 8 for call in calls])
+        self.assertEqual(warning_codes(report), ["frames-unchecked"])
+
     def test_another_machine(self):
         programs = {machine: self.make(Build(machine)) for machine in UNWINDERS}
         for machine, (_, calls) in programs.items():
@@ -105,7 +139,7 @@ class RebuildTest(ProgramTest):
                 self.assert_named(build, elf, calls + calls, report)
 
                 report = self.decode(elf, frames[:3])
-                self.assertEqual(warning_codes(report), ["elf-mismatch"])
+                self.assertEqual(warning_codes(report), ["load-offset-unknown"])
                 self.assertIn(f"-e {elf}@0x", report["warnings"][0]["message"])
                 self.assertIsNone(report["backtraces"][0]["frames"][0]["function"])
 

@@ -18,7 +18,7 @@
 struct ht_frame_evidence {
 	/** A bit for each of the target's unwinders that leads from it to a call. */
 	uint16_t fits;
-	/** The same, for leading into code whose instructions can be read. */
+	/** The same, for leading into code whose instructions can be read, and not to an entry. */
 	uint16_t readable;
 	/** How many distinct stacks hold it, up to 2, and the first of those. */
 	uint8_t stack_count;
@@ -66,6 +66,9 @@ const struct ht_unwinder *ht_calibration_unwinder(const struct ht_calibration *c
 /** Whether @p unwinder leads from @p printed to a call, in @p image. */
 bool ht_frame_fits(const struct ht_loaded_image *image, enum ht_isa isa,
 		   const struct ht_unwinder *unwinder, uint64_t printed);
+/** Whether it is a function's start, as a task's entry or a signal's trampoline is given. */
+bool ht_frame_is_entry(const struct ht_loaded_image *image, enum ht_isa isa,
+		       const struct ht_unwinder *unwinder, uint64_t printed);
 /** The exact run-time address to name a frame by. */
 uint64_t ht_calibration_resolve(const struct ht_calibration *calibration, enum ht_address_kind kind,
 				uint64_t address);
@@ -78,6 +81,7 @@ struct ht_error *ht_calibration_find_offsets(struct ht_calibration *calibration,
 /**
  * Warns `elf-mismatch`, and sets @p ret, if the frames cannot be from these images. It can refute
  * an ELF, never confirm one: an edit that moves only lines leaves the instructions as they were.
+ * Doubts that fall short of that get warnings of their own.
  */
 struct ht_error *ht_calibration_judge(const struct ht_calibration *calibration,
 				      struct ht_warnings *warnings, bool *ret);
