@@ -132,6 +132,8 @@ static bool is_better(struct score a, struct score b)
 {
 	if ((is_convincing(a) || is_convincing(b)) && a.fits != b.fits)
 		return a.fits > b.fits;
+	if (is_convincing(a) != is_convincing(b))
+		return is_convincing(a);
 	if (a.inside > 2 * b.inside || b.inside > 2 * a.inside)
 		return a.inside > b.inside;
 	return 2 * a.plain > a.inside && a.plain > b.plain;
