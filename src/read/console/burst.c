@@ -200,6 +200,7 @@ static struct ht_error *enter_run(struct ht_burst *burst, struct ht_nuttx *nuttx
 	struct ht_ledger *ledger = nuttx->ledger;
 	size_t count = 0;
 
+	nuttx->table.has_aligned_row |= burst->shape.aligned;
 	HT_TRY(ht_nuttx_settle(nuttx));
 	if (!shape_holds(burst, nuttx))
 		return NULL;
@@ -217,7 +218,9 @@ static struct ht_error *enter_run(struct ht_burst *burst, struct ht_nuttx *nuttx
 struct ht_error *ht_burst_read(struct ht_burst *burst, struct ht_nuttx *nuttx,
 			       struct ht_span previous, struct ht_span *bytes)
 {
-	if (!nuttx->table.open || nuttx->table.footer_due)
+	// The first rows of a table settle its layout, the slow way.
+	if (!nuttx->table.open || nuttx->table.footer_due ||
+	    nuttx->ledger->table.survey.rows.count == 0)
 		return NULL;
 
 	bool scanned = seek(burst, bytes->text);

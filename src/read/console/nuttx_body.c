@@ -148,6 +148,53 @@ static bool repeats_table(const struct ht_nuttx *nuttx, const struct ht_block *b
 	       nuttx->ledger->table.survey.rows.count > 1;
 }
 
+/** Before the pieces ahead of a sound row are settled, it shows what the table's rows are like. */
+static struct ht_error *learn_from_row(struct ht_nuttx *nuttx, struct ht_span line,
+				       struct ht_row row)
+{
+	struct ht_nuttx_table *table = &nuttx->table;
+
+	if (is_on_trial(nuttx) && row.layout & ~nuttx->held_row.layout) {
+		nuttx->holds_row = false;
+		table->layouts_seen = 0;
+	}
+	if (!table->layouts_seen && !table->has_header) {
+		table->layouts_seen = 1U << row.layout;
+		HT_TRY(ht_nuttx_set_column(nuttx, line, row.start));
+	}
+	table->has_aligned_row |= ht_row_is_aligned(&row);
+	return NULL;
+}
+
+static struct ht_error *hold_row(struct ht_nuttx *nuttx, struct ht_span line, struct ht_row row)
+{
+	struct ht_nuttx_table *table = &nuttx->table;
+
+	bool cut = nuttx->cut;
+	nuttx->cut = false;
+	HT_TRY(ht_nuttx_settle(nuttx));
+	if (table->footer_due || nuttx->ledger->table.entry.has_footer ||
+	    repeats_table(nuttx, &row.block)) {
+		// The new table need not have the layout of the old one.
+		struct ht_row anew;
+		HT_TRY(ht_nuttx_open_bare_table(nuttx));
+		if (ht_row_parse(line, ht_nuttx_row_rules(nuttx), &anew) &&
+		    ht_nuttx_is_sound(nuttx, &anew))
+			row = anew;
+	}
+	nuttx->cut = cut;
+	if (row.start != table->column &&
+	    (row.start == table->last_start || !(table->has_header || table->layouts_seen)))
+		HT_TRY(ht_nuttx_set_column(nuttx, line, row.start));
+	table->last_start = row.start;
+	table->longest_line = HT_MAX(table->longest_line, line.length);
+	table->layouts_seen |= 1U << row.layout;
+	table->interrupted = false;
+	nuttx->holds_row = true;
+	nuttx->held_row = row;
+	return ht_mender_add(&nuttx->mender, line, nuttx->ledger->place.line);
+}
+
 struct ht_error *ht_nuttx_read_row(struct ht_nuttx *nuttx, struct ht_span line, bool *taken)
 {
 	struct ht_nuttx_table *table = &nuttx->table;
@@ -168,31 +215,6 @@ struct ht_error *ht_nuttx_read_row(struct ht_nuttx *nuttx, struct ht_span line, 
 		return NULL;
 
 	*taken = true;
-	if (is_on_trial(nuttx) && row.layout & ~nuttx->held_row.layout) {
-		nuttx->holds_row = false;
-		table->layouts_seen = 0;
-	}
-	// The pieces before the first row are judged by what it shows.
-	if (!table->layouts_seen && !table->has_header) {
-		table->layouts_seen = 1U << row.layout;
-		HT_TRY(ht_nuttx_set_column(nuttx, line, row.start));
-	}
-	table->has_aligned_row |= ht_row_is_aligned(&row);
-	bool cut = nuttx->cut;
-	nuttx->cut = false;
-	HT_TRY(ht_nuttx_settle(nuttx));
-	if (table->footer_due || nuttx->ledger->table.entry.has_footer ||
-	    repeats_table(nuttx, &row.block))
-		HT_TRY(ht_nuttx_open_bare_table(nuttx));
-	nuttx->cut = cut;
-	if (row.start != table->column &&
-	    (row.start == table->last_start || !(table->has_header || table->layouts_seen)))
-		HT_TRY(ht_nuttx_set_column(nuttx, line, row.start));
-	table->last_start = row.start;
-	table->longest_line = HT_MAX(table->longest_line, line.length);
-	table->layouts_seen |= 1U << row.layout;
-	table->interrupted = false;
-	nuttx->holds_row = true;
-	nuttx->held_row = row;
-	return ht_mender_add(&nuttx->mender, line, nuttx->ledger->place.line);
+	HT_TRY(learn_from_row(nuttx, line, row));
+	return hold_row(nuttx, line, row);
 }
