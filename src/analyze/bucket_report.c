@@ -193,7 +193,7 @@ static void put_bucket(struct ht_result *table, const struct ht_bucket_compariso
 static double cpu_seconds_of(const struct ht_bucket_split *split)
 {
 	double measured = split->arm->usage.cpu_seconds;
-	return isnan(measured) || split->recording->filtered_out.weight ? split->seconds : measured;
+	return measured > 0 && !split->recording->filtered_out.weight ? measured : split->seconds;
 }
 
 static void put_arm(struct ht_result *table, const struct ht_bucket_comparison *comparison,

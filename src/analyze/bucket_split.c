@@ -199,6 +199,23 @@ static struct ht_error *warn_of_blind_spots(struct ht_bucket_split *split)
 	return NULL;
 }
 
+static struct ht_error *warn_of_missing_sources(const struct ht_recording *recording,
+						const struct ht_bucket_rules *rules)
+{
+	ht_vector_for_each(location, &recording->stacks->locations) {
+		if (ht_location_container(location)->file)
+			return NULL;
+	}
+	ht_vector_for_each(rule, rules) {
+		if (rule->lists[HT_RULE_SOURCE].count && !(rule->flags & HT_RULE_BUILTIN))
+			return ht_warn(recording->warnings, "no-sources",
+				       "%s: names no source files, so 'source' in %s takes none of "
+				       "its samples; give perf.data of a build with -g",
+				       recording->name, rule->file);
+	}
+	return NULL;
+}
+
 struct ht_error *ht_bucket_split_init(struct ht_bucket_split *split, const struct ht_arm *arm,
 				      const struct ht_recording *recording,
 				      struct ht_bucket_rules *rules)
@@ -221,6 +238,7 @@ struct ht_error *ht_bucket_split_init(struct ht_bucket_split *split, const struc
 	}
 	HT_TRY(sum_shares(&sorter, split));
 	HT_TRY(ht_cpu_time_of(recording, &arm->usage, &split->seconds));
+	HT_TRY(warn_of_missing_sources(recording, rules));
 	return warn_of_blind_spots(split);
 }
 

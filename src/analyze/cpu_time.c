@@ -33,6 +33,9 @@ struct ht_error *ht_cpu_time_of(const struct ht_recording *recording, const stru
 	bool user_only = ht_cpu_time_is_user_only(recording) && !isnan(usage->user_seconds);
 	double measured = kept * (user_only ? usage->user_seconds : usage->cpu_seconds);
 
+	// What was sampled took time, so a zero stands for "not measured".
+	if (measured == 0)
+		measured = NAN;
 	*ret = isnan(measured) || !follows_time(recording) ? sampled : measured;
 	if (recording->lost_samples <= 0 &&
 	    fabs(measured - sampled) > fmax(mismatch_seconds, mismatch_fraction * measured))

@@ -9,7 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { STREAM_COUNT = 3, SIGNAL_STATUS_BASE = 128 };
+enum { STREAM_COUNT = 3 };
 
 static int spawn_with(const struct ht_spawn *spawn, posix_spawn_file_actions_t *actions,
 		      posix_spawnattr_t *attributes, pid_t *ret)
@@ -62,7 +62,7 @@ struct ht_error *ht_process_wait(struct ht_process *process, struct ht_exit *ret
 			return ht_error_from_errno(errno, "waiting for process %ld", (long)pid);
 	}
 	ret->signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
-	ret->status = ret->signal ? SIGNAL_STATUS_BASE + ret->signal : WEXITSTATUS(status);
+	ret->status = ret->signal ? HT_SIGNAL_STATUS_BASE + ret->signal : WEXITSTATUS(status);
 	return NULL;
 }
 
@@ -88,7 +88,7 @@ struct pipes {
 	int theirs[STREAM_COUNT];
 };
 
-static void close_end(int *fd)
+void ht_close_if_open(int *fd)
 {
 	if (*fd >= 0)
 		close(*fd);
@@ -98,8 +98,8 @@ static void close_end(int *fd)
 static void pipes_deinit(struct pipes *pipes)
 {
 	for (int i = 0; i < STREAM_COUNT; i++) {
-		close_end(&pipes->ours[i].fd);
-		close_end(&pipes->theirs[i]);
+		ht_close_if_open(&pipes->ours[i].fd);
+		ht_close_if_open(&pipes->theirs[i]);
 	}
 }
 
@@ -128,7 +128,7 @@ static void feed(struct pollfd *end, struct ht_span *input)
 	if (size > 0)
 		*input = ht_span_after(*input, (size_t)size);
 	else if (!may_retry(size))
-		close_end(&end->fd);
+		ht_close_if_open(&end->fd);
 }
 
 static void drain(struct pollfd *end, struct ht_buffer *into)
@@ -138,7 +138,7 @@ static void drain(struct pollfd *end, struct ht_buffer *into)
 	if (size > 0)
 		ht_buffer_add(into, room, (size_t)size);
 	else if (!may_retry(size))
-		close_end(&end->fd);
+		ht_close_if_open(&end->fd);
 }
 
 static struct ht_error *exchange(struct pollfd ends[STREAM_COUNT], struct ht_span input,
@@ -158,7 +158,7 @@ static struct ht_error *exchange(struct pollfd ends[STREAM_COUNT], struct ht_spa
 			drain(&ends[STDERR_FILENO], complaint);
 		HT_TRY(ht_buffer_check(output));
 	}
-	close_end(&ends[STDIN_FILENO].fd);
+	ht_close_if_open(&ends[STDIN_FILENO].fd);
 	return NULL;
 }
 
@@ -175,7 +175,7 @@ struct ht_error *ht_process_run(const char *const argv[], struct ht_span input,
 	memcpy(spawn.stdio, pipes.theirs, sizeof(spawn.stdio));
 	HT_TRY(ht_process_start(&process, &spawn));
 	for (int i = 0; i < STREAM_COUNT; i++)
-		close_end(&pipes.theirs[i]);
+		ht_close_if_open(&pipes.theirs[i]);
 	HT_TRY(exchange(pipes.ours, input, ret, &complaint));
 	HT_TRY(ht_process_wait(&process, &end));
 

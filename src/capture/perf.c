@@ -38,20 +38,13 @@ struct session {
 	int interrupted_by;
 };
 
-static void close_if_open(int *fd)
-{
-	if (*fd >= 0)
-		close(*fd);
-	*fd = -1;
-}
-
 static void session_deinit(struct session *session)
 {
 	ht_held_child_deinit(&session->command);
 	ht_process_deinit(&session->perf);
-	close_if_open(&session->echo);
-	close_if_open(&session->complaint);
-	close_if_open(&session->signals);
+	ht_close_if_open(&session->echo);
+	ht_close_if_open(&session->complaint);
+	ht_close_if_open(&session->signals);
 	sigprocmask(SIG_SETMASK, &session->old_mask, NULL);
 }
 
@@ -259,7 +252,7 @@ static struct ht_error *record(struct session *session, const struct ht_perf_req
 	else if (session->interrupted_by)
 		return ht_error_input("stopped before the recording began");
 
-	close_if_open(&session->echo);
+	ht_close_if_open(&session->echo);
 	HT_TRY(ht_process_wait(&session->perf, &end));
 	await_event(session, -1, 0);
 	ret->interrupted_by = session->interrupted_by;

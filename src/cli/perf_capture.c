@@ -8,7 +8,7 @@
 
 #include "heaptally/base/text.h"
 
-enum { FREQUENCY_HZ = 499, SIGNAL_EXIT_BASE = 128 };
+enum { FREQUENCY_HZ = 499 };
 
 static const struct ht_option option_freq = {
 	.name = "freq",
@@ -121,7 +121,7 @@ static struct ht_error *describe(struct ht_perf_capture *capture, struct ht_cont
 	HT_TRY(ht_buffer_check(&capture->ending));
 
 	if (outcome->interrupted_by)
-		context->exit_code = SIGNAL_EXIT_BASE + outcome->interrupted_by;
+		context->exit_code = HT_SIGNAL_STATUS_BASE + outcome->interrupted_by;
 	if (stopped || outcome->exit.status == 0)
 		return NULL;
 	context->exit_code = outcome->exit.status;
@@ -183,6 +183,11 @@ struct ht_error *ht_perf_capture_run(struct ht_perf_capture *capture, struct ht_
 	};
 	HT_TRY(ht_perf_record(&request, &capture->outcome));
 	HT_TRY(describe(capture, context));
+	if (capture->outcome.wall_seconds < request.delay_seconds)
+		return ht_error_input(
+			"%s ended after %.0f ms, before sampling began; lower --delay "
+			"or DELAY_MS",
+			args->child[0], capture->outcome.wall_seconds * 1000);
 	return read_recording(capture, context, ret);
 }
 

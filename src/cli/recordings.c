@@ -29,7 +29,7 @@ static const struct text_form {
 	{ 0 },
 };
 
-const struct ht_option ht_option_comm = {
+static const struct ht_option option_comm = {
 	.name = "comm",
 	.type = HT_OPTION_TEXT,
 	.value_name = "NAME,...",
@@ -37,7 +37,7 @@ const struct ht_option ht_option_comm = {
 	.repeats = true,
 };
 
-const struct ht_option ht_option_dso = {
+static const struct ht_option option_dso = {
 	.name = "dso",
 	.type = HT_OPTION_TEXT,
 	.value_name = "NAME,...",
@@ -85,7 +85,7 @@ static const struct ht_option option_kallsyms = {
 
 const struct ht_option_group ht_recording_options = {
 	"Recording",
-	HT_OPTIONS(&ht_option_comm, &ht_option_dso, &ht_option_event, &option_elf, &option_symfs,
+	HT_OPTIONS(&option_comm, &option_dso, &ht_option_event, &option_elf, &option_symfs,
 		   &option_buildid_dir, &option_kallsyms, &ht_option_debug_dir,
 		   &ht_option_debuginfod, &ht_option_symbolizer, &ht_option_prefix,
 		   &ht_option_source_root, &ht_option_prefix_map),
@@ -226,8 +226,8 @@ struct ht_error *ht_perf_input_open_as(struct ht_context *context, const char *p
 	if (!input)
 		return &ht_out_of_memory;
 
-	HT_TRY(add_patterns(&context->args, &ht_option_comm, &input->filter.comms));
-	HT_TRY(add_patterns(&context->args, &ht_option_dso, &input->filter.dsos));
+	HT_TRY(add_patterns(&context->args, &option_comm, &input->filter.comms));
+	HT_TRY(add_patterns(&context->args, &option_dso, &input->filter.dsos));
 	input->filter.event = ht_args_text(&context->args, &ht_option_event, NULL);
 
 	HT_TRY(ht_context_protect(context, path));

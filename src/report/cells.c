@@ -201,6 +201,21 @@ void ht_frame_add_name(struct ht_buffer *buffer, const struct ht_frame_walk *wal
 		ht_buffer_printf(buffer, "0x%" PRIx64, walk->location->address);
 }
 
+void ht_frame_add_aligned_name(struct ht_buffer *buffer, const struct ht_frame_walk *walk,
+			       const struct ht_alignment *alignment)
+{
+	ht_scoped(ht_buffer) name = { 0 };
+
+	if (!alignment || !walk->frame->function) {
+		ht_frame_add_name(buffer, walk);
+		return;
+	}
+	ht_owned(ht_error) *error =
+		alignment->rename(alignment->context, walk->frame->function, &name);
+	buffer->failed |= error != NULL;
+	ht_text_add(buffer, ht_buffer_text(&name));
+}
+
 void ht_frame_add_place(struct ht_buffer *buffer, const struct ht_frame *frame, unsigned components)
 {
 	if (!frame->file)

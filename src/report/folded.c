@@ -3,6 +3,7 @@
  * samples. A diff has two numbers, old and new, as difffolded.pl prints them.
  */
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
 #include "heaptally/report/cells.h"
@@ -16,6 +17,7 @@ struct line {
 struct lines {
 	HT_VECTOR_OF(struct line);
 	struct ht_intern stacks;
+	const struct ht_alignment *alignment;
 };
 
 static void lines_deinit(struct lines *lines)
@@ -24,7 +26,8 @@ static void lines_deinit(struct lines *lines)
 	ht_intern_deinit(&lines->stacks);
 }
 
-static void fold(struct ht_buffer *text, const struct ht_stacks *stacks, uint32_t id)
+static void fold(struct ht_buffer *text, const struct ht_stacks *stacks, uint32_t id,
+		 const struct ht_alignment *alignment)
 {
 	struct ht_stack stack = ht_stacks_get(stacks, id);
 
@@ -34,8 +37,8 @@ static void fold(struct ht_buffer *text, const struct ht_stacks *stacks, uint32_
 		for (size_t frame = location->frame_count; frame-- > 0;) {
 			ht_buffer_add_text(text, text->count ? ";" : "");
 			size_t start = text->count;
-			ht_frame_add_name(text, &(struct ht_frame_walk){
-							location, &location->frames[frame] });
+			struct ht_frame_walk walk = { location, &location->frames[frame] };
+			ht_frame_add_aligned_name(text, &walk, alignment);
 			// Rust's array types hold the separator.
 			for (; start < text->count; start++) {
 				if (text->items[start] == ';')
@@ -59,7 +62,7 @@ static struct ht_error *add_profile(struct lines *lines, const struct ht_profile
 	ht_vector_for_each(share, &profile->shares) {
 		uint32_t id = 0;
 		ht_buffer_clear(&text);
-		fold(&text, profile->stacks, share->stack);
+		fold(&text, profile->stacks, share->stack, lines->alignment);
 		HT_TRY(ht_buffer_check(&text));
 		HT_TRY(ht_intern_add(&lines->stacks, text.items, text.count, &id));
 		if (id >= lines->count)
@@ -71,6 +74,27 @@ static struct ht_error *add_profile(struct lines *lines, const struct ht_profile
 	return NULL;
 }
 
+static double seconds_per_value(const struct ht_profile *profile, double weight_seconds,
+				bool weights)
+{
+	return weights ? weight_seconds :
+			 weight_seconds * (double)profile->total.weight /
+				 (double)profile->total.count;
+}
+
+/** Two recordings may have been sampled at different rates: this makes an old value a new one. */
+static double old_scale(const struct ht_report *report, bool weights)
+{
+	const struct ht_alignment *alignment = report->alignment;
+
+	if (!alignment)
+		return 1;
+	double scale =
+		seconds_per_value(report->old_profile, alignment->old_weight_seconds, weights) /
+		seconds_per_value(report->profile, alignment->weight_seconds, weights);
+	return isfinite(scale) ? scale : 1;
+}
+
 static int compare_lines(const void *a, const void *b)
 {
 	return strcmp(((const struct line *)a)->stack, ((const struct line *)b)->stack);
@@ -79,7 +103,7 @@ static int compare_lines(const void *a, const void *b)
 struct ht_error *ht_write_folded(FILE *out, const struct ht_report *report,
 				 const struct ht_style *style)
 {
-	ht_scoped(lines) lines = { 0 };
+	ht_scoped(lines) lines = { .alignment = report->alignment };
 	bool weights = needs_weights(report->profile) || needs_weights(report->old_profile);
 
 	(void)style;
@@ -87,10 +111,11 @@ struct ht_error *ht_write_folded(FILE *out, const struct ht_report *report,
 		HT_TRY(add_profile(&lines, report->old_profile, 0, weights));
 	HT_TRY(add_profile(&lines, report->profile, 1, weights));
 	ht_vector_sort(&lines, compare_lines);
+	long double scale = old_scale(report, weights);
 	ht_vector_for_each(line, &lines) {
 		fputs(line->stack, out);
 		if (report->old_profile)
-			fprintf(out, " %" PRIu64, line->values[0]);
+			fprintf(out, " %.0Lf", scale * (long double)line->values[0]);
 		fprintf(out, " %" PRIu64 "\n", line->values[1]);
 	}
 	return NULL;

@@ -39,6 +39,7 @@ struct encoder {
 	struct ht_buffer text;
 	/** The text of `perf report` may give shares, but no numbers of samples. */
 	bool has_counts;
+	const struct ht_alignment *alignment;
 };
 
 static void encoder_deinit(struct encoder *encoder)
@@ -142,7 +143,8 @@ static uint64_t location_id(struct encoder *encoder, const struct ht_location *l
 	for (size_t i = 0; i < location->frame_count; i++) {
 		const struct ht_frame *frame = &location->frames[i];
 		ht_buffer_clear(&name);
-		ht_frame_add_name(&name, &(struct ht_frame_walk){ location, frame });
+		ht_frame_add_aligned_name(&name, &(struct ht_frame_walk){ location, frame },
+					  encoder->alignment);
 		add_number(&line, LINE_FUNCTION,
 			   function_id(encoder, ht_buffer_text(&name), frame->file));
 		add_number(&line, LINE_NUMBER, frame->line);
@@ -238,7 +240,7 @@ static bool has_counts(const struct ht_profile *profile)
 struct ht_error *ht_write_pprof(FILE *out, const struct ht_report *report,
 				const struct ht_style *style)
 {
-	ht_scoped(encoder) encoder = { 0 };
+	ht_scoped(encoder) encoder = { .alignment = report->alignment };
 
 	(void)style;
 	if (report->old_profile && report->old_profile->unit != report->profile->unit)

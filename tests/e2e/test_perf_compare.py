@@ -1,5 +1,6 @@
 """perf buckets, perf diff, and what perf run does before it needs a real perf."""
 
+import gzip
 import json
 
 from program import ProgramTest, warning_codes
@@ -103,6 +104,16 @@ class Buckets(ProgramTest):
         self.assertEqual(self.buckets_of(expected, rules), leaves)
         self.assertEqual(warning_codes(self.split({"f": 1}, "[a]\nfunction=g")), ["unused-rule"])
 
+    def test_a_rule_by_source_needs_sources(self):
+        report = self.split({"f": 1}, "[a]\nfunction = f\nsource = codec/*.c")
+        self.assertEqual(warning_codes(report), ["no-sources"])
+
+    def test_no_measured_time_is_not_zero_time(self):
+        self.layout("cpu-clock")
+        path = self.write("R.jsonl", '{"cell": "s", "arm": "old", "cpu": 0}')
+        arm = self.json("perf", "buckets", path)["arms"][0]
+        self.assertEqual((arm["cpu_seconds"], arm["buckets"]["alloc"]["seconds"]), (3, 1.5))
+
     def test_faulty_rules(self):
         for rules, words in [
             ("[a]\nfunctoin = f\n", ":2: unknown key"),
@@ -203,6 +214,14 @@ class Diff(ProgramTest):
             self.assertEqual(list(self.seconds(samples, samples, "--rename", rule)), [name])
         for rule in "plain", "(=x", r"a=\1":
             self.assert_fails(2, [rule], "perf", "diff", "old", "new", "--rename", rule)
+
+    def test_exports_follow_the_names_and_the_rate(self):
+        old = self.write("old", script({"f_v1;main": 3}))
+        new = self.write("new", script({"f.cold;main": 6}).replace("10000000", " 5000000"))
+        arguments = "perf", "diff", old, new, "--rename", "_v1="
+        self.assertEqual(self.heaptally(*arguments, "--format", "folded").stdout, "main;f 6 6\n")
+        self.heaptally(*arguments, "--format", "pprof", "-o", self.scratch / "out")
+        self.assertNotIn(b"f_v1", gzip.decompress((self.scratch / "out").read_bytes()))
 
     def test_children_count_a_sample_once(self):
         old, new = {"f.part.0;f;main": 4, "g;f;g;main": 1}, {"g;main": 2}

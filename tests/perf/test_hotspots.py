@@ -117,6 +117,9 @@ class Hotspots(SplitTest):
         self.assertIn("exit status 9", done.stderr)
         self.assert_fails(3, ["no-such-program"], "perf", "hotspots", "--", "no-such-program")
 
+    def test_a_delay_that_outlasts_the_command_is_named(self):
+        self.assert_fails(3, ["lower --delay"], "perf", "hotspots", "--delay", 3000, "--", "true")
+
     def test_ctrl_c_gives_a_report_and_leaves_no_child(self):
         # timeout leaves the process group, and its child ignores SIGTERM.
         stray = "timeout 90 sh -c 'trap \"\" TERM; echo started; exec sleep 90'"

@@ -11,6 +11,8 @@
 #include "heaptally/base/buffer.h"
 #include "heaptally/base/span.h"
 
+enum { HT_SIGNAL_STATUS_BASE = 128 };
+
 struct ht_spawn {
 	/** Ends with NULL. The program is looked up on PATH. */
 	const char *const *argv;
@@ -41,6 +43,9 @@ struct ht_error *ht_process_wait(struct ht_process *process, struct ht_exit *ret
 void ht_process_signal(const struct ht_process *process, int signal);
 /** Kills and collects a child that was not waited for. */
 void ht_process_deinit(struct ht_process *process);
+
+/** Closes a descriptor unless it is -1, and leaves it at -1. */
+void ht_close_if_open(int *fd);
 
 /**
  * Runs a tool to its end, feeding it @p input and adding what it prints to @p ret. Any end but

@@ -12,8 +12,6 @@ struct ht_elf;
 
 /** The filters, and where to find the recorded programs. */
 extern const struct ht_option_group ht_recording_options;
-extern const struct ht_option ht_option_comm;
-extern const struct ht_option ht_option_dso;
 extern const struct ht_option ht_option_event;
 
 /** What a command needs of an input beyond the function that holds each address. */

@@ -47,6 +47,9 @@ void ht_cell_add(struct ht_buffer *buffer, const struct ht_column *column,
 
 /** Adds the frame's function, or else its address. */
 void ht_frame_add_name(struct ht_buffer *buffer, const struct ht_frame_walk *walk);
+/** The same, under the name that a diff compares it by. @p alignment may be NULL. */
+void ht_frame_add_aligned_name(struct ht_buffer *buffer, const struct ht_frame_walk *walk,
+			       const struct ht_alignment *alignment);
 /** Adds "dir/file.c:12" with that many parts of the path; nothing if the file is unknown. */
 void ht_frame_add_place(struct ht_buffer *buffer, const struct ht_frame *frame,
 			unsigned components);
