@@ -73,7 +73,7 @@ static struct ht_error *sum_threads(const struct ht_profile *profile, struct thr
 		const char *name = profile->labels.items[share->label].name;
 		uint32_t id = 0;
 		HT_TRY(ht_intern_add(&ids, &name, sizeof(name), &id));
-		if (id == ret->count)
+		if (id >= ret->count)
 			HT_TRY(ht_vector_push(ret, (struct thread){ .name = name }));
 		ht_amount_add(&ret->items[id].amount, share->amount);
 	}

@@ -76,7 +76,8 @@ class Buckets(ProgramTest):
     def test_an_estimate_of_kfault_is_not_held_against_a_count(self):
         chains = {f"_raw_spin_lock in {KERNEL};asm_exc_page_fault in {KERNEL}": 50, "f": 50}
         line = "app 1 1.000000: 10000000 cpu-clock: {:16x} {}\n"
-        flat = line.format(2**64 - 2**30, f"_raw_spin_lock ({KERNEL})") + line.format(9, "f (/a)")
+        flat = line.format(0xFFFFFFFFC0000000, f"_raw_spin_lock ({KERNEL})")
+        flat += line.format(9, "f (/a)")
         arms = f"a={self.write('a', script(chains))}", f"b={self.write('b', flat * 50)}"
         kfault = self.json("perf", "buckets", *arms)["arms"][1]["buckets"]["kfault"]
         self.assertEqual((kfault["change_seconds"], kfault["significant"]), (-0.5, None))
