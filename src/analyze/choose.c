@@ -12,6 +12,12 @@ void ht_choice_deinit(struct ht_choice *choice)
 	ht_snapshot_deinit(&choice->snapshot);
 }
 
+/** Whether it is not whole, though nothing says that only a part was asked for. */
+static bool is_damaged(const struct ht_dump *dump)
+{
+	return !dump->whole && (dump->kind == HT_DUMP_USED || dump->kind == HT_DUMP_UNKNOWN);
+}
+
 /** How much of the heap a dump is likely to show; 0 if none of what is in use. */
 static int rank(const struct ht_dump *dump)
 {
@@ -21,7 +27,7 @@ static int rank(const struct ht_dump *dump)
 		return 4;
 	if (dump->total.count == 0)
 		return 1;
-	return dump->kind == HT_DUMP_USED || dump->kind == HT_DUMP_UNKNOWN ? 3 : 2;
+	return is_damaged(dump) ? 3 : 2;
 }
 
 static bool is_better(const struct ht_dump *later, const struct ht_dump *earlier)
@@ -48,8 +54,8 @@ struct ht_error *ht_choice_offer(void *choice, const struct ht_run *run,
 	return NULL;
 }
 
-struct ht_error *ht_dump_warn_unless_whole(const struct ht_run *run, size_t index,
-					   struct ht_warnings *warnings)
+static struct ht_error *warn_unless_whole(const struct ht_run *run, size_t index,
+					  struct ht_warnings *warnings)
 {
 	const struct ht_dump *dump = &run->dumps.items[index];
 
@@ -66,7 +72,7 @@ struct ht_error *ht_dumps_warn_of_left_out(const struct ht_run *run, struct ht_w
 
 	for (size_t i = 0; i < run->dumps.count; i++) {
 		const struct ht_dump *dump = &run->dumps.items[i];
-		if (dump->whole || (dump->kind != HT_DUMP_USED && dump->kind != HT_DUMP_UNKNOWN))
+		if (!is_damaged(dump))
 			continue;
 		if (count++ < NAMED_DAMAGED_DUMPS)
 			HT_TRY(ht_warn(warnings, "incomplete-dump",
@@ -93,12 +99,12 @@ struct ht_error *ht_dump_warn_of_lost_backtraces(const struct ht_run *run, size_
 		       dump->lost_backtraces, ht_plural(dump->lost_backtraces));
 }
 
-static struct ht_error *warn_of_passed_over(const struct ht_run *run, size_t chosen,
-					    struct ht_warnings *warnings)
+struct ht_error *ht_dump_warn_of_passed_over(const struct ht_run *run, size_t chosen,
+					     struct ht_warnings *warnings)
 {
 	for (size_t i = run->dumps.count - 1; i > chosen; i--) {
 		const struct ht_dump *dump = &run->dumps.items[i];
-		if (dump->kind == HT_DUMP_USED || dump->kind == HT_DUMP_UNKNOWN)
+		if (is_damaged(dump))
 			return ht_warn(warnings, "incomplete-dump",
 				       "%s:%" PRIu64
 				       ": dump %zu is used, not the later dump %zu: %s",
@@ -140,9 +146,9 @@ struct ht_error *ht_choice_finish(struct ht_choice *choice, const struct ht_run 
 				      dump->shortfall);
 	if (choice->snapshot.profile)
 		ht_run_name_tasks(run, index, choice->snapshot.profile);
-	HT_TRY(ht_dump_warn_unless_whole(run, index, warnings));
+	HT_TRY(warn_unless_whole(run, index, warnings));
 	HT_TRY(ht_dump_warn_of_lost_backtraces(run, index, warnings));
-	return choice->number ? NULL : warn_of_passed_over(run, index, warnings);
+	return choice->number ? NULL : ht_dump_warn_of_passed_over(run, index, warnings);
 }
 
 const struct ht_column ht_dump_columns[] = {

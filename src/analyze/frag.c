@@ -301,9 +301,7 @@ static struct ht_error *put_heap(struct ht_result *table, struct heap *heap)
 	const struct ht_run *run = heap->query->run;
 	const struct ht_dump *dump = heap->dump;
 
-	if (dump->heap_stat_count >= dump->table_count)
-		heap->sources.stat =
-			&run->heap_stats.items[dump->first_heap_stat + heap->sources.heap];
+	heap->sources.stat = ht_run_heap_stat(run, dump, heap->sources.heap);
 	struct ht_error *error = ht_free_space_find(&heap->sources, &heap->space);
 	if (error)
 		return ht_error_wrap(error, "%s:%" PRIu64, dump->place.file, dump->place.line);

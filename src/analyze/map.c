@@ -143,9 +143,8 @@ struct ht_error *ht_map_lay_out(const struct ht_map_query *query, struct ht_heap
 
 	size_t block_count = ret->spans.count;
 	for (size_t heap = 0; dump->whole && block_count && heap < dump->table_count; heap++) {
-		struct ht_free_space_query space = { query->free, query->used, (uint16_t)heap };
-		if (dump->heap_stat_count >= dump->table_count)
-			space.stat = &query->run->heap_stats.items[dump->first_heap_stat + heap];
+		struct ht_free_space_query space = { query->free, query->used, (uint16_t)heap,
+						     ht_run_heap_stat(query->run, dump, heap) };
 		HT_TRY(add_free_space(ret, block_count, &space));
 	}
 	ht_vector_sort(&ret->spans, compare_spans);

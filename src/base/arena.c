@@ -75,14 +75,3 @@ char *ht_arena_printf(struct ht_arena *arena, const char *format, ...)
 	va_end(arguments);
 	return text;
 }
-
-void ht_arena_adopt(struct ht_arena *arena, struct ht_arena *donor)
-{
-	struct ht_arena_chunk **end = &donor->chunks;
-	while (*end)
-		end = &(*end)->older;
-	*end = arena->chunks;
-	arena->chunks = donor->chunks;
-	arena->total_bytes += donor->total_bytes;
-	*donor = (struct ht_arena){ 0 };
-}

@@ -26,3 +26,8 @@ void ht_sort(void *items, size_t count, size_t item_size,
 	if (count > 1)
 		qsort(items, count, item_size, compare);
 }
+
+int ht_compare_uint64(const void *a, const void *b)
+{
+	return HT_COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
+}

@@ -44,6 +44,14 @@ size_t ht_run_count_events(const struct ht_run *run, enum ht_event_kind kind)
 	return count;
 }
 
+const struct ht_heap_stat *ht_run_heap_stat(const struct ht_run *run, const struct ht_dump *dump,
+					    size_t heap)
+{
+	if (dump->heap_stat_count < dump->table_count)
+		return NULL;
+	return &run->heap_stats.items[dump->first_heap_stat + heap];
+}
+
 /** How many listings lie between a task's and a dump; of two as near, the earlier is nearer. */
 static size_t distance(const struct ht_task *task, const struct ht_dump *dump)
 {

@@ -29,11 +29,6 @@ bool ht_image_is_adrift(const struct ht_loaded_image *image)
 	return image->elf->type == ET_DYN && !image->placed;
 }
 
-static int compare_addresses(const void *a, const void *b)
-{
-	return HT_COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
-}
-
 static void addresses_deinit(struct addresses *addresses)
 {
 	ht_vector_deinit(addresses);
@@ -111,7 +106,7 @@ static struct ht_error *elect(const struct ht_target *target, struct ht_elf *elf
 
 	for (size_t i = 0; i < voters; i++)
 		HT_TRY(cast_votes(target, elf, unwinder, strays->items[i], &votes));
-	ht_vector_sort(&votes, compare_addresses);
+	ht_vector_sort(&votes, ht_compare_uint64);
 
 	struct candidate best = most_voted(&votes, NULL, 0);
 	struct candidate rival = most_voted(&votes, &best, code_span(elf));

@@ -132,11 +132,6 @@ static int compare_marks(const void *left, const void *right)
 	return HT_COMPARE(a->address, b->address) ?: HT_COMPARE(b->state, a->state);
 }
 
-static int compare_addresses(const void *left, const void *right)
-{
-	return HT_COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
-}
-
 static enum ht_code_state marked_state(const struct ht_elf *elf, uint64_t address)
 {
 	const struct ht_code *code = ht_elf_find_code(elf, address);
@@ -206,7 +201,7 @@ struct ht_error *ht_elf_read_symbols(struct ht_elf *elf)
 	ht_vector_sort(&elf->symbols, ht_symbol_compare);
 	ht_vector_sort(&elf->labels, ht_symbol_compare);
 	ht_vector_sort(&elf->marks, compare_marks);
-	ht_vector_sort(&reader.objects, compare_addresses);
+	ht_vector_sort(&reader.objects, ht_compare_uint64);
 	return choose_symbols(&reader);
 }
 

@@ -38,9 +38,9 @@ struct ht_error *ht_dump_missing(const struct ht_run *run, uint64_t number);
 /** Warns `damaged-backtraces` if blocks of the dump lost theirs. */
 struct ht_error *ht_dump_warn_of_lost_backtraces(const struct ht_run *run, size_t index,
 						 struct ht_warnings *warnings);
-/** Warns `incomplete-dump`, with the place and the reason, unless the dump is whole. */
-struct ht_error *ht_dump_warn_unless_whole(const struct ht_run *run, size_t index,
-					   struct ht_warnings *warnings);
+/** Warns `incomplete-dump` if a damaged dump comes after the one that a report is about. */
+struct ht_error *ht_dump_warn_of_passed_over(const struct ht_run *run, size_t chosen,
+					     struct ht_warnings *warnings);
 /** Warns `incomplete-dump` of the damaged dumps, for a command that reads all whole ones. */
 struct ht_error *ht_dumps_warn_of_left_out(const struct ht_run *run, struct ht_warnings *warnings);
 

@@ -31,7 +31,4 @@ char *ht_arena_printf(struct ht_arena *arena, const char *format, ...) HT_PRINTF
 char *ht_arena_vprintf(struct ht_arena *arena, const char *format, va_list arguments)
 	HT_PRINTF(2, 0);
 
-/** Moves all that @p donor holds into @p arena, as when a worker's results outlive it. */
-void ht_arena_adopt(struct ht_arena *arena, struct ht_arena *donor);
-
 #endif

@@ -61,6 +61,9 @@ struct ht_error *ht_vector_grow(void *items_pointer, size_t *capacity, size_t wa
 void ht_sort(void *items, size_t count, size_t item_size,
 	     int (*compare)(const void *, const void *));
 
+/** Orders uint64_t items, for sorting and searching. */
+int ht_compare_uint64(const void *a, const void *b);
+
 /** A zeroed array from malloc. NULL means no memory, also when @p count is 0. */
 #define ht_new_array(type, count) ((type *)calloc(HT_MAX((size_t)(count), 1), sizeof(type)))
 

@@ -90,7 +90,6 @@ struct ht_dump {
 	/** From a trace, which has the requested sizes of only the blocks that it saw allocated. */
 	bool traced;
 	bool has_owners;
-	bool has_sequences;
 	bool has_addresses;
 	/** The hex digits that its frames were printed with, 8 or 16; 0 if they were not padded. */
 	unsigned frame_digits;
@@ -131,7 +130,7 @@ struct ht_task {
 };
 
 /** One output of `ps`. */
-struct ht_listing {
+struct ht_ps_listing {
 	struct ht_place place;
 	uint32_t boot;
 };
@@ -160,7 +159,7 @@ struct ht_run {
 	HT_VECTOR(struct ht_table) tables;
 	HT_VECTOR(struct ht_heap_stat) heap_stats;
 	HT_VECTOR(struct ht_task) tasks;
-	HT_VECTOR(struct ht_listing) listings;
+	HT_VECTOR(struct ht_ps_listing) listings;
 	HT_VECTOR(struct ht_event) events;
 	struct ht_arena arena;
 };
@@ -173,6 +172,10 @@ HT_DEFINE_OWNED(ht_run)
 const char *ht_dump_kind_name(enum ht_dump_kind kind);
 
 size_t ht_run_count_events(const struct ht_run *run, enum ht_event_kind kind);
+
+/** The row of `free` that goes with one table of @p dump, or NULL. */
+const struct ht_heap_stat *ht_run_heap_stat(const struct ht_run *run, const struct ht_dump *dump,
+					    size_t heap);
 
 /** The name of the task that had @p pid at a dump, from the nearest `ps` of its boot, or NULL. */
 const char *ht_run_task_name(const struct ht_run *run, size_t dump, int32_t pid);

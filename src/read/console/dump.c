@@ -120,7 +120,6 @@ static void sum_up(struct ht_open_dump *dump)
 	}
 	entry->lost_backtraces = dump->survey.lost_backtraces;
 	entry->corrupt_blocks = dump->survey.corrupt_blocks;
-	entry->has_sequences = ht_survey_has_sequences(&dump->survey);
 	entry->has_addresses = ht_survey_has_addresses(&dump->survey);
 	entry->task_pid = dump->survey.low_pid;
 }

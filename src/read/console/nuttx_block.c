@@ -67,11 +67,6 @@ bool ht_nuttx_seeks_backing(const struct ht_nuttx *nuttx, unsigned layout)
 	       (!nuttx->table.past_pools || nuttx->pool_addresses.count > 0);
 }
 
-static int compare_addresses(const void *a, const void *b)
-{
-	return HT_COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
-}
-
 /** Pool blocks come first, up to the heap's guard: which is lower and smaller than any. */
 static struct ht_error *collect_pool_block(struct ht_nuttx *nuttx, const struct ht_block *block)
 {
@@ -81,7 +76,7 @@ static struct ht_error *collect_pool_block(struct ht_nuttx *nuttx, const struct 
 
 	if (!first && lowest && smallest && block->pid == 0 && block->stack == HT_STACK_EMPTY) {
 		nuttx->table.past_pools = true;
-		ht_vector_sort(&nuttx->pool_addresses, compare_addresses);
+		ht_vector_sort(&nuttx->pool_addresses, ht_compare_uint64);
 		return NULL;
 	}
 	if (block->size_bytes > LARGEST_POOL_BLOCK_BYTES ||

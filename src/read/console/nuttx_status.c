@@ -100,7 +100,7 @@ static struct ht_error *read_ps_header(struct ht_nuttx *nuttx, const struct word
 	status->columns_after_mask = command - mask - 1;
 	status->stack_column = find_word(words, mask, "STACK") - mask;
 	return ht_vector_push(&ledger->run->listings,
-			      (struct ht_listing){ ledger->place, ledger->boot.number });
+			      (struct ht_ps_listing){ ledger->place, ledger->boot.number });
 }
 
 static struct ht_error *add_task(struct ht_nuttx *nuttx, struct ht_task task)
