@@ -266,23 +266,25 @@ static struct ht_error *put_figures(struct ht_result *table, struct heap *heap)
 	const struct ht_heap_stat *stat = heap->sources.stat;
 	bool by_stat =
 		space->doubt && stat && stat->free_bytes >= 0 && stat->largest_free_bytes >= 0;
-	bool known = by_stat || !space->doubt || space->runs.count;
+	bool exact = heap->dump->complete && (by_stat || !space->doubt);
+	bool known = exact || space->runs.count;
 	uint64_t free_bytes = by_stat ? (uint64_t)stat->free_bytes : space->free_bytes;
 	int64_t blocks =
 		by_stat ? stat->free_blocks : (int64_t)(space->runs.count + space->pooled.count);
 
 	heap->largest_bytes = by_stat ? (uint64_t)stat->largest_free_bytes : space->largest_bytes;
 	ht_put_text(table, heap->sources.free ? "free-table" : by_stat ? "free-command" : "gaps");
-	ht_put_bool(table, heap->dump->complete && (by_stat || !space->doubt));
+	ht_put_bool(table, exact);
 	ht_put_integer_if(table, known, (int64_t)free_bytes);
 	ht_put_integer_if(table, space->pooled.count, (int64_t)space->pooled.weight);
 	ht_put_integer_if(table, known && blocks >= 0, blocks);
 	ht_put_integer_if(table, known, (int64_t)heap->largest_bytes);
-	ht_put_real(table, space->doubt && !by_stat ? NAN :
-						      100 - ht_percent((double)heap->largest_bytes,
-								       (double)free_bytes));
+	ht_put_real(table,
+		    exact ? 100 - ht_percent((double)heap->largest_bytes, (double)free_bytes) :
+			    NAN);
 	if (!space->doubt) {
-		ht_put_unknown(table);
+		ht_put_text(table,
+			    exact ? NULL : "The free table is damaged, so more may be free.");
 		return NULL;
 	}
 	ht_put_textf(table,
@@ -311,8 +313,19 @@ static struct ht_error *put_heap(struct ht_result *table, struct heap *heap)
 	return put_pins(ht_put_child(table), heap);
 }
 
-static void put_sources(struct ht_result *report, const struct ht_run *run,
-			const struct ht_free_space_query *sources)
+/** The heap may have changed a great deal since the last free table. */
+static void add_later_dump(struct ht_buffer *text, const struct ht_frag *frag,
+			   const struct ht_free_space_query *sources)
+{
+	size_t last = frag->last_whole.snapshot.dump;
+
+	if (sources->free && frag->last_whole.held && last > sources->free->dump)
+		ht_buffer_printf(text, ". The log goes on: --dump %zu shows the heap at its end",
+				 last + 1);
+}
+
+static void put_sources(struct ht_result *report, const struct ht_frag *frag,
+			const struct ht_run *run, const struct ht_free_space_query *sources)
 {
 	const struct ht_snapshot *const both[] = { sources->free, sources->used };
 	const struct ht_snapshot *first = sources->free ? sources->free : sources->used;
@@ -327,6 +340,7 @@ static void put_sources(struct ht_result *report, const struct ht_run *run,
 		if (sources->free && sources->used)
 			ht_buffer_printf(&text, "; used blocks from dump %zu",
 					 sources->used->dump + 1);
+		add_later_dump(&text, frag, sources);
 		ht_buffer_add_text(&text, ". Fragmentation is the share of the free bytes that lie "
 					  "outside the largest free block.");
 	}
@@ -356,8 +370,10 @@ struct ht_error *ht_frag_report(const struct ht_frag *frag, const struct ht_frag
 			       "%s:%" PRIu64 ": the free table lacks rows or its footer, so %s",
 			       free->place.file, free->place.line,
 			       sources.free ? "more may be free" : "it is passed over"));
+	if (sources.used && !sources.free && !frag->number)
+		HT_TRY(ht_dump_warn_of_passed_over(run, sources.used->dump, query->warnings));
 	HT_TRY(ht_result_create(report_columns, &report));
-	put_sources(report, run, &sources);
+	put_sources(report, frag, run, &sources);
 	struct ht_result *failures = ht_put_child(report);
 	struct ht_result *heaps = ht_put_child(report);
 

@@ -112,6 +112,17 @@ static bool has_end_guards(const struct blocks *blocks)
 	       blocks->items[blocks->count - 1].flags & HT_BLOCK_GUARD;
 }
 
+static bool has_impossible_block(const struct blocks *blocks)
+{
+	ht_vector_for_each(block, blocks) {
+		if (block->flags & HT_BLOCK_CORRUPT ||
+		    (block > blocks->items &&
+		     end_of(block[-1].address, block[-1].size_bytes) > block->address))
+			return true;
+	}
+	return false;
+}
+
 /** Whether a pooled block lies below @p end. Steps past all that do. */
 static bool skip_pooled_below(const struct layout *layout, size_t *next, uint64_t end)
 {
@@ -151,6 +162,8 @@ static struct ht_error *runs_from_gaps(const struct layout *layout, const struct
 	if (layout->pooled.count)
 		space->doubt =
 			"a table of used blocks leaves out the blocks that pools are cut from";
+	else if (has_impossible_block(&layout->heap))
+		space->doubt = "some blocks overlap or have impossible values";
 	else if (!closed)
 		space->doubt = "no guard blocks mark where the heap's regions end";
 	return NULL;

@@ -1,10 +1,13 @@
 #include "heaptally/analyze/heap_diff.h"
 
+#include <inttypes.h>
+
 #include "heaptally/analyze/choose.h"
 #include "heaptally/analyze/match.h"
 #include "heaptally/analyze/site.h"
 #include "heaptally/analyze/tasks.h"
 #include "heaptally/base/number.h"
+#include "heaptally/base/text.h"
 
 /** What put_changes() fills. */
 #define CHANGE_COLUMNS                                                          \
@@ -73,14 +76,48 @@ static int64_t change_in_blocks(const struct ht_amount sides[HT_SIDE_COUNT])
 	return (int64_t)sides[HT_SIDE_NEW].count - (int64_t)sides[HT_SIDE_OLD].count;
 }
 
-static void put_changes(struct ht_result *table, const struct ht_tally_row *row)
+/** Whether the side's dump would list any block that the other one does, had it been there. */
+static bool covers_other(const struct ht_heap_diff_query *query, enum ht_side side)
 {
-	ht_put_integer(table, ht_tally_change(row));
-	ht_put_integer(table, change_in_blocks(row->sides));
-	ht_put_unsigned(table, row->sides[HT_SIDE_OLD].weight);
-	ht_put_unsigned(table, row->sides[HT_SIDE_NEW].weight);
-	ht_put_amount(table, row->sides[HT_SIDE_OLD]);
-	ht_put_amount(table, row->sides[HT_SIDE_NEW]);
+	const struct ht_dump *dump = dump_of(query, side);
+	const struct ht_dump *other = dump_of(query, !side);
+
+	if (dump->whole)
+		return true;
+	// A block drops out of the biggest ones without being freed.
+	if (!dump->complete || dump->kind != other->kind || dump->kind == HT_DUMP_BIGGEST ||
+	    dump->kind == HT_DUMP_UNKNOWN)
+		return false;
+	if (dump->command && other->command && ht_text_compare(dump->command, other->command) == 0)
+		return true;
+	return dump->kind == HT_DUMP_PID ? dump->task_pid == other->task_pid :
+					   dump->kind != HT_DUMP_SEQ;
+}
+
+static bool lacks_backtraces(const struct ht_heap_diff_query *query, enum ht_side side)
+{
+	return dump_of(query, side)->total.count && !dump_of(query, side)->blocks_with_backtrace &&
+	       dump_of(query, !side)->blocks_with_backtrace;
+}
+
+/** @p would_show tells, for each side, whether a row that it lacks is known to be empty there. */
+static void put_changes(struct ht_result *table, const struct ht_tally_row *row,
+			const bool would_show[HT_SIDE_COUNT])
+{
+	const bool known[] = { row->parts[HT_SIDE_OLD] || would_show[HT_SIDE_OLD],
+			       row->parts[HT_SIDE_NEW] || would_show[HT_SIDE_NEW] };
+	bool both = known[HT_SIDE_OLD] && known[HT_SIDE_NEW];
+
+	ht_put_integer_if(table, both, ht_tally_change(row));
+	ht_put_integer_if(table, both, change_in_blocks(row->sides));
+	for (enum ht_side side = 0; side < HT_SIDE_COUNT; side++)
+		ht_put_integer_if(table, known[side], (int64_t)row->sides[side].weight);
+	for (enum ht_side side = 0; side < HT_SIDE_COUNT; side++) {
+		if (known[side])
+			ht_put_amount(table, row->sides[side]);
+		else
+			ht_put_unknown(table);
+	}
 }
 
 /** Sorts the tally, leaves in it the rows to show, and says under the table what is left out. */
@@ -145,6 +182,8 @@ static struct ht_error *sum_tasks(const struct ht_heap_diff_query *query, struct
 
 static struct ht_error *put_tasks(struct ht_result *table, const struct ht_heap_diff_query *query)
 {
+	const bool would_show[] = { covers_other(query, HT_SIDE_OLD),
+				    covers_other(query, HT_SIDE_NEW) };
 	ht_scoped(ht_tally) tasks = { 0 };
 	ht_scoped(ht_buffer) text = { 0 };
 
@@ -154,7 +193,7 @@ static struct ht_error *put_tasks(struct ht_result *table, const struct ht_heap_
 	keep_shown(&tasks, table, query);
 	ht_vector_for_each(row, &tasks) {
 		struct ht_label shown = { 0 };
-		put_changes(table, row);
+		put_changes(table, row, would_show);
 		for (enum ht_side side = 0; side < HT_SIDE_COUNT; side++) {
 			struct ht_label task = { HT_PID_UNKNOWN };
 			if (row->parts[side]) {
@@ -218,6 +257,19 @@ static struct ht_error *warn_if_unrelated(const struct ht_heap_diff_query *query
 		shared, counts[HT_SIDE_OLD]);
 }
 
+static struct ht_error *warn_if_without_backtraces(const struct ht_heap_diff_query *query,
+						   enum ht_side side)
+{
+	struct ht_place place = dump_of(query, side)->place;
+
+	if (!lacks_backtraces(query, side))
+		return NULL;
+	return ht_warn(query->warnings, "no-backtraces",
+		       "%s:%" PRIu64
+		       ": the %s dump has no backtraces, so stacks cannot be compared",
+		       place.file, place.line, side == HT_SIDE_OLD ? "old" : "new");
+}
+
 static enum ht_side shown_side(const struct ht_tally_row *row)
 {
 	return row->parts[HT_SIDE_NEW] ? HT_SIDE_NEW : HT_SIDE_OLD;
@@ -226,7 +278,12 @@ static enum ht_side shown_side(const struct ht_tally_row *row)
 static struct ht_error *put_stacks(struct ht_result *table, const struct ht_heap_diff_query *query)
 {
 	ht_scoped(ht_tally) rows = { 0 };
+	bool would_show[HT_SIDE_COUNT];
 
+	for (enum ht_side side = 0; side < HT_SIDE_COUNT; side++) {
+		would_show[side] = covers_other(query, side) && !lacks_backtraces(query, side);
+		HT_TRY(warn_if_without_backtraces(query, side));
+	}
 	HT_TRY(sum_stacks(query, &rows));
 	HT_TRY(warn_if_unrelated(query, &rows));
 	keep_shown(&rows, table, query);
@@ -241,7 +298,7 @@ static struct ht_error *put_stacks(struct ht_result *table, const struct ht_heap
 		uint32_t stack = row->examples[side];
 		struct ht_site site = ht_site_find(stacks, query->sides[side].wrappers, stack);
 
-		put_changes(table, row);
+		put_changes(table, row, would_show);
 		ht_put_text(table, site.function);
 		if (stack == HT_STACK_EMPTY)
 			ht_put_text(table, "(no backtrace)");
@@ -252,12 +309,20 @@ static struct ht_error *put_stacks(struct ht_result *table, const struct ht_heap
 	return NULL;
 }
 
-static void put_headline(struct ht_result *report, const struct ht_amount totals[HT_SIDE_COUNT])
+static void put_headline(struct ht_result *report, bool comparable,
+			 const struct ht_amount totals[HT_SIDE_COUNT])
 {
 	int64_t old_bytes = (int64_t)totals[HT_SIDE_OLD].weight;
 	int64_t new_bytes = (int64_t)totals[HT_SIDE_NEW].weight;
 	int64_t blocks = change_in_blocks(totals);
 
+	if (!comparable) {
+		ht_put_textf(report,
+			     "The change is unknown: the dumps list %s and %s bytes, but not the "
+			     "same part of the heap. Any change below may be blocks left out.",
+			     ht_grouped(old_bytes).text, ht_grouped(new_bytes).text);
+		return;
+	}
 	ht_put_textf(report, "%s%s bytes and %s%s block%s: from %s to %s bytes",
 		     new_bytes >= old_bytes ? "+" : "", ht_grouped(new_bytes - old_bytes).text,
 		     blocks >= 0 ? "+" : "", ht_grouped(blocks).text,
@@ -272,7 +337,8 @@ struct ht_error *ht_heap_diff(const struct ht_heap_diff_query *query, struct ht_
 	ht_owned(ht_result) *report = NULL;
 
 	HT_TRY(ht_result_create(report_columns, &report));
-	put_headline(report, totals);
+	put_headline(report, covers_other(query, HT_SIDE_OLD) && covers_other(query, HT_SIDE_NEW),
+		     totals);
 	for (enum ht_side side = 0; side < HT_SIDE_COUNT; side++) {
 		ht_put_dump_sentence(report, query->sides[side].run,
 				     query->sides[side].snapshot->dump);

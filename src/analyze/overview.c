@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "heaptally/analyze/tasks.h"
+#include "heaptally/base/number.h"
 
 static const struct ht_column task_columns[] = {
 	{ "pid", NULL, HT_TYPE_ID },
@@ -25,7 +26,8 @@ static void put_remark(struct ht_result *chart, const struct ht_run *run,
 
 	if (timeline->point_count < timeline->whole_dumps)
 		ht_buffer_printf(&text, "%zu of the ", timeline->point_count);
-	ht_buffer_printf(&text, "%zu whole dumps", timeline->whole_dumps);
+	ht_buffer_printf(&text, "%zu whole dump%s", timeline->whole_dumps,
+			 ht_plural(timeline->whole_dumps));
 	if (run->dumps.count && run->dumps.items[run->dumps.count - 1].boot > 0)
 		ht_buffer_printf(&text, " of boot %" PRIu32, timeline->boot + 1);
 	ht_put_buffer(chart, &text);

@@ -1,5 +1,7 @@
 #include "heaptally/cli/context.h"
 
+#include <libgen.h>
+#include <limits.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -77,12 +79,32 @@ static struct ht_error *protect_argument(const struct ht_context *context, const
 	return ht_context_protect(context, text);
 }
 
+static bool find_folder(const char *path, struct stat *ret)
+{
+	char folder[PATH_MAX];
+
+	snprintf(folder, sizeof(folder), "%s", path);
+	return stat(dirname(folder), ret) == 0;
+}
+
+/** Neither file need exist yet. */
+static bool is_same_output(const char *a, const char *b)
+{
+	struct stat folders[2];
+
+	if (strcmp(a, b) == 0 || is_same_file(a, b))
+		return true;
+	return strcmp(ht_path_tail(a, 1), ht_path_tail(b, 1)) == 0 && find_folder(a, &folders[0]) &&
+	       find_folder(b, &folders[1]) && folders[0].st_dev == folders[1].st_dev &&
+	       folders[0].st_ino == folders[1].st_ino;
+}
+
 static struct ht_error *check_distinct(const struct ht_args *args, const struct ht_argument *output)
 {
 	for (const struct ht_argument *other = args->given.items; other < output; other++) {
 		if (other->option->type == HT_OPTION_OUTPUT_FILE &&
 		    strcmp(other->text, "/dev/null") != 0 &&
-		    (!strcmp(other->text, output->text) || is_same_file(other->text, output->text)))
+		    is_same_output(other->text, output->text))
 			return ht_error_usage("--%s and --%s both name %s", other->option->name,
 					      output->option->name, output->text);
 	}

@@ -26,6 +26,7 @@ struct session {
 	sigset_t found_mask;
 
 	bool ended;
+	bool child_exited;
 	bool silent;
 	bool told_of_no_dump;
 	bool told_why_unreachable;
@@ -158,7 +159,7 @@ static struct ht_error *take_in(struct session *session, struct ht_span bytes, d
 	return follow_run(session, now);
 }
 
-static struct ht_error *handle_loss(struct session *session, double now)
+static void handle_loss(struct session *session, double now)
 {
 	const struct ht_link *link = session->watch->link;
 	struct ht_watch_view *view = session->watch->view;
@@ -171,15 +172,21 @@ static struct ht_error *handle_loss(struct session *session, double now)
 		ht_watch_view_note(view, "%s closed the connection; trying to reconnect",
 				   link->name);
 	} else {
-		session->ended = true;
-		if (link->child_exit.status != 0 && session->run->dumps.count == 0)
-			return ht_error_input(
-				"%s exited with status %d before any heap dump: %.*s", link->name,
-				link->child_exit.status,
-				HT_SPAN_ARGS(ht_span_trim(ht_span_of(session->last_words))));
-		ht_watch_view_note(view, "%s exited with status %d", link->name,
-				   link->child_exit.status);
+		session->ended = session->child_exited = true;
 	}
+}
+
+/** Comes after the reader has finished, since the child's last lines may be a dump. */
+static struct ht_error *tell_of_exit(const struct session *session)
+{
+	const struct ht_link *link = session->watch->link;
+
+	if (link->child_exit.status != 0 && session->run->dumps.count == 0)
+		return ht_error_input("%s exited with status %d before any heap dump: %.*s",
+				      link->name, link->child_exit.status,
+				      HT_SPAN_ARGS(ht_span_trim(ht_span_of(session->last_words))));
+	ht_watch_view_note(session->watch->view, "%s exited with status %d", link->name,
+			   link->child_exit.status);
 	return NULL;
 }
 
@@ -191,7 +198,9 @@ static struct ht_error *receive(struct session *session)
 
 	if (size > 0)
 		return take_in(session, (struct ht_span){ bytes, size }, ht_clock_seconds());
-	return link->connected ? NULL : handle_loss(session, ht_clock_seconds());
+	if (!link->connected)
+		handle_loss(session, ht_clock_seconds());
+	return NULL;
 }
 
 static void reconnect(struct session *session)
@@ -344,6 +353,8 @@ struct ht_error *ht_watch_run(const struct ht_watch *watch, struct ht_error **re
 	ht_link_deinit(watch->link);
 	HT_TRY(ht_console_finish(watch->console));
 	HT_TRY(ht_watch_view_update(watch->view));
+	if (session.child_exited)
+		HT_TRY(tell_of_exit(&session));
 	if (session.run->dumps.count > 0) {
 		*ret_cause = ht_take(cause);
 		return NULL;

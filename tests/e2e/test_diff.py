@@ -58,6 +58,37 @@ class DiffTest(ProgramTest):
             [("b", 4, 9, 60), ("a", 3, 4, 0)],
         )
 
+    def changes(self, old, new):
+        report = self.json("diff", self.write("old", old), self.write("new", new))
+        rows = {row["frames"][0]["address"]: row for row in report["stacks"] if row["frames"]}
+        return report, {address: row["change_bytes"] for address, row in rows.items()}
+
+    def test_what_a_partial_or_damaged_dump_lacks_is_unknown(self):
+        blocks = packed([(3, 64, 0x10), (4, 100, 0x20)])
+        whole = used_dump(blocks)
+        cut = "".join(whole.splitlines(True)[:-3])
+        for part in used_dump(blocks[:1], "memdump 3", "Memdump task a"), cut:
+            report, changes = self.changes(whole, part)
+            self.assertEqual(changes, {"0x10": 0, "0x20": None})
+            self.assertEqual([row["new"] for row in report["pids"] if row["old_pid"] == 4], [None])
+            text = self.heaptally("diff", self.scratch / "old", self.scratch / "new").stdout
+            self.assertTrue(text.startswith("The change is unknown"), text)
+
+    def test_dumps_of_one_task_compare_only_with_that_task(self):
+        def of_task(pid, frame):
+            return used_dump(packed([(pid, 64, frame)]), f"memdump {pid}", "Memdump task a")
+
+        _, changes = self.changes(of_task(3, 0x10), of_task(3, 0x20))
+        self.assertEqual(changes, {"0x10": -64, "0x20": 64})
+        _, changes = self.changes(of_task(3, 0x10), of_task(4, 0x20))
+        self.assertEqual(changes, {"0x10": None, "0x20": None})
+
+    def test_stacks_are_unknown_in_a_dump_without_backtraces(self):
+        old, new = used_dump(packed([(3, 64)])), used_dump(packed([(3, 64, 0x10)]))
+        report, changes = self.changes(old, new)
+        self.assertEqual((changes, warning_codes(report)), ({"0x10": None}, ["no-backtraces"]))
+        self.assertEqual(report["pids"][0]["change_bytes"], 0)
+
     def test_folded_has_an_old_and_a_new_column(self):
         text = self.heaptally("diff", LOG, "-e", ELF, "--format", "folded").stdout
         self.assertIn(";packet_encode;xmalloc;malloc;mm_malloc 248 1984\n", text)

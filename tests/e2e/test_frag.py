@@ -65,6 +65,25 @@ class FragTest(ProgramTest):
         self.assertEqual(warning_codes(report), ["incomplete-dump"])
         self.assertEqual(report["heaps"][0]["free_bytes"], 3200)
 
+    def test_a_cut_free_table_gives_lower_bounds_or_nothing(self):
+        for lines, free_bytes in (3, None), (4, 1000):
+            (heap,) = self.frag("".join(free_dump(RUNS).splitlines(True)[:lines]))["heaps"]
+            self.assertEqual((heap["free_bytes"], heap["largest_free"]), (free_bytes, free_bytes))
+            self.assertEqual((heap["exact"], heap["fragmentation_percent"]), (False, None))
+        self.assertEqual(self.frag(free_dump([]))["heaps"][0]["free_bytes"], 0)
+
+    def test_the_gaps_of_overlapping_blocks_are_estimates(self):
+        report = self.frag(used_dump([SPLIT[0], (3, 400000, SPLIT[1][2]), *SPLIT[2:]]))
+        self.assertIn("free-space-estimated", warning_codes(report))
+        self.assertFalse(report["heaps"][0]["exact"])
+
+    def test_later_dumps_are_not_passed_over_in_silence(self):
+        whole = used_dump(SPLIT)
+        cut = "".join(whole.splitlines(True)[:-4])
+        self.assertEqual(warning_codes(self.frag(whole + cut)), ["incomplete-dump"])
+        log = self.write("a.log", whole + free_dump(RUNS) + whole * 2)
+        self.assertIn("--dump 4 shows", " ".join(self.heaptally("frag", log).stdout.split()))
+
     def test_each_cause_of_a_failed_allocation(self):
         for request, cause in (3000, "fragmented"), (4000, "exhausted"), (20000, "too-large"):
             (found,) = self.frag(failure(request) + used_dump(SPLIT))["failures"]

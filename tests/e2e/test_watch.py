@@ -178,6 +178,9 @@ class SerialTest(WatchTest):
         self.assert_fails(2, ["115201", "115200"], "watch", port, "--baud", 115201)
         self.assert_fails(2, ["--listen"], "watch", port, "--listen", "--send", "ps")
         self.assert_fails(2, ["usage"], "watch")
+        self.assert_fails(2, ["--log needs a file"], "watch", port, "--log", "-")
+        both = "--log", self.scratch / "new", "-o", f"{self.scratch}/./new"
+        self.assert_fails(2, ["both name"], "watch", port, *both)
 
 
 class ViewTest(WatchTest):
@@ -258,6 +261,12 @@ class ChildTest(WatchTest):
         self.assert_planted(self.finish(), "bus_probe")
         self.assertEqual(self.log.read_bytes(), (DEMO / "cortex-m.log").read_bytes())
         self.assertIn(b"cat exited with status 0", self.progress)
+
+    def test_a_dump_just_before_the_child_fails_counts(self):
+        dump = self.write("dump", recorded_answers(b"memdump")[0])
+        self.start("--listen", "--", "sh", "-c", 'cat "$0"; exit 9', dump)
+        self.finish()
+        self.assertIn(b"sh exited with status 9\n", self.progress)
 
     def test_a_stubborn_child_is_ended(self):
         dump = self.write("dump", recorded_answers(b"memdump")[0] + PROMPT)

@@ -171,6 +171,8 @@ static struct ht_error *watch_console(struct ht_watch_view *view, struct ht_cons
 		.timeout_seconds = timeout > 0 ? timeout : INFINITY,
 	};
 
+	if (watch.log_path && strcmp(watch.log_path, "-") == 0)
+		return ht_error_usage("--log needs a file: standard output is for the report");
 	HT_TRY(plan_dialogue(args, &script, &dialogue));
 	HT_TRY(choose_link(view->context, &link));
 	HT_TRY(try_output(args));
