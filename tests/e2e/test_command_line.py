@@ -1,5 +1,6 @@
 """What holds for every command: help, bad input, and output that is whole or not there."""
 
+import json
 import os
 import pty
 import random
@@ -7,6 +8,7 @@ import re
 import resource
 import shlex
 import subprocess
+import time
 
 from program import DEMO, HEAPTALLY, ProgramTest
 from tiny_log import packed, ps, used_dump
@@ -63,6 +65,22 @@ class CommandLineTest(ProgramTest):
         for name, start in ("a.json", "{"), ("a.CSV", "pid,"), ("a.md", "# "), ("a.out", "20,168"):
             self.heaptally("heap", LOG, "-o", self.scratch / name)
             self.assertTrue((self.scratch / name).read_text().startswith(start), name)
+
+    def test_a_signal_leaves_no_half_written_file(self):
+        log = self.write("a.log", used_dump(packed([(3, 64, 16 + i) for i in range(30000)])))
+        path = self.scratch / "a.json"
+        with subprocess.Popen([HEAPTALLY, "heap", log, "-o", path]) as process:
+            while process.poll() is None and not self.has_begun(path):
+                time.sleep(0.001)
+            process.terminate()
+        self.assertEqual(sorted(self.scratch.iterdir()), [path, log])
+        self.assertEqual(json.loads(path.read_text())["total"]["blocks"], 30000)
+
+    def has_begun(self, path):
+        try:
+            return any(draft.stat().st_size for draft in self.scratch.glob(f"{path.name}*"))
+        except FileNotFoundError:
+            return True
 
     def test_an_input_is_never_overwritten(self):
         log, elf = self.write("a.log", LOG.read_bytes()), self.write("a.elf", ELF.read_bytes())

@@ -216,7 +216,7 @@ const struct ht_command ht_command_watch = {
 		{ "the simulator, with a workload started first",
 		  "watch -e nuttx --setup 'myapp &' --every 2 --count 10 -- ./nuttx" },
 		{ "with 'free' too, to learn how long the heap will last",
-		  "watch tcp:localhost:4444 -e nuttx --send ps --send free --send memdump" },
+		  "watch tcp:board:23 -e nuttx --send ps --send free --send memdump" },
 	},
 	.options = HT_OPTIONS(&option_baud, &option_every, &option_count, &option_timeout,
 			      &option_send, &option_setup, &option_listen, &option_line_end,
