@@ -4,9 +4,9 @@
 
 #include "heaptally/analyze/site.h"
 
-/** A share, and the key of the group that it goes to. */
+/** A share, and the group that it goes to. Keys are numbered densely, as stacks are. */
 struct member {
-	uint64_t key;
+	size_t key;
 	struct ht_share share;
 };
 
@@ -26,14 +26,38 @@ static int compare_amounts(struct ht_amount a, struct ht_amount b)
 	return order ? order : HT_COMPARE(b.count, a.count);
 }
 
-static int compare_members(const void *left, const void *right)
+static size_t digit_of(const struct member *member, bool by_key)
 {
-	const struct member *a = left;
-	const struct member *b = right;
+	return by_key ? member->key : member->share.stack;
+}
 
-	if (a->key != b->key)
-		return HT_COMPARE(a->key, b->key);
-	return HT_COMPARE(a->share.stack, b->share.stack);
+/** A stable counting sort: qsort() would cost as much as a fifth of reading the log. */
+static struct ht_error *sort_members(struct members *members, bool by_key)
+{
+	size_t largest = 0;
+	bool in_order = true;
+
+	ht_vector_for_each(member, members) {
+		in_order &= digit_of(member, by_key) >= largest;
+		largest = HT_MAX(largest, digit_of(member, by_key));
+	}
+	if (in_order)
+		return NULL;
+
+	ht_cleanup_free size_t *starts = ht_new_array(size_t, largest + 2);
+	ht_cleanup_free struct member *sorted = ht_new_array(struct member, members->count);
+	if (!starts || !sorted)
+		return &ht_out_of_memory;
+	ht_vector_for_each(member, members)
+		starts[digit_of(member, by_key) + 1]++;
+	for (size_t digit = 1; digit <= largest; digit++)
+		starts[digit] += starts[digit - 1];
+	ht_vector_for_each(member, members)
+		sorted[starts[digit_of(member, by_key)]++] = *member;
+	free(members->items);
+	members->items = ht_take(sorted);
+	members->capacity = members->count;
+	return NULL;
 }
 
 static int compare_tasks(const void *left, const void *right, void *context)
@@ -62,7 +86,7 @@ static int compare_groups(const void *left, const void *right, void *context)
 static struct ht_group sum_stacks(const struct ht_stacks *stacks, const struct member *first,
 				  const struct member *end)
 {
-	struct ht_group group = { .size_bytes = first->key };
+	struct ht_group group = { 0 };
 	uint64_t largest = 0;
 
 	while (first < end) {
@@ -109,7 +133,8 @@ static struct ht_error *gather(const struct ht_profile *profile, struct members 
 	if (!places || !tasks)
 		return &ht_out_of_memory;
 
-	ht_vector_sort(members, compare_members);
+	HT_TRY(sort_members(members, false));
+	HT_TRY(sort_members(members, true));
 	for (size_t first = 0, end = 0; first < members->count; first = end) {
 		while (end < members->count && members->items[end].key == members->items[first].key)
 			end++;
@@ -118,7 +143,6 @@ static struct ht_error *gather(const struct ht_profile *profile, struct members 
 		group.tasks = tasks;
 		group.task_count =
 			sum_tasks(&members->items[first], &members->items[end], places, tasks);
-		qsort_r(tasks, group.task_count, sizeof(*tasks), compare_tasks, (void *)profile);
 		tasks += group.task_count;
 		HT_TRY(ht_vector_push(ret, group));
 	}
@@ -128,17 +152,24 @@ static struct ht_error *gather(const struct ht_profile *profile, struct members 
 	return NULL;
 }
 
+void ht_group_sort_tasks(const struct ht_profile *profile, struct ht_group *group)
+{
+	qsort_r(group->tasks, group->task_count, sizeof(*group->tasks), compare_tasks,
+		(void *)profile);
+}
+
 struct ht_error *ht_group_profile(const struct ht_profile *profile,
 				  const struct ht_patterns *wrappers, enum ht_grouping by,
 				  struct ht_groups *ret)
 {
-	// Keys up to 32 bits are stacks; those above are names.
-	const uint64_t first_name = UINT64_C(1) << 32;
+	// The keys for names follow those for stacks.
+	const size_t first_name = ht_stacks_count(profile->stacks);
 	ht_scoped(ht_intern) names = { 0 };
 	ht_cleanup_free struct members members = { 0 };
 
 	if (by != HT_BY_STACK)
 		HT_TRY(ht_profile_name_all(profile));
+	HT_TRY(ht_vector_reserve(&members, profile->shares.count));
 	ht_vector_for_each(share, &profile->shares) {
 		struct member member = { share->stack, *share };
 		struct ht_site site = { 0 };
@@ -160,6 +191,7 @@ struct ht_error *ht_group_sizes(const struct ht_snapshot *snapshot,
 				const struct ht_profile *profile, struct ht_groups *ret)
 {
 	ht_scoped(ht_intern) labels = { 0 };
+	ht_scoped(ht_intern) sizes = { 0 };
 	ht_cleanup_free struct members members = { 0 };
 	uint32_t label = 0;
 
@@ -169,7 +201,9 @@ struct ht_error *ht_group_sizes(const struct ht_snapshot *snapshot,
 		if (!ht_intern_find(&labels, &block->pid, sizeof(block->pid), &label))
 			continue;
 		struct ht_share share = { block->stack, label, { 1, block->size_bytes } };
-		HT_TRY(ht_vector_push(&members, (struct member){ block->size_bytes, share }));
+		uint32_t key = 0;
+		HT_TRY(ht_intern_add(&sizes, &block->size_bytes, sizeof(block->size_bytes), &key));
+		HT_TRY(ht_vector_push(&members, (struct member){ key, share }));
 	}
 	return gather(profile, &members, ret);
 }

@@ -215,7 +215,8 @@ static void put_key(struct ht_result *table, enum ht_grouping by, const struct h
 
 	ht_put_text(table, by == HT_BY_SITE || one_stack ? site->function : NULL);
 	ht_put_text(table, by != HT_BY_SIZE || one_stack ? site->file : NULL);
-	ht_put_integer_if(table, by == HT_BY_SIZE, (int64_t)group->size_bytes);
+	ht_put_integer_if(table, by == HT_BY_SIZE,
+			  (int64_t)(group->amount.weight / group->amount.count));
 }
 
 /** Puts the same for people. Gives whether that says enough without the frames. */
@@ -273,8 +274,10 @@ static struct ht_error *put_groups(struct ht_result *report, const struct ht_hea
 		       ht_group_sizes(query->snapshot, profile, &groups) :
 		       ht_group_profile(profile, query->wrappers, query->by, &groups));
 	size_t shown = HT_MIN(groups.count, query->top);
-	for (size_t i = 0; i < shown; i++)
+	for (size_t i = 0; i < shown; i++) {
+		ht_group_sort_tasks(profile, &groups.items[i]);
 		HT_TRY(ht_stacks_want(profile->stacks, groups.items[i].stack));
+	}
 	HT_TRY(ht_stacks_name(profile->stacks));
 
 	for (size_t i = 0; i < shown; i++)

@@ -16,10 +16,8 @@ struct ht_group {
 	/** Its largest backtrace, and how many it has. */
 	uint32_t stack;
 	size_t stack_count;
-	/** Of each block, when grouped by size. */
-	uint64_t size_bytes;
-	/** Largest first. Their stacks mean nothing. */
-	const struct ht_share *tasks;
+	/** In no order until ht_group_sort_tasks(). Their stacks mean nothing. */
+	struct ht_share *tasks;
 	size_t task_count;
 };
 
@@ -43,5 +41,8 @@ struct ht_error *ht_group_sizes(const struct ht_snapshot *snapshot,
 				const struct ht_profile *profile, struct ht_groups *ret);
 /** A group for each label, which is that of its one task. */
 struct ht_error *ht_group_tasks(const struct ht_profile *profile, struct ht_groups *ret);
+
+/** Puts the largest task first: for the few groups that are shown. */
+void ht_group_sort_tasks(const struct ht_profile *profile, struct ht_group *group);
 
 #endif
