@@ -112,12 +112,11 @@ static bool has_end_guards(const struct blocks *blocks)
 	       blocks->items[blocks->count - 1].flags & HT_BLOCK_GUARD;
 }
 
-static bool has_impossible_block(const struct blocks *blocks)
+static bool has_overlap(const struct blocks *blocks)
 {
-	ht_vector_for_each(block, blocks) {
-		if (block->flags & HT_BLOCK_CORRUPT ||
-		    (block > blocks->items &&
-		     end_of(block[-1].address, block[-1].size_bytes) > block->address))
+	for (size_t i = 0; i + 1 < blocks->count; i++) {
+		const struct ht_block *block = &blocks->items[i];
+		if (end_of(block->address, block->size_bytes) > block[1].address)
 			return true;
 	}
 	return false;
@@ -162,8 +161,8 @@ static struct ht_error *runs_from_gaps(const struct layout *layout, const struct
 	if (layout->pooled.count)
 		space->doubt =
 			"a table of used blocks leaves out the blocks that pools are cut from";
-	else if (has_impossible_block(&layout->heap))
-		space->doubt = "some blocks overlap or have impossible values";
+	else if (has_overlap(&layout->heap))
+		space->doubt = "some blocks overlap, so a size or an address is wrong";
 	else if (!closed)
 		space->doubt = "no guard blocks mark where the heap's regions end";
 	return NULL;

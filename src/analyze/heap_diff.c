@@ -94,6 +94,11 @@ static bool covers_other(const struct ht_heap_diff_query *query, enum ht_side si
 					   dump->kind != HT_DUMP_SEQ;
 }
 
+bool ht_heap_diff_is_comparable(const struct ht_heap_diff_query *query)
+{
+	return covers_other(query, HT_SIDE_OLD) && covers_other(query, HT_SIDE_NEW);
+}
+
 static bool lacks_backtraces(const struct ht_heap_diff_query *query, enum ht_side side)
 {
 	return dump_of(query, side)->total.count && !dump_of(query, side)->blocks_with_backtrace &&
@@ -337,8 +342,7 @@ struct ht_error *ht_heap_diff(const struct ht_heap_diff_query *query, struct ht_
 	ht_owned(ht_result) *report = NULL;
 
 	HT_TRY(ht_result_create(report_columns, &report));
-	put_headline(report, covers_other(query, HT_SIDE_OLD) && covers_other(query, HT_SIDE_NEW),
-		     totals);
+	put_headline(report, ht_heap_diff_is_comparable(query), totals);
 	for (enum ht_side side = 0; side < HT_SIDE_COUNT; side++) {
 		ht_put_dump_sentence(report, query->sides[side].run,
 				     query->sides[side].snapshot->dump);

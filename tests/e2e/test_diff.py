@@ -74,6 +74,14 @@ class DiffTest(ProgramTest):
             text = self.heaptally("diff", self.scratch / "old", self.scratch / "new").stdout
             self.assertTrue(text.startswith("The change is unknown"), text)
 
+    def test_a_page_draws_no_change_that_is_unknown(self):
+        blocks = packed([(3, 64, 0x10), (4, 100, 0x20)])
+        whole = self.write("whole", used_dump(blocks))
+        part = self.write("part", used_dump(blocks[:1], "memdump 3", "Memdump task a"))
+        for old, drawn in (whole, True), (part, False):
+            page = self.heaptally("diff", old, whole, "--format", "html").stdout
+            self.assertEqual('"shares":' in page, drawn)
+
     def test_dumps_of_one_task_compare_only_with_that_task(self):
         def of_task(pid, frame):
             return used_dump(packed([(pid, 64, frame)]), f"memdump {pid}", "Memdump task a")

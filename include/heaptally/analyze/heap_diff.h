@@ -25,6 +25,9 @@ struct ht_heap_diff_query {
 	bool lists_unchanged;
 };
 
+/** Whether both dumps list the same part of the heap, so that their totals can be compared. */
+bool ht_heap_diff_is_comparable(const struct ht_heap_diff_query *query);
+
 struct ht_error *ht_heap_diff(const struct ht_heap_diff_query *query, struct ht_result **ret);
 
 #endif

@@ -137,6 +137,9 @@ static struct ht_error *run_diff(struct ht_context *context)
 		.profile = sides.choices[HT_SIDE_NEW].snapshot.profile,
 		.old_profile = sides.choices[HT_SIDE_OLD].snapshot.profile,
 	};
+	// A flame graph would draw what a dump leaves out as a change.
+	if (context->format->draws && !ht_heap_diff_is_comparable(&query))
+		report.profile = report.old_profile = NULL;
 	return ht_context_emit(context, report);
 }
 
