@@ -291,6 +291,7 @@ struct ht_holding ht_holding_of(const struct ht_members *members, struct ht_trac
 				continue;
 			}
 			hold(&holding, live, ht_history_point(history, live->born));
+			holding.series.has_sequences |= live->block.flags & HT_BLOCK_HAS_SEQUENCE;
 			holding.maybe_tasks &= use == HT_USE_MAYBE_TASK;
 			holding.owner_seen_alive |= member->owner->seen_alive;
 			holding.task_count += member->owner != last_holder;

@@ -240,7 +240,9 @@ struct ht_error *ht_history_add(struct ht_history *history, const struct ht_run 
 		.history = history,
 		.is_leak_table = !dump->whole,
 		.fresh = { .born = (uint32_t)timeline->whole_dumps,
-			   .first_dump = (uint32_t)snapshot->dump },
+			   .first_dump = (uint32_t)snapshot->dump,
+			   .from_start = timeline->whole_dumps == 0 &&
+					 (dump->whole || !history->leak_table_end) },
 	};
 
 	if (timeline->point_count) {

@@ -3,7 +3,7 @@
 #include <string.h>
 
 enum {
-	/** How deep in a backtrace the call to realloc may lie. */
+	/** How deep in a backtrace the call to realloc may lie, stale frames included. */
 	MAX_ALLOCATOR_FRAMES = 6,
 	/** The first call, grown in place, moved, and moved into or out of a pool. */
 	MAX_REALLOC_BACKTRACES = 4,
@@ -103,7 +103,7 @@ static struct ht_error *accuse_if_growing(const struct judge *judge, struct ht_t
 
 static bool all_from_first_dump(const struct ht_holding *holding)
 {
-	return holding->newest->born == 0;
+	return holding->newest->from_start;
 }
 
 /* Tasks that have exited: a job that is run again and again makes one finding. */
@@ -161,7 +161,7 @@ static struct ht_error *judge_exited(const struct judge *judge, struct ht_track_
 static struct ht_error *key_buffer(const struct judge *judge, struct ht_member *member,
 				   struct ht_entries *entries)
 {
-	size_t depth = HT_MIN(member->path.depth, member->site_named ? 1 : MAX_ALLOCATOR_FRAMES);
+	size_t depth = HT_MIN(member->path.depth, (size_t)MAX_ALLOCATOR_FRAMES);
 
 	(void)judge;
 	if (member->track->had_several)

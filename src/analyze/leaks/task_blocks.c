@@ -206,7 +206,7 @@ static void search_blocks(const struct search *search)
 			!sizes_known || listings_before(search, live) == owners->listings_end;
 		if (search->by_creator[i] && some_task_may_own(search, live))
 			search->uses[i] = HT_USE_TASK;
-		else if (!search->uses[i] && unchecked && live->born > 0 &&
+		else if (!search->uses[i] && unchecked && !live->from_start &&
 			 has_exited(search, live) && looks_like_stack(search, live))
 			mark_with_control_blocks(search, i, HT_USE_MAYBE_TASK);
 	}

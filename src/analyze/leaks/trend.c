@@ -6,6 +6,8 @@ enum {
 	MIN_RISES = 3,
 	/** For growth that starts late, as a cache's would when its task is first used. */
 	MIN_LATE_RISES = 5,
+	/** Blocks that are never freed are not late before this point: short logs leave no room. */
+	MIN_LATE_LEAD = 9,
 	/** From here on, growth counts even if old blocks make way for new ones. */
 	MIN_BACKLOG_RISES = 8,
 	/** Two rises make a slow leak if they beat evenly through this many dumps. */
@@ -88,7 +90,10 @@ static bool skip_lull(struct floor *floor)
 	return true;
 }
 
-/** Two equal rises, whose beat would have brought no third. The first may precede all dumps. */
+/**
+ * Two equal rises, whose beat would have brought no third. The first may precede all dumps if it
+ * is a single block: several, and as many again later, are more like a pool that was extended.
+ */
 static bool is_slow_beat(const struct floor *floor)
 {
 	bool both_seen = floor->rises == 2;
@@ -97,9 +102,8 @@ static bool is_slow_beat(const struct floor *floor)
 
 	return floor->rises <= 2 && floor->end >= MIN_SLOW_DUMPS && gap > 1 &&
 	       floor->at[floor->rises - 1] - first <= MAX_SLOW_GAP && first - floor->start <= gap &&
-	       rest_at_end(floor) < gap &&
-	       rise_by(floor, floor->rises - 1) ==
-		       (both_seen ? rise_by(floor, 0) : floor->values[floor->start]);
+	       rest_at_end(floor) < gap && (both_seen || floor->values[floor->start] == 1) &&
+	       rise_by(floor, floor->rises - 1) == (both_seen ? rise_by(floor, 0) : 1);
 }
 
 /** Judges by when the floor rose, not by how much. */
@@ -125,7 +129,8 @@ static enum ht_shape shape_by_timing(struct floor *floor)
 	// A leak rests until its next turn, and a long run of growth earns it a little longer.
 	size_t allowed_rest =
 		HT_MAX(longest - (shortest >= longest), HT_MIN(span / 5, 3 * longest));
-	bool late = !recurs && lead > (floor->end - floor->start) / 2 && lead > 2 * longest;
+	bool late = !recurs && lead > (floor->end - floor->start) / 2 && lead > 2 * longest &&
+		    (floor->series->has_freed || lead >= MIN_LATE_LEAD);
 	bool enough = floor->rises >= (late ? MIN_LATE_RISES : MIN_RISES);
 
 	if (rest > allowed_rest && rest > longest)
@@ -179,6 +184,19 @@ static bool is_even(const struct floor *floor, size_t first, double ratio, doubl
 	return most <= ratio * least + slack;
 }
 
+/** Whether each rise is the one before it times one factor, as when a buffer doubles. */
+static bool is_geometric(const struct floor *floor)
+{
+	double factor = rise_by(floor, floor->rises - 1) / rise_by(floor, floor->rises - 2);
+
+	for (size_t i = 1; i < floor->rises; i++) {
+		double expected = factor * rise_by(floor, i - 1);
+		if (fabs(rise_by(floor, i) - expected) > expected / 16 + SLACK_BYTES / 2.)
+			return false;
+	}
+	return factor > 1 && factor < 2.25 && floor->noise < SLACK_BYTES;
+}
+
 /** Whether the blocks that made the earlier rises are still there. @p lag: how late they count. */
 static bool old_blocks_survive(const struct ht_series *series, const struct floor *floor,
 			       size_t lag)
@@ -196,6 +214,15 @@ static bool old_blocks_survive(const struct ht_series *series, const struct floo
 	       2 * early_survivors >= floor->values[middle] - floor->values[floor->at[0] - 1];
 }
 
+static bool was_fuller_early(const struct ht_series *series)
+{
+	for (size_t point = 0; point < series->count / 2; point++) {
+		if (series->levels[point].blocks > series->levels[series->count - 1].blocks)
+			return true;
+	}
+	return false;
+}
+
 static enum ht_shape shape_by_count(const struct ht_series *series, struct floor *floor, size_t lag)
 {
 	enum ht_shape shape = shape_by_timing(floor);
@@ -209,6 +236,9 @@ static enum ht_shape shape_by_count(const struct ht_series *series, struct floor
 	if (floor->rises >= MIN_BACKLOG_RISES && later_rise(floor) > 4 * floor->noise)
 		return HT_SHAPE_GROWING;
 	if (later_rise(floor) <= 1.5 * floor->noise || !old_blocks_survive(series, floor, lag))
+		return HT_SHAPE_NOISY;
+	// A queue that comes and goes reuses its addresses, and so seems to leave some behind.
+	if (!series->has_sequences && floor->rises < MIN_RISES && was_fuller_early(series))
 		return HT_SHAPE_NOISY;
 	// The last of so few rises may be blocks that are about to go.
 	if (floor->rises == 1 ||
@@ -240,15 +270,16 @@ static enum ht_shape shape_by_size(struct floor *floor)
 		return HT_SHAPE_FLAT;
 	if (shape != HT_SHAPE_GROWING || floor->rises >= MIN_BACKLOG_RISES)
 		return shape;
+	// So few rises are a slow beat, and chance does not give that without ups and downs.
 	if (floor->rises < MIN_RISES)
-		return HT_SHAPE_SHORT;
+		return floor->rises == 2 && floor->noise == 0 ? HT_SHAPE_GROWING : HT_SHAPE_SHORT;
 	// A few buffers of chance sizes may well come in rising order, but seldom in even steps.
 	bool enough = floor->rises >= MIN_LATE_RISES || rise > 2 * SLACK_BYTES;
 	bool several = floor->series->levels[floor->end - 1].blocks > 1;
 	bool even = several && floor->rises < MIN_LATE_RISES ?
 			    is_even(floor, 0, 1.25, 0) :
 			    is_even(floor, 0, (double)floor->rises - 1, SLACK_BYTES);
-	return enough && even ? HT_SHAPE_GROWING : HT_SHAPE_SHORT;
+	return enough && (even || is_geometric(floor)) ? HT_SHAPE_GROWING : HT_SHAPE_SHORT;
 }
 
 static double slope(const struct ht_series *series, const double *values, size_t from, size_t to)
@@ -306,18 +337,44 @@ static double median_slope(const struct ht_series *series, size_t from, size_t t
 	return count ? (slopes[(count - 1) / 2] + slopes[count / 2]) / 2 : 0;
 }
 
+/** The least that the bytes gained from one point to the next; below 0 if they ever fell. */
+static double least_gain(const struct ht_series *series, size_t from, size_t to)
+{
+	double least = INFINITY;
+
+	for (size_t i = from; i < to; i++)
+		least = fmin(least,
+			     (double)series->levels[i + 1].bytes - (double)series->levels[i].bytes);
+	return least;
+}
+
+/** A whole task's growth may be in the size of its blocks, beyond what is @p counted of them. */
+static double rate_of_task(const struct ht_series *series, size_t from, size_t to, double counted)
+{
+	double dumps = series->positions[to] - series->positions[from];
+	double fall = -least_gain(series, from, to);
+
+	// The median of a staircase's slopes is too low, as it has the treads among them.
+	if (fall == 0)
+		return ((double)series->levels[to].bytes - (double)series->levels[from].bytes) /
+		       dumps;
+	double median = median_slope(series, from, to);
+	return fabs(median - counted) * dumps <= fall ? counted : median;
+}
+
 static double rate_by_count(const struct ht_series *series, const struct floor *floor, size_t lag)
 {
 	size_t from = steady_from(series, floor);
 	size_t to = floor->at[floor->rises - 1];
 	size_t proven = series->count - 1 - series->has_freed;
-	// A whole task's growth may be in the size of its blocks as well as in their number.
-	double rate =
-		series->mixed && to - from + lag >= 2 ? median_slope(series, from - lag, to) : 0;
+	double counted = slope(series, floor->values, from, to) *
+			 mean_size(series, from - lag, HT_MIN(to - lag, proven));
 
-	return rate > 0 ? rate :
-			  slope(series, floor->values, from, to) *
-				  mean_size(series, from - lag, HT_MIN(to - lag, proven));
+	if (!series->mixed || !series->has_freed || to - from + lag < 2)
+		return counted;
+
+	double rate = rate_of_task(series, from - lag, to, counted);
+	return rate > 0 ? rate : counted;
 }
 
 static struct ht_trend trend_from(const struct floor *floor, enum ht_shape shape, size_t lag)

@@ -27,6 +27,9 @@ struct ht_live_block {
 	uint32_t older_listings;
 	/** Whether a table of leaks listed it, which means that its owner has exited. */
 	bool in_leak_table;
+	/** Whether the first whole dump has it, or before that the first complete table of leaks.
+	 */
+	bool from_start;
 };
 
 struct ht_history {

@@ -20,6 +20,8 @@ struct ht_series {
 	/** The blocks that are still there, by the point that first saw them. */
 	struct ht_amount survivors[HT_LEAK_MAX_POINTS + 1];
 	bool has_freed;
+	/** Without them, a new block at a reused address passes for a survivor. */
+	bool has_sequences;
 	/** Whether it sums unrelated allocations, as that of a whole task does. */
 	bool mixed;
 };
