@@ -1,5 +1,8 @@
 #include "heaptally/cli/gate.h"
 
+#include <string.h>
+#include <sys/stat.h>
+
 static const struct ht_option option_budget = {
 	.name = "budget",
 	.type = HT_OPTION_INPUT_FILE,
@@ -79,10 +82,39 @@ static struct ht_error *read_files(const struct ht_args *args, struct ht_check *
 	return NULL;
 }
 
-struct ht_error *ht_gate_prepare(const struct ht_args *args, bool writes_baseline,
+static struct ht_error *read_tolerance(const char *path, struct ht_tolerance *ret)
+{
+	ht_owned(ht_source) *source = NULL;
+	ht_scoped(ht_baseline) old = { 0 };
+
+	HT_TRY(ht_source_open_text(path, &source));
+	HT_TRY(ht_baseline_read(&old, source));
+	*ret = old.tolerance;
+	return NULL;
+}
+
+/** A baseline that is renewed keeps its tolerance. One that is faulty is simply replaced. */
+static struct ht_error *keep_tolerance(const char *path, struct ht_tolerance *ret)
+{
+	struct stat status;
+
+	if (strcmp(path, "-") == 0 || stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+		return NULL;
+
+	struct ht_error *error = read_tolerance(path, ret);
+	if (error == &ht_out_of_memory)
+		return error;
+	ht_error_destroy(error);
+	return NULL;
+}
+
+struct ht_error *ht_gate_prepare(const struct ht_args *args, const char *new_baseline,
 				 struct ht_check *check)
 {
-	HT_TRY(refuse_idle_options(args, writes_baseline));
+	HT_TRY(refuse_idle_options(args, new_baseline != NULL));
 	HT_TRY(read_files(args, check));
+	if (new_baseline && !ht_args_has(args, &option_tolerance) &&
+	    !ht_args_has(args, &option_baseline))
+		HT_TRY(keep_tolerance(new_baseline, &check->baseline.tolerance));
 	return ht_args_has(args, &option_no_leaks) ? NULL : ht_leaks_create(&check->leaks);
 }

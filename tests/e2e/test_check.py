@@ -71,6 +71,29 @@ class VerdictTest(CheckTest):
         doubts = self.doubts("-", "--no-leaks", "--budget", budget, stdin=board.log())
         self.assertEqual(doubts, ["no whole dump"])
 
+    def test_growth_that_only_damaged_dumps_show(self):
+        board = quiet_board()
+        baseline = self.scratch / "heap.baseline"
+        self.check(0, "-", "--write-baseline", baseline, stdin=board.log())
+        by_baseline = ("-", "--no-leaks", "--baseline", baseline)
+        title = ["growth in damaged dumps"]
+        board.malloc(2, 5000, 0x20000)
+        board.dump(lost_row=0)
+        self.check(0, "-", stdin=board.log())
+        self.assertEqual(self.doubts(*by_baseline, stdin=board.log()), title)
+        board.dump(lost_row=0)
+        self.assertEqual(self.doubts("-", stdin=board.log()), title)
+
+    def test_damaged_dumps_that_show_no_growth_are_harmless(self):
+        board = quiet_board()
+        for _ in range(3):
+            board.dump(lost_row=0)
+        self.check(0, "-", stdin=board.log())
+
+    def test_failed_allocation_gets_a_warning(self):
+        log = quiet_board().log() + "\r\nmm_malloc: WARNING: Allocation failed, size 4112\r\n"
+        self.assertIn("allocation-failed", warning_codes(self.check(0, "-", stdin=log)))
+
     def test_crash_or_reboot_spoils_a_clean_run(self):
         board = quiet_board()
         self.check(0, "-", stdin=board.log())
@@ -112,6 +135,28 @@ class BudgetTest(CheckTest):
     def test_any_whole_dump_counts(self):
         report = self.check(1, *CONTROL, *self.budget("[task netmgr]\nblocks = 13\n"))
         self.assertIn("14 blocks in dump 3", report["findings"][0]["message"])
+
+    def test_excess_in_a_damaged_dump_is_no_pass(self):
+        board = quiet_board(1)
+        block = board.malloc(2, 9000, 0x20000)
+        board.print_free()
+        board.dump(lost_row=0)
+        board.free(block)
+        board.dump()
+        for section in ("heap", "heap Umem", "task app"):
+            budget = self.budget(f"[{section}]\nbytes = 8K\n")
+            self.assertEqual(self.doubts("-", *budget, stdin=board.log()), [f"{section}, bytes"])
+            self.check(0, "-", *self.budget(f"[{section}]\nbytes = 16K\n"), stdin=board.log())
+
+    def test_task_that_started_after_the_last_ps(self):
+        budget = self.budget("[task app*]\nbytes = 8K\n")
+        for name, status in (("app2", 1), ("other", 0)):
+            board = quiet_board(1)
+            board.malloc(board.start(name), 9000, 0x20000)
+            board.dump()
+            self.check(4, "-", *budget, stdin=board.log())
+            board.ps()
+            self.check(status, "-", *budget, stdin=board.log())
 
     def test_heap_by_name(self):
         self.check(1, *LEAKY, *self.budget("[heap Umem]\nbytes = 16K\n"))
@@ -229,6 +274,13 @@ class BaselineTest(CheckTest):
         self.check(1, *FIXED, *self.against(text), "--tolerance", "143")
         self.assertIn("tolerance = 2.5%\n", self.record(*FIXED, "--tolerance", "2.5%").read_text())
         self.assert_fails(2, ["lots"], "check", *FIXED, *self.against(text), "--tolerance", "lots")
+
+    def test_renewal_keeps_the_tolerance(self):
+        self.record(*FIXED, "--tolerance", "20%")
+        self.assertIn("tolerance = 20%\n", self.record(*LEAKY).read_text())
+        self.assertIn("tolerance = 1%\n", self.record(*LEAKY, "--tolerance", "1%").read_text())
+        self.write("new.baseline", "<<<<<<< ours\n")
+        self.assertEqual(self.record(*FIXED).read_text(), VERSION_1.read_text())
 
     def test_by_site_needs_the_elf(self):
         self.assertEqual(self.doubts(FIXED[0], *self.against(VERSION_1)), ["sites"])

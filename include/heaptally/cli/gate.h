@@ -10,8 +10,11 @@
 
 extern const struct ht_option_group ht_gate_options;
 
-/** Fills in a zeroed @p check from the options and the files that they name. */
-struct ht_error *ht_gate_prepare(const struct ht_args *args, bool writes_baseline,
+/**
+ * Fills in a zeroed @p check from the options and the files that they name. @p new_baseline is the
+ * path of the baseline that will be written, or NULL.
+ */
+struct ht_error *ht_gate_prepare(const struct ht_args *args, const char *new_baseline,
 				 struct ht_check *check);
 
 #endif

@@ -6,6 +6,13 @@
 #include "heaptally/analyze/site.h"
 #include "heaptally/base/symbol_name.h"
 
+bool ht_tolerance_exceeded(uint64_t now_bytes, uint64_t old_bytes, struct ht_tolerance tolerance)
+{
+	return now_bytes > old_bytes &&
+	       (double)(now_bytes - old_bytes) >
+		       (double)old_bytes * tolerance.percent / 100 + (double)tolerance.bytes;
+}
+
 void ht_baseline_deinit(struct ht_baseline *baseline)
 {
 	ht_vector_deinit(baseline);

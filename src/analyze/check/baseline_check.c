@@ -59,13 +59,6 @@ static struct ht_error *add_side(struct sides *sides, const struct ht_baseline *
 	return NULL;
 }
 
-static bool exceeds(uint64_t now_bytes, uint64_t old_bytes, struct ht_tolerance tolerance)
-{
-	return now_bytes > old_bytes &&
-	       (double)(now_bytes - old_bytes) >
-		       (double)old_bytes * tolerance.percent / 100 + (double)tolerance.bytes;
-}
-
 /** A new site takes the place of one of its task that is gone and held the same: a renaming. */
 static void follow_renaming(struct sides *sides, size_t index)
 {
@@ -77,8 +70,8 @@ static void follow_renaming(struct sides *sides, size_t index)
 		if (old->site && sides->now.items[i].task == now->task &&
 		    sides->now.items[i].amount.count == 0 &&
 		    old->amount.count == now->amount.count &&
-		    !exceeds(now->amount.weight, old->amount.weight, tolerance) &&
-		    !exceeds(old->amount.weight, now->amount.weight, tolerance)) {
+		    !ht_tolerance_exceeded(now->amount.weight, old->amount.weight, tolerance) &&
+		    !ht_tolerance_exceeded(old->amount.weight, now->amount.weight, tolerance)) {
 			sides->old.items[index].amount = old->amount;
 			old->amount = (struct ht_amount){ 0 };
 			return;
@@ -155,7 +148,8 @@ static struct ht_error *check_entries(struct sides *sides, bool sites, struct ht
 			continue;
 		if (sites && old->count == 0 && now->amount.count)
 			follow_renaming(sides, i);
-		if (!exceeds(now->amount.weight, old->weight, sides->comparison->tolerance))
+		if (!ht_tolerance_exceeded(now->amount.weight, old->weight,
+					   sides->comparison->tolerance))
 			continue;
 		HT_TRY(ht_intern_add(&sides->blamed, task, strlen(task), &id));
 		HT_TRY(add_finding(sides, i, outcomes));

@@ -23,6 +23,15 @@ static void raise_peak(struct ht_peak *peak, struct ht_amount amount, size_t dum
 	peak->known = true;
 }
 
+static void note_amount(struct ht_peaks *peaks, struct ht_amount amount, const struct ht_run *run,
+			size_t index)
+{
+	const struct ht_dump *dump = &run->dumps.items[index];
+
+	if (dump->whole || dump->kind == HT_DUMP_USED)
+		raise_peak(dump->whole ? &peaks->whole : &peaks->damaged, amount, index);
+}
+
 struct ht_error *ht_budget_note(struct ht_budget *budget, const struct ht_run *run,
 				const struct ht_snapshot *snapshot)
 {
@@ -43,7 +52,7 @@ struct ht_error *ht_budget_note(struct ht_budget *budget, const struct ht_run *r
 		HT_TRY(ht_intern_add(&budget->task_ids, key, sizeof(key), &id));
 		if (id == budget->tasks.count)
 			HT_TRY(ht_vector_push(&budget->tasks, (struct ht_task_peak){ .pid = pid }));
-		raise_peak(&budget->tasks.items[id].peak, sums[i], snapshot->dump);
+		note_amount(&budget->tasks.items[id].peaks, sums[i], run, snapshot->dump);
 	}
 	return NULL;
 }
@@ -74,21 +83,21 @@ static struct ht_outcome outcome_of(struct trial *trial, enum ht_status status, 
 	return (struct ht_outcome){ "budget", status, ht_buffer_text(&trial->title) };
 }
 
-/** @p task is NULL for a heap. */
-static struct ht_error *try_peak(struct trial *trial, const struct ht_peak *peak,
-				 const char *subject, const struct ht_label *task)
+/** @p task is NULL for a heap. With a @p doubt, which is a sentence, an excess is no finding. */
+static struct ht_error *try_limits(struct trial *trial, const struct ht_peaks *peaks,
+				   const char *subject, const struct ht_label *task,
+				   const char *doubt)
 {
 	const struct ht_budget_section *section = trial->section;
 
-	trial->matches++;
-	raise_peak(&trial->within,
-		   (struct ht_amount){ peak->values[HT_MEASURE_BLOCKS],
-				       peak->values[HT_MEASURE_BYTES] },
-		   0);
 	for (size_t i = 0; i < HT_MEASURE_COUNT; i++) {
+		bool sound = peaks->whole.values[i] > section->limits[i];
+		const struct ht_peak *peak = sound ? &peaks->whole : &peaks->damaged;
 		if (!section->has_limit[i] || peak->values[i] <= section->limits[i])
 			continue;
-		struct ht_outcome outcome = outcome_of(trial, HT_STATUS_FAIL, subject);
+		const char *but = sound ? doubt : " That dump is damaged; capture again.";
+		struct ht_outcome outcome =
+			outcome_of(trial, but ? HT_STATUS_INCONCLUSIVE : HT_STATUS_FAIL, subject);
 		ht_buffer_printf(&trial->title, ", %s", measure_names[i]);
 		outcome.title = ht_buffer_text(&trial->title);
 		if (task) {
@@ -99,46 +108,70 @@ static struct ht_error *try_peak(struct trial *trial, const struct ht_peak *peak
 		trial->broken = true;
 		HT_TRY(ht_outcomes_add(
 			trial->outcomes, outcome,
-			"Holds %s %s in dump %zu, %s over the budget of %s (%s:%" PRIu64 ").",
+			"Holds %s %s in dump %zu, %s over the budget of %s (%s:%" PRIu64 ").%s",
 			ht_grouped((int64_t)peak->values[i]).text, measure_names[i],
 			peak->dumps[i] + 1,
 			ht_grouped((int64_t)(peak->values[i] - section->limits[i])).text,
 			ht_grouped((int64_t)section->limits[i]).text,
-			ht_path_tail(section->place.file, 1), section->place.line));
+			ht_path_tail(section->place.file, 1), section->place.line, but ? but : ""));
 	}
 	return NULL;
 }
 
+static struct ht_error *try_peaks(struct trial *trial, const struct ht_peaks *peaks,
+				  const char *subject, const struct ht_label *task)
+{
+	trial->matches += peaks->whole.known;
+	raise_peak(&trial->within,
+		   (struct ht_amount){ peaks->whole.values[HT_MEASURE_BLOCKS],
+				       peaks->whole.values[HT_MEASURE_BYTES] },
+		   0);
+	return try_limits(trial, peaks, subject, task, NULL);
+}
+
 static struct ht_error *try_all_heaps(struct trial *trial, const struct ht_run *run)
 {
-	struct ht_peak peak = { 0 };
+	struct ht_peaks peaks = { 0 };
 
-	for (size_t i = 0; i < run->dumps.count; i++) {
-		if (run->dumps.items[i].whole)
-			raise_peak(&peak, run->dumps.items[i].total, i);
-	}
-	return try_peak(trial, &peak, NULL, NULL);
+	for (size_t i = 0; i < run->dumps.count; i++)
+		note_amount(&peaks, run->dumps.items[i].total, run, i);
+	return try_peaks(trial, &peaks, NULL, NULL);
 }
 
 static struct ht_error *try_named_heaps(struct trial *trial, const struct ht_run *run,
 					const struct ht_patterns *pattern)
 {
 	ht_scoped(ht_intern) names = { 0 };
-	ht_scoped_vector(struct ht_peak) peaks = { 0 };
+	ht_scoped_vector(struct ht_peaks) peaks = { 0 };
 
 	ht_vector_for_each(table, &run->tables) {
 		uint32_t id = 0;
-		if (!run->dumps.items[table->dump].whole ||
-		    !ht_patterns_match(pattern, table->heap_name))
+		if (!ht_patterns_match(pattern, table->heap_name))
 			continue;
 		HT_TRY(ht_intern_add(&names, table->heap_name, strlen(table->heap_name), &id));
 		if (id >= peaks.count)
-			HT_TRY(ht_vector_push(&peaks, (struct ht_peak){ 0 }));
-		raise_peak(&peaks.items[id], table->rows, table->dump);
+			HT_TRY(ht_vector_push(&peaks, (struct ht_peaks){ 0 }));
+		note_amount(&peaks.items[id], table->rows, run, table->dump);
 	}
 	for (uint32_t i = 0; i < peaks.count; i++)
-		HT_TRY(try_peak(trial, &peaks.items[i], ht_intern_key(&names, i), NULL));
+		HT_TRY(try_peaks(trial, &peaks.items[i], ht_intern_key(&names, i), NULL));
 	return NULL;
+}
+
+/** Whether the owner started after the boot's last `ps`, so that any pattern may mean it. */
+static bool is_newer_than_ps(const struct ht_run *run, size_t dump, int32_t pid)
+{
+	const struct ht_dump *at = &run->dumps.items[dump];
+	bool listed_any = false;
+
+	ht_vector_for_each(task, &run->tasks) {
+		if (task->boot != at->boot)
+			continue;
+		if (task->pid >= pid || task->last_listing >= at->listings_before)
+			return false;
+		listed_any = true;
+	}
+	return listed_any;
 }
 
 static struct ht_error *try_tasks(struct trial *trial, const struct ht_budget *budget,
@@ -148,13 +181,17 @@ static struct ht_error *try_tasks(struct trial *trial, const struct ht_budget *b
 	ht_scoped(ht_buffer) subject = { 0 };
 
 	ht_vector_for_each(owner, &budget->tasks) {
-		size_t dump = owner->peak.dumps[HT_MEASURE_BYTES];
+		const struct ht_peaks *peaks = &owner->peaks;
+		size_t dump = (peaks->whole.known ? peaks->whole : peaks->damaged)
+				      .dumps[HT_MEASURE_BYTES];
 		struct ht_label task = { owner->pid, ht_run_task_name(run, dump, owner->pid) };
-		if (!takes_all && !ht_patterns_match(pattern, task.name))
-			continue;
 		ht_buffer_clear(&subject);
 		ht_task_describe(&subject, task);
-		HT_TRY(try_peak(trial, &owner->peak, ht_buffer_text(&subject), &task));
+		if (takes_all || ht_patterns_match(pattern, task.name))
+			HT_TRY(try_peaks(trial, peaks, ht_buffer_text(&subject), &task));
+		else if (!task.name && is_newer_than_ps(run, dump, task.pid))
+			HT_TRY(try_limits(trial, peaks, ht_buffer_text(&subject), &task,
+					  " Its name may match; run 'ps' after it has started."));
 	}
 	// A task that `ps` lists and no dump does holds nothing.
 	ht_vector_for_each(task, &run->tasks) {
@@ -210,7 +247,7 @@ static struct ht_error *check_section(const struct ht_budget *budget,
 		HT_TRY(section->is_task ? try_tasks(&trial, budget, run, &pattern) :
 					  try_named_heaps(&trial, run, &pattern));
 	}
-	if (!trial.matches)
+	if (!trial.matches && !trial.broken)
 		HT_TRY(ht_outcomes_add(outcomes,
 				       outcome_of(&trial, HT_STATUS_INCONCLUSIVE, section->pattern),
 				       "%s (%s:%" PRIu64 ").", why_unmatched(section, budget, run),

@@ -33,10 +33,10 @@ struct ht_error *ht_check_offer(void *check, const struct ht_run *run, struct ht
 
 	if (self->leaks)
 		HT_TRY(ht_leaks_offer(self->leaks, run, snapshot));
+	if (self->budget.count && (dump->whole || dump->kind == HT_DUMP_USED))
+		HT_TRY(ht_budget_note(&self->budget, run, snapshot));
 	if (!dump->whole)
 		return NULL;
-	if (self->budget.count)
-		HT_TRY(ht_budget_note(&self->budget, run, snapshot));
 	if (self->recent_count && run->dumps.items[self->recent->dump].boot != dump->boot)
 		self->recent_count = 0;
 	self->recent_count = HT_MIN(self->recent_count + 1, (size_t)HT_BASELINE_DUMPS);
@@ -67,6 +67,47 @@ static struct ht_error *doubt_event(const struct gate *gate, enum ht_event_kind 
 					       ht_path_tail(event->place.file, 1),
 					       event->place.line,
 					       event->text ? event->text : "no more is known");
+	}
+	return NULL;
+}
+
+/** A leak makes dumps longer, and long ones get damaged: the whole ones may all be from before. */
+static struct ht_error *doubt_damaged_end(const struct gate *gate, size_t least_dumps)
+{
+	const struct ht_run *run = gate->run;
+	size_t last_whole = gate->check->recent->dump;
+	uint64_t whole_bytes = 0;
+	uint64_t damaged_bytes = 0;
+	size_t damaged = 0;
+
+	for (size_t i = 0; i < run->dumps.count; i++) {
+		const struct ht_dump *dump = &run->dumps.items[i];
+		if (dump->whole) {
+			whole_bytes = HT_MAX(whole_bytes, dump->total.weight);
+		} else if (i > last_whole && dump->kind == HT_DUMP_USED) {
+			damaged_bytes = HT_MAX(damaged_bytes, dump->total.weight);
+			damaged++;
+		}
+	}
+	if (damaged < least_dumps ||
+	    !ht_tolerance_exceeded(damaged_bytes, whole_bytes, gate->check->baseline.tolerance))
+		return NULL;
+	return ht_outcomes_add(
+		gate->outcomes, doubt("run", "growth in damaged dumps"),
+		"No dump after dump %zu is whole, and the heap then grew to at least %s "
+		"bytes; no whole dump has over %s. Capture again.",
+		last_whole + 1, ht_grouped((int64_t)damaged_bytes).text,
+		ht_grouped((int64_t)whole_bytes).text);
+}
+
+static struct ht_error *warn_of_failed_allocations(const struct gate *gate)
+{
+	ht_vector_for_each(event, &gate->run->events) {
+		if (event->kind == HT_EVENT_ALLOCATION_FAILED)
+			return ht_warn(gate->warnings, "allocation-failed",
+				       "%s:%" PRIu64
+				       ": an allocation failed; 'heaptally frag' tells why",
+				       event->place.file, event->place.line);
 	}
 	return NULL;
 }
@@ -265,8 +306,12 @@ struct ht_error *ht_check_run(struct ht_check *check, const struct ht_run *run,
 
 	HT_TRY(ht_dumps_warn_of_left_out(run, warnings));
 	HT_TRY(check_run_itself(&gate));
+	HT_TRY(warn_of_failed_allocations(&gate));
 	if (check->recent_count == 0)
 		return NULL;
+	// A baseline is held against the last dump, but one dump more would prove no leak.
+	if (check->baseline.count || check->leaks)
+		HT_TRY(doubt_damaged_end(&gate, check->baseline.count ? 1 : 2));
 	if (check->leaks)
 		HT_TRY(check_leaks(&gate));
 	HT_TRY(ht_budget_check(&check->budget, run, ret));

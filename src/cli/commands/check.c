@@ -80,7 +80,7 @@ static struct ht_error *run_check(struct ht_context *context)
 	ht_scoped(ht_outcomes) outcomes = { 0 };
 	struct ht_console_options reading = { HT_DETAIL_PROFILE, ht_check_offer, &check };
 
-	HT_TRY(ht_gate_prepare(args, ht_args_has(args, &option_write_baseline), &check));
+	HT_TRY(ht_gate_prepare(args, ht_args_text(args, &option_write_baseline, NULL), &check));
 	if (check.leaks)
 		reading.detail |= HT_DETAIL_BLOCKS;
 	HT_TRY(ht_firmware_open(context, &ht_option_elf, &firmware));

@@ -123,7 +123,7 @@ static struct ht_error *run_report(struct ht_context *context)
 	if (context->format->write == ht_write_csv)
 		return ht_error_usage(
 			"a report has too many tables for CSV; use 'heap', 'leaks' or 'check'");
-	HT_TRY(ht_gate_prepare(args, false, &survey.check));
+	HT_TRY(ht_gate_prepare(args, NULL, &survey.check));
 	HT_TRY(ht_firmware_open(context, &ht_option_elf, &survey.firmware));
 	HT_TRY(ht_logs_read(context, args->operands.items, args->operands.count,
 			    survey.firmware->stacks, &reading, &survey.run));

@@ -27,6 +27,7 @@ struct ht_tolerance {
 /** All of @p text as "5%", "1K" or "5% + 1K". */
 bool ht_tolerance_parse(const char *text, struct ht_tolerance *ret);
 void ht_tolerance_add(struct ht_buffer *buffer, struct ht_tolerance tolerance);
+bool ht_tolerance_exceeded(uint64_t now_bytes, uint64_t old_bytes, struct ht_tolerance tolerance);
 
 struct ht_baseline_entry {
 	/** NULL for the whole heap. */

@@ -29,9 +29,16 @@ struct ht_peak {
 	size_t dumps[HT_MEASURE_COUNT];
 };
 
+struct ht_peaks {
+	struct ht_peak whole;
+	/** By the intact rows of damaged dumps: too unsure to fail a budget, but not to pass it by.
+	 */
+	struct ht_peak damaged;
+};
+
 struct ht_task_peak {
 	int32_t pid;
-	struct ht_peak peak;
+	struct ht_peaks peaks;
 };
 
 struct ht_budget {
@@ -46,7 +53,7 @@ void ht_budget_deinit(struct ht_budget *budget);
 /** Any fault, a file that sets no limit included, is a usage error that names the file. */
 struct ht_error *ht_budget_read(struct ht_budget *budget, struct ht_source *source);
 
-/** Takes note of a whole dump, which must have its profile. */
+/** Takes note of a dump of all used blocks, whole or damaged, which must have its profile. */
 struct ht_error *ht_budget_note(struct ht_budget *budget, const struct ht_run *run,
 				const struct ht_snapshot *snapshot);
 /** Adds at least one outcome for each section. The run must have a whole dump. */
