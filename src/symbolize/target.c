@@ -7,7 +7,7 @@
 /** How well a target suits something; 0 for not at all. */
 typedef unsigned rate_fn(const struct ht_target *target, const void *subject);
 
-struct ht_error *ht_target_builtin(const char *name, struct ht_target **ret)
+static struct ht_error *load_builtin(const char *name, struct ht_target **ret)
 {
 	ht_owned(ht_target) *target = calloc(1, sizeof(*target));
 
@@ -44,7 +44,8 @@ bool ht_target_has_machine(const struct ht_target *target, uint16_t machine)
 	return false;
 }
 
-bool ht_target_has_toolchain(const struct ht_target *target, const char *prefix)
+/** @p prefix may start with a folder. */
+static bool has_toolchain(const struct ht_target *target, const char *prefix)
 {
 	const char *slash = strrchr(prefix, '/');
 
@@ -63,7 +64,7 @@ static struct ht_error *find_best(rate_fn *rate, const void *subject, struct ht_
 
 		ht_cleanup_free char *text = strndup(name.text, name.length);
 		ht_owned(ht_target) *target = NULL;
-		HT_TRY(text ? ht_target_builtin(text, &target) : &ht_out_of_memory);
+		HT_TRY(text ? load_builtin(text, &target) : &ht_out_of_memory);
 		unsigned rating = rate(target, subject);
 		if (rating > best_rating) {
 			best_rating = rating;
@@ -72,7 +73,7 @@ static struct ht_error *find_best(rate_fn *rate, const void *subject, struct ht_
 		}
 	}
 	if (!best)
-		return ht_target_builtin("generic", ret);
+		return load_builtin("generic", ret);
 	*ret = ht_take(best);
 	return NULL;
 }
@@ -90,7 +91,7 @@ static unsigned rate_for_elf(const struct ht_target *target, const void *subject
 
 static unsigned rate_for_prefix(const struct ht_target *target, const void *subject)
 {
-	return ht_target_has_toolchain(target, subject);
+	return has_toolchain(target, subject);
 }
 
 struct ht_error *ht_target_for_elf(const struct ht_elf *elf, struct ht_target **ret)

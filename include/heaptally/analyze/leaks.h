@@ -146,8 +146,6 @@ struct ht_error *ht_leak_findings_profile(const struct ht_leak_findings *finding
 
 /** "growing", "orphaned" and so on, as JSON has them. */
 const char *ht_leak_verdict_name(enum ht_leak_verdict verdict);
-/** Adds its task as people see it, and how many more took part. */
-void ht_leak_add_owners(struct ht_buffer *text, const struct ht_leak *leak);
 /** Adds its evidence, with its heap and its boot where the log has several. */
 void ht_leak_add_story(struct ht_buffer *text, const struct ht_run *run,
 		       const struct ht_leak *leak);

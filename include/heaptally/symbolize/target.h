@@ -50,7 +50,6 @@ struct ht_target {
 	struct ht_arena arena;
 };
 
-struct ht_error *ht_target_builtin(const char *name, struct ht_target **ret);
 /**
  * Changes @p target into the built-in target of that name, or else by the user's file at that path.
  * A file keeps what it does not set, unless it says what it is based on. After a failure the
@@ -65,8 +64,6 @@ void ht_target_destroy(struct ht_target *target);
 HT_DEFINE_OWNED(ht_target)
 
 bool ht_target_has_machine(const struct ht_target *target, uint16_t machine);
-/** @p prefix may start with a folder. */
-bool ht_target_has_toolchain(const struct ht_target *target, const char *prefix);
 
 /** The return address or call that a printed frame stands for, with any Thumb bit kept. */
 uint64_t ht_unwinder_restore(const struct ht_unwinder *unwinder, uint64_t printed);

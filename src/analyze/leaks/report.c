@@ -143,7 +143,8 @@ static void put_keys(struct ht_result *table, const struct ht_run *run, const st
 	ht_put_frames(table, run->stacks, leak->stack, leak->site.frame_index);
 }
 
-void ht_leak_add_owners(struct ht_buffer *text, const struct ht_leak *leak)
+/** Adds its task as people see it, and how many more took part. */
+static void add_owners(struct ht_buffer *text, const struct ht_leak *leak)
 {
 	ht_task_describe(text, leak->task);
 	if (leak->task_count > 1)
@@ -203,7 +204,7 @@ static void put_for_people(struct ht_result *table, const struct ht_run *run,
 	ht_put_unsigned(table, leak->held.weight);
 	ht_put_unsigned(table, leak->held.count);
 	if (leak->task.pid != HT_PID_UNKNOWN)
-		ht_leak_add_owners(&text, leak);
+		add_owners(&text, leak);
 	ht_put_buffer(table, &text);
 	if (leak->stack == HT_STACK_EMPTY)
 		ht_put_text(table, "(no backtrace)");
