@@ -212,7 +212,8 @@ struct ht_error *ht_group_tasks(const struct ht_profile *profile, struct ht_grou
 {
 	ht_cleanup_free struct members members = { 0 };
 
-	HT_TRY(ht_vector_reserve(&members, profile->labels.count));
+	if (profile->labels.count == 0)
+		return NULL;
 	for (uint32_t label = 0; label < profile->labels.count; label++)
 		HT_TRY(ht_vector_push(&members, (struct member){ label, { .label = label } }));
 	ht_vector_for_each(share, &profile->shares)

@@ -83,11 +83,19 @@ static const struct ht_option option_kallsyms = {
 	.help = "a copy of the recorded machine's /proc/kallsyms",
 };
 
+static const struct ht_option option_target = {
+	.name = "target",
+	.letter = 't',
+	.type = HT_OPTION_TEXT,
+	.value_name = "NAME",
+	.help = "taken as by every command, but a recording says its own machine",
+};
+
 const struct ht_option_group ht_recording_options = {
 	"Recording",
 	HT_OPTIONS(&option_comm, &option_dso, &ht_option_event, &option_elf, &option_symfs,
 		   &option_buildid_dir, &option_kallsyms, &ht_option_debug_dir,
-		   &ht_option_debuginfod, &ht_option_symbolizer, &ht_option_prefix,
+		   &ht_option_debuginfod, &ht_option_symbolizer, &ht_option_prefix, &option_target,
 		   &ht_option_source_root, &ht_option_prefix_map),
 };
 

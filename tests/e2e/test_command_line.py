@@ -31,6 +31,15 @@ class CommandLineTest(ProgramTest):
                 self.heaptally(*words[:after], "--help", *words[after:])
         self.assertRegex(self.heaptally("--version").stdout, r"^heaptally \d+\.\d+\.\d+\n")
 
+    def test_the_options_that_hold_everywhere(self):
+        shared = "-p", "arm-none-eabi-", "-t", "cortex-m", "-j", 2, "--symbolizer", "dw", "--top", 1
+        for command in "heap", "dumps", "leaks", "diff", "frag", "report", "decode":
+            self.assertEqual(self.json(command, LOG, "-e", ELF, *shared)["warnings"], [], command)
+        for command in "top", "buckets", "diff", "run", "hotspots", "heatmap":
+            self.heaptally("perf", command, "-e", ELF, *shared, "--help")
+        wrong = self.json("dumps", LOG, "-e", DEMO / "cortex-m-fixed.elf")
+        self.assertEqual(wrong["warnings"][0]["code"], "elf-mismatch")
+
     def test_wrong_usage_is_exit_2_with_a_hint(self):
         for words, arguments in [
             (["did you mean 'heap'"], ["haep", LOG]),

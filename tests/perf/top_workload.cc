@@ -40,7 +40,7 @@ template <typename T> __attribute__((noipa)) void scale(T)
 {
 	stir(10000);
 }
-}
+} // namespace shapes
 
 KEEP void churn()
 {

@@ -1,6 +1,6 @@
 #include "heaptally/analyze/dumps.h"
 
-#include "heaptally/cli/command.h"
+#include "heaptally/cli/firmware.h"
 #include "heaptally/cli/logs.h"
 
 enum { DUMPS_FOR_PEOPLE = 100 };
@@ -8,13 +8,14 @@ enum { DUMPS_FOR_PEOPLE = 100 };
 static struct ht_error *run_dumps(struct ht_context *context)
 {
 	const struct ht_console_options options = { .detail = HT_DETAIL_TABLE_PIDS };
-	ht_owned(ht_stacks) *stacks = NULL;
+	ht_owned(ht_firmware) *firmware = NULL;
 	ht_owned(ht_run) *run = NULL;
 	ht_owned(ht_result) *result = NULL;
 
-	HT_TRY(ht_stacks_create(&stacks));
+	HT_TRY(ht_firmware_open(context, &ht_option_elf, &firmware));
 	HT_TRY(ht_logs_read(context, context->args.operands.items, context->args.operands.count,
-			    stacks, &options, &run));
+			    firmware->stacks, &options, &run));
+	HT_TRY(ht_firmware_check(firmware, context));
 	HT_TRY(ht_dumps_analyze(run, ht_context_top(context, DUMPS_FOR_PEOPLE), &context->warnings,
 				&result));
 	return ht_context_emit(context, (struct ht_report){ .result = result });
@@ -28,11 +29,12 @@ const struct ht_command ht_command_dumps = {
 		"Lists each dump with the number that --dump takes, its kind and its totals. A dump "
 		"is whole when it lists every used block of every heap and its footers agree; "
 		"for any other, the list says why not. Reboots, crashes and failed allocations "
-		"follow. JSON and CSV also give each table as printed.",
+		"follow. JSON and CSV also give each table as printed. With -e, it also checks that the ELF fits the log.",
 	.examples = {
-		{ "See what a capture holds", "dumps console.log" },
-		{ "Each table's totals by pid, for a script", "dumps console.log --format json" },
+		{ "see what a capture holds", "dumps console.log" },
+		{ "each table's totals by pid, for a script", "dumps console.log --format json" },
 	},
+	.groups = HT_OPTION_GROUPS(&ht_firmware_options),
 	.min_operands = 1,
 	.max_operands = HT_ANY_NUMBER,
 	.formats = HT_FORMATS_RESULT,

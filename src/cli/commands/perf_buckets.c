@@ -156,9 +156,9 @@ const struct ht_command ht_command_perf_buckets = {
 		       "'perf run' writes; its profiles are perf/CELL-ARM.perf.data.txt beside it. "
 		       "--top sets how many functions are listed for each bucket.",
 	.examples = {
-		{ "The arms that 'perf run' recorded", "perf buckets RUNS.jsonl small" },
-		{ "Recordings of your own", "perf buckets glibc=a.data mimalloc=b.data" },
-		{ "With a bucket for your own code", "perf buckets RUNS.jsonl small --rules engine.ini" },
+		{ "the arms that 'perf run' recorded", "perf buckets RUNS.jsonl small" },
+		{ "recordings of your own", "perf buckets glibc=a.data mimalloc=b.data" },
+		{ "with a bucket for your own code", "perf buckets RUNS.jsonl small --rules engine.ini" },
 	},
 	.groups = HT_OPTION_GROUPS(&ht_bucket_options, &ht_recording_options),
 	.min_operands = 1,

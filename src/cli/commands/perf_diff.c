@@ -107,9 +107,9 @@ const struct ht_command ht_command_perf_diff = {
 		       "or 'perf report'. A function that one side lacks counts as zero there, and "
 		       "a compiler's clones are added up.",
 	.examples = {
-		{ "What a change did", "perf diff old.data new.data" },
-		{ "After a port that renamed functions", "perf diff old.txt new.txt --rename '_v2$='" },
-		{ "A page with a differential flame graph", "perf diff old.data new.data -o diff.html" },
+		{ "what a change did", "perf diff old.data new.data" },
+		{ "after a port that renamed functions", "perf diff old.txt new.txt --rename '_v2$='" },
+		{ "a page with a differential flame graph", "perf diff old.data new.data -o diff.html" },
 	},
 	.options = HT_OPTIONS(&option_children, &option_rename, &option_strip_suffixes,
 			      &option_keep_clones, &option_old_seconds, &option_new_seconds),

@@ -10,6 +10,7 @@
 #include "heaptally/capture/command_words.h"
 #include "heaptally/capture/perf.h"
 #include "heaptally/cli/arms.h"
+#include "heaptally/cli/recordings.h"
 #include "heaptally/read/run_file.h"
 #include "heaptally/report/run_file.h"
 
@@ -305,14 +306,14 @@ const struct ht_command ht_command_perf_run = {
 		       "COMMAND is split into words without a shell: quotes work, and it may start "
 		       "with VAR=VALUE settings. What it prints goes to standard error.",
 	.examples = {
-		{ "One program with two allocators",
+		{ "one program with two allocators",
 		  "perf run --cell c --arm libc=./a --arm 'mi=LD_PRELOAD=./mi.so ./a'" },
-		{ "Two builds, kept in a directory",
+		{ "two builds, kept in a directory",
 		  "perf run -d runs --cell big --arm old=./old --arm new=./new" },
 	},
 	.options = HT_OPTIONS(&option_cell, &option_arm, &option_directory, &option_frequency,
 			      &option_call_graph, &option_event),
-	.groups = HT_OPTION_GROUPS(&ht_bucket_options),
+	.groups = HT_OPTION_GROUPS(&ht_bucket_options, &ht_recording_options),
 	.formats = HT_FORMATS_RESULT,
 	.run = run,
 };

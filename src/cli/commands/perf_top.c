@@ -70,10 +70,10 @@ const struct ht_command ht_command_perf_top = {
 		       "report -D'. Self is the time in a function's own code, with what was "
 		       "inlined there; Total adds all that it calls, and needs call chains.",
 	.examples = {
-		{ "Where the time goes", "perf top perf.data" },
-		{ "Who calls the hottest functions of libc", "perf top perf.data --dso 'libc*' --callers" },
-		{ "A recording from another machine", "perf top perf.data --symfs sysroot" },
-		{ "A page with a flame graph", "perf top perf.data -o profile.html" },
+		{ "where the time goes", "perf top perf.data" },
+		{ "who calls the hottest functions of libc", "perf top perf.data --dso 'libc*' --callers" },
+		{ "a recording from another machine", "perf top perf.data --symfs sysroot" },
+		{ "a page with a flame graph", "perf top perf.data -o profile.html" },
 	},
 	.options = HT_OPTIONS(&option_callers, &option_callees, &option_sort, &option_min_percent,
 			      &option_depth),
