@@ -16,6 +16,11 @@ TASK = [block for block in ONE if block.pid == 3]
 WINDOW = [block for block in ONE if 14 <= block.sequence <= 19]
 
 
+def wrapped(lines, width, trim=False):
+    parts = [line[at : at + width] for line in lines for at in range(0, len(line), width)]
+    return [part.rstrip() if trim else part for part in parts]
+
+
 def old(blocks):
     return table(blocks, OLD_TITLE, "D")
 
@@ -71,6 +76,41 @@ DUMPS = {
     "window with no echo": ([table(ONE), table(WINDOW)], "used! seq"),
     "window with no echo, by free": ([free(("Umem", 14)), table(WINDOW)], "seq"),
     "window with no echo or guards": ([table(BARE), table(BARE[20:])], "used! seq"),
+    "window of most blocks, with no echo or guards": (
+        [table(BARE), table(BARE), table(BARE[5:]), table(BARE)],
+        "used! used! seq used!",
+    ),
+    "the oldest blocks freed, by free": (
+        [table(BARE), table(BARE), free(("Umem", 25)), table(BARE[5:])],
+        "used! used! used!",
+    ),
+    "a queue with no echo or guards": (
+        [table(BARE[at : at + 15]) for at in (0, 5, 10, 15)],
+        "used! used! used! used!",
+    ),
+    "one task, late start": ([table(TASK, None), table(ONE)], "pid used!"),
+    "one task, a title torn": (
+        [
+            "nsh> memdump 3",
+            table([b for b in OTHER if b.pid == 3], "Memdump task stack_alloc_ptr: 0x2imu: 4"),
+            table(TASK, "Memdump task stack_alloc_ptr: 0x20, adj_stack_size: 64, name: rx"),
+        ],
+        "pidx2",
+    ),
+    "a wrapped title": (
+        [
+            wrapped(
+                [
+                    "<6>1 2026-05-02T11:08:19.000900Z node7 nsh_main 3 - - " + line
+                    for line in table(TASK, "Memdump task stack_alloc_ptr: 0x20, name: rx")
+                    + table(ONE, OLD_TITLE.replace("used", "free"), "A")
+                ],
+                70,
+            )
+        ],
+        "pid free",
+    ),
+    "window, pasted without ESC": (["nsh> [Kmemdump used 14 19", table(WINDOW)], "seq"),
     "old title, one task": ([old(TASK), old(ONE)], "pid used!"),
     "old title, leaks with no echo": ([old(ONE), old(ONE[1:5])], "used! unknown"),
     "old title, by echo": (["ap> memdump leak", old(ONE[1:5]), "ap> ls", old(ONE)], "leak used!"),
@@ -187,11 +227,47 @@ class Dumps(ProgramTest):
             "wrapped and trimmed": [
                 part for line in ps for part in (line[:80].rstrip(), line[80:])
             ],
+            "wrapped in the header's blanks": wrapped(ps, 101, trim=True),
+            "wrapped, then squeezed": [re.sub(" +", " ", line) for line in wrapped(ps, 75)],
+            "wrapped in a name": wrapped(["-" * 12 + " " + line for line in ps], 120),
         }.items():
             with self.subTest(name):
                 report = self.json("heap", "-", stdin=text(lines, table(ONE)))
                 names = {task["pid"]: task["name"] for task in report["pids"]}
                 self.assertEqual(names, {0: "CPU0 IDLE", 2: "logd", 3: "rx", 4: None})
+
+    def test_wrapped_free(self):
+        for prefix in "[16:20:11] ", "[1.5000] ", "[16:20:11.097] ":
+            for trim in False, True:
+                with self.subTest(prefix=prefix, trim=trim):
+                    lines = [prefix + line for line in free(("dma", 7), ("Umem", 14))]
+                    report = self.dumps(wrapped(lines, 80, trim), table(OTHER), table(ONE))
+                    self.assertEqual([t["heap"] for t in report["tables"]], ["dma", "Umem"])
+
+    def test_first_heap_not_captured(self):
+        report = self.dumps(table(ONE), MEMDUMP, table(OTHER), table(ONE))
+        self.assertEqual(warning_codes(report), ["incomplete-dump"])
+        self.assertIn("only 1 of the 2 heaps", report["warnings"][0]["message"])
+
+    def test_events_with_tabs(self):
+        lines = ["WARNING: Allocation failed, size 4112", "Assertion failed : at file: a.c:1"]
+        report = self.dumps(table(ONE), [line.replace(" ", "\t") for line in lines])
+        self.assertEqual([e["kind"] for e in report["events"]], ["allocation-failed", "crash"])
+
+    def test_quoted_row_torn_twice(self):
+        lines = table(ONE)
+        lines[5:6] = [" imu: 4", lines[5][1:] + "imu: 5", ""]
+        report = self.dumps(["> " + line for line in lines])
+        self.assertEqual((report["dumps"][0]["whole"], report["warnings"]), (True, []))
+
+    def test_wrapped_foreign_text_makes_no_stack(self):
+        frames = tuple(0x08000100 + 4 * i for i in range(6))
+        lines = table([replace(block, frames=frames) for block in ONE])
+        head, tail = lines[6][:105], lines[6][105:]
+        lines[6:7] = [head + "wlan0: rssi -51 retry 11".ljust(51) + "buf 0x8002a930", tail]
+        report = self.json("heap", "-", stdin=text(wrapped(lines, 80)))
+        self.assertEqual(report["total"]["blocks"], len(ONE))
+        self.assertNotIn("0x8002a930", str(report["stacks"]))
 
     def test_times(self):
         for stamps, apart in (
@@ -212,6 +288,7 @@ class Dumps(ProgramTest):
             "UTF-16": log.decode().encode("utf-16"),
             "byte order mark": b"\xef\xbb\xbf" + log,
             "CR": log.replace(b"\r\n", b"\r"),
+            "cat -v": log.replace(b"\r\n", b"^M\n^[[0m^@"),
             "noise": b"\xff\x00\xfe\x80" * 9 + log.replace(b"\n ", b"\n\x00\xf8 "),
         }.items():
             with self.subTest(name):
@@ -257,14 +334,35 @@ class OtherFirmware(ProgramTest):
     def test_esp_idf(self):
         stacks = [(["0x403766d9", "0x42013810"], 1392)]
         self.assertEqual(self.heap(self.TRACE, self.TRACE), (stacks, []))
-        for width in 60, 80:
-            wrapped = [
-                line[at : at + width] for line in self.TRACE for at in range(0, len(line), width)
-            ]
-            self.assertEqual(self.heap(wrapped), (stacks, []))
+        for width in range(60, 101):
+            self.assertEqual(self.heap(wrapped(self.TRACE, width)), (stacks, []))
         overflow = "(NB: Internal Buffer has overflowed, so trace data is incomplete.)"
         self.assertEqual(self.heap(self.TRACE, overflow), (stacks, ["incomplete-dump"]))
         self.assertEqual(self.heap(self.TRACE[:-1]), (stacks, ["incomplete-dump"]))
+
+    def test_torn_esp_idf_records(self):
+        record = self.TRACE[5]
+        for at in range(record.index("bytes") + 1, len(record)):
+            with self.subTest(at=at):
+                torn = [record[:at] + "I (8812) wifi: rssi -61", record[at:]]
+                self.assertEqual(
+                    self.heap(self.TRACE[:5], torn, self.TRACE[6:]),
+                    ([(["0x403766d9", "0x42013810"], 1392)], []),
+                )
+
+    def test_mbed_leaks_between_marks(self):
+        rounds = [
+            [
+                "#m:0x20001000;0x8005121-500",
+                f"#m:{0x20003000 + 64 * i:#x};0x8004a1d-36",
+                "#f:0x0;0x8004b03-0x20001000",
+                "#dump",
+            ]
+            for i in range(6)
+        ]
+        log = text(*rounds, "#m:0x20001000;0x8005121-500")
+        (suspect,) = self.json("leaks", "-", stdin=log)["suspects"]
+        self.assertEqual(suspect["series"]["bytes"], [36, 72, 108, 144, 180, 216])
 
     def test_mbed(self):
         calls = [
@@ -278,6 +376,8 @@ class OtherFirmware(ProgramTest):
         stacks = [(["0x80061f7"], 300), (["0x8005121"], 120)]
         self.assertEqual(self.heap(calls), (stacks, []))
         self.assertEqual(self.heap(calls, "#f:0x0;0x80"), (stacks, ["incomplete-dump"]))
+        torn = ["#imu: 4", "m:0x20003e00;0x8004a1d-8"]
+        self.assertEqual(self.heap(calls, torn), (stacks, ["incomplete-dump"]))
 
 
 class Refusals(ProgramTest):

@@ -60,6 +60,16 @@ static size_t add_wide_character(struct ht_buffer *out, struct ht_span text)
 	return length;
 }
 
+/** `cat -v`, pagers and editors spell control characters out: ^M, ^@ and ^[. */
+static size_t caret_length(struct ht_span text)
+{
+	if (ht_span_starts_with(text, "^[["))
+		return 1 + escape_length(ht_span_after(text, 1));
+	if (ht_span_starts_with(text, "^@") || ht_span_equals(text, "^M"))
+		return 2;
+	return ht_span_equals(text, "^M^M") ? text.length : 0;
+}
+
 /** Deals with the character that @p text starts with, and gives the bytes that it took. */
 static size_t add_special(struct ht_buffer *out, struct ht_span text)
 {
@@ -67,6 +77,8 @@ static size_t add_special(struct ht_buffer *out, struct ht_span text)
 
 	if (first == ESCAPE)
 		return escape_length(text);
+	if (first == '^')
+		return caret_length(text);
 	if (first > DELETE)
 		return add_wide_character(out, text);
 	if (first == '\t')
@@ -80,7 +92,8 @@ static size_t plain_length(struct ht_span text)
 {
 	size_t length = 0;
 
-	while (length < text.length && is_between(text.text[length], ' ', '~'))
+	while (length < text.length && is_between(text.text[length], ' ', '~') &&
+	       (text.text[length] != '^' || caret_length(ht_span_after(text, length)) == 0))
 		length++;
 	return length;
 }

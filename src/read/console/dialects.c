@@ -1,5 +1,7 @@
 #include "heaptally/read/console/dialects.h"
 
+#include "heaptally/read/console/words.h"
+
 enum sign_kind { SIGN_CRASH, SIGN_BOOT, SIGN_SHELL };
 
 /** What firmware prints as it starts or dies. */
@@ -48,14 +50,15 @@ static struct ht_error *see_start(struct ht_dialects *dialects, bool sure)
 	HT_TRY(ht_table_end(dialects->ledger));
 	nuttx->cut = false;
 	HT_TRY(ht_mbed_finish(&dialects->mbed));
-	ht_nuttx_end_status(nuttx);
+	HT_TRY(ht_nuttx_end_status(nuttx));
 	return ht_boot_see_banner(dialects->ledger, sure);
 }
 
 static struct ht_error *read_sign(struct ht_dialects *dialects, struct ht_span line, bool *taken)
 {
 	for (size_t i = 0; i < HT_COUNT_OF(signs); i++) {
-		const char *at = ht_span_find(line, signs[i].text);
+		struct ht_span rest;
+		const char *at = ht_words_find(line, signs[i].text, &rest);
 		if (!at)
 			continue;
 		*taken = true;
@@ -96,6 +99,7 @@ struct ht_error *ht_dialects_finish(struct ht_dialects *dialects)
 	struct ht_ledger *ledger = dialects->ledger;
 
 	ledger->line = ht_span_of("");
+	HT_TRY(ht_nuttx_end_status(&dialects->nuttx));
 	HT_TRY(ht_table_end(ledger));
 	HT_TRY(ht_mbed_finish(&dialects->mbed));
 	HT_TRY(ht_dump_close(ledger));

@@ -1,4 +1,5 @@
 /* The open dump, and its snapshot. */
+#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
@@ -137,8 +138,28 @@ static void name_heaps(struct ht_ledger *ledger)
 			run->heap_stats.items[ledger->boot.first_heap_stat + i].name;
 }
 
+/** The first dump has nothing to be held against, so only the next can show what it lacks. */
+static struct ht_error *warn_of_missed_heap(struct ht_ledger *ledger)
+{
+	const struct ht_boot *boot = &ledger->boot;
+	size_t heaps = ledger->dump.entry.table_count;
+
+	if (!boot->unvouched.line || heaps <= boot->whole_tables)
+		return NULL;
+	return ht_warn(ledger->warnings, "incomplete-dump",
+		       "%s:%" PRIu64 ": this dump passed for whole, but has only %zu of the %zu "
+		       "heaps that the next one has; cut it from the log",
+		       boot->unvouched.file, boot->unvouched.line, boot->whole_tables, heaps);
+}
+
 static void remember_whole(struct ht_ledger *ledger)
 {
+	const struct ht_open_dump *dump = &ledger->dump;
+	bool vouched = dump->request.command || dump->entry.heap_stat_count > 0;
+
+	ledger->boot.unvouched = vouched ? (struct ht_place){ 0 } : dump->entry.place;
+	ledger->boot.oldest_stayed = ledger->boot.whole_tables > 0 &&
+				     ledger->boot.whole.low_sequence == dump->survey.low_sequence;
 	ledger->boot.whole = ledger->dump.survey;
 	ledger->boot.first_heap_address = ledger->dump.reaches.items[0].low;
 	ledger->boot.whole_tables = ledger->dump.entry.table_count;
@@ -159,6 +180,7 @@ struct ht_error *ht_dump_close(struct ht_ledger *ledger)
 	HT_TRY(ht_verdict_judge(ledger));
 	if (dump->entry.whole) {
 		HT_TRY(ht_boot_see_sequences(ledger));
+		HT_TRY(warn_of_missed_heap(ledger));
 		remember_whole(ledger);
 	}
 	snapshot->dump = ledger->run->dumps.count;

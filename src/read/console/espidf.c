@@ -12,6 +12,7 @@ enum {
 	ADDRESS_DIGITS = 8,
 	/** Warnings that the trace is incomplete come this many lines after its totals, at most. */
 	SUMMARY_LINES = 12,
+	LONGEST_TORN_RECORD = 512,
 	LONGEST_RECORD = (CONFIG_MAX_FRAMES + 32) * sizeof("0x40376a10"),
 };
 
@@ -25,6 +26,7 @@ struct record {
 void ht_espidf_deinit(struct ht_espidf *espidf)
 {
 	ht_buffer_deinit(&espidf->held);
+	ht_buffer_deinit(&espidf->torn);
 }
 
 static bool take_count(struct ht_span *text, uint64_t *ret)
@@ -168,6 +170,15 @@ static struct ht_error *read_summary(struct ht_espidf *espidf, struct ht_span li
 	return NULL;
 }
 
+static bool is_like_callers(struct ht_span text)
+{
+	for (size_t i = 0; i < text.length; i++) {
+		if (!isxdigit((unsigned char)text.text[i]) && !strchr("x: ", text.text[i]))
+			return false;
+	}
+	return true;
+}
+
 /** Adds @p line to the held record if it is the rest of it, wrapped at the window's edge. */
 static struct ht_error *try_continuation(struct ht_espidf *espidf, struct ht_span line)
 {
@@ -179,12 +190,9 @@ static struct ht_error *try_continuation(struct ht_espidf *espidf, struct ht_spa
 	    espidf->ledger->place.line > espidf->held_line + 1 + length / 40)
 		return NULL;
 	line = ht_span_after(line, ht_mend_shared_prefix(held, line, length));
-	bool addresses = true;
-	for (size_t i = 0; i < line.length; i++)
-		addresses &= isxdigit((unsigned char)line.text[i]) || strchr("x: ", line.text[i]);
 	ht_buffer_add(&espidf->held, line.text, line.length);
 	HT_TRY(ht_buffer_check(&espidf->held));
-	if (!addresses && !(parse_record(held_record(espidf), &record) && record.sound))
+	if (!is_like_callers(line) && !(parse_record(held_record(espidf), &record) && record.sound))
 		espidf->held.count = length;
 	return NULL;
 }
@@ -200,6 +208,53 @@ static struct ht_error *read_record(struct ht_espidf *espidf, struct ht_span lin
 	return ht_buffer_check(&espidf->held);
 }
 
+/** Whether @p text can be cut from a torn record with none of its callers. */
+static bool is_foreign(struct ht_span text)
+{
+	return !ht_span_find(text, ":0x") && !ht_span_starts_with(text, "0x") &&
+	       !ht_span_starts_with(text, ":") && !is_like_callers(text);
+}
+
+/** Tries @p line as the tail of the torn record, at each place where that may break off. */
+static struct ht_error *try_tail(struct ht_espidf *espidf, struct ht_span line, bool *taken)
+{
+	struct ht_span head = { espidf->torn.items, espidf->torn.count };
+	ht_scoped(ht_buffer) joined = { 0 };
+	struct record record;
+
+	if (head.length == 0 || head.length + line.length > LONGEST_TORN_RECORD)
+		return NULL;
+	size_t shortest = (size_t)(ht_span_find(head, " b") - head.text);
+	line = ht_span_after(line, ht_mend_shared_prefix(head, line, shortest));
+	for (size_t length = head.length - 1; length > shortest && !*taken; length--) {
+		if (!is_foreign(ht_span_after(head, length)))
+			continue;
+		ht_buffer_clear(&joined);
+		ht_buffer_add(&joined, head.text, length);
+		ht_buffer_add(&joined, line.text, line.length);
+		HT_TRY(ht_buffer_check(&joined));
+		*taken = parse_record((struct ht_span){ joined.items, joined.count }, &record) &&
+			 record.sound && ht_span_trim(record.callers).length > 0;
+	}
+	if (!*taken)
+		return NULL;
+	// A head that has its size and address is held already.
+	if (espidf->held.count > 0 && espidf->held_line == espidf->torn_line) {
+		ht_buffer_clear(&espidf->held);
+		espidf->records--;
+	}
+	espidf->ledger->table.entry.mended_rows++;
+	return read_record(espidf, (struct ht_span){ joined.items, joined.count });
+}
+
+static struct ht_error *note_torn(struct ht_espidf *espidf, struct ht_span line)
+{
+	espidf->torn_line = espidf->ledger->place.line;
+	if (ht_span_find(line, " b"))
+		ht_buffer_add(&espidf->torn, line.text, line.length);
+	return ht_buffer_check(&espidf->torn);
+}
+
 struct ht_error *ht_espidf_read(struct ht_espidf *espidf, struct ht_span line, bool *taken)
 {
 	struct record record;
@@ -207,8 +262,16 @@ struct ht_error *ht_espidf_read(struct ht_espidf *espidf, struct ht_span line, b
 	uint64_t blocks = 0;
 	uint64_t bytes = 0;
 
+	bool is_record = parse_record(line, &record);
+	if (!is_record && espidf->open && !espidf->ledger->table.entry.has_footer)
+		HT_TRY(try_tail(espidf, line, taken));
+	ht_buffer_clear(&espidf->torn);
+	if (*taken)
+		return NULL;
+	if (espidf->open && !(is_record && record.sound))
+		HT_TRY(note_torn(espidf, line));
 	*taken = true;
-	if (parse_record(line, &record))
+	if (is_record)
 		return read_record(espidf, line);
 	if (parse_title(line, &blocks))
 		return open_trace(espidf, true, blocks);

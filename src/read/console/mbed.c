@@ -69,11 +69,33 @@ static bool find_call(struct ht_span *text, char *ret)
 	return false;
 }
 
+static bool take_start(struct ht_span *text, struct call *call)
+{
+	return take_pointer(text, &call->result) && ht_span_take_prefix(text, ";") &&
+	       take_pointer(text, &call->caller) && ht_span_take_prefix(text, "-");
+}
+
 static bool parse_call(struct ht_span text, struct call *call)
 {
-	return take_pointer(&text, &call->result) && ht_span_take_prefix(&text, ";") &&
-	       take_pointer(&text, &call->caller) && ht_span_take_prefix(&text, "-") &&
-	       take_arguments(&text, call) && ht_span_trim(text).length == 0;
+	return take_start(&text, call) && take_arguments(&text, call) &&
+	       ht_span_trim(text).length == 0;
+}
+
+/** Whether @p line is a call that lost its "#m" or the like. */
+static bool lacks_function(struct ht_span line)
+{
+	struct ht_span rest = line;
+	struct ht_span before;
+	struct call call = { 0 };
+
+	return !find_call(&rest, &call.function) && ht_span_split(line, ":0x", &before, &rest) &&
+	       take_start(&rest, &call);
+}
+
+static void note_damage(struct ht_mbed *mbed)
+{
+	if (mbed->damaged_lines++ == 0)
+		mbed->first_damaged_line = mbed->ledger->place.line;
 }
 
 static struct ht_error *allocate(struct ht_mbed *mbed, const struct call *call)
@@ -117,29 +139,6 @@ static struct ht_error *replay(struct ht_mbed *mbed, const struct call *call)
 	return call->function != 'f' && call->result ? allocate(mbed, call) : NULL;
 }
 
-struct ht_error *ht_mbed_read(struct ht_mbed *mbed, struct ht_span line, bool unterminated,
-			      bool *taken)
-{
-	struct call call = { 0 };
-
-	while (find_call(&line, &call.function)) {
-		if (parse_call(line, &call)) {
-			const struct ht_place *place = &mbed->ledger->place;
-			*taken = true;
-			if (unterminated)
-				HT_TRY(ht_warn(mbed->ledger->warnings, "unterminated-line",
-					       "%s:%" PRIu64 ": the last call has no line end, so "
-					       "its last number may be cut short",
-					       place->file, place->line));
-			return replay(mbed, &call);
-		}
-		if (mbed->damaged_lines++ == 0)
-			mbed->first_damaged_line = mbed->ledger->place.line;
-		call = (struct call){ 0 };
-	}
-	return NULL;
-}
-
 static struct ht_error *note_losses(struct ht_mbed *mbed)
 {
 	struct ht_open_table *table = &mbed->ledger->table;
@@ -164,24 +163,58 @@ static struct ht_error *note_losses(struct ht_mbed *mbed)
 	return table->notes.omission ? NULL : &ht_out_of_memory;
 }
 
-struct ht_error *ht_mbed_finish(struct ht_mbed *mbed)
+/** Enters the blocks that are in use now. */
+static struct ht_error *enter_dump(struct ht_mbed *mbed, struct ht_place place)
 {
 	struct ht_ledger *ledger = mbed->ledger;
 
-	if (mbed->calls > 0) {
-		HT_TRY(ht_table_open(ledger,
-				     (struct ht_title){ .kind = HT_DUMP_USED, .alone = true }, NULL,
-				     NULL));
-		ledger->table.entry.place = mbed->start;
-		ledger->table.notes.needs_no_footer = true;
-		ht_vector_for_each(block, &mbed->blocks) {
-			if (block->flags)
-				HT_TRY(ht_table_add(ledger, block, 1));
-		}
-		HT_TRY(note_losses(mbed));
-		HT_TRY(ht_table_close(ledger));
+	mbed->dumped = true;
+	HT_TRY(ht_table_open(ledger, (struct ht_title){ .kind = HT_DUMP_USED, .alone = true }, NULL,
+			     NULL));
+	ledger->table.entry.place = place;
+	ledger->table.notes.needs_no_footer = true;
+	ht_vector_for_each(block, &mbed->blocks) {
+		if (block->flags)
+			HT_TRY(ht_table_add(ledger, block, 1));
 	}
+	HT_TRY(note_losses(mbed));
+	return ht_table_close(ledger);
+}
+
+struct ht_error *ht_mbed_read(struct ht_mbed *mbed, struct ht_span line, bool unterminated,
+			      bool *taken)
+{
+	struct call call = { 0 };
+
+	if (mbed->calls > 0 && ht_span_ends_with(ht_span_trim(line), "#dump")) {
+		*taken = true;
+		return enter_dump(mbed, mbed->ledger->place);
+	}
+	if (mbed->calls > 0 && lacks_function(line))
+		note_damage(mbed);
+	while (find_call(&line, &call.function)) {
+		if (parse_call(line, &call)) {
+			const struct ht_place *place = &mbed->ledger->place;
+			*taken = true;
+			if (unterminated)
+				HT_TRY(ht_warn(mbed->ledger->warnings, "unterminated-line",
+					       "%s:%" PRIu64 ": the last call has no line end, so "
+					       "its last number may be cut short",
+					       place->file, place->line));
+			return replay(mbed, &call);
+		}
+		note_damage(mbed);
+		call = (struct call){ 0 };
+	}
+	return NULL;
+}
+
+struct ht_error *ht_mbed_finish(struct ht_mbed *mbed)
+{
+	// After the last mark the workload stands at some other point of its round.
+	if (mbed->calls > 0 && !mbed->dumped)
+		HT_TRY(enter_dump(mbed, mbed->start));
 	ht_mbed_deinit(mbed);
-	*mbed = (struct ht_mbed){ .ledger = ledger };
+	*mbed = (struct ht_mbed){ .ledger = mbed->ledger };
 	return NULL;
 }

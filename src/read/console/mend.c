@@ -226,7 +226,8 @@ static void survey_pieces(struct search *search)
 	search->torn = !is_all_likely(search->texts[query->head]);
 	for (search->end = query->head + 1; search->end < mender->count; search->end++) {
 		struct ht_span piece = ht_mender_piece(mender, search->end);
-		size_t stamp = ht_mend_shared_prefix(head, piece, query->column);
+		// A row that lost its first blank to a tear seems to start with the stamp's last.
+		size_t stamp = ht_mend_shared_prefix(head, piece, query->column + 1);
 		enum ht_piece_kind kind = query->classify(query, piece);
 		// A tear can fall anywhere, but no window is as narrow as the first columns.
 		if (kind == HT_PIECE_HEAD ||

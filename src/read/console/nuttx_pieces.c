@@ -171,6 +171,52 @@ static struct ht_error *join_row(struct ht_nuttx *nuttx, size_t head, uint64_t t
 	return NULL;
 }
 
+static struct ht_span own_text(const struct ht_nuttx *nuttx, size_t index)
+{
+	struct ht_span prefix = { ht_buffer_text(&nuttx->prefix), nuttx->prefix.count };
+	struct ht_span piece = ht_mender_piece(&nuttx->mender, index);
+
+	return ht_span_after(piece, ht_mend_shared_prefix(prefix, piece, prefix.length));
+}
+
+static bool reaches_edge(const struct ht_nuttx *nuttx, size_t index)
+{
+	size_t length = nuttx->mender.pieces[index].length;
+
+	return length <= nuttx->wrap_width && length + LONGEST_WORD >= nuttx->wrap_width;
+}
+
+/** Whether foreign text among @p pieces was wrapped too: its end may pass for the row's. */
+static bool has_wrapped_foreign_text(struct ht_nuttx *nuttx, uint64_t pieces)
+{
+	size_t head = (size_t)__builtin_ctzll(pieces);
+	bool torn = false;
+
+	for (size_t i = head; pieces >> i > 1; i++) {
+		struct ht_span text = ht_mender_piece(&nuttx->mender, i);
+		text = i == head ? ht_span_after(text, HT_MIN(nuttx->table.column, text.length)) :
+				   own_text(nuttx, i);
+		if (ht_mend_likely_length(text) == text.length)
+			continue;
+		if (reaches_edge(nuttx, i))
+			return true;
+		torn = true;
+	}
+	if (!torn)
+		nuttx->wrap_width = HT_MAX(nuttx->wrap_width, nuttx->mender.pieces[head].length);
+	return false;
+}
+
+static bool has_known_stack(struct ht_nuttx *nuttx, struct ht_span text, const struct ht_row *row)
+{
+	struct ht_span frames = ht_span_after(text, row->address_end);
+	uint32_t stack = HT_STACK_NOT_CACHED;
+
+	ht_stack_cache_find(&nuttx->cache, &frames, 1, ht_row_form(row->frames, row->digits),
+			    &stack);
+	return row->frames == HT_FRAMES_NONE || stack != HT_STACK_NOT_CACHED;
+}
+
 static struct ht_error *enter_mended(struct ht_nuttx *nuttx, struct ht_mended mended, uint64_t line)
 {
 	struct ht_row row;
@@ -178,6 +224,8 @@ static struct ht_error *enter_mended(struct ht_nuttx *nuttx, struct ht_mended me
 	if (!ht_row_parse(mended.text, ht_nuttx_row_rules(nuttx), &row))
 		return NULL;
 	nuttx->ledger->table.entry.mended_rows++;
+	mended.doubtful |= has_wrapped_foreign_text(nuttx, mended.pieces) &&
+			   !has_known_stack(nuttx, mended.text, &row);
 	return mended.doubtful ? ht_nuttx_enter_broken(nuttx, &row, line) :
 				 ht_nuttx_enter(nuttx, mended.text, &row, line);
 }
@@ -192,8 +240,12 @@ static struct ht_error *settle_held_row(struct ht_nuttx *nuttx, uint64_t *taken)
 	*taken = 1;
 	if (nuttx->mender.count > 1)
 		HT_TRY(join_row(nuttx, 0, 0, &mended));
-	if (!mended.pieces || ht_span_trim(mended.text).length == ht_span_trim(text).length)
-		return ht_nuttx_enter(nuttx, text, &nuttx->held_row, line);
+	if (!mended.pieces || ht_span_trim(mended.text).length == ht_span_trim(text).length) {
+		bool goes_on = nuttx->mender.count > 1 && reaches_edge(nuttx, 0) &&
+			       ht_span_starts_with(ht_span_trim(own_text(nuttx, 1)), "0x");
+		return goes_on ? ht_nuttx_enter_broken(nuttx, &nuttx->held_row, line) :
+				 ht_nuttx_enter(nuttx, text, &nuttx->held_row, line);
+	}
 	// It was wrapped if it reaches the window's edge, and goes on in the very next line.
 	if (mended.pieces & 2 && text.length + LONGEST_WORD >= nuttx->table.longest_line) {
 		*taken = mended.pieces;

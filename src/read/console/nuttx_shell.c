@@ -19,7 +19,8 @@ bool ht_nuttx_find_prompt(const struct ht_nuttx *nuttx, struct ht_span line, str
 	if (!find_prompt_word(line, "nsh>", ret) &&
 	    !(nuttx->shell.prompt && find_prompt_word(line, nuttx->shell.prompt, ret)))
 		return false;
-	while (ht_span_take_prefix(ret, "nsh>"))
+	// A paste drops the ESC of the sequence that clears the rest of the line.
+	while (ht_span_take_prefix(ret, "nsh>") || ht_span_take_prefix(ret, "[K"))
 		ht_span_skip_blanks(ret);
 	return true;
 }
@@ -177,7 +178,7 @@ static struct ht_error *take_command(struct ht_nuttx *nuttx, struct ht_span comm
 	struct ht_span program = ht_span_take_word(&arguments);
 	struct ht_request request;
 
-	ht_nuttx_end_status(nuttx);
+	HT_TRY(ht_nuttx_end_status(nuttx));
 	nuttx->shell.starts_shell = starts_shell(program);
 	ledger->replaying = ht_span_equals(program, "dmesg");
 	ledger->boot.crashed = false;

@@ -4,10 +4,12 @@
 #include <string.h>
 
 #include "heaptally/read/console/nuttx.h"
+#include "heaptally/read/console/words.h"
 
-enum { MOST_WORDS = 48, NOT_KEPT = 0 };
+enum { MOST_WORDS = 48, NOT_KEPT = 0, ID_WIDTH = 5, NARROWEST_WINDOW = 60 };
 
 struct words {
+	const char *line;
 	struct ht_span at[MOST_WORDS];
 	size_t count;
 };
@@ -19,17 +21,18 @@ static const struct {
 	size_t offset;
 } figures[] = {
 	{ "total", "Total:", offsetof(struct ht_heap_stat, total_bytes) },
-	{ "used", " used:", offsetof(struct ht_heap_stat, used_bytes) },
-	{ "free", " free:", offsetof(struct ht_heap_stat, free_bytes) },
-	{ "largest", " largest:", offsetof(struct ht_heap_stat, largest_free_bytes) },
+	{ "used", ", used:", offsetof(struct ht_heap_stat, used_bytes) },
+	{ "free", ", free:", offsetof(struct ht_heap_stat, free_bytes) },
+	{ "largest", ", largest:", offsetof(struct ht_heap_stat, largest_free_bytes) },
 	{ "maxfree", NULL, offsetof(struct ht_heap_stat, largest_free_bytes) },
-	{ "nused", " nused:", offsetof(struct ht_heap_stat, used_blocks) },
-	{ "nfree", " nfree:", offsetof(struct ht_heap_stat, free_blocks) },
+	{ "nused", ", nused:", offsetof(struct ht_heap_stat, used_blocks) },
+	{ "nfree", ", nfree:", offsetof(struct ht_heap_stat, free_blocks) },
 	{ "maxused", NULL, NOT_KEPT },
 };
 
 static void split(struct ht_span line, struct words *ret)
 {
+	ret->line = line.text;
 	for (ret->count = 0; ret->count < MOST_WORDS; ret->count++) {
 		ret->at[ret->count] = ht_span_take_word(&line);
 		if (ret->at[ret->count].length == 0)
@@ -57,16 +60,13 @@ static bool parse_count(struct ht_span word, int64_t *ret)
 
 static bool find_number_after(struct ht_span line, const char *label, uint64_t *ret)
 {
-	const char *at = ht_span_find(line, label);
-
-	if (!at)
+	if (!ht_words_find(line, label, &line))
 		return false;
-	line = ht_span_after(line, (size_t)(at - line.text) + strlen(label));
 	ht_span_skip_blanks(&line);
 	return ht_span_take_decimal(&line, ret);
 }
 
-void ht_nuttx_end_status(struct ht_nuttx *nuttx)
+static void forget_columns(struct ht_nuttx *nuttx)
 {
 	nuttx->status.columns_before_policy = 0;
 	nuttx->status.free_column_count = 0;
@@ -75,7 +75,7 @@ void ht_nuttx_end_status(struct ht_nuttx *nuttx)
 
 static struct ht_error *start_output(struct ht_nuttx *nuttx)
 {
-	ht_nuttx_end_status(nuttx);
+	forget_columns(nuttx);
 	if (!nuttx->table.open)
 		HT_TRY(ht_dump_close(nuttx->ledger));
 	return ht_boot_use(nuttx->ledger);
@@ -96,6 +96,8 @@ static struct ht_error *read_ps_header(struct ht_nuttx *nuttx, const struct word
 		return NULL;
 	*taken = true;
 	HT_TRY(start_output(nuttx));
+	size_t id_end = (size_t)(words->at[id].text - words->line) + words->at[id].length;
+	status->margin = id_end - HT_MIN(id_end, ID_WIDTH);
 	status->columns_before_policy = policy - id;
 	status->columns_after_mask = command - mask - 1;
 	status->stack_column = find_word(words, mask, "STACK") - mask;
@@ -275,69 +277,164 @@ static struct ht_error *read_message(struct ht_nuttx *nuttx, struct ht_span line
 	uint64_t value = 0;
 
 	if (find_number_after(line, "Allocation failed, size", &value)) {
-		const char *at = ht_span_find(line, "Allocation failed");
+		const char *at = ht_span_find(line, "Allocation");
 		return ht_boot_see_failed_allocation(
 			ledger, ht_span_after(line, (size_t)(at - line.text)), value);
 	}
 	if (!nuttx->table.open && find_number_after(line, "The current sequence number", &value))
 		return ht_boot_see_counter(ledger, value);
-	if (ht_span_find(line, ", largest:"))
+	if (ht_span_find(line, " largest:"))
 		read_failure_summary(ledger->run, line);
 	return NULL;
 }
 
-static struct ht_error *read_ps(struct ht_nuttx *nuttx, const struct words *words, bool *taken)
+static bool has_policy(struct ht_span line)
 {
-	HT_TRY(read_ps_header(nuttx, words, taken));
-	return *taken || !nuttx->status.columns_before_policy ? NULL :
-								read_ps_row(nuttx, words, taken);
+	return ht_span_find(line, " POLICY ") || ht_span_find(line, " FIFO ") ||
+	       ht_span_find(line, " RR ");
+}
+
+/** Whether @p head ends with a whole column of `ps`, so that a blank must follow. */
+static bool ends_column(struct ht_span head)
+{
+	static const char *const ends[] = { "SIGMASK", "HEAP", "STACK", "USED", "FILLED", "CPU" };
+
+	if (!ht_span_find(head, "POLICY"))
+		return ht_span_ends_with(head, "%") || ht_span_ends_with(head, "%!");
+	for (size_t i = 0; i < HT_COUNT_OF(ends); i++) {
+		if (ht_span_ends_with(head, ends[i]))
+			return true;
+	}
+	return false;
+}
+
+static struct ht_error *read_words(struct ht_nuttx *nuttx, struct ht_span line, bool *taken)
+{
+	struct words words;
+
+	split(line, &words);
+	HT_TRY(read_ps_header(nuttx, &words, taken));
+	if (!*taken && nuttx->status.columns_before_policy)
+		HT_TRY(read_ps_row(nuttx, &words, taken));
+	if (!*taken)
+		HT_TRY(read_free_header(nuttx, &words, taken));
+	if (!*taken && nuttx->status.free_column_count)
+		HT_TRY(read_free_row(nuttx, &words, taken));
+	return NULL;
+}
+
+/** Reads @p line as the rest of @p head, which was wrapped at the window's edge. */
+static struct ht_error *read_joined(struct ht_nuttx *nuttx, struct ht_span head,
+				    struct ht_span line, bool *taken)
+{
+	struct ht_nuttx_status *status = &nuttx->status;
+	struct ht_span tail = ht_span_after(line, ht_mend_shared_prefix(head, line, head.length));
+	bool parted = ends_column(head) && tail.length > 0 && isalnum((unsigned char)tail.text[0]);
+	ht_scoped(ht_buffer) joined = { 0 };
+
+	// Blanks at the edge may have been trimmed, most likely if the head falls short of it.
+	bool trimmed = parted || head.length < status->wrap_width;
+	for (int attempt = 0; attempt < 2 && !*taken; attempt++) {
+		ht_buffer_clear(&joined);
+		ht_buffer_printf(&joined, "%.*s%*s%.*s", HT_SPAN_ARGS(head), trimmed ^ attempt, "",
+				 HT_SPAN_ARGS(tail));
+		HT_TRY(ht_buffer_check(&joined));
+		HT_TRY(read_words(nuttx, (struct ht_span){ joined.items, joined.count }, taken));
+	}
+	if (*taken)
+		status->wrap_width = HT_MAX(status->wrap_width, head.length + parted);
+	return NULL;
+}
+
+static bool may_be_status(const struct ht_nuttx_status *status, struct ht_span line)
+{
+	return status->columns_before_policy || status->free_column_count || status->head.count ||
+	       ht_span_find(line, "POLICY") || ht_span_find(line, "total ");
 }
 
 /** The lines of `ps` are wider than most windows, and the names stand at their ends. */
-static struct ht_error *read_wrapped_ps(struct ht_nuttx *nuttx, struct ht_span line, bool *taken)
+static bool may_be_head(const struct ht_nuttx_status *status, struct ht_span line)
+{
+	return has_policy(line) || (status->free_column_count && line.length >= NARROWEST_WINDOW &&
+				    isdigit((unsigned char)line.text[line.length - 1]));
+}
+
+static struct ht_error *read_line(struct ht_nuttx *nuttx, struct ht_span line, bool *taken)
 {
 	struct ht_nuttx_status *status = &nuttx->status;
-	ht_scoped(ht_buffer) joined = { 0 };
-	struct ht_span head = { status->head.items, status->head.count };
-	struct words words;
+	struct ht_buffer *head = &status->head;
 
-	status->wrap_width = HT_MAX(status->wrap_width, head.length);
-	// Blanks at the edge may have been trimmed, and surely were if the head falls short of it.
-	for (int blanks = head.length<status->wrap_width; head.length> 0 && blanks < 2 && !*taken;
-	     blanks++) {
-		struct ht_span tail =
-			ht_span_after(line, ht_mend_shared_prefix(head, line, head.length));
-		ht_buffer_clear(&joined);
-		ht_buffer_printf(&joined, "%.*s%*s%.*s", HT_SPAN_ARGS(head), blanks, "",
-				 HT_SPAN_ARGS(tail));
-		HT_TRY(ht_buffer_check(&joined));
-		split((struct ht_span){ joined.items, joined.count }, &words);
-		HT_TRY(read_ps(nuttx, &words, taken));
-	}
-	ht_buffer_clear(&status->head);
-	if (!*taken && (ht_span_find(line, " POLICY ") || ht_span_find(line, " FIFO ") ||
-			ht_span_find(line, " RR ")))
-		ht_buffer_add(&status->head, line.text, line.length);
-	return ht_buffer_check(&status->head);
+	if (!may_be_status(status, line))
+		return read_message(nuttx, line);
+	HT_TRY(read_words(nuttx, line, taken));
+	if (!*taken && head->count > 0)
+		HT_TRY(read_joined(nuttx, (struct ht_span){ head->items, head->count }, line,
+				   taken));
+	ht_buffer_clear(head);
+	if (*taken)
+		return NULL;
+	if (may_be_head(status, line))
+		ht_buffer_add(head, line.text, line.length);
+	HT_TRY(ht_buffer_check(head));
+	return read_message(nuttx, line);
+}
+
+static struct ht_error *read_kept_line(struct ht_nuttx *nuttx)
+{
+	struct ht_buffer *kept = &nuttx->status.at_edge;
+	bool taken = false;
+
+	HT_TRY(ht_buffer_check(kept));
+	if (kept->count > 0)
+		HT_TRY(read_line(nuttx, (struct ht_span){ kept->items, kept->count }, &taken));
+	ht_buffer_clear(kept);
+	return NULL;
+}
+
+static bool is_usual_width(size_t width)
+{
+	return width == 80 || width == 100 || width == 120 || width == 132;
+}
+
+/** Such a line can pass for whole, with half a name or without its last columns. */
+static bool fills_window(const struct ht_nuttx_status *status, struct ht_span line)
+{
+	return line.length == status->longest_line && may_be_status(status, line) &&
+	       !status->head.count && !ht_span_find(line, "Allocation") &&
+	       (is_usual_width(line.length) || is_usual_width(line.length - status->margin) ||
+		line.length == status->wrap_width);
+}
+
+static bool is_tail(const struct ht_nuttx_status *status, struct ht_span line)
+{
+	return !has_policy(line) && !ht_span_find(line, "total ") &&
+	       line.length < status->longest_line * 3 / 4;
 }
 
 struct ht_error *ht_nuttx_read_status(struct ht_nuttx *nuttx, struct ht_span line, bool *taken)
 {
 	struct ht_nuttx_status *status = &nuttx->status;
-	struct words words;
+	struct ht_buffer *kept = &status->at_edge;
 
-	if (!status->columns_before_policy && !status->free_column_count && !status->head.count &&
-	    !ht_span_find(line, "POLICY") && !ht_span_find(line, "total "))
-		return read_message(nuttx, line);
-	split(line, &words);
-	HT_TRY(read_ps(nuttx, &words, taken));
-	if (*taken)
-		ht_buffer_clear(&status->head);
-	else
-		HT_TRY(read_wrapped_ps(nuttx, line, taken));
-	if (!*taken)
-		HT_TRY(read_free_header(nuttx, &words, taken));
-	if (!*taken && status->free_column_count)
-		HT_TRY(read_free_row(nuttx, &words, taken));
-	return *taken ? NULL : read_message(nuttx, line);
+	status->longest_line = HT_MAX(status->longest_line, line.length);
+	if (kept->count > 0 && is_tail(status, line))
+		HT_TRY(read_joined(nuttx, (struct ht_span){ kept->items, kept->count }, line,
+				   taken));
+	if (*taken) {
+		ht_buffer_clear(kept);
+		return NULL;
+	}
+	HT_TRY(read_kept_line(nuttx));
+	if (!fills_window(status, line))
+		return read_line(nuttx, line, taken);
+	*taken = true;
+	ht_buffer_add(kept, line.text, line.length);
+	return ht_buffer_check(kept);
+}
+
+struct ht_error *ht_nuttx_end_status(struct ht_nuttx *nuttx)
+{
+	HT_TRY(read_kept_line(nuttx));
+	forget_columns(nuttx);
+	return NULL;
 }

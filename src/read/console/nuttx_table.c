@@ -31,10 +31,12 @@ void ht_nuttx_deinit(struct ht_nuttx *nuttx)
 {
 	ht_mender_deinit(&nuttx->mender);
 	ht_buffer_deinit(&nuttx->prefix);
+	ht_buffer_deinit(&nuttx->title_head);
 	ht_stack_cache_deinit(&nuttx->cache);
 	ht_vector_deinit(&nuttx->pool_addresses);
 	ht_intern_deinit(&nuttx->status.pids);
 	ht_buffer_deinit(&nuttx->status.head);
+	ht_buffer_deinit(&nuttx->status.at_edge);
 	ht_vector_deinit(&nuttx->status.latest_tasks);
 }
 
@@ -80,7 +82,7 @@ static struct ht_error *open_table(struct ht_nuttx *nuttx, struct ht_title title
 	HT_TRY(ht_nuttx_close_table(nuttx));
 	if (ht_nuttx_find_prompt(nuttx, nuttx->ledger->line, &command))
 		HT_TRY(ht_dump_close_if_full(nuttx->ledger));
-	ht_nuttx_end_status(nuttx);
+	HT_TRY(ht_nuttx_end_status(nuttx));
 	nuttx->shell.unanswered = 0;
 	HT_TRY(ht_table_open(nuttx->ledger, title, end_table, nuttx));
 	nuttx->table = (struct ht_nuttx_table){ .open = true };
@@ -101,7 +103,7 @@ struct ht_error *ht_nuttx_set_column(struct ht_nuttx *nuttx, struct ht_span line
 	return ht_buffer_check(&nuttx->prefix);
 }
 
-static struct ht_error *read_title(struct ht_nuttx *nuttx, struct ht_span line, bool *taken)
+static struct ht_error *read_whole_title(struct ht_nuttx *nuttx, struct ht_span line, bool *taken)
 {
 	struct ht_span rest;
 
@@ -120,6 +122,29 @@ static struct ht_error *read_title(struct ht_nuttx *nuttx, struct ht_span line, 
 		return ht_nuttx_set_column(nuttx, line, (size_t)(at - line.text));
 	}
 	return NULL;
+}
+
+/** Behind a long prefix, even a title is wrapped. */
+static struct ht_error *read_title(struct ht_nuttx *nuttx, struct ht_span line, bool *taken)
+{
+	struct ht_buffer *kept = &nuttx->title_head;
+
+	HT_TRY(read_whole_title(nuttx, line, taken));
+	if (line.length == 0)
+		return NULL;
+	if (!*taken && kept->count > 0) {
+		struct ht_span head = { kept->items, kept->count };
+		struct ht_span tail =
+			ht_span_after(line, ht_mend_shared_prefix(head, line, head.length));
+		ht_buffer_add(kept, tail.text, tail.length);
+		HT_TRY(ht_buffer_check(kept));
+		HT_TRY(read_whole_title(nuttx, (struct ht_span){ kept->items, kept->count },
+					taken));
+	}
+	ht_buffer_clear(kept);
+	if (!*taken && (ht_span_find(line, "Memdump") || ht_span_find(line, "Dump a")))
+		ht_buffer_add(kept, line.text, line.length);
+	return ht_buffer_check(kept);
 }
 
 struct header {

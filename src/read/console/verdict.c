@@ -15,6 +15,8 @@ enum {
 	LONGEST_PAUSE_SECONDS = 3,
 	/** Two heaps do not have this many blocks and the very same number by chance. */
 	TELLING_BLOCK_COUNT = 20,
+	/** A heap's oldest blocks are from the start-up, and this many are not freed at once. */
+	TELLING_OLD_BLOCKS = 4,
 };
 
 static bool has_one_owner(const struct ht_survey *survey)
@@ -73,7 +75,8 @@ static bool selects_other_blocks(const struct ht_open_dump *dump, const struct h
 	const struct ht_survey *ours = &dump->survey;
 	const struct ht_survey *theirs = &table->survey;
 
-	if (dump->entry.task_name != table->title.task_name)
+	// A title may be torn, so its name does not outweigh the command.
+	if (dump->entry.task_name != table->title.task_name && !table->request.once)
 		return true;
 	if (ours->rows.count == 0 || theirs->rows.count == 0)
 		return false;
@@ -196,6 +199,26 @@ static uint64_t blocks_by_free(const struct ht_ledger *ledger)
 	return blocks;
 }
 
+/** Whether the blocks that were the oldest in the last two whole dumps are all gone. */
+static bool lacks_lasting_blocks(const struct ht_ledger *ledger)
+{
+	const struct ht_survey *before = &ledger->boot.whole;
+	const struct ht_survey *now = &ledger->dump.survey;
+	uint64_t gone = 0;
+
+	if (!ledger->boot.oldest_stayed || !ht_survey_has_sequences(now) ||
+	    ledger->boot.sequences_wrap || now->low_sequence <= before->low_sequence ||
+	    (blocks_by_free(ledger) > 0 &&
+	     now->rows.count + ledger->dump.entry.table_count >= blocks_by_free(ledger)))
+		return false;
+	uint64_t span = HT_MIN(now->low_sequence - before->low_sequence, HT_SEQUENCE_WORDS * 64ULL);
+	for (uint64_t i = 0; i < span && gone < TELLING_OLD_BLOCKS; i++) {
+		uint64_t sequence = before->low_sequence + i;
+		gone += before->sequences[sequence / 64 % HT_SEQUENCE_WORDS] >> sequence % 64 & 1;
+	}
+	return gone == TELLING_OLD_BLOCKS;
+}
+
 /** Why rows that pass for all used blocks cannot be; NULL if nothing speaks against them. */
 static const char *doubt(const struct ht_ledger *ledger)
 {
@@ -211,11 +234,15 @@ static const char *doubt(const struct ht_ledger *ledger)
 		return "it lacks the guard blocks that the last whole dump has";
 	if (now->guards >= 2 * dump->entry.table_count)
 		return NULL;
+	if (unasked && dump->title.kind == HT_DUMP_UNKNOWN && has_one_owner(now))
+		return "it has no title, and lists the blocks of one task only";
 	if (now->rows.count * 2 < blocks_by_free(ledger))
 		return "it lists under half of the blocks that `free` counts";
 	if (unasked && comparable && now->rows.count * 2 < before->rows.count &&
 	    now->low_sequence > before->low_sequence)
 		return "it lacks the oldest blocks of the last whole dump, and most others";
+	if (unasked && comparable && lacks_lasting_blocks(ledger))
+		return "it lacks the oldest blocks, which the last two whole dumps have";
 	return NULL;
 }
 

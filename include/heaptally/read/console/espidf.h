@@ -16,6 +16,9 @@ struct ht_espidf {
 	/** The last record: more of it, or word that it was freed, may follow. */
 	struct ht_buffer held;
 	uint64_t held_line;
+	/** The last line, if it may be a record that other output broke into. */
+	struct ht_buffer torn;
+	uint64_t torn_line;
 	unsigned lines_after_totals;
 };
 

@@ -138,6 +138,10 @@ struct ht_boot {
 	/** The last whole dump; it has no tables if there is none. */
 	size_t whole_tables;
 	struct ht_survey whole;
+	/** Whether its oldest block was the oldest of the whole dump before it too. */
+	bool oldest_stayed;
+	/** Where it stands if neither a command nor `free` showed its start; else line 0. */
+	struct ht_place unvouched;
 	/** The lowest address of its first table. */
 	uint64_t first_heap_address;
 };

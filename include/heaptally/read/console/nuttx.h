@@ -63,6 +63,11 @@ struct ht_nuttx_status {
 	/** Where the lines of `ps` are wrapped (0 if they are not), and the head of the last. */
 	size_t wrap_width;
 	struct ht_buffer head;
+	/** A line that fills the window, kept back since the next may be the rest of it. */
+	struct ht_buffer at_edge;
+	size_t longest_line;
+	/** The width of the terminal's stamp on the lines of `ps`. */
+	size_t margin;
 	/** For each pid, its latest entry in the run's tasks. */
 	struct ht_intern pids;
 	HT_VECTOR(size_t) latest_tasks;
@@ -79,6 +84,8 @@ struct ht_nuttx {
 	struct ht_nuttx_status status;
 	/** What stands before the table's column, in one of its lines. */
 	struct ht_buffer prefix;
+	/** The last line, if it has the start of a title but not all of it. */
+	struct ht_buffer title_head;
 	struct ht_votes columns;
 	struct ht_votes frames;
 	struct ht_stack_cache cache;
@@ -91,6 +98,8 @@ struct ht_nuttx {
 	uint64_t lowest_pool_address;
 	/** The last row, since more of it may follow, and the lines after it that are not rows. */
 	struct ht_mender mender;
+	/** The window's width, once a row was seen to be wrapped; else 0. */
+	size_t wrap_width;
 	bool holds_row;
 	struct ht_row held_row;
 	/** Whether the capture ends or the target restarts, perhaps in the middle of a row. */
@@ -145,6 +154,6 @@ struct ht_error *ht_nuttx_read_shell(struct ht_nuttx *nuttx, struct ht_span line
 
 struct ht_error *ht_nuttx_read_status(struct ht_nuttx *nuttx, struct ht_span line, bool *taken);
 /** No more lines of `ps` or `free` follow. */
-void ht_nuttx_end_status(struct ht_nuttx *nuttx);
+struct ht_error *ht_nuttx_end_status(struct ht_nuttx *nuttx);
 
 #endif
