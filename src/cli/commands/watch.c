@@ -225,6 +225,6 @@ const struct ht_command ht_command_watch = {
 	.min_operands = 1,
 	.max_operands = 1,
 	.takes_child = true,
-	.formats = HT_FORMATS_RESULT,
+	.formats = HT_FORMATS_RESULT | HT_FORMATS_PROFILE,
 	.run = run_watch,
 };
