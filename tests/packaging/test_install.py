@@ -110,7 +110,10 @@ class GeneratedTest(ProgramTest):
                 self.assertIn(option, done.stdout)
 
     def test_bash_completes(self):
-        script = 'source "$0"; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1)); _heaptally; echo "${COMPREPLY[@]}"'
+        script = """
+            source "$0"; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1))
+            _heaptally; echo "${COMPREPLY[@]}"
+        """
         for typed, words in self.COMPLETIONS.items():
             offered = run("bash", "-c", script, self.generated("bash"), "heaptally", *typed.split())
             self.assertEqual(sorted(offered.split()), words)
@@ -139,7 +142,9 @@ class GeneratedTest(ProgramTest):
                 "-c",
                 script,
                 "zsh",
-                self.scratch, typed, words[-1],
+                self.scratch,
+                typed,
+                words[-1],
                 timeout=60,
                 env={**os.environ, "TERM": "dumb"},
             )

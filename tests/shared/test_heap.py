@@ -13,7 +13,8 @@ def real_logs():
 
 def last_whole_dump(expected):
     whole = [t for t in expected["tables"] if t["kind"] == "used" and t.get("footer_blocks")]
-    return whole[-len({table.get("heap") for table in whole}) :]
+    heaps = len({table.get("heap") for table in whole})
+    return whole[-heaps:]
 
 
 class RealHeapTest(ProgramTest):

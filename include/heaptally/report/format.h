@@ -40,10 +40,10 @@ struct ht_format {
 	bool reads_profile;
 	/** Whether it draws the report's map and usage, which are worked out only then. */
 	bool draws;
-	/** Where showing all rows stops, to keep the file small; 0 for no limit. */
-	size_t most_rows;
 	/** Whether it must not go to a terminal. */
 	bool binary;
+	/** Where showing all rows stops, to keep the file small; 0 for no limit. */
+	size_t most_rows;
 	ht_write_fn *write;
 };
 
