@@ -10,8 +10,10 @@ enum {
 	FEWEST_ADDRESS_DIGITS = WORD - 3,
 	/** Longer lines are left to the slow way, which knows the limits. */
 	LONGEST_ROW_BYTES = 4096,
-	READ_AHEAD_BYTES = 2048,
+	READ_AHEAD_BYTES = 4096,
 	CACHE_LINE_BYTES = 64,
+	/** A usual row, with its prefix and eight frames, is up to this long. */
+	ROW_CACHE_LINES = 3,
 	DIGIT_BIT = '0' ^ ' ',
 };
 
@@ -195,8 +197,9 @@ HT_WIDE_LOOP size_t ht_shape_scan(const struct ht_shape *restrict shape, struct 
 		size_t start = end;
 		const char *line = text.text + start;
 		struct ht_block block = blank;
-		__builtin_prefetch(line + READ_AHEAD_BYTES);
-		__builtin_prefetch(line + READ_AHEAD_BYTES + CACHE_LINE_BYTES);
+#pragma GCC unroll 3
+		for (size_t i = 0; i < ROW_CACHE_LINES; i++)
+			__builtin_prefetch(line + READ_AHEAD_BYTES + i * CACHE_LINE_BYTES);
 
 		// A line that fits has no line end before the end of its address.
 		bool fit = fits(shape, line);
