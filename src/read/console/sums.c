@@ -127,3 +127,23 @@ struct ht_error *ht_sums_add_blocks(struct ht_sums *sums, const struct ht_block 
 	}
 	return NULL;
 }
+
+struct ht_error *ht_sums_add_coarsely(struct ht_sums *sums, const struct ht_block *blocks,
+				      size_t count)
+{
+	struct ht_amount amounts[2][2] = { 0 };
+
+	for (const struct ht_block *block = blocks; block < blocks + count; block++)
+		ht_amount_add(
+			&amounts[block->pid != HT_PID_UNKNOWN][block->stack != HT_STACK_EMPTY],
+			(struct ht_amount){ 1, block->size_bytes });
+	for (uint32_t owned = 0; owned < 2; owned++) {
+		for (uint32_t traced = 0; traced < 2; traced++) {
+			if (amounts[owned][traced].count)
+				HT_TRY(ht_sums_add(sums, owned ? 0 : HT_PID_UNKNOWN,
+						   HT_STACK_EMPTY + traced,
+						   amounts[owned][traced]));
+		}
+	}
+	return NULL;
+}

@@ -84,6 +84,8 @@ struct ht_error *ht_table_add(struct ht_ledger *ledger, const struct ht_block *b
 		memcpy(table->blocks.items + table->blocks.count, blocks, count * sizeof(*blocks));
 		table->blocks.count += count;
 	}
+	if (!(ledger->options.detail & (HT_DETAIL_PROFILE | HT_DETAIL_TABLE_PIDS)))
+		return ht_sums_add_coarsely(&table->sums, blocks, count);
 	return ht_sums_add_blocks(&table->sums, blocks, count);
 }
 

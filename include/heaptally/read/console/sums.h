@@ -32,4 +32,11 @@ struct ht_error *ht_sums_add(struct ht_sums *sums, int32_t pid, uint32_t stack,
 struct ht_error *ht_sums_add_blocks(struct ht_sums *sums, const struct ht_block *blocks,
 				    size_t count);
 
+/**
+ * For when only a dump's totals are wanted: tells blocks apart just by whether they have an owner
+ * and a backtrace, so the pids and stacks of the sums mean no more than that.
+ */
+struct ht_error *ht_sums_add_coarsely(struct ht_sums *sums, const struct ht_block *blocks,
+				      size_t count);
+
 #endif
