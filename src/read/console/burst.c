@@ -207,6 +207,8 @@ static struct ht_error *enter_run(struct ht_burst *burst, struct ht_nuttx *nuttx
 	HT_TRY(prepare_run(burst, nuttx, &count));
 	HT_TRY(ht_table_add(ledger, part->blocks.items + burst->row, count));
 	ledger->place.line += count;
+	if (count > 0)
+		ledger->table.notes.last_line = ledger->place.line - 1;
 	size_t length =
 		part->lines.items[burst->row + count].start - part->lines.items[burst->row].start;
 	burst->row += count;
