@@ -1,4 +1,4 @@
-#include "heaptally/analyze/match.h"
+#include "analyze/match.h"
 
 #include "heaptally/analyze/site.h"
 

@@ -9,7 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "heaptally/base/source_layer.h"
+#include "base/source_layer.h"
 
 enum { PEEK_STEP_BYTES = 64 * 1024, MAGIC_BYTES = 4 };
 

@@ -3,8 +3,8 @@
 #define ZLIB_CONST
 #include <zlib.h>
 
+#include "base/source_layer.h"
 #include "config.h"
-#include "heaptally/base/source_layer.h"
 
 #ifdef CONFIG_ZSTD
 #include <zstd.h>

@@ -1,7 +1,7 @@
 /* The source layer that turns UTF-16, as Windows PowerShell saves a console, into UTF-8. */
 #include <string.h>
 
-#include "heaptally/base/source_layer.h"
+#include "base/source_layer.h"
 #include "heaptally/base/text.h"
 
 enum { UNIT_BYTES = 2, SAMPLE_BYTES = 512, SMALLEST_SAMPLE_UNITS = 4 };

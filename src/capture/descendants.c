@@ -1,4 +1,4 @@
-#include "heaptally/capture/descendants.h"
+#include "capture/descendants.h"
 
 #include <dirent.h>
 #include <fcntl.h>

@@ -1,4 +1,4 @@
-#include "heaptally/capture/held_child.h"
+#include "capture/held_child.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -12,9 +12,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "capture/descendants.h"
+#include "capture/held_child.h"
 #include "heaptally/base/clock.h"
-#include "heaptally/capture/descendants.h"
-#include "heaptally/capture/held_child.h"
 
 enum { MOST_ARGUMENTS = 24, COMPLAINT_BYTES = 4096, LONGEST_WAIT_SECONDS = 3600 };
 

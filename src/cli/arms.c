@@ -1,9 +1,9 @@
-#include "heaptally/cli/arms.h"
+#include "cli/arms.h"
 
 #include <string.h>
 
-#include "heaptally/analyze/buckets.h"
-#include "heaptally/cli/recordings.h"
+#include "cli/recordings.h"
+#include "heaptally/perf/analyze/buckets.h"
 
 enum { FUNCTIONS_SHOWN = 3 };
 

@@ -1,4 +1,4 @@
-#include "heaptally/cli/command.h"
+#include "cli/command.h"
 
 #include <string.h>
 

@@ -1,5 +1,5 @@
 /* The commands, in the order that the help and the man page list them. */
-#include "heaptally/cli/command.h"
+#include "cli/command.h"
 
 // clang-format off
 #define EACH_COMMAND(X) \

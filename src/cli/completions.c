@@ -2,8 +2,8 @@
  */
 #include <string.h>
 
-#include "heaptally/cli/generate.h"
-#include "heaptally/cli/help.h"
+#include "cli/generate.h"
+#include "cli/help.h"
 
 #define PERF_PREFIX "perf "
 

@@ -1,4 +1,4 @@
-#include "heaptally/cli/context.h"
+#include "cli/context.h"
 
 #include <libgen.h>
 #include <limits.h>
@@ -7,10 +7,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "cli/help.h"
 #include "heaptally/base/output.h"
 #include "heaptally/base/pool.h"
 #include "heaptally/base/text.h"
-#include "heaptally/cli/help.h"
 
 enum { MOST_JOBS = 256 };
 

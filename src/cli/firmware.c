@@ -1,11 +1,11 @@
-#include "heaptally/cli/firmware.h"
+#include "cli/firmware.h"
 
 #include <string.h>
 #include <unistd.h>
 
+#include "cli/naming.h"
 #include "heaptally/analyze/site.h"
 #include "heaptally/base/buffer.h"
-#include "heaptally/cli/naming.h"
 
 const struct ht_option ht_option_elf = {
 	.name = "elf",

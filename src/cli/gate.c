@@ -1,4 +1,4 @@
-#include "heaptally/cli/gate.h"
+#include "cli/gate.h"
 
 #include <string.h>
 #include <sys/stat.h>

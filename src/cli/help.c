@@ -1,4 +1,4 @@
-#include "heaptally/cli/help.h"
+#include "cli/help.h"
 
 #include <string.h>
 

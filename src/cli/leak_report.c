@@ -1,6 +1,6 @@
-#include "heaptally/cli/leak_report.h"
+#include "cli/leak_report.h"
 
-#include "heaptally/analyze/overview.h"
+#include "heaptally/view/overview.h"
 
 enum { SHOWN_SUSPECTS = 20 };
 

@@ -1,7 +1,7 @@
-#include "heaptally/cli/logs.h"
+#include "cli/logs.h"
 
+#include "cli/mapped.h"
 #include "heaptally/base/source.h"
-#include "heaptally/cli/mapped.h"
 
 enum { CHUNK_BYTES = 256 * 1024, SAMPLE_BYTES = 4096 };
 

@@ -3,10 +3,10 @@
 #include <signal.h>
 #include <string.h>
 
+#include "cli/help.h"
 #include "heaptally/base/output.h"
 #include "heaptally/base/span.h"
 #include "heaptally/base/text.h"
-#include "heaptally/cli/help.h"
 
 static bool is_word(const char *word, const char *expected)
 {

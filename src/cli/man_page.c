@@ -1,8 +1,8 @@
 #include <string.h>
 
+#include "cli/generate.h"
+#include "cli/help.h"
 #include "config.h"
-#include "heaptally/cli/generate.h"
-#include "heaptally/cli/help.h"
 
 static const char head[] =
 	".TH HEAPTALLY 1 \"\" \"heaptally " HT_VERSION "\" \"User Commands\"\n"

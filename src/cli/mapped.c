@@ -1,4 +1,4 @@
-#include "heaptally/cli/mapped.h"
+#include "cli/mapped.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "heaptally/cli/context.h"
+#include "cli/context.h"
 
 enum { SMALLEST_BYTES = 1 << 20, WINDOW_BYTES = 4 << 20 };
 

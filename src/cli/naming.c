@@ -1,4 +1,4 @@
-#include "heaptally/cli/naming.h"
+#include "cli/naming.h"
 
 const struct ht_option ht_option_prefix = {
 	.name = "prefix",

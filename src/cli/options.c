@@ -1,4 +1,4 @@
-#include "heaptally/cli/options.h"
+#include "cli/options.h"
 
 #include <inttypes.h>
 #include <string.h>

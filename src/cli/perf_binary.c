@@ -1,11 +1,11 @@
-#include "heaptally/cli/perf_binary.h"
+#include "cli/perf_binary.h"
 
 #include <errno.h>
 #include <string.h>
 
-#include "heaptally/analyze/programs.h"
+#include "cli/naming.h"
 #include "heaptally/base/text.h"
-#include "heaptally/cli/naming.h"
+#include "heaptally/perf/analyze/programs.h"
 
 /** How surely an image is the binary that was named. */
 enum likeness { UNLIKE, SAME_STEM, SAME_NAME, SAME_PATH, SAME_BUILD };

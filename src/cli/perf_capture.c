@@ -1,4 +1,4 @@
-#include "heaptally/cli/perf_capture.h"
+#include "cli/perf_capture.h"
 
 #include <errno.h>
 #include <signal.h>

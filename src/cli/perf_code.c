@@ -1,10 +1,10 @@
-#include "heaptally/cli/perf_code.h"
+#include "cli/perf_code.h"
 
 #include <errno.h>
 #include <sys/stat.h>
 
 #include "heaptally/base/symbol_name.h"
-#include "heaptally/symbolize/perf_images.h"
+#include "heaptally/perf/images/images.h"
 
 static struct ht_perf_code *code_of(struct ht_code_reader *reader)
 {

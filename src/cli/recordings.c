@@ -1,14 +1,14 @@
-#include "heaptally/cli/recordings.h"
+#include "cli/recordings.h"
 
 #include <string.h>
 #include <sys/stat.h>
 
+#include "cli/naming.h"
 #include "heaptally/base/source.h"
-#include "heaptally/cli/naming.h"
-#include "heaptally/read/perf_data.h"
-#include "heaptally/read/perf_dump.h"
-#include "heaptally/read/perf_text.h"
-#include "heaptally/symbolize/perf_images.h"
+#include "heaptally/perf/images/images.h"
+#include "heaptally/perf/read/data.h"
+#include "heaptally/perf/read/dump.h"
+#include "heaptally/perf/read/text.h"
 
 enum { PEEK_BYTES = 64 * 1024 };
 

@@ -1,11 +1,11 @@
-#include "heaptally/cli/screen.h"
+#include "cli/screen.h"
 
 #include <string.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "cli/context.h"
 #include "heaptally/base/buffer.h"
-#include "heaptally/cli/context.h"
 
 enum { USUAL_HEIGHT = 24 };
 

@@ -3,8 +3,8 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "cli/context.h"
 #include "heaptally/base/text.h"
-#include "heaptally/cli/context.h"
 
 enum { USUAL_WIDTH = 80, NARROWEST = 60, WIDEST = 160 };
 

@@ -1,4 +1,4 @@
-#include "heaptally/cli/watch.h"
+#include "cli/watch.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,4 +1,4 @@
-#include "heaptally/cli/watch_view.h"
+#include "cli/watch_view.h"
 
 #include <inttypes.h>
 #include <stdarg.h>

@@ -3,7 +3,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "heaptally/report/svg.h"
+#include "report/svg.h"
 
 const struct ht_format ht_formats[] = {
 	{ "text", { ".txt" }, HT_FORMATS_RESULT, .write = ht_write_text },

@@ -2,7 +2,7 @@
  * One page that needs no other file: page/page.html with its {{slots}} filled. Its policy allows
  * the one script and the one style sheet, by their digests, and nothing else.
  */
-#include "heaptally/report/html.h"
+#include "report/html.h"
 
 #include <assert.h>
 #include <string.h>
@@ -10,8 +10,8 @@
 #include "config.h"
 #include "heaptally/base/resource.h"
 #include "heaptally/base/sha256.h"
-#include "heaptally/report/svg.h"
-#include "heaptally/report/xml.h"
+#include "report/svg.h"
+#include "report/xml.h"
 
 #define PAGE_FOLDER "src/report/page/"
 #define MAIN_SCRIPT PAGE_FOLDER "main.js"

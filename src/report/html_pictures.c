@@ -11,7 +11,7 @@
  */
 #include <inttypes.h>
 
-#include "heaptally/report/html.h"
+#include "report/html.h"
 
 struct ht_error *ht_page_write_profile(struct ht_page_data *page, const struct ht_profile *profile)
 {

@@ -11,7 +11,7 @@
 
 #include "heaptally/base/symbol_name.h"
 #include "heaptally/model/recording.h"
-#include "heaptally/report/html.h"
+#include "report/html.h"
 
 /** A stack or a location of one table. */
 struct reference {

@@ -9,7 +9,7 @@
 #include <inttypes.h>
 
 #include "heaptally/report/cells.h"
-#include "heaptally/report/html.h"
+#include "report/html.h"
 
 static const struct {
 	enum ht_column_flag flag;

@@ -1,4 +1,4 @@
-#include "heaptally/report/json.h"
+#include "report/json.h"
 
 #include <inttypes.h>
 #include <math.h>

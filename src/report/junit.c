@@ -4,7 +4,7 @@
 
 #include "heaptally/base/intern.h"
 #include "heaptally/report/cells.h"
-#include "heaptally/report/xml.h"
+#include "report/xml.h"
 
 static const char *text_at(const struct ht_result *checks, size_t row, const char *key)
 {

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "heaptally/report/json.h"
+#include "report/json.h"
 
 void ht_run_file_write(FILE *out, const struct ht_arm *arm)
 {

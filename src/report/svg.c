@@ -3,7 +3,7 @@
 
 #include "heaptally/base/number.h"
 #include "heaptally/base/text.h"
-#include "svg_drawing.h"
+#include "report/svg_drawing.h"
 
 static void draw_heading(const struct ht_drawing *drawing)
 {

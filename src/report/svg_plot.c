@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "heaptally/base/number.h"
-#include "svg_drawing.h"
+#include "report/svg_drawing.h"
 
 /** From few samples to many. They darken steadily, so they read in grey too. */
 static const char *const shades[] = { FILL("#fbd98b"), FILL("#f9bb5c"), FILL("#f5993d"),

@@ -1,4 +1,4 @@
-#include "heaptally/report/xml.h"
+#include "report/xml.h"
 
 #include <inttypes.h>
 #include <string.h>

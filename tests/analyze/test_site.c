@@ -1,7 +1,7 @@
 /* Sites, and matching stacks by them across builds. */
 #include "support/unit.h"
 
-#include "heaptally/analyze/match.h"
+#include "analyze/match.h"
 #include "heaptally/analyze/site.h"
 #include "support/named_stack.h"
 

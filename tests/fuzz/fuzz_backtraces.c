@@ -1,7 +1,7 @@
 /* The backtrace reader must not depend on how its input is split. */
 #include <stdlib.h>
 
-#include "heaptally/read/backtraces.h"
+#include "heaptally/console/backtraces.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

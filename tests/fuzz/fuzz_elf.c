@@ -4,7 +4,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "heaptally/symbolize/backend.h"
+#include "program/naming/backend.h"
 
 enum { MOST_LOOKUPS = 128 };
 

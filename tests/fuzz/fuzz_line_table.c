@@ -1,7 +1,7 @@
 /* The first byte chooses the byte order. The rest is the line table, and its strings too. */
 #include <assert.h>
 
-#include "heaptally/symbolize/line_table.h"
+#include "program/dwarf/line_table.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

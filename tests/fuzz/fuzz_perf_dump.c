@@ -1,8 +1,8 @@
 /* Reads the text of perf report -D, and draws the heat map of its main program. */
-#include "heaptally/analyze/heat.h"
-#include "heaptally/analyze/programs.h"
-#include "heaptally/read/perf_dump.h"
-#include "heaptally/report/svg.h"
+#include "heaptally/perf/analyze/heat.h"
+#include "heaptally/perf/analyze/programs.h"
+#include "heaptally/perf/read/dump.h"
+#include "report/svg.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -1,7 +1,7 @@
 /* Reads the text of perf script and perf report, and compares it with itself. */
-#include "heaptally/analyze/buckets.h"
-#include "heaptally/analyze/perf_diff.h"
-#include "heaptally/read/perf_text.h"
+#include "heaptally/perf/analyze/buckets.h"
+#include "heaptally/perf/analyze/diff.h"
+#include "heaptally/perf/read/text.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -8,7 +8,7 @@
 #include <inttypes.h>
 
 #include "heaptally/base/buffer.h"
-#include "heaptally/read/console.h"
+#include "heaptally/console/console.h"
 
 struct feeding {
 	/** Bytes in each call; short pieces keep the reader off its fast way. */

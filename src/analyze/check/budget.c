@@ -3,10 +3,10 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "heaptally/analyze/tasks.h"
 #include "heaptally/base/number.h"
 #include "heaptally/base/patterns.h"
 #include "heaptally/base/text.h"
+#include "heaptally/view/tasks.h"
 
 static void raise_peak(struct ht_peak *peak, struct ht_amount amount, size_t dump)
 {

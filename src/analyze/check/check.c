@@ -1,12 +1,12 @@
-#include "heaptally/analyze/check.h"
+#include "heaptally/analyze/check/check.h"
 
 #include <inttypes.h>
 #include <math.h>
 
-#include "heaptally/analyze/choose.h"
-#include "heaptally/analyze/tasks.h"
+#include "heaptally/analyze/heap/choose.h"
 #include "heaptally/base/number.h"
 #include "heaptally/base/text.h"
+#include "heaptally/view/tasks.h"
 
 struct gate {
 	struct ht_check *check;

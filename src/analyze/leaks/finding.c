@@ -1,7 +1,7 @@
 /* Makes a finding of a ruling: its figures, and the sentence that tells why. */
 #include <math.h>
 
-#include "heaptally/analyze/leaks/rules.h"
+#include "analyze/leaks/rules.h"
 #include "heaptally/base/number.h"
 #include "heaptally/base/text.h"
 

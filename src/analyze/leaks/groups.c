@@ -1,4 +1,4 @@
-#include "heaptally/analyze/leaks/groups.h"
+#include "analyze/leaks/groups.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "heaptally/analyze/leaks/history.h"
+#include "analyze/leaks/history.h"
 
 enum { LOOK_AHEAD = 12 };
 

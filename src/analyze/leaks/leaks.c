@@ -1,7 +1,7 @@
 /* The boots of a log: which are kept, and how their findings make one list. */
 #include <math.h>
 
-#include "heaptally/analyze/leaks/rules.h"
+#include "analyze/leaks/rules.h"
 
 /** Older boots are kept only if they show a suspect that no kept boot before them does. */
 enum { RECENT_BOOTS = 8 };

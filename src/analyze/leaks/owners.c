@@ -1,4 +1,4 @@
-#include "heaptally/analyze/leaks/owners.h"
+#include "analyze/leaks/owners.h"
 
 static int compare_owners(const void *a, const void *b)
 {

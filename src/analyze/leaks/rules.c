@@ -1,4 +1,4 @@
-#include "heaptally/analyze/leaks/rules.h"
+#include "analyze/leaks/rules.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 /* Tells running tasks' stacks and control blocks from other blocks: by name, else by size. */
 #include <string.h>
 
-#include "heaptally/analyze/leaks/owners.h"
+#include "analyze/leaks/owners.h"
 #include "heaptally/base/symbol_name.h"
 
 enum {

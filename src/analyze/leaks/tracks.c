@@ -1,4 +1,4 @@
-#include "heaptally/analyze/leaks/tracks.h"
+#include "analyze/leaks/tracks.h"
 
 #include <string.h>
 

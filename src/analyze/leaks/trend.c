@@ -1,4 +1,4 @@
-#include "heaptally/analyze/leaks/trend.h"
+#include "analyze/leaks/trend.h"
 
 #include <math.h>
 

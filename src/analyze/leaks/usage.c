@@ -1,5 +1,5 @@
 /* Heap use by task over the dumps of a boot. */
-#include "heaptally/analyze/leaks/owners.h"
+#include "analyze/leaks/owners.h"
 
 void ht_heap_usage_deinit(struct ht_heap_usage *usage)
 {

@@ -1,8 +1,8 @@
-#include "heaptally/analyze/check.h"
+#include "heaptally/analyze/check/check.h"
+#include "cli/firmware.h"
+#include "cli/gate.h"
+#include "cli/logs.h"
 #include "heaptally/base/output.h"
-#include "heaptally/cli/firmware.h"
-#include "heaptally/cli/gate.h"
-#include "heaptally/cli/logs.h"
 #include "heaptally/report/junit.h"
 
 enum { SHOWN_FINDINGS = 50 };

@@ -1,7 +1,7 @@
-#include "heaptally/analyze/alike.h"
-#include "heaptally/analyze/choose.h"
-#include "heaptally/cli/firmware.h"
-#include "heaptally/cli/logs.h"
+#include "cli/firmware.h"
+#include "cli/logs.h"
+#include "heaptally/analyze/heap/alike.h"
+#include "heaptally/analyze/heap/choose.h"
 
 static const struct ht_option option_file = {
 	.name = "file",

@@ -1,11 +1,11 @@
 #include <errno.h>
 #include <inttypes.h>
 
+#include "cli/firmware.h"
 #include "heaptally/base/number.h"
 #include "heaptally/base/output.h"
 #include "heaptally/base/source.h"
-#include "heaptally/cli/firmware.h"
-#include "heaptally/read/backtraces.h"
+#include "heaptally/console/backtraces.h"
 #include "heaptally/report/annotation.h"
 
 enum {

@@ -1,7 +1,7 @@
-#include "heaptally/analyze/choose.h"
-#include "heaptally/analyze/heap_diff.h"
-#include "heaptally/cli/firmware.h"
-#include "heaptally/cli/logs.h"
+#include "heaptally/analyze/heap/diff.h"
+#include "cli/firmware.h"
+#include "cli/logs.h"
+#include "heaptally/analyze/heap/choose.h"
 
 enum { SHOWN_ROWS = 10 };
 

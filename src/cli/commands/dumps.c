@@ -1,7 +1,7 @@
-#include "heaptally/analyze/dumps.h"
+#include "heaptally/view/dumps.h"
 
-#include "heaptally/cli/firmware.h"
-#include "heaptally/cli/logs.h"
+#include "cli/firmware.h"
+#include "cli/logs.h"
 
 enum { DUMPS_FOR_PEOPLE = 100 };
 

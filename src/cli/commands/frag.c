@@ -1,7 +1,7 @@
-#include "heaptally/analyze/frag.h"
-#include "heaptally/analyze/map.h"
-#include "heaptally/cli/firmware.h"
-#include "heaptally/cli/logs.h"
+#include "heaptally/analyze/heap/frag.h"
+#include "cli/firmware.h"
+#include "cli/logs.h"
+#include "heaptally/analyze/heap/map.h"
 
 enum { SHOWN_PINS = 10 };
 

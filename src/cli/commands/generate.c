@@ -1,9 +1,9 @@
-#include "heaptally/cli/generate.h"
+#include "cli/generate.h"
 
 #include <string.h>
 
+#include "cli/command.h"
 #include "heaptally/base/output.h"
-#include "heaptally/cli/command.h"
 
 static struct ht_error *run_generate(struct ht_context *context)
 {

@@ -1,8 +1,8 @@
-#include "heaptally/analyze/heap.h"
-#include "heaptally/analyze/choose.h"
-#include "heaptally/analyze/map.h"
-#include "heaptally/cli/firmware.h"
-#include "heaptally/cli/logs.h"
+#include "heaptally/analyze/heap/heap.h"
+#include "cli/firmware.h"
+#include "cli/logs.h"
+#include "heaptally/analyze/heap/choose.h"
+#include "heaptally/analyze/heap/map.h"
 
 enum { SHOWN_STACKS = 10, SHOWN_GROUPS = 20, SHOWN_TASKS = 20 };
 

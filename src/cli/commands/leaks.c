@@ -1,5 +1,5 @@
-#include "heaptally/cli/leak_report.h"
-#include "heaptally/cli/logs.h"
+#include "cli/leak_report.h"
+#include "cli/logs.h"
 
 static struct ht_error *run_leaks(struct ht_context *context)
 {

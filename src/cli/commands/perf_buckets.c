@@ -1,11 +1,11 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "cli/arms.h"
+#include "cli/recordings.h"
 #include "heaptally/base/text.h"
-#include "heaptally/cli/arms.h"
-#include "heaptally/cli/recordings.h"
-#include "heaptally/read/perf_text.h"
-#include "heaptally/read/run_file.h"
+#include "heaptally/perf/read/run_file.h"
+#include "heaptally/perf/read/text.h"
 
 static bool exists(const char *path)
 {

@@ -1,7 +1,7 @@
 #include <math.h>
 
-#include "heaptally/analyze/perf_diff.h"
-#include "heaptally/cli/recordings.h"
+#include "cli/recordings.h"
+#include "heaptally/perf/analyze/diff.h"
 
 enum { ROWS = 25 };
 

@@ -1,9 +1,9 @@
 #include <string.h>
 
-#include "heaptally/analyze/heat.h"
+#include "cli/perf_binary.h"
+#include "cli/perf_code.h"
 #include "heaptally/base/number.h"
-#include "heaptally/cli/perf_binary.h"
-#include "heaptally/cli/perf_code.h"
+#include "heaptally/perf/analyze/heat.h"
 #include "heaptally/report/order_file.h"
 
 enum { PAGE_BYTES = 4096, LARGEST_PAGE_BYTES = 1 << 30, HUGE_REGION_BYTES = 30 << 20, PAGES = 10 };

@@ -1,8 +1,8 @@
-#include "heaptally/analyze/hotspots.h"
+#include "cli/naming.h"
+#include "cli/perf_capture.h"
+#include "cli/perf_code.h"
 #include "heaptally/base/text.h"
-#include "heaptally/cli/naming.h"
-#include "heaptally/cli/perf_capture.h"
-#include "heaptally/cli/perf_code.h"
+#include "heaptally/perf/analyze/hotspots.h"
 
 enum { PAGE_BYTES = 36 * 1024 };
 static const double min_percent = 1;

@@ -5,13 +5,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "cli/arms.h"
+#include "cli/recordings.h"
 #include "heaptally/base/output.h"
 #include "heaptally/base/text.h"
 #include "heaptally/capture/command_words.h"
 #include "heaptally/capture/perf.h"
-#include "heaptally/cli/arms.h"
-#include "heaptally/cli/recordings.h"
-#include "heaptally/read/run_file.h"
+#include "heaptally/perf/read/run_file.h"
 #include "heaptally/report/run_file.h"
 
 enum { FREQUENCY_HZ = 1999 };

@@ -1,5 +1,5 @@
-#include "heaptally/analyze/top.h"
-#include "heaptally/cli/recordings.h"
+#include "cli/recordings.h"
+#include "heaptally/view/perf/top.h"
 
 enum { ROWS = 25, ROWS_WITH_TREES = 8, TREE_DEPTH = 12 };
 enum sort_order { SORT_SELF, SORT_TOTAL };

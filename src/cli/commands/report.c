@@ -1,11 +1,11 @@
-#include "heaptally/analyze/choose.h"
-#include "heaptally/analyze/dumps.h"
-#include "heaptally/analyze/heap.h"
-#include "heaptally/analyze/map.h"
-#include "heaptally/analyze/overview.h"
-#include "heaptally/cli/firmware.h"
-#include "heaptally/cli/gate.h"
-#include "heaptally/cli/logs.h"
+#include "cli/firmware.h"
+#include "cli/gate.h"
+#include "cli/logs.h"
+#include "heaptally/analyze/heap/choose.h"
+#include "heaptally/analyze/heap/heap.h"
+#include "heaptally/analyze/heap/map.h"
+#include "heaptally/view/dumps.h"
+#include "heaptally/view/overview.h"
 
 enum { SHOWN_ROWS = 10 };
 

@@ -3,12 +3,12 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "heaptally/analyze/addresses.h"
+#include "cli/firmware.h"
+#include "cli/naming.h"
 #include "heaptally/base/output.h"
-#include "heaptally/cli/firmware.h"
-#include "heaptally/cli/naming.h"
-#include "heaptally/read/addresses.h"
+#include "heaptally/console/addresses.h"
 #include "heaptally/report/addr2line.h"
+#include "heaptally/view/addresses.h"
 
 enum { WRITE_BYTES = 64 * 1024, FETCH_AHEAD = 8 };
 

@@ -1,11 +1,11 @@
-#include "heaptally/cli/watch.h"
+#include "cli/watch.h"
 
 #include <math.h>
 #include <string.h>
 #include <sys/stat.h>
 
+#include "cli/leak_report.h"
 #include "heaptally/base/output.h"
-#include "heaptally/cli/leak_report.h"
 
 enum { USUAL_BAUD = 115200, USUAL_INTERVAL_SECONDS = 10 };
 

@@ -6,7 +6,7 @@
 #ifndef HT_ANALYZE_CHECK_SUPPRESSIONS_H
 #define HT_ANALYZE_CHECK_SUPPRESSIONS_H
 
-#include "heaptally/analyze/leaks.h"
+#include "heaptally/analyze/leaks/leaks.h"
 #include "heaptally/base/source.h"
 
 enum ht_suppression_kind { HT_SUPPRESS_LEAK, HT_SUPPRESS_TASK };

@@ -1,0 +1,55 @@
+/**
+ * @file
+ * Picks one dump while a log streams by, and holds on to that one alone.
+ */
+#ifndef HT_ANALYZE_HEAP_CHOOSE_H
+#define HT_ANALYZE_HEAP_CHOOSE_H
+
+#include "heaptally/model/result.h"
+#include "heaptally/model/run.h"
+#include "heaptally/model/snapshot.h"
+#include "heaptally/model/warnings.h"
+
+struct ht_choice {
+	/** The user's choice, from 1; or 0 for the last whole dump, else the best there is. */
+	uint64_t number;
+	bool made;
+	struct ht_snapshot snapshot;
+};
+
+void ht_choice_deinit(struct ht_choice *choice);
+
+/** The console reader's callback; @p choice is a struct ht_choice. */
+struct ht_error *ht_choice_offer(void *choice, const struct ht_run *run,
+				 struct ht_snapshot *snapshot);
+
+/**
+ * After reading: fails if there is no such dump of used blocks, names the tasks of its profile,
+ * and warns if it is not whole or a later, damaged one was passed over.
+ */
+struct ht_error *ht_choice_finish(struct ht_choice *choice, const struct ht_run *run,
+				  struct ht_warnings *warnings);
+
+/** For messages: the log that holds the first dump. */
+const char *ht_run_log_name(const struct ht_run *run);
+/** The error for a --dump that is past the last one. */
+struct ht_error *ht_dump_missing(const struct ht_run *run, uint64_t number);
+
+/** Warns `damaged-backtraces` if blocks of the dump lost theirs. */
+struct ht_error *ht_dump_warn_of_lost_backtraces(const struct ht_run *run, size_t index,
+						 struct ht_warnings *warnings);
+/** Warns `incomplete-dump` if a damaged dump comes after the one that a report is about. */
+struct ht_error *ht_dump_warn_of_passed_over(const struct ht_run *run, size_t chosen,
+					     struct ht_warnings *warnings);
+/** Warns `incomplete-dump` of the damaged dumps, for a command that reads all whole ones. */
+struct ht_error *ht_dumps_warn_of_left_out(const struct ht_run *run, struct ht_warnings *warnings);
+
+/** The record that tells programs which dump a report is about. */
+extern const struct ht_column ht_dump_columns[];
+void ht_put_dump(struct ht_result *result, const struct ht_run *run, size_t index);
+/** Puts the same for people: which dump this is, and how far to trust it. */
+void ht_put_dump_sentence(struct ht_result *result, const struct ht_run *run, size_t index);
+/** Adds what would give more than this dump does, a line each. */
+void ht_dump_add_advice(struct ht_buffer *text, const struct ht_run *run, size_t index);
+
+#endif

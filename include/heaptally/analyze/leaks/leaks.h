@@ -1,0 +1,178 @@
+/**
+ * @file
+ * Finds leaks by following blocks through the whole dumps of a log, as the log streams by.
+ *
+ * Offer it every dump, and ask for its findings at any time: asking changes nothing. It keeps the
+ * blocks of the latest dump and at most HT_LEAK_MAX_POINTS points of each series, so a long log
+ * has its series thinned evenly. The first and the latest dump are always among the points.
+ *
+ * Ownership: findings and usage own their arrays, and borrow names and stacks from the run.
+ * Threading: one thread at a time.
+ */
+#ifndef HT_ANALYZE_LEAKS_LEAKS_H
+#define HT_ANALYZE_LEAKS_LEAKS_H
+
+#include "heaptally/analyze/site.h"
+#include "heaptally/model/run.h"
+#include "heaptally/model/snapshot.h"
+
+enum {
+	/** With fewer whole dumps in a boot, no growth is called a leak. */
+	HT_LEAK_MIN_DUMPS = 4,
+	HT_LEAK_MAX_POINTS = 64,
+	HT_LEAK_MAX_OLDEST = 3,
+};
+
+struct ht_leaks;
+
+struct ht_error *ht_leaks_create(struct ht_leaks **ret);
+void ht_leaks_destroy(struct ht_leaks *leaks);
+HT_DEFINE_OWNED(ht_leaks)
+
+/**
+ * The console reader's callback; @p leaks is a struct ht_leaks. It needs HT_DETAIL_BLOCKS, and
+ * leaves the snapshot as it is, so other callbacks may follow it.
+ */
+struct ht_error *ht_leaks_offer(void *leaks, const struct ht_run *run,
+				struct ht_snapshot *snapshot);
+
+/** Findings are sorted in this order. The first two are the suspects. */
+enum ht_leak_verdict {
+	HT_LEAK_GROWING,
+	HT_LEAK_ORPHANED,
+	/** It may be a leak, but the log is too short to tell. */
+	HT_LEAK_UNDECIDED,
+	/** It grew and stopped. */
+	HT_LEAK_SETTLED,
+	/** Its owner was gone by the first dump, and it never grew. */
+	HT_LEAK_ALREADY_ORPHANED,
+};
+
+/** The dumps that a series has a value for. */
+struct ht_leak_timeline {
+	uint32_t boot;
+	/** How many whole dumps the points were chosen from. */
+	size_t whole_dumps;
+	size_t point_count;
+	/** Indices into the run's dumps. */
+	size_t dumps[HT_LEAK_MAX_POINTS];
+};
+
+struct ht_leak_survivor {
+	struct ht_block block;
+	/** The index of the first dump that lists it. */
+	size_t first_dump;
+};
+
+struct ht_leak {
+	enum ht_leak_verdict verdict;
+	/** The latest owner, if several tasks took part. */
+	struct ht_label task;
+	size_t task_count;
+	/** The backtrace of the newest block; HT_STACK_EMPTY if it was judged by task. */
+	uint32_t stack;
+	struct ht_site site;
+	uint16_t heap;
+	/** NULL if unknown. */
+	const char *heap_name;
+	/** What it holds at the end of its boot. */
+	struct ht_amount held;
+	/** NaN where there is no steady growth, or the log has no times or no `free`. */
+	double bytes_per_dump;
+	double bytes_per_hour;
+	/** If nothing else leaked. */
+	double seconds_until_full;
+	/** A sentence that says why it got its verdict. */
+	const char *evidence;
+	/** In how many boots it is a suspect; the figures are those of the longest. */
+	size_t boot_count;
+	const struct ht_leak_timeline *timeline;
+	/** A value for each point of the timeline. */
+	const double *blocks_series;
+	const double *bytes_series;
+	struct ht_leak_survivor oldest[HT_LEAK_MAX_OLDEST];
+	size_t oldest_count;
+};
+
+/** What the suspects of the main boot do to one heap. NaN is unknown. */
+struct ht_leak_outlook {
+	uint16_t heap;
+	const char *heap_name;
+	double free_bytes;
+	double bytes_per_dump;
+	double bytes_per_hour;
+	double seconds_until_full;
+};
+
+/** Zeroed when empty. */
+struct ht_leak_findings {
+	/** By verdict, then the worst first. */
+	HT_VECTOR_OF(struct ht_leak);
+	/** The first so many are suspects, of any boot. The rest are of the main boot. */
+	size_t suspect_count;
+	/** Of the main boot: the last that is long enough to judge, else the longest. */
+	struct ht_leak_timeline timeline;
+	HT_VECTOR(struct ht_leak_outlook) outlooks;
+	/** Whether the dumps name owners, but nothing in the log tells which have exited. */
+	bool exits_unknown;
+	const struct ht_run *run;
+	struct ht_arena arena;
+};
+
+void ht_leak_findings_deinit(struct ht_leak_findings *findings);
+
+struct ht_leak_options {
+	const struct ht_patterns *wrappers;
+	/** Set when the ELF is from another build: its names then decide no verdict. */
+	bool names_doubtful;
+};
+
+/** Looks up the names that it needs, so call ht_firmware_check() first. */
+struct ht_error *ht_leaks_judge(const struct ht_leaks *leaks, const struct ht_run *run,
+				const struct ht_leak_options *options,
+				struct ht_leak_findings *ret);
+
+/** Warns of dumps that were left out, and of too few. Call it once, when the log has ended. */
+struct ht_error *ht_leak_findings_warn(const struct ht_leak_findings *findings,
+				       struct ht_warnings *warnings);
+
+/** The report of the `leaks` command, with up to @p top rows in each table. */
+struct ht_error *ht_leak_findings_result(const struct ht_leak_findings *findings, size_t top,
+					 struct ht_result **ret);
+
+/** What the suspects hold, for flame graphs and exports. */
+struct ht_error *ht_leak_findings_profile(const struct ht_leak_findings *findings,
+					  struct ht_profile **ret);
+
+/** "growing", "orphaned" and so on, as JSON has them. */
+const char *ht_leak_verdict_name(enum ht_leak_verdict verdict);
+/** Adds its evidence, with its heap and its boot where the log has several. */
+void ht_leak_add_story(struct ht_buffer *text, const struct ht_run *run,
+		       const struct ht_leak *leak);
+
+struct ht_task_usage {
+	struct ht_label task;
+	/** A value for each point of the timeline. */
+	double blocks[HT_LEAK_MAX_POINTS];
+	double bytes[HT_LEAK_MAX_POINTS];
+};
+
+/** Heap use by task over the whole dumps of one boot. Zeroed when empty. */
+struct ht_heap_usage {
+	/** The task that holds most at the last point comes first. */
+	HT_VECTOR_OF(struct ht_task_usage);
+	struct ht_leak_timeline timeline;
+	/** The sum of all tasks. */
+	struct ht_task_usage total;
+};
+
+void ht_heap_usage_deinit(struct ht_heap_usage *usage);
+
+/** For ht_leaks_usage(): the boot of the latest whole dump. */
+#define HT_LATEST_BOOT UINT32_MAX
+
+/** Empty for a boot without whole dumps, and for a long-past one that showed no new leak. */
+struct ht_error *ht_leaks_usage(const struct ht_leaks *leaks, const struct ht_run *run,
+				uint32_t boot, struct ht_heap_usage *ret);
+
+#endif

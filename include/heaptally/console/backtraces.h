@@ -1,0 +1,60 @@
+/**
+ * @file
+ * The push reader that finds every backtrace of a console: memdump rows, the three forms of NuttX's
+ * dumpstack, and ESP-IDF's crashes and heap traces.
+ *
+ * A backtrace may run over several lines. Each line's share is a piece, known as soon as the line
+ * has ended. Start with the first members set and the rest zeroed.
+ *
+ * Ownership: the stack table is borrowed. Threading: one thread at a time.
+ */
+#ifndef HT_CONSOLE_BACKTRACES_H
+#define HT_CONSOLE_BACKTRACES_H
+
+#include "heaptally/base/buffer.h"
+#include "heaptally/console/backtrace_line.h"
+
+struct ht_backtrace_piece {
+	/** How many of the bytes just fed lie before the end of its line, the line end included. */
+	size_t end;
+	/** The line end: "\n", "\r\n", or "" for a last line without one. */
+	const char *line_end;
+	/** Into the reader's @c locations. */
+	size_t first_location;
+	size_t location_count;
+	/** How many frames of its backtrace stand on earlier lines. */
+	size_t frames_before;
+	/** Whether it is from a thread's own stack, and not an allocation's. */
+	bool of_thread;
+};
+
+struct ht_backtraces {
+	struct ht_stacks *stacks;
+	/** Where the whole backtraces go, in the order of the log; may be NULL. */
+	struct ht_backtrace_list *list;
+
+	/** Of the last bytes fed. */
+	HT_VECTOR(struct ht_backtrace_piece) pieces;
+	HT_VECTOR(uint32_t) locations;
+	/** Lines on which a frame was cut or garbled, so that it and the rest were left out. */
+	uint64_t damaged_lines;
+	uint64_t first_damaged_line;
+
+	uint64_t line_number;
+	struct ht_buffer line;
+	struct ht_buffer clean;
+	bool line_too_long;
+	struct ht_backtrace_line parsed;
+	/** The backtrace that a later line may continue, and its latest line. */
+	HT_VECTOR(uint32_t) open;
+	uint64_t open_line;
+	struct ht_backtrace_head latest;
+	uint64_t latest_line;
+};
+
+void ht_backtraces_deinit(struct ht_backtraces *reader);
+
+/** Replaces the pieces by those of the lines that @p bytes end. No bytes end the input. */
+struct ht_error *ht_backtraces_feed(struct ht_backtraces *reader, struct ht_span bytes);
+
+#endif

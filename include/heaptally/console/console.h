@@ -1,0 +1,68 @@
+/**
+ * @file
+ * The push reader for console logs: feed it bytes, and it calls back with each finished dump.
+ *
+ * It fills a run, and warns of what concerns the whole log (a reboot, a crash, a corrupt heap).
+ * What one dump lacks is told in that dump, for the command that uses it to warn of.
+ *
+ * Ownership: the run and the warnings are borrowed. Threading: one thread at a time; callbacks
+ * come on that thread.
+ */
+#ifndef HT_CONSOLE_CONSOLE_H
+#define HT_CONSOLE_CONSOLE_H
+
+#include "heaptally/base/span.h"
+#include "heaptally/model/run.h"
+#include "heaptally/model/snapshot.h"
+#include "heaptally/model/warnings.h"
+
+/** The parts that cost time and memory, and so are kept only on request. */
+enum ht_console_detail {
+	HT_DETAIL_BLOCKS = 1 << 0,
+	HT_DETAIL_PROFILE = 1 << 1,
+	HT_DETAIL_TABLE_PIDS = 1 << 2,
+};
+
+/** The dump's entry in the run is final. To keep the snapshot, use ht_snapshot_swap(). */
+typedef struct ht_error *ht_dump_fn(void *context, const struct ht_run *run,
+				    struct ht_snapshot *snapshot);
+
+struct ht_console_options {
+	/** Of enum ht_console_detail. */
+	unsigned detail;
+	/** May be NULL. */
+	ht_dump_fn *on_dump;
+	void *context;
+	/** For ht_logs_read(): whether a log with a failed allocation may lack dumps. */
+	bool failure_suffices;
+	/** Worker threads for large inputs; 0 is one. The result is the same for any number. */
+	unsigned jobs;
+};
+
+struct ht_console;
+
+struct ht_error *ht_console_create(struct ht_run *run, struct ht_warnings *warnings,
+				   const struct ht_console_options *options,
+				   struct ht_console **ret);
+void ht_console_destroy(struct ht_console *console);
+HT_DEFINE_OWNED(ht_console)
+
+/** Starts the first or next log: lines count from 1 again, and all else goes on. */
+struct ht_error *ht_console_begin(struct ht_console *console, const char *name);
+/** The result does not depend on how the bytes are split between calls. */
+struct ht_error *ht_console_feed(struct ht_console *console, struct ht_span bytes);
+/** Ends the input, and with it any dump that is still open. */
+struct ht_error *ht_console_finish(struct ht_console *console);
+
+/** Whether a table has started and its footer has not come yet. */
+bool ht_console_in_table(const struct ht_console *console);
+/** Whether the last bytes are the shell's prompt, with nothing typed after it. */
+bool ht_console_at_prompt(struct ht_console *console);
+/**
+ * For a live console, when the prompt is back or the line has been quiet for a while: calls back
+ * with the last dump now, unless a table is open or another heap's table is due. Reading the same
+ * bytes from a file gives the same dumps, provided that no command pauses between its tables.
+ */
+struct ht_error *ht_console_idle(struct ht_console *console);
+
+#endif

@@ -1,0 +1,159 @@
+/**
+ * @file
+ * The NuttX dialect: tables (nuttx_table.c), their sound rows (nuttx_body.c), damaged rows
+ * (nuttx_pieces.c) and blocks (nuttx_block.c); the echoed commands (nuttx_shell.c); `ps` and `free`
+ * (nuttx_status.c). A zeroed reader with a ledger is ready.
+ *
+ * A function that is offered a clean line sets @p taken if no other need look at it.
+ */
+#ifndef HT_RTOS_NUTTX_READER_H
+#define HT_RTOS_NUTTX_READER_H
+
+#include "heaptally/console/builder/builder.h"
+#include "heaptally/console/rejoin.h"
+#include "heaptally/console/stack_cache.h"
+#include "heaptally/rtos/nuttx/row.h"
+
+/** Whether a flaw is damage or the firmware's habit is put to the rows so far. */
+struct ht_votes {
+	uint64_t sound;
+	uint64_t flawed;
+};
+
+bool ht_votes_habit(struct ht_votes votes);
+void ht_votes_add(struct ht_votes *votes, bool sound, uint64_t count);
+
+struct ht_nuttx_table {
+	bool open;
+	bool has_header;
+	unsigned header_layout;
+	bool footer_due;
+	/** Whether the shell has spoken since the last row. */
+	bool interrupted;
+	/** Bit n: a row had layout n. */
+	unsigned layouts_seen;
+	bool has_backtraces;
+	bool has_aligned_row;
+	/** Where rows start in their lines, and where the last did: a prompt can shift one. */
+	size_t column;
+	size_t last_start;
+	size_t longest_line;
+	struct ht_block first_guard;
+	/** In the one release that does not mark pool backing: whether the pools' rows have ended.
+	 */
+	bool past_pools;
+};
+
+struct ht_nuttx_shell {
+	/** The prompt's word, once a memdump command has shown it. */
+	const char *prompt;
+	/** Requests since the last table. */
+	unsigned unanswered;
+	/** Whether the last command starts another shell. */
+	bool starts_shell;
+};
+
+enum { HT_FREE_MOST_COLUMNS = 8 };
+
+struct ht_nuttx_status {
+	/** Of `ps`: columns before POLICY (0 outside a listing), and after SIGMASK. */
+	size_t columns_before_policy;
+	size_t columns_after_mask;
+	size_t stack_column;
+	/** Where the lines of `ps` are wrapped (0 if they are not), and the head of the last. */
+	size_t wrap_width;
+	struct ht_buffer head;
+	/** A line that fills the window, kept back since the next may be the rest of it. */
+	struct ht_buffer at_edge;
+	size_t longest_line;
+	/** The width of the terminal's stamp on the lines of `ps`. */
+	size_t margin;
+	/** For each pid, its latest entry in the run's tasks. */
+	struct ht_intern pids;
+	HT_VECTOR(size_t) latest_tasks;
+	/** Of `free`: the number of columns (0 outside its output), and what each holds. */
+	size_t free_column_count;
+	size_t free_columns[HT_FREE_MOST_COLUMNS];
+	bool free_started;
+};
+
+struct ht_nuttx {
+	struct ht_ledger *ledger;
+	struct ht_nuttx_table table;
+	struct ht_nuttx_shell shell;
+	struct ht_nuttx_status status;
+	/** What stands before the table's column, in one of its lines. */
+	struct ht_buffer prefix;
+	/** The last line, if it has the start of a title but not all of it. */
+	struct ht_buffer title_head;
+	struct ht_votes columns;
+	struct ht_votes frames;
+	struct ht_stack_cache cache;
+	/** The size of a guard block, where there is no Overhead column to tell one; else 0. */
+	uint64_t guard_bytes;
+	/** The blocks that may be the pools', at the start of such a table; sorted once past them.
+	 */
+	HT_VECTOR(uint64_t) pool_addresses;
+	uint64_t smallest_pool_block;
+	uint64_t lowest_pool_address;
+	/** The last row, since more of it may follow, and the lines after it that are not rows. */
+	struct ht_mender mender;
+	/** The window's width, once a row was seen to be wrapped; else 0. */
+	size_t wrap_width;
+	bool holds_row;
+	struct ht_row held_row;
+	/** Whether the capture ends or the target restarts, perhaps in the middle of a row. */
+	bool cut;
+};
+
+void ht_nuttx_deinit(struct ht_nuttx *nuttx);
+
+/** Takes a row, title, header or footer. Any other line is kept in case it is part of a row. */
+struct ht_error *ht_nuttx_read_table(struct ht_nuttx *nuttx, struct ht_span line, bool *taken);
+/** Starts a table of which neither title nor header was seen. */
+struct ht_error *ht_nuttx_open_bare_table(struct ht_nuttx *nuttx);
+/** Notes that the table's lines start at @p column, as @p line does. */
+struct ht_error *ht_nuttx_set_column(struct ht_nuttx *nuttx, struct ht_span line, size_t column);
+/** Ends the open table, if any, with what it has. */
+struct ht_error *ht_nuttx_close_table(struct ht_nuttx *nuttx);
+
+struct ht_row_rules ht_nuttx_row_rules(const struct ht_nuttx *nuttx);
+struct ht_error *ht_nuttx_read_row(struct ht_nuttx *nuttx, struct ht_span line, bool *taken);
+/** A first row with fewer columns than its header is a tail, unless it starts where rows do. */
+bool ht_nuttx_is_misplaced(const struct ht_nuttx *nuttx, const struct ht_row *row);
+/** Whether nothing about a row suggests damage. */
+bool ht_nuttx_is_sound(const struct ht_nuttx *nuttx, const struct ht_row *row);
+/** Enters a sound row, whose line is @p text. */
+struct ht_error *ht_nuttx_enter(struct ht_nuttx *nuttx, struct ht_span text, struct ht_row *row,
+				uint64_t line);
+/** Its numbers are intact, so the block counts, but with no backtrace. */
+struct ht_error *ht_nuttx_enter_broken(struct ht_nuttx *nuttx, struct ht_row *row, uint64_t line);
+
+/** Keeps a line that may be a piece of a row. */
+struct ht_error *ht_nuttx_keep_piece(struct ht_nuttx *nuttx, struct ht_span line);
+/** Enters the held row, and what the pieces make. That may give the table its footer. */
+struct ht_error *ht_nuttx_settle(struct ht_nuttx *nuttx);
+/** Gives the table its footer if the pieces make one that agrees with the rows. */
+struct ht_error *ht_nuttx_mend_footer(struct ht_nuttx *nuttx);
+/** The stack for the text of a backtrace whose ht_row_form() is @p form. It stands at @p line. */
+struct ht_error *ht_nuttx_intern(struct ht_nuttx *nuttx, struct ht_span text, uint8_t form,
+				 uint64_t line, uint32_t *ret);
+/** Notes how the backtraces of @p count rows were printed. */
+void ht_nuttx_note_frames(struct ht_nuttx *nuttx, enum ht_row_frames frames, unsigned digits,
+			  uint64_t count);
+/** Enters a row's block, which has its stack. */
+struct ht_error *ht_nuttx_add_block(struct ht_nuttx *nuttx, struct ht_row *row, uint64_t line);
+/** Whether each row of @p layout has to be held against the pools' blocks. */
+bool ht_nuttx_seeks_backing(const struct ht_nuttx *nuttx, unsigned layout);
+/** Flags the blocks that the open table lists before those of the heap itself. */
+void ht_nuttx_mark_pools(struct ht_nuttx *nuttx);
+
+/** Whether @p line has the shell's prompt; @p ret is what follows it. */
+bool ht_nuttx_find_prompt(const struct ht_nuttx *nuttx, struct ht_span line, struct ht_span *ret);
+struct ht_error *ht_nuttx_read_shell(struct ht_nuttx *nuttx, struct ht_span line, bool *taken);
+
+struct ht_error *ht_nuttx_read_status(struct ht_nuttx *nuttx, struct ht_span line, bool *taken);
+/** No more lines of `ps` or `free` follow. */
+struct ht_error *ht_nuttx_end_status(struct ht_nuttx *nuttx);
+
+#endif

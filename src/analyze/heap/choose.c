@@ -1,0 +1,239 @@
+#include "heaptally/analyze/heap/choose.h"
+
+#include <inttypes.h>
+
+#include "heaptally/base/number.h"
+#include "heaptally/base/text.h"
+
+enum { NAMED_DAMAGED_DUMPS = 5 };
+
+void ht_choice_deinit(struct ht_choice *choice)
+{
+	ht_snapshot_deinit(&choice->snapshot);
+}
+
+/** Whether it is not whole, though nothing says that only a part was asked for. */
+static bool is_damaged(const struct ht_dump *dump)
+{
+	return !dump->whole && (dump->kind == HT_DUMP_USED || dump->kind == HT_DUMP_UNKNOWN);
+}
+
+/** How much of the heap a dump is likely to show; 0 if none of what is in use. */
+static int rank(const struct ht_dump *dump)
+{
+	if (dump->kind == HT_DUMP_FREE)
+		return 0;
+	if (dump->whole)
+		return 4;
+	if (dump->total.count == 0)
+		return 1;
+	return is_damaged(dump) ? 3 : 2;
+}
+
+static bool is_better(const struct ht_dump *later, const struct ht_dump *earlier)
+{
+	if (rank(later) != rank(earlier))
+		return rank(later) > rank(earlier);
+	return later->whole || later->total.weight >= earlier->total.weight;
+}
+
+struct ht_error *ht_choice_offer(void *choice, const struct ht_run *run,
+				 struct ht_snapshot *snapshot)
+{
+	struct ht_choice *self = choice;
+	const struct ht_dump *dump = &run->dumps.items[snapshot->dump];
+	bool wanted = snapshot->dump + 1 == self->number;
+
+	if (!self->number)
+		wanted = self->made ? is_better(dump, &run->dumps.items[self->snapshot.dump]) :
+				      rank(dump) > 0;
+	if (wanted) {
+		ht_snapshot_swap(&self->snapshot, snapshot);
+		self->made = true;
+	}
+	return NULL;
+}
+
+static struct ht_error *warn_unless_whole(const struct ht_run *run, size_t index,
+					  struct ht_warnings *warnings)
+{
+	const struct ht_dump *dump = &run->dumps.items[index];
+
+	if (dump->whole)
+		return NULL;
+	return ht_warn(warnings, "incomplete-dump",
+		       "%s:%" PRIu64 ": dump %zu is not the whole heap: %s", dump->place.file,
+		       dump->place.line, index + 1, dump->shortfall);
+}
+
+struct ht_error *ht_dumps_warn_of_left_out(const struct ht_run *run, struct ht_warnings *warnings)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < run->dumps.count; i++) {
+		const struct ht_dump *dump = &run->dumps.items[i];
+		if (!is_damaged(dump))
+			continue;
+		if (count++ < NAMED_DAMAGED_DUMPS)
+			HT_TRY(ht_warn(warnings, "incomplete-dump",
+				       "%s:%" PRIu64 ": dump %zu is left out: %s", dump->place.file,
+				       dump->place.line, i + 1, dump->shortfall));
+	}
+	if (count <= NAMED_DAMAGED_DUMPS)
+		return NULL;
+	return ht_warn(warnings, "incomplete-dump",
+		       "%zu dumps in all are left out; 'heaptally dumps' tells why", count);
+}
+
+struct ht_error *ht_dump_warn_of_lost_backtraces(const struct ht_run *run, size_t index,
+						 struct ht_warnings *warnings)
+{
+	const struct ht_dump *dump = &run->dumps.items[index];
+
+	if (!dump->lost_backtraces)
+		return NULL;
+	return ht_warn(warnings, "damaged-backtraces",
+		       "%s:%" PRIu64 ": dump %zu has %" PRIu64
+		       " block%s whose backtrace is damaged",
+		       dump->place.file, dump->lost_backtrace_line, index + 1,
+		       dump->lost_backtraces, ht_plural(dump->lost_backtraces));
+}
+
+struct ht_error *ht_dump_warn_of_passed_over(const struct ht_run *run, size_t chosen,
+					     struct ht_warnings *warnings)
+{
+	for (size_t i = run->dumps.count - 1; i > chosen; i--) {
+		const struct ht_dump *dump = &run->dumps.items[i];
+		if (is_damaged(dump))
+			return ht_warn(warnings, "incomplete-dump",
+				       "%s:%" PRIu64
+				       ": dump %zu is used, not the later dump %zu: %s",
+				       dump->place.file, dump->place.line, chosen + 1, i + 1,
+				       dump->shortfall);
+	}
+	return NULL;
+}
+
+const char *ht_run_log_name(const struct ht_run *run)
+{
+	return run->dumps.count ? run->dumps.items[0].place.file : "the log";
+}
+
+struct ht_error *ht_dump_missing(const struct ht_run *run, uint64_t number)
+{
+	return ht_error_usage("there is no dump %" PRIu64 ": %s has %zu dump%s", number,
+			      ht_run_log_name(run), run->dumps.count, ht_plural(run->dumps.count));
+}
+
+struct ht_error *ht_choice_finish(struct ht_choice *choice, const struct ht_run *run,
+				  struct ht_warnings *warnings)
+{
+	if (!choice->made && choice->number)
+		return ht_dump_missing(run, choice->number);
+	if (!choice->made)
+		return ht_error_input("%s lists only free blocks; 'heaptally frag' reads those",
+				      ht_run_log_name(run));
+
+	size_t index = choice->snapshot.dump;
+	const struct ht_dump *dump = &run->dumps.items[index];
+	if (dump->kind == HT_DUMP_FREE)
+		return ht_error_usage(
+			"dump %zu of %s lists free blocks; 'heaptally frag' reads those", index + 1,
+			dump->place.file);
+	if (!dump->complete && dump->total.count == 0)
+		return ht_error_input("%s:%" PRIu64 ": dump %zu has no row that can be read: %s",
+				      dump->place.file, dump->place.line, index + 1,
+				      dump->shortfall);
+	if (choice->snapshot.profile)
+		ht_run_name_tasks(run, index, choice->snapshot.profile);
+	HT_TRY(warn_unless_whole(run, index, warnings));
+	HT_TRY(ht_dump_warn_of_lost_backtraces(run, index, warnings));
+	return choice->number ? NULL : ht_dump_warn_of_passed_over(run, index, warnings);
+}
+
+const struct ht_column ht_dump_columns[] = {
+	{ "number", NULL, HT_TYPE_ID },
+	{ "file", NULL, HT_TYPE_TEXT },
+	{ "line", NULL, HT_TYPE_ID },
+	{ "kind", NULL, HT_TYPE_TEXT },
+	{ "whole", NULL, HT_TYPE_BOOL },
+	{ "boot", NULL, HT_TYPE_ID },
+	{ 0 },
+};
+
+void ht_put_dump(struct ht_result *result, const struct ht_run *run, size_t index)
+{
+	const struct ht_dump *dump = &run->dumps.items[index];
+	struct ht_result *record = ht_put_child(result);
+
+	ht_put_unsigned(record, index + 1);
+	ht_put_text(record, dump->place.file);
+	ht_put_unsigned(record, dump->place.line);
+	ht_put_text(record, ht_dump_kind_name(dump->kind));
+	ht_put_bool(record, dump->whole);
+	ht_put_unsigned(record, dump->boot + 1);
+}
+
+void ht_put_dump_sentence(struct ht_result *result, const struct ht_run *run, size_t index)
+{
+	const struct ht_dump *dump = &run->dumps.items[index];
+	ht_scoped(ht_buffer) text = { 0 };
+	uint64_t mended_rows = 0;
+	bool has_footers = true;
+
+	for (size_t i = 0; i < dump->table_count; i++) {
+		mended_rows += run->tables.items[dump->first_table + i].mended_rows;
+		has_footers &= run->tables.items[dump->first_table + i].has_footer;
+	}
+	ht_buffer_printf(&text, "Dump %zu of %zu, at %s:%" PRIu64, index + 1, run->dumps.count,
+			 ht_path_tail(dump->place.file, 1), dump->place.line);
+	if (run->dumps.items[run->dumps.count - 1].boot > 0)
+		ht_buffer_printf(&text, " in boot %" PRIu32, dump->boot + 1);
+	if (!dump->whole)
+		ht_buffer_printf(&text, ", is NOT the whole heap: %s.", dump->shortfall);
+	else if (!has_footers)
+		ht_buffer_add_text(&text, ", is whole.");
+	else
+		ht_buffer_printf(&text, ", is whole, and its footer%s.",
+				 dump->table_count > 1 ? "s agree" : " agrees");
+	if (mended_rows)
+		ht_buffer_printf(&text, " %s broken row%s put together again.",
+				 ht_grouped((int64_t)mended_rows).text,
+				 mended_rows == 1 ? " was" : "s were");
+	if (dump->lost_backtraces)
+		ht_buffer_printf(&text, " %s block%s lost %s backtrace to damage.",
+				 ht_grouped((int64_t)dump->lost_backtraces).text,
+				 ht_plural(dump->lost_backtraces),
+				 dump->lost_backtraces == 1 ? "its" : "their");
+	if (dump->corrupt_blocks)
+		ht_buffer_printf(&text, " Impossible values in %s block%s point to a corrupt heap.",
+				 ht_grouped((int64_t)dump->corrupt_blocks).text,
+				 ht_plural(dump->corrupt_blocks));
+	ht_put_buffer(result, &text);
+}
+
+void ht_dump_add_advice(struct ht_buffer *text, const struct ht_run *run, size_t index)
+{
+	const struct ht_dump *dump = &run->dumps.items[index];
+	bool has_backtraces = dump->blocks_with_backtrace || dump->lost_backtraces;
+
+	if (dump->total.count && !dump->has_owners && !has_backtraces)
+		ht_buffer_add_text(text,
+				   "The rows have no owners and no backtraces. For both, build "
+				   "NuttX with CONFIG_MM_BACKTRACE=8, "
+				   "CONFIG_MM_BACKTRACE_DEFAULT=y and CONFIG_SCHED_BACKTRACE=y.\n");
+	else if (dump->total.count && !dump->has_addresses)
+		ht_buffer_add_text(text,
+				   "The rows lack addresses and backtraces: this NuttX prints "
+				   "them only with CONFIG_MM_BACKTRACE_SEQNO=y.\n");
+	else if (dump->total.count && !has_backtraces)
+		ht_buffer_add_text(text,
+				   "No block has a backtrace. Build NuttX with "
+				   "CONFIG_MM_BACKTRACE=8 and CONFIG_SCHED_BACKTRACE=y, and switch "
+				   "recording on: CONFIG_MM_BACKTRACE_DEFAULT=y, or "
+				   "'echo -n on > /proc/memdump'.\n");
+	else if (has_backtraces && !run->stacks->namer)
+		ht_buffer_add_text(text, "For function names, give the firmware's ELF with -e.\n");
+	if (dump->has_owners && run->listings.count == 0)
+		ht_buffer_add_text(text, "For task names, run 'ps' in the same capture.\n");
+}

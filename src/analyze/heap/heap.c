@@ -1,0 +1,316 @@
+#include "heaptally/analyze/heap/heap.h"
+
+#include <inttypes.h>
+
+#include "heaptally/analyze/heap/choose.h"
+#include "heaptally/analyze/site.h"
+#include "heaptally/base/number.h"
+#include "heaptally/view/tasks.h"
+
+enum { NAMED_OWNERS = 2 };
+
+static const struct ht_column heap_columns[] = {
+	{ "bytes", "Bytes", HT_TYPE_BYTES },
+	{ "blocks", "Blocks", HT_TYPE_COUNT },
+	{ "name", "Heap", HT_TYPE_TEXT },
+	{ 0 },
+};
+
+static const struct ht_column task_columns[] = {
+	{ "bytes", "Bytes", HT_TYPE_BYTES },
+	{ NULL, "Share", HT_TYPE_PERCENT, HT_COLUMN_BAR },
+	{ "blocks", "Blocks", HT_TYPE_COUNT },
+	{ "pid", "PID", HT_TYPE_ID },
+	{ "name", NULL, HT_TYPE_TEXT },
+	{ NULL, "Task", HT_TYPE_TEXT, HT_COLUMN_STRONG | HT_COLUMN_OPTIONAL },
+	{ 0 },
+};
+
+static const struct ht_column owner_columns[] = {
+	{ "pid", NULL, HT_TYPE_ID },
+	{ "name", NULL, HT_TYPE_TEXT },
+	{ "blocks", NULL, HT_TYPE_COUNT },
+	{ "bytes", NULL, HT_TYPE_BYTES },
+	{ 0 },
+};
+
+static const struct ht_column group_columns[] = {
+	{ "bytes", "Bytes", HT_TYPE_BYTES },
+	{ NULL, "Share", HT_TYPE_PERCENT },
+	{ "blocks", "Blocks", HT_TYPE_COUNT },
+	{ "site", NULL, HT_TYPE_TEXT },
+	{ "file", NULL, HT_TYPE_TEXT },
+	{ "size", "Each", HT_TYPE_BYTES, HT_COLUMN_OPTIONAL },
+	{ NULL, "Site", HT_TYPE_TEXT, HT_COLUMN_STRONG | HT_COLUMN_OPTIONAL },
+	{ NULL, "File", HT_TYPE_TEXT, HT_COLUMN_STRONG | HT_COLUMN_OPTIONAL | HT_COLUMN_PATH },
+	{ NULL, "Held by", HT_TYPE_TEXT, HT_COLUMN_OPTIONAL },
+	{ "backtraces", NULL, HT_TYPE_COUNT },
+	{ "pids", NULL, HT_TYPE_TABLE, 0, owner_columns },
+	{ "frames", NULL, HT_TYPE_FRAMES },
+	{ NULL, "Backtrace", HT_TYPE_FRAMES, HT_COLUMN_OPTIONAL },
+	{ 0 },
+};
+
+static const struct ht_column share_columns[] = {
+	{ "pid", NULL, HT_TYPE_ID },
+	{ "name", NULL, HT_TYPE_TEXT },
+	{ "blocks", NULL, HT_TYPE_COUNT },
+	{ "bytes", NULL, HT_TYPE_BYTES },
+	{ "site", NULL, HT_TYPE_TEXT },
+	{ "file", NULL, HT_TYPE_TEXT },
+	{ "size", NULL, HT_TYPE_BYTES },
+	{ "frames", NULL, HT_TYPE_FRAMES },
+	{ 0 },
+};
+
+#define REPORT_COLUMNS(groups_heading)                                                         \
+	{                                                                                      \
+		{ NULL, "", HT_TYPE_TEXT, HT_COLUMN_PROSE | HT_COLUMN_STRONG },                \
+			{ NULL, "", HT_TYPE_TEXT, HT_COLUMN_PROSE },                           \
+			{ "dump", NULL, HT_TYPE_RECORD, 0, ht_dump_columns },                  \
+			{ "total", NULL, HT_TYPE_RECORD, 0, ht_amount_columns },               \
+			{ "heaps", "Heaps", HT_TYPE_TABLE, HT_COLUMN_OPTIONAL, heap_columns }, \
+			{ "pids", "Tasks", HT_TYPE_TABLE, HT_COLUMN_OPTIONAL, task_columns },  \
+			{ "stacks", groups_heading, HT_TYPE_TABLE, 0, group_columns },         \
+			{ "shares", NULL, HT_TYPE_TABLE, HT_COLUMN_CSV | HT_COLUMN_NO_JSON,    \
+			  share_columns },                                                     \
+			{ "advice", "", HT_TYPE_TEXT, HT_COLUMN_PROSE }, { 0 },                \
+	}
+
+static const struct ht_column *const report_columns[] = {
+	[HT_BY_STACK] = (const struct ht_column[])REPORT_COLUMNS("Largest stacks"),
+	[HT_BY_SITE] = (const struct ht_column[])REPORT_COLUMNS("Largest sites"),
+	[HT_BY_FILE] = (const struct ht_column[])REPORT_COLUMNS("Largest files"),
+	[HT_BY_SIZE] = (const struct ht_column[])REPORT_COLUMNS("Block sizes"),
+};
+
+struct ht_error *ht_heap_keep_task(const struct ht_run *run, struct ht_snapshot *snapshot,
+				   int64_t pid)
+{
+	const struct ht_dump *dump = &run->dumps.items[snapshot->dump];
+	const struct ht_profile *all = snapshot->profile;
+	ht_owned(ht_profile) *kept = NULL;
+
+	if (!dump->has_owners)
+		return ht_error_input("%s:%" PRIu64 ": the dump names no owners, so --pid cannot "
+				      "be used; NuttX needs CONFIG_MM_BACKTRACE of 0 or more",
+				      dump->place.file, dump->place.line);
+	HT_TRY(ht_profile_create(all->stacks, all->unit, &kept));
+	ht_vector_for_each(share, &all->shares) {
+		uint32_t label = 0;
+		if (all->labels.items[share->label].pid != pid)
+			continue;
+		HT_TRY(ht_profile_label(kept, all->labels.items[share->label], &label));
+		HT_TRY(ht_profile_add(kept, share->stack, label, share->amount));
+	}
+	if (kept->total.count == 0 && !dump->whole)
+		return ht_error_input("%s:%" PRIu64 ": the dump has no block of pid %" PRId64
+				      ", but it is not the whole heap: %s",
+				      dump->place.file, dump->place.line, pid, dump->shortfall);
+	ht_profile_destroy(snapshot->profile);
+	snapshot->profile = ht_take(kept);
+	return NULL;
+}
+
+static void put_headline(struct ht_result *report, const struct ht_heap_query *query)
+{
+	const struct ht_profile *profile = query->snapshot->profile;
+	ht_scoped(ht_buffer) text = { 0 };
+
+	ht_buffer_printf(
+		&text, "%s bytes in %s block%s", ht_grouped((int64_t)profile->total.weight).text,
+		ht_grouped((int64_t)profile->total.count).text, ht_plural(profile->total.count));
+	if (query->one_task) {
+		ht_buffer_add_text(&text, ", held by ");
+		if (profile->labels.count)
+			ht_task_describe(&text, profile->labels.items[0]);
+		else
+			ht_buffer_add_text(&text, "that pid");
+	}
+	ht_put_buffer(report, &text);
+}
+
+static void put_heaps(struct ht_result *table, const struct ht_heap_query *query,
+		      const struct ht_dump *dump)
+{
+	for (size_t i = 0; dump->table_count > 1 && !query->one_task && i < dump->table_count;
+	     i++) {
+		const struct ht_table *heap = &query->run->tables.items[dump->first_table + i];
+		ht_put_unsigned(table, heap->rows.weight);
+		ht_put_unsigned(table, heap->rows.count);
+		ht_put_text(table, heap->heap_name);
+	}
+}
+
+static void put_sums(struct ht_result *table, const struct ht_profile *profile,
+		     struct ht_amount amount)
+{
+	ht_put_unsigned(table, amount.weight);
+	ht_put_real(table, ht_percent((double)amount.weight, (double)profile->total.weight));
+	ht_put_unsigned(table, amount.count);
+}
+
+static void note_the_rest(struct ht_result *table, const struct ht_groups *groups, size_t shown)
+{
+	uint64_t bytes = 0;
+
+	for (size_t i = shown; i < groups->count; i++)
+		bytes += groups->items[i].amount.weight;
+	if (shown < groups->count)
+		ht_result_set_note(table, "and %s more with %s bytes; --top 0 shows all",
+				   ht_grouped((int64_t)(groups->count - shown)).text,
+				   ht_grouped((int64_t)bytes).text);
+}
+
+static struct ht_error *put_tasks(struct ht_result *table, const struct ht_heap_query *query)
+{
+	const struct ht_profile *profile = query->snapshot->profile;
+	ht_scoped(ht_groups) tasks = { 0 };
+
+	HT_TRY(ht_group_tasks(profile, &tasks));
+	for (size_t i = 0; i < tasks.count && i < query->top_tasks; i++) {
+		struct ht_label task = profile->labels.items[tasks.items[i].tasks->label];
+		if (task.pid == HT_PID_UNKNOWN && tasks.count == 1)
+			break;
+		put_sums(table, profile, tasks.items[i].amount);
+		ht_put_pid(table, task.pid);
+		ht_put_text(table, task.name);
+		ht_put_text(table,
+			    task.name || !query->run->listings.count ? task.name : "(not in ps)");
+	}
+	note_the_rest(table, &tasks, query->top_tasks);
+	return NULL;
+}
+
+static void put_owner(struct ht_result *table, const struct ht_profile *profile,
+		      const struct ht_share *share)
+{
+	ht_put_pid(table, profile->labels.items[share->label].pid);
+	ht_put_text(table, profile->labels.items[share->label].name);
+	ht_put_unsigned(table, share->amount.count);
+	ht_put_unsigned(table, share->amount.weight);
+}
+
+static void put_owner_names(struct ht_result *table, const struct ht_profile *profile,
+			    const struct ht_group *group)
+{
+	size_t named = group->task_count > NAMED_OWNERS ? 1 : group->task_count;
+	ht_scoped(ht_buffer) text = { 0 };
+
+	for (size_t i = 0; i < named; i++) {
+		ht_buffer_add_text(&text, i ? ", " : "");
+		if (profile->labels.items[group->tasks[i].label].pid != HT_PID_UNKNOWN)
+			ht_task_describe(&text, profile->labels.items[group->tasks[i].label]);
+	}
+	if (named < group->task_count)
+		ht_buffer_printf(&text, " and %zu more", group->task_count - named);
+	ht_put_buffer(table, &text);
+}
+
+/** Puts what the group's blocks have in common; the rest is unknown. */
+static void put_key(struct ht_result *table, enum ht_grouping by, const struct ht_group *group,
+		    const struct ht_site *site)
+{
+	bool one_stack = group->stack_count == 1;
+
+	ht_put_text(table, by == HT_BY_SITE || one_stack ? site->function : NULL);
+	ht_put_text(table, by != HT_BY_SIZE || one_stack ? site->file : NULL);
+	ht_put_integer_if(table, by == HT_BY_SIZE,
+			  (int64_t)(group->amount.weight / group->amount.count));
+}
+
+/** Puts the same for people. Gives whether that says enough without the frames. */
+static bool put_labels(struct ht_result *table, enum ht_grouping by, const struct ht_group *group,
+		       const struct ht_site *site)
+{
+	const char *lacking = group->stack == HT_STACK_EMPTY ? "(no backtrace)" : NULL;
+
+	if (by == HT_BY_FILE || by == HT_BY_SIZE)
+		ht_put_unknown(table);
+	else if (lacking)
+		ht_put_text(table, lacking);
+	else
+		ht_put_site_label(table, site);
+	ht_put_text(table, by != HT_BY_FILE ? NULL : lacking ? lacking : site->file);
+	return by == HT_BY_SIZE || (by == HT_BY_SITE && site->function) ||
+	       (by == HT_BY_FILE && site->file);
+}
+
+static void put_group(struct ht_result *table, struct ht_result *shares,
+		      const struct ht_heap_query *query, const struct ht_group *group)
+{
+	const struct ht_profile *profile = query->snapshot->profile;
+	struct ht_site site = ht_site_find(profile->stacks, query->wrappers, group->stack);
+
+	put_sums(table, profile, group->amount);
+	put_key(table, query->by, group, &site);
+	bool labelled = put_labels(table, query->by, group, &site);
+	put_owner_names(table, profile, group);
+	ht_put_unsigned(table, group->stack_count);
+	struct ht_result *owners = ht_put_child(table);
+	ht_put_frames(table, profile->stacks, group->stack, site.frame_index);
+	ht_put_frames(table, profile->stacks, labelled ? HT_STACK_EMPTY : group->stack,
+		      site.frame_index);
+
+	for (size_t i = 0; i < group->task_count; i++) {
+		put_owner(owners, profile, &group->tasks[i]);
+		put_owner(shares, profile, &group->tasks[i]);
+		put_key(shares, query->by, group, &site);
+		if (group->stack_count == 1)
+			ht_put_frames(shares, profile->stacks, group->stack, 0);
+		else
+			ht_put_unknown(shares);
+	}
+}
+
+static struct ht_error *put_groups(struct ht_result *report, const struct ht_heap_query *query)
+{
+	const struct ht_profile *profile = query->snapshot->profile;
+	struct ht_result *table = ht_put_child(report);
+	struct ht_result *shares = ht_put_child(report);
+	ht_scoped(ht_groups) groups = { 0 };
+
+	HT_TRY(query->by == HT_BY_SIZE ?
+		       ht_group_sizes(query->snapshot, profile, &groups) :
+		       ht_group_profile(profile, query->wrappers, query->by, &groups));
+	size_t shown = HT_MIN(groups.count, query->top);
+	for (size_t i = 0; i < shown; i++) {
+		ht_group_sort_tasks(profile, &groups.items[i]);
+		HT_TRY(ht_stacks_want(profile->stacks, groups.items[i].stack));
+	}
+	HT_TRY(ht_stacks_name(profile->stacks));
+
+	for (size_t i = 0; i < shown; i++)
+		put_group(table, shares, query, &groups.items[i]);
+	note_the_rest(table, &groups, shown);
+	return NULL;
+}
+
+static void put_advice(struct ht_result *report, const struct ht_run *run, size_t dump)
+{
+	ht_scoped(ht_buffer) text = { 0 };
+
+	ht_dump_add_advice(&text, run, dump);
+	if (text.count)
+		text.items[--text.count] = '\0';
+	ht_put_buffer(report, &text);
+}
+
+struct ht_error *ht_heap_report(const struct ht_heap_query *query, struct ht_result **ret)
+{
+	const struct ht_dump *dump = &query->run->dumps.items[query->snapshot->dump];
+	ht_owned(ht_result) *report = NULL;
+
+	HT_TRY(ht_result_create(report_columns[query->by], &report));
+	put_headline(report, query);
+	ht_put_dump_sentence(report, query->run, query->snapshot->dump);
+	ht_put_dump(report, query->run, query->snapshot->dump);
+	ht_put_amount(report, query->snapshot->profile->total);
+	put_heaps(ht_put_child(report), query, dump);
+	HT_TRY(put_tasks(ht_put_child(report), query));
+	HT_TRY(put_groups(report, query));
+	put_advice(report, query->run, query->snapshot->dump);
+	HT_TRY(ht_result_check(report));
+	*ret = ht_take(report);
+	return NULL;
+}

@@ -1,0 +1,87 @@
+/**
+ * @file
+ * One boot's tracks, made ready for judging: each with its owner, its path and its live blocks.
+ * One leak may be spread over several tracks, so the rules look at groups of them.
+ *
+ * Ownership: the history, the run and the options are borrowed.
+ */
+#ifndef HT_ANALYZE_LEAKS_GROUPS_H
+#define HT_ANALYZE_LEAKS_GROUPS_H
+
+#include "analyze/leaks/owners.h"
+#include "analyze/leaks/trend.h"
+
+struct ht_member {
+	const struct ht_track *track;
+	const struct ht_owner *owner;
+	/** Its calls from the site outwards, by number; without names, its stack as it is. */
+	struct ht_stack path;
+	/** Equal for paths that agree as far as both go; 0 for no backtrace. */
+	uint32_t path_id;
+	bool site_named;
+	/** Its live blocks, as indices into the history's. */
+	const uint32_t *blocks;
+	size_t block_count;
+	uint64_t smallest_bytes;
+	/** Whether a finding has it already. */
+	bool taken;
+};
+
+struct ht_members {
+	/** All tracks but those of pool backing and of corrupt blocks. */
+	HT_VECTOR_OF(struct ht_member);
+	const struct ht_history *history;
+	struct ht_owners owners;
+	/** An enum ht_block_use for each of the history's blocks. */
+	uint8_t *uses;
+	uint32_t *block_order;
+	struct ht_intern calls;
+	struct ht_arena arena;
+};
+
+/** Without @p wrappers, no name is looked up or used. */
+struct ht_error *ht_members_init(struct ht_members *members, const struct ht_history *history,
+				 const struct ht_run *run, const struct ht_patterns *wrappers);
+void ht_members_deinit(struct ht_members *members);
+
+/** A member under a key. Sorted, those with equal keys form a group, and in it go by pid. */
+struct ht_entry {
+	uint64_t key[3];
+	struct ht_member *member;
+};
+
+struct ht_entries {
+	HT_VECTOR_OF(struct ht_entry);
+};
+
+struct ht_track_group {
+	const struct ht_entry *entries;
+	size_t count;
+};
+
+void ht_entries_sort(struct ht_entries *entries);
+/** Steps @p group, which starts zeroed, to the next run of equal keys. */
+bool ht_entries_next(const struct ht_entries *entries, struct ht_track_group *group);
+/** Steps @p part, which starts zeroed, to the next owner's members in @p group. */
+bool ht_track_group_next_owner(struct ht_track_group group, struct ht_track_group *part);
+/** Whether none of its members has a live block. */
+bool ht_track_group_is_empty(struct ht_track_group group);
+
+/** What a group holds, apart from running tasks' and the allocator's own blocks. */
+struct ht_holding {
+	struct ht_series series;
+	struct ht_amount held;
+	/** NULL if it holds nothing. */
+	const struct ht_live_block *newest;
+	const struct ht_live_block *oldest[HT_LEAK_MAX_OLDEST];
+	size_t oldest_count;
+	/** How many tasks hold its blocks, and whether `ps` showed any of them alive. */
+	size_t task_count;
+	bool owner_seen_alive;
+	/** Whether every block may be a task's stack or control block. */
+	bool maybe_tasks;
+};
+
+struct ht_holding ht_holding_of(const struct ht_members *members, struct ht_track_group group);
+
+#endif

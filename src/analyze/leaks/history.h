@@ -1,0 +1,66 @@
+/**
+ * @file
+ * What the leak analysis remembers of one boot: the live blocks with their ages, and the tracks.
+ *
+ * Whole dumps have ordinals from 0. A series has a point for every stride-th of them and one for
+ * the latest; when the points run out, the stride doubles.
+ */
+#ifndef HT_ANALYZE_LEAKS_HISTORY_H
+#define HT_ANALYZE_LEAKS_HISTORY_H
+
+#include "analyze/leaks/tracks.h"
+#include "heaptally/analyze/leaks/leaks.h"
+
+/** Stands for the owner of a corrupt block, whose printed one means nothing. */
+enum { HT_PID_CORRUPT = HT_PID_UNKNOWN + 1 };
+
+struct ht_live_block {
+	struct ht_block block;
+	/** The block's pid, or HT_PID_CORRUPT. */
+	int32_t owner;
+	uint32_t track;
+	/** The ordinal of the first whole dump that lists it, or would. */
+	uint32_t born;
+	/** The index of the first dump of any kind that lists it. */
+	uint32_t first_dump;
+	/** How many `ps` listings are known to be older than it. */
+	uint32_t older_listings;
+	/** Whether a table of leaks listed it, which means that its owner has exited. */
+	bool in_leak_table;
+	/** Whether the first whole dump has it, or before that the first complete table of leaks.
+	 */
+	bool from_start;
+};
+
+struct ht_history {
+	struct ht_leak_timeline timeline;
+	size_t stride;
+	/** Each point's place among the boot's dumps of used blocks, damaged ones included. */
+	double positions[HT_LEAK_MAX_POINTS];
+	size_t used_dumps;
+	/** The index of the latest complete table of leaks, plus 1; else 0. */
+	size_t leak_table_end;
+	struct ht_tracks tracks;
+	/** How many tracks the last pruning left. */
+	size_t pruned_count;
+	/** By address, then by sequence number. */
+	HT_VECTOR(struct ht_live_block) blocks;
+	/** Whether it is kept for good, because no earlier boot shows one of its suspects. */
+	bool pinned;
+};
+
+struct ht_error *ht_history_create(uint32_t boot, struct ht_history **ret);
+void ht_history_destroy(struct ht_history *history);
+HT_DEFINE_OWNED(ht_history)
+
+/** Takes a whole dump or a table of leaks. */
+struct ht_error *ht_history_add(struct ht_history *history, const struct ht_run *run,
+				const struct ht_snapshot *snapshot);
+
+/** The first point at or after an ordinal; one past the last for what came after that. */
+size_t ht_history_point(const struct ht_history *history, size_t ordinal);
+
+/** The history of a boot, or of HT_LATEST_BOOT, if it is kept and has a whole dump; else NULL. */
+const struct ht_history *ht_leaks_history(const struct ht_leaks *leaks, uint32_t boot);
+
+#endif

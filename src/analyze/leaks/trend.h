@@ -1,0 +1,57 @@
+/**
+ * @file
+ * Whether a series of heap use keeps growing. docs/leaks.md tells the rules in words.
+ *
+ * What counts is the floor of a series: at each point, the least that it holds from there on.
+ * Whatever comes and goes leaves the floor alone, and a leak lifts it again and again.
+ */
+#ifndef HT_ANALYZE_LEAKS_TREND_H
+#define HT_ANALYZE_LEAKS_TREND_H
+
+#include "analyze/leaks/history.h"
+
+struct ht_series {
+	size_t count;
+	/** Where each point lies, in dumps. */
+	const double *positions;
+	/** How many whole dumps there are to a point. */
+	size_t stride;
+	struct ht_level levels[HT_LEAK_MAX_POINTS];
+	/** The blocks that are still there, by the point that first saw them. */
+	struct ht_amount survivors[HT_LEAK_MAX_POINTS + 1];
+	bool has_freed;
+	/** Without them, a new block at a reused address passes for a survivor. */
+	bool has_sequences;
+	/** Whether it sums unrelated allocations, as that of a whole task does. */
+	bool mixed;
+};
+
+/** In rising order of concern. */
+enum ht_shape {
+	HT_SHAPE_FLAT,
+	HT_SHAPE_STOPPED,
+	/** It rose too seldom, or over too few dumps. */
+	HT_SHAPE_SHORT,
+	/** It rose by no more than it goes up and down. */
+	HT_SHAPE_NOISY,
+	HT_SHAPE_SLOWING,
+	/** It rose steadily, but not of late. */
+	HT_SHAPE_PAUSED,
+	HT_SHAPE_GROWING,
+};
+
+struct ht_trend {
+	enum ht_shape shape;
+	/** Whether the blocks get larger, rather than more. */
+	bool by_size;
+	/** How often the floor rose, and the points of its first and last rise. */
+	size_t rises;
+	size_t first;
+	size_t last;
+	/** NaN unless it is growing. */
+	double bytes_per_dump;
+};
+
+struct ht_trend ht_trend_of(const struct ht_series *series);
+
+#endif

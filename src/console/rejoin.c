@@ -1,0 +1,267 @@
+#include "heaptally/console/rejoin.h"
+
+#include <ctype.h>
+
+enum {
+	/** How much of the start of foreign text may look like more of the line. */
+	LONGEST_LOOKALIKE = 12,
+	/** Blanks at the end of a wrapped line may have been trimmed. */
+	MOST_TRIMMED_BLANKS = 18,
+	NARROWEST_WINDOW = 60,
+	/** Bounds the search, in bytes looked at for each byte of the pieces. */
+	EFFORT = 400,
+};
+
+struct search {
+	struct ht_mender *mender;
+	const struct ht_mend_query *query;
+	size_t head_length;
+	bool torn;
+	/** Whether foreign text may start with digits or blanks too, and not just with letters. */
+	bool thorough;
+	/** For each piece: where its text starts, after the terminal's stamp, and what it is. */
+	struct ht_span texts[HT_MEND_MOST_PIECES];
+	enum ht_piece_kind kinds[HT_MEND_MOST_PIECES];
+	/** The first piece that is out of reach. */
+	size_t end;
+	size_t effort_left;
+	uint64_t best_pieces;
+	size_t best_kept;
+	bool doubtful;
+};
+
+void ht_mender_deinit(struct ht_mender *mender)
+{
+	ht_buffer_deinit(&mender->text);
+	ht_buffer_deinit(&mender->trial);
+	ht_buffer_deinit(&mender->best);
+}
+
+void ht_mender_clear(struct ht_mender *mender)
+{
+	ht_buffer_clear(&mender->text);
+	mender->count = 0;
+}
+
+struct ht_error *ht_mender_add(struct ht_mender *mender, struct ht_span text, uint64_t line)
+{
+	size_t offset = mender->text.count;
+
+	ht_buffer_add(&mender->text, text.text, text.length);
+	HT_TRY(ht_buffer_check(&mender->text));
+	mender->pieces[mender->count++] = (struct ht_piece){ offset, text.length, line };
+	return NULL;
+}
+
+struct ht_span ht_mender_piece(const struct ht_mender *mender, size_t index)
+{
+	const struct ht_piece *piece = &mender->pieces[index];
+
+	return (struct ht_span){ ht_buffer_text(&mender->text) + piece->offset, piece->length };
+}
+
+size_t ht_mend_likely_length(struct ht_span text)
+{
+	size_t length = 0;
+
+	for (; length < text.length; length++) {
+		char c = text.text[length];
+		if (!isdigit((unsigned char)c) && !(c >= 'a' && c <= 'f') && c != ' ' && c != 'x' &&
+		    c != '-' && c != '*' && c != 'p')
+			break;
+	}
+	return length;
+}
+
+size_t ht_mend_shared_prefix(struct ht_span head, struct ht_span piece, size_t column)
+{
+	size_t length = 0;
+	bool marked = false;
+
+	for (size_t i = 0; i < column && i < head.length; i++) {
+		unsigned char ours = (unsigned char)head.text[i];
+		// An empty tail may have lost the blank after its stamp.
+		unsigned char theirs = i < piece.length ? (unsigned char)piece.text[i] : ' ';
+		if (i > piece.length || (ours != theirs && !(isdigit(ours) && isdigit(theirs))))
+			break;
+		if (ours == ' ' && marked && head.text[i - 1] != ' ' && head.text[i - 1] != '[')
+			length = HT_MIN(i + 1, piece.length);
+		marked |= ours != ' ' && !isdigit(ours);
+	}
+	return length;
+}
+
+static bool differ_beyond_blanks(struct ht_span a, struct ht_span b)
+{
+	a = ht_span_trim(a);
+	b = ht_span_trim(b);
+	for (; a.length > 0 && b.length > 0 && a.text[0] == b.text[0]; ht_span_skip_blanks(&b)) {
+		a = ht_span_after(a, 1);
+		b = ht_span_after(b, 1);
+		ht_span_skip_blanks(&a);
+	}
+	return a.length > 0 || b.length > 0;
+}
+
+static void offer(struct search *search, uint64_t pieces)
+{
+	struct ht_mender *mender = search->mender;
+	struct ht_span joined = { ht_buffer_text(&mender->trial), mender->trial.count };
+	size_t kept = 0;
+
+	search->effort_left -= HT_MIN(search->effort_left, joined.length);
+	// Foreign text is far more likely to start with a letter than with a digit.
+	for (size_t i = 0; i < joined.length; i++)
+		kept += (joined.text[i] != ' ') + (isdigit((unsigned char)joined.text[i]) != 0);
+	if (kept < search->best_kept ||
+	    !search->query->accept(search->query, joined, search->head_length, search->torn))
+		return;
+	if (search->best_pieces && kept == search->best_kept) {
+		struct ht_span best = { mender->best.items, mender->best.count };
+		search->doubtful |= search->torn && differ_beyond_blanks(best, joined);
+		// Of two joins that keep as much, the one with fewer pieces needs less luck.
+		if (__builtin_popcountll(pieces) >= __builtin_popcountll(search->best_pieces))
+			return;
+	} else {
+		search->doubtful = false;
+	}
+	search->best_kept = kept;
+	search->best_pieces = pieces;
+	ht_buffer_clear(&mender->best);
+	ht_buffer_add(&mender->best, joined.text, joined.length);
+}
+
+static void extend(struct search *search, size_t last, uint64_t pieces);
+
+/** At how many places foreign text may start, counting back from @p likely. */
+static size_t count_tears(const struct search *search, struct ht_span text, size_t likely)
+{
+	size_t letters = 0;
+
+	while (letters < likely && isalpha((unsigned char)text.text[likely - 1 - letters]))
+		letters++;
+	return HT_MIN(HT_MIN(likely, LONGEST_LOOKALIKE + 1),
+		      search->thorough ? likely : letters + 1);
+}
+
+static bool is_all_likely(struct ht_span text)
+{
+	return ht_mend_likely_length(text) == text.length;
+}
+
+/** Goes on from each place where the line may break off in a piece, which ends the trial. */
+// NOLINTNEXTLINE(misc-no-recursion): no deeper than there are pieces
+static void try_breaks(struct search *search, size_t index, uint64_t pieces)
+{
+	struct ht_buffer *trial = &search->mender->trial;
+	struct ht_span text = search->texts[index];
+	size_t base = trial->count;
+	size_t likely = ht_mend_likely_length(text);
+	bool torn = likely < text.length;
+
+	if (index + 1 == search->end || likely == 0)
+		return;
+
+	// A piece that stops short of the window's edge is the last.
+	const struct ht_piece *all = search->mender->pieces;
+	if (!torn && all[index].length + MOST_TRIMMED_BLANKS <
+			     (search->torn ? NARROWEST_WINDOW : all[search->query->head].length))
+		return;
+	bool wrapped = !search->torn && is_all_likely(search->texts[index + 1]);
+	size_t tries = torn ? count_tears(search, text, likely) :
+			      1 + (size_t)wrapped * MOST_TRIMMED_BLANKS;
+	for (size_t i = 0; i < tries && search->effort_left > 0; i++) {
+		trial->count = base;
+		ht_buffer_add(trial, text.text, torn ? likely - i : likely);
+		if (!torn)
+			ht_buffer_printf(trial, "%*s", (int)i, "");
+		if (index == search->query->head)
+			search->head_length = trial->count;
+		extend(search, index, pieces);
+		// A wrapped line that came together has lost no more blanks than that.
+		if (!torn && search->best_pieces >> index >> 1)
+			break;
+	}
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): no deeper than there are pieces
+static void extend(struct search *search, size_t last, uint64_t pieces)
+{
+	struct ht_buffer *trial = &search->mender->trial;
+	size_t base = trial->count;
+	bool ended = false;
+
+	for (size_t i = last + 1; i < search->end && search->effort_left > 0; i++) {
+		struct ht_span text = search->texts[i];
+		search->effort_left -= HT_MIN(search->effort_left, text.length + 1);
+		if (search->query->taken & 1ULL << i || trial->failed)
+			continue;
+		// After an empty tail, only an empty line that a paste put in can stand before the
+		// real one.
+		if (ended && !is_all_likely(text))
+			break;
+		trial->count = base;
+		if (is_all_likely(text)) {
+			ht_buffer_add(trial, text.text, text.length);
+			offer(search, pieces | 1ULL << i);
+			ended |= search->best_pieces == (pieces | 1ULL << i);
+			trial->count = base;
+		}
+		try_breaks(search, i, pieces | 1ULL << i);
+		// A piece that is all like the line is part of it, or else of the next such line.
+		if (search->kinds[i] != HT_PIECE_OTHER ||
+		    (is_all_likely(text) && ht_span_trim(text).length > 0))
+			break;
+	}
+}
+
+static void survey_pieces(struct search *search)
+{
+	const struct ht_mender *mender = search->mender;
+	const struct ht_mend_query *query = search->query;
+	struct ht_span head = ht_mender_piece(mender, query->head);
+	size_t bytes = head.length;
+
+	search->texts[query->head] = ht_span_after(head, query->column);
+	search->torn = !is_all_likely(search->texts[query->head]);
+	for (search->end = query->head + 1; search->end < mender->count; search->end++) {
+		struct ht_span piece = ht_mender_piece(mender, search->end);
+		// A row that lost its first blank to a tear seems to start with the stamp's last.
+		size_t stamp = ht_mend_shared_prefix(head, piece, query->column + 1);
+		enum ht_piece_kind kind = query->classify(query, piece);
+		// A tear can fall anywhere, but no window is as narrow as the first columns.
+		if (kind == HT_PIECE_HEAD ||
+		    (kind == HT_PIECE_PERHAPS_HEAD && !search->torn && stamp == query->column))
+			break;
+		search->kinds[search->end] = kind;
+		search->texts[search->end] = ht_span_after(piece, stamp);
+		bytes += piece.length + 1;
+	}
+	search->effort_left = EFFORT * HT_MIN(bytes, 8 * head.length);
+}
+
+struct ht_error *ht_mender_join(struct ht_mender *mender, const struct ht_mend_query *query,
+				struct ht_mended *ret)
+{
+	struct ht_span head = ht_mender_piece(mender, query->head);
+
+	*ret = (struct ht_mended){ 0 };
+	if (head.length <= query->column || query->head + 1 == mender->count ||
+	    ht_mend_likely_length(ht_span_after(head, query->column)) == 0)
+		return NULL;
+
+	struct search search = { .mender = mender, .query = query };
+	survey_pieces(&search);
+	for (int pass = 0; pass < 2 && !search.best_pieces; pass++) {
+		search.thorough = pass > 0;
+		ht_buffer_clear(&mender->trial);
+		ht_buffer_add(&mender->trial, head.text, query->column);
+		try_breaks(&search, query->head, 1ULL << query->head);
+		HT_TRY(ht_buffer_check(&mender->trial));
+	}
+	HT_TRY(ht_buffer_check(&mender->best));
+	*ret = (struct ht_mended){ { ht_buffer_text(&mender->best), mender->best.count },
+				   search.best_pieces,
+				   search.doubtful };
+	return NULL;
+}

@@ -1,0 +1,44 @@
+/**
+ * @file
+ * How each event of a recording was set up, which decides the layout of its records.
+ * A zeroed list is ready.
+ */
+#ifndef HT_PERF_READ_DATA_ATTRS_H
+#define HT_PERF_READ_DATA_ATTRS_H
+
+#include <linux/perf_event.h>
+
+#include "heaptally/model/recording.h"
+#include "perf/read/data/stream.h"
+
+struct ht_attr {
+	struct perf_event_attr setup;
+	/** As the file names it; else NULL. */
+	const char *name;
+	/** Whether the recording has chosen it. */
+	bool chosen;
+};
+
+struct ht_attrs {
+	HT_VECTOR_OF(struct ht_attr);
+	/** The ids that records carry, and the index of each one's attr. */
+	struct ht_intern ids;
+	HT_VECTOR(size_t) owners;
+	/** How many the recording has been told of. */
+	size_t announced;
+};
+
+void ht_attrs_deinit(struct ht_attrs *attrs);
+
+/** Adds a perf_event_attr of any size, with its array of ids. */
+struct ht_error *ht_attrs_add(struct ht_attrs *attrs, struct ht_span setup, struct ht_span ids);
+/** NULL if no event has that id. */
+struct ht_attr *ht_attrs_by_id(const struct ht_attrs *attrs, uint64_t id);
+/** The event that a record of the kernel's belongs to; NULL if there is none. */
+const struct ht_attr *ht_attrs_of_record(const struct ht_attrs *attrs,
+					 const struct ht_record *record);
+
+/** Tells the recording of the events that it has not heard of. Call it once they are named. */
+struct ht_error *ht_attrs_announce(struct ht_attrs *attrs, struct ht_recording *recording);
+
+#endif

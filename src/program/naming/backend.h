@@ -1,0 +1,50 @@
+/**
+ * @file
+ * What the symbolizer asks of a back end, and what it offers one.
+ */
+#ifndef HT_PROGRAM_NAMING_BACKEND_H
+#define HT_PROGRAM_NAMING_BACKEND_H
+
+#include "heaptally/program/naming/symbolizer.h"
+
+/** Outlives the back end. */
+struct ht_backend_setup {
+	const struct ht_elf *elf;
+	/** The ELF itself, or its debug file. */
+	const struct ht_elf *debug;
+	struct ht_symbolizer_options options;
+	struct ht_warnings *warnings;
+};
+
+/** An address in the ELF's code. A back end that knows nothing of it leaves it without frames. */
+struct ht_lookup {
+	uint64_t address;
+	struct ht_frame *frames;
+	uint32_t frame_count;
+};
+
+struct ht_backend_ops {
+	/** Fails if the back end cannot read this ELF. */
+	struct ht_error *(*open)(const struct ht_backend_setup *setup, void **ret);
+	/** @p lookups are distinct and ascending. Their frames last until close(). */
+	struct ht_error *(*name)(void *backend, struct ht_lookup *lookups, size_t count);
+	void (*close)(void *backend);
+};
+
+extern const struct ht_backend_ops ht_backend_dw;
+/** Only with CONFIG_LIBBFD. */
+extern const struct ht_backend_ops ht_backend_bfd;
+extern const struct ht_backend_ops ht_backend_addr2line;
+
+/**
+ * A function's name as frames have it: without clone suffix or version, in @p style. It is @p name
+ * itself or a text in @p arena; NULL for no memory.
+ */
+const char *ht_function_name(struct ht_arena *arena, const char *name, enum ht_name_style style);
+
+struct ht_error *ht_source_paths_check(const struct ht_source_paths *paths);
+/** The build's @p path as a path of this machine, in @p arena; NULL for no memory. */
+const char *ht_source_paths_apply(const struct ht_source_paths *paths, struct ht_arena *arena,
+				  const char *path);
+
+#endif

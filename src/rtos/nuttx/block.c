@@ -1,0 +1,177 @@
+/* From a row to a block: its stack, and whether it is a guard, a pool's, or a pool's backing. */
+#include "heaptally/rtos/nuttx/reader.h"
+
+enum {
+	/** The header of a block that has no owner: two words. */
+	LARGEST_BARE_GUARD_BYTES = 16,
+	LARGEST_POOL_BLOCK_BYTES = 8192,
+	MOST_UNMARKED_POOL_BLOCKS = 16384,
+};
+
+struct ht_error *ht_nuttx_intern(struct ht_nuttx *nuttx, struct ht_span text, uint8_t form,
+				 uint64_t line, uint32_t *ret)
+{
+	ht_stack_cache_find(&nuttx->cache, &text, 1, form, ret);
+	if (*ret != HT_STACK_NOT_CACHED)
+		return NULL;
+	struct ht_error *error = ht_row_intern_frames(nuttx->ledger->run->stacks, text, ret);
+	if (error) {
+		// Reading ends here, and the error is told with the ledger's line.
+		nuttx->ledger->place.line = line;
+		return error;
+	}
+	return ht_stack_cache_add(&nuttx->cache, text, form, *ret);
+}
+
+void ht_nuttx_note_frames(struct ht_nuttx *nuttx, enum ht_row_frames frames, unsigned digits,
+			  uint64_t count)
+{
+	if (count == 0)
+		return;
+	ht_votes_add(&nuttx->frames, frames == HT_FRAMES_PADDED, count);
+	nuttx->table.has_backtraces = true;
+	if (frames == HT_FRAMES_PADDED && digits)
+		nuttx->ledger->table.dump.frame_digits = digits;
+}
+
+static bool is_guard(struct ht_nuttx *nuttx, const struct ht_row *row)
+{
+	const struct ht_block *block = &row->block;
+
+	if (nuttx->ledger->table.title.kind == HT_DUMP_FREE)
+		return false;
+	if (row->layout & HT_ROW_OVERHEAD)
+		return block->size_bytes == block->overhead_bytes;
+	if (block->stack != HT_STACK_EMPTY || block->pid > 0)
+		return false;
+	// The first block of all is a guard, and every guard has its size.
+	if (row->layout & HT_ROW_SEQUENCE ?
+		    block->sequence == 0 :
+		    nuttx->ledger->table.survey.rows.count == 0 &&
+			    block->size_bytes <= LARGEST_BARE_GUARD_BYTES && !nuttx->guard_bytes)
+		nuttx->guard_bytes = block->size_bytes;
+	return block->size_bytes == nuttx->guard_bytes;
+}
+
+/** Only these kinds leave the pools' own blocks out, so that their backing counts once. */
+static bool lists_backing(const struct ht_ledger *ledger)
+{
+	enum ht_dump_kind kind = ht_verdict_table_kind(&ledger->table);
+
+	return kind == HT_DUMP_BIGGEST || kind == HT_DUMP_ORPHAN || kind == HT_DUMP_MEMPOOL;
+}
+
+bool ht_nuttx_seeks_backing(const struct ht_nuttx *nuttx, unsigned layout)
+{
+	return layout == HT_ROW_PID && nuttx->ledger->table.title.vague &&
+	       (!nuttx->table.past_pools || nuttx->pool_addresses.count > 0);
+}
+
+/** Pool blocks come first, up to the heap's guard: which is lower and smaller than any. */
+static struct ht_error *collect_pool_block(struct ht_nuttx *nuttx, const struct ht_block *block)
+{
+	bool first = nuttx->pool_addresses.count == 0;
+	bool lowest = first || block->address < nuttx->lowest_pool_address;
+	bool smallest = first || block->size_bytes <= nuttx->smallest_pool_block;
+
+	if (!first && lowest && smallest && block->pid == 0 && block->stack == HT_STACK_EMPTY) {
+		nuttx->table.past_pools = true;
+		ht_vector_sort(&nuttx->pool_addresses, ht_compare_uint64);
+		return NULL;
+	}
+	if (block->size_bytes > LARGEST_POOL_BLOCK_BYTES ||
+	    nuttx->pool_addresses.count == MOST_UNMARKED_POOL_BLOCKS) {
+		nuttx->table.past_pools = true;
+		nuttx->pool_addresses.count = 0;
+		return NULL;
+	}
+	if (lowest)
+		nuttx->lowest_pool_address = block->address;
+	if (smallest)
+		nuttx->smallest_pool_block = block->size_bytes;
+	return ht_vector_push(&nuttx->pool_addresses, block->address);
+}
+
+static bool holds_pool_block(const struct ht_nuttx *nuttx, const struct ht_block *block)
+{
+	const uint64_t *addresses = nuttx->pool_addresses.items;
+	size_t low = 0;
+
+	for (size_t high = nuttx->pool_addresses.count; low < high;) {
+		size_t middle = low + (high - low) / 2;
+		if (addresses[middle] < block->address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+
+	return low < nuttx->pool_addresses.count &&
+	       addresses[low] - block->address < block->size_bytes;
+}
+
+struct ht_error *ht_nuttx_add_block(struct ht_nuttx *nuttx, struct ht_row *row, uint64_t line)
+{
+	struct ht_ledger *ledger = nuttx->ledger;
+	struct ht_nuttx_table *table = &nuttx->table;
+	struct ht_block *block = &row->block;
+	const char *impossibility = ht_row_impossibility(block, row->digits);
+
+	table->layouts_seen |= 1U << row->layout;
+	ledger->table.notes.last_line = line;
+	if (impossibility) {
+		block->flags |= HT_BLOCK_CORRUPT;
+		HT_TRY(ht_table_note_corrupt(ledger, block, line, impossibility));
+	} else if (is_guard(nuttx, row)) {
+		block->flags |= HT_BLOCK_GUARD;
+		if (!table->first_guard.flags)
+			table->first_guard = *block;
+	}
+	if (block->pid == HT_PID_POOL_BACKING && !lists_backing(ledger))
+		return ht_table_add_backing(ledger, block);
+	if (ht_nuttx_seeks_backing(nuttx, row->layout) && !impossibility) {
+		if (!table->past_pools)
+			HT_TRY(collect_pool_block(nuttx, block));
+		else if (holds_pool_block(nuttx, block))
+			return ht_table_add_backing(ledger, block);
+	}
+	return ht_table_add(ledger, block, 1);
+}
+
+/** How many blocks at the start have one overhead, if all the others have another. */
+static size_t count_by_overhead(const struct ht_blocks *blocks)
+{
+	size_t count = 0;
+
+	for (size_t i = 1; i < blocks->count; i++) {
+		if (blocks->items[i].overhead_bytes == blocks->items[i - 1].overhead_bytes)
+			continue;
+		if (count > 0)
+			return 0;
+		count = i;
+	}
+	return count;
+}
+
+/** How many blocks stand before the guard that starts a region. */
+static size_t count_by_guards(const struct ht_blocks *blocks)
+{
+	for (size_t i = 0; i + 1 < blocks->count; i++) {
+		const struct ht_block *block = &blocks->items[i];
+		if (block->flags & HT_BLOCK_GUARD)
+			return block->address < blocks->items[0].address ? i : 0;
+	}
+	return 0;
+}
+
+void ht_nuttx_mark_pools(struct ht_nuttx *nuttx)
+{
+	struct ht_blocks *blocks = &nuttx->ledger->table.blocks;
+	size_t count = nuttx->table.past_pools ?
+			       HT_MIN(nuttx->pool_addresses.count, blocks->count) :
+			       count_by_overhead(blocks);
+
+	if (count == 0 && !lists_backing(nuttx->ledger))
+		count = count_by_guards(blocks);
+	for (size_t i = 0; i < count; i++)
+		blocks->items[i].flags |= HT_BLOCK_IN_POOL;
+}

@@ -1,0 +1,213 @@
+/* The shell's prompt, and the commands echoed after it. */
+#include <ctype.h>
+#include <string.h>
+
+#include "heaptally/rtos/nuttx/reader.h"
+
+static bool find_prompt_word(struct ht_span line, const char *word, struct ht_span *ret)
+{
+	const char *at = ht_span_find(line, word);
+
+	if (!at)
+		return false;
+	*ret = ht_span_trim(ht_span_after(line, (size_t)(at - line.text) + strlen(word)));
+	return true;
+}
+
+bool ht_nuttx_find_prompt(const struct ht_nuttx *nuttx, struct ht_span line, struct ht_span *ret)
+{
+	if (!find_prompt_word(line, "nsh>", ret) &&
+	    !(nuttx->shell.prompt && find_prompt_word(line, nuttx->shell.prompt, ret)))
+		return false;
+	// A paste drops the ESC of the sequence that clears the rest of the line.
+	while (ht_span_take_prefix(ret, "nsh>") || ht_span_take_prefix(ret, "[K"))
+		ht_span_skip_blanks(ret);
+	return true;
+}
+
+static bool parse_number(struct ht_span word, uint64_t *ret)
+{
+	bool hex = ht_span_take_prefix(&word, "0x");
+
+	return (hex ? ht_span_take_hex(&word, ret) : ht_span_take_decimal(&word, ret)) &&
+	       word.length == 0;
+}
+
+static struct ht_span take_argument(struct ht_span *text)
+{
+	struct ht_span word = ht_span_take_word(text);
+
+	if (ht_span_starts_with(word, "\"") || ht_span_starts_with(word, "'"))
+		word = ht_span_after(word, 1);
+	if (ht_span_ends_with(word, "\"") || ht_span_ends_with(word, "'"))
+		word.length--;
+	return word;
+}
+
+/** As the target does, this goes by the first letter. False if no table will follow. */
+static bool parse_arguments(struct ht_span text, struct ht_request *ret)
+{
+	static const enum ht_dump_kind kinds[] = {
+		HT_DUMP_USED,	 HT_DUMP_FREE,	 HT_DUMP_LEAK,
+		HT_DUMP_BIGGEST, HT_DUMP_ORPHAN, HT_DUMP_MEMPOOL,
+	};
+	struct ht_span word = take_argument(&text);
+	uint64_t pid = 0;
+
+	*ret = (struct ht_request){ .has_kind = true, .kind = HT_DUMP_USED };
+	if (word.length == 0 || word.text[0] == '&')
+		return true;
+	if (ht_span_equals(word, "on") || ht_span_equals(word, "off"))
+		return false;
+	ret->kind = parse_number(word, &pid) ? HT_DUMP_PID : HT_DUMP_UNKNOWN;
+	for (size_t i = 0; i < HT_COUNT_OF(kinds); i++) {
+		if (word.text[0] == ht_dump_kind_name(kinds[i])[0])
+			ret->kind = kinds[i];
+	}
+	ret->window.set = parse_number(take_argument(&text), &ret->window.low);
+	if (!parse_number(take_argument(&text), &ret->window.high))
+		ret->window.high = UINT64_MAX;
+	return ret->kind != HT_DUMP_UNKNOWN;
+}
+
+/** One command with no semicolon. */
+static bool parse_request(struct ht_span text, struct ht_request *ret)
+{
+	const char *file = ht_span_find(text, "/memdump");
+	const char *arrow = memchr(text.text, '>', text.length);
+	bool first = true;
+
+	if (arrow)
+		text.length = (size_t)(arrow - text.text);
+	for (struct ht_span word; (word = ht_span_take_word(&text)).length > 0; first = false) {
+		bool echo = file && arrow && ht_span_equals(word, "echo");
+		if (!echo && !ht_span_equals(word, "memdump"))
+			continue;
+		ht_span_skip_blanks(&text);
+		if (echo)
+			(void)ht_span_take_prefix(&text, "-n ");
+		if (!parse_arguments(text, ret))
+			return false;
+		// `echo` may write each word by itself, and `watch` or a loop runs many times.
+		ret->once = first && !(echo && ret->window.set);
+		return true;
+	}
+	return false;
+}
+
+static bool parse_command(struct ht_span command, struct ht_request *ret)
+{
+	bool found = false;
+
+	while (command.length > 0) {
+		const char *end = memchr(command.text, ';', command.length);
+		struct ht_span part = { command.text,
+					end ? (size_t)(end - command.text) : command.length };
+		struct ht_request request;
+		command = ht_span_after(command, part.length + (end != NULL));
+		if (!parse_request(part, &request))
+			continue;
+		if (found) {
+			request.has_kind = ret->has_kind && ret->kind == request.kind &&
+					   !ret->window.set && !request.window.set;
+			request.once = false;
+			request.window = request.window.set ? request.window : ret->window;
+		}
+		*ret = request;
+		found = true;
+	}
+	return found;
+}
+
+/** A memdump command shows what the prompt is, if there is one before it. */
+static struct ht_error *find_other_prompt(struct ht_nuttx *nuttx, struct ht_span line,
+					  struct ht_span *ret)
+{
+	struct ht_span rest = line;
+	struct ht_span prompt = { 0 };
+	struct ht_request request;
+
+	*ret = (struct ht_span){ 0 };
+	if (!ht_span_find(line, "memdump"))
+		return NULL;
+	for (struct ht_span word; (word = ht_span_take_word(&rest)).length > 0; prompt = word) {
+		if (!ht_span_equals(word, "memdump") && !ht_span_equals(word, "echo"))
+			continue;
+		struct ht_span command = ht_span_after(line, (size_t)(word.text - line.text));
+		if ((prompt.length > 0 && !strchr(">$#", prompt.text[prompt.length - 1])) ||
+		    !parse_command(command, &request))
+			return NULL;
+		*ret = ht_span_trim(command);
+		if (prompt.length > 2 && isalpha((unsigned char)prompt.text[0]))
+			return ht_ledger_keep(nuttx->ledger, prompt, &nuttx->shell.prompt);
+		break;
+	}
+	return NULL;
+}
+
+static bool starts_shell(struct ht_span program)
+{
+	static const char *const programs[] = { "nsh", "sh", "telnet", "cu", "login", "nsh_main" };
+
+	for (size_t i = 0; i < HT_COUNT_OF(programs); i++) {
+		if (ht_span_equals(program, programs[i]))
+			return true;
+	}
+	return false;
+}
+
+static struct ht_error *take_request(struct ht_nuttx *nuttx, struct ht_span command,
+				     struct ht_request request)
+{
+	struct ht_ledger *ledger = nuttx->ledger;
+
+	HT_TRY(ht_nuttx_close_table(nuttx));
+	HT_TRY(ht_dump_close(ledger));
+	HT_TRY(ht_ledger_keep(ledger, command, &request.command));
+	if (request.window.set)
+		ledger->boot.window = request.window;
+	ledger->request = request;
+	nuttx->shell.unanswered++;
+	return NULL;
+}
+
+static struct ht_error *take_command(struct ht_nuttx *nuttx, struct ht_span command)
+{
+	struct ht_ledger *ledger = nuttx->ledger;
+	struct ht_span arguments = command;
+	struct ht_span program = ht_span_take_word(&arguments);
+	struct ht_request request;
+
+	HT_TRY(ht_nuttx_end_status(nuttx));
+	nuttx->shell.starts_shell = starts_shell(program);
+	ledger->replaying = ht_span_equals(program, "dmesg");
+	ledger->boot.crashed = false;
+	ledger->dump.prompted = true;
+	if (parse_command(command, &request))
+		return take_request(nuttx, command, request);
+	// Where syslog goes to memory, `dmesg` shows the answer to the command before it.
+	if (nuttx->shell.unanswered != 1 || (command.length > 0 && !ledger->replaying))
+		ledger->request = (struct ht_request){ 0 };
+	if (!nuttx->table.open)
+		return command.length > 0 ? ht_dump_close(ledger) : ht_dump_close_if_full(ledger);
+	// A task in the background may still be printing the table.
+	nuttx->table.interrupted = true;
+	HT_TRY(ht_nuttx_settle(nuttx));
+	if (!nuttx->table.footer_due && !ledger->table.entry.has_footer)
+		return NULL;
+	HT_TRY(ht_nuttx_close_table(nuttx));
+	return ht_dump_close(ledger);
+}
+
+struct ht_error *ht_nuttx_read_shell(struct ht_nuttx *nuttx, struct ht_span line, bool *taken)
+{
+	struct ht_span command;
+
+	if (!ht_nuttx_find_prompt(nuttx, line, &command)) {
+		HT_TRY(find_other_prompt(nuttx, line, &command));
+		if (!command.text)
+			return NULL;
+	}
+	*taken = true;
+	return take_command(nuttx, command);
+}

@@ -1,0 +1,440 @@
+/* What `ps`, `free` and the allocator's own messages tell. */
+#include <ctype.h>
+#include <stddef.h>
+#include <string.h>
+
+#include "heaptally/console/words.h"
+#include "heaptally/rtos/nuttx/reader.h"
+
+enum { MOST_WORDS = 48, NOT_KEPT = 0, ID_WIDTH = 5, NARROWEST_WINDOW = 60 };
+
+struct words {
+	const char *line;
+	struct ht_span at[MOST_WORDS];
+	size_t count;
+};
+
+/** The figures of a heap, by their names in `free` and after a failed allocation. */
+static const struct {
+	const char *column;
+	const char *label;
+	size_t offset;
+} figures[] = {
+	{ "total", "Total:", offsetof(struct ht_heap_stat, total_bytes) },
+	{ "used", ", used:", offsetof(struct ht_heap_stat, used_bytes) },
+	{ "free", ", free:", offsetof(struct ht_heap_stat, free_bytes) },
+	{ "largest", ", largest:", offsetof(struct ht_heap_stat, largest_free_bytes) },
+	{ "maxfree", NULL, offsetof(struct ht_heap_stat, largest_free_bytes) },
+	{ "nused", ", nused:", offsetof(struct ht_heap_stat, used_blocks) },
+	{ "nfree", ", nfree:", offsetof(struct ht_heap_stat, free_blocks) },
+	{ "maxused", NULL, NOT_KEPT },
+};
+
+static void split(struct ht_span line, struct words *ret)
+{
+	ret->line = line.text;
+	for (ret->count = 0; ret->count < MOST_WORDS; ret->count++) {
+		ret->at[ret->count] = ht_span_take_word(&line);
+		if (ret->at[ret->count].length == 0)
+			break;
+	}
+}
+
+/** The index of the first such word from @p start on, or the count of words. */
+static size_t find_word(const struct words *words, size_t start, const char *text)
+{
+	while (start < words->count && !ht_span_equals(words->at[start], text))
+		start++;
+	return HT_MIN(start, words->count);
+}
+
+static bool parse_count(struct ht_span word, int64_t *ret)
+{
+	uint64_t value = 0;
+
+	if (!ht_span_take_decimal(&word, &value) || word.length > 0 || value > INT64_MAX)
+		return false;
+	*ret = (int64_t)value;
+	return true;
+}
+
+static bool find_number_after(struct ht_span line, const char *label, uint64_t *ret)
+{
+	if (!ht_words_find(line, label, &line))
+		return false;
+	ht_span_skip_blanks(&line);
+	return ht_span_take_decimal(&line, ret);
+}
+
+static void forget_columns(struct ht_nuttx *nuttx)
+{
+	nuttx->status.columns_before_policy = 0;
+	nuttx->status.free_column_count = 0;
+	ht_buffer_clear(&nuttx->status.head);
+}
+
+static struct ht_error *start_output(struct ht_nuttx *nuttx)
+{
+	forget_columns(nuttx);
+	if (!nuttx->table.open)
+		HT_TRY(ht_dump_close(nuttx->ledger));
+	return ht_boot_use(nuttx->ledger);
+}
+
+static struct ht_error *read_ps_header(struct ht_nuttx *nuttx, const struct words *words,
+				       bool *taken)
+{
+	struct ht_nuttx_status *status = &nuttx->status;
+	struct ht_ledger *ledger = nuttx->ledger;
+	// Where there is a TID column it comes first, and holds what memdump calls the PID.
+	size_t id = HT_MIN(find_word(words, 0, "TID"), find_word(words, 0, "PID"));
+	size_t policy = find_word(words, id, "POLICY");
+	size_t mask = find_word(words, policy, "SIGMASK");
+	size_t command = find_word(words, mask, "COMMAND");
+
+	if (command == words->count)
+		return NULL;
+	*taken = true;
+	HT_TRY(start_output(nuttx));
+	size_t id_end = (size_t)(words->at[id].text - words->line) + words->at[id].length;
+	status->margin = id_end - HT_MIN(id_end, ID_WIDTH);
+	status->columns_before_policy = policy - id;
+	status->columns_after_mask = command - mask - 1;
+	status->stack_column = find_word(words, mask, "STACK") - mask;
+	return ht_vector_push(&ledger->run->listings,
+			      (struct ht_ps_listing){ ledger->place, ledger->boot.number });
+}
+
+static struct ht_error *add_task(struct ht_nuttx *nuttx, struct ht_task task)
+{
+	struct ht_nuttx_status *status = &nuttx->status;
+	struct ht_run *run = nuttx->ledger->run;
+	uint32_t id = 0;
+
+	HT_TRY(ht_intern_add(&status->pids, &task.pid, sizeof(task.pid), &id));
+	if (id == status->latest_tasks.count) {
+		HT_TRY(ht_vector_push(&status->latest_tasks, run->tasks.count));
+		return ht_vector_push(&run->tasks, task);
+	}
+	struct ht_task *latest = &run->tasks.items[status->latest_tasks.items[id]];
+	if (latest->boot == task.boot && latest->name == task.name &&
+	    latest->last_listing + 1 >= task.first_listing) {
+		latest->last_listing = task.last_listing;
+		return NULL;
+	}
+	status->latest_tasks.items[id] = run->tasks.count;
+	return ht_vector_push(&run->tasks, task);
+}
+
+static bool is_signal_mask(struct ht_span word)
+{
+	uint64_t mask = 0;
+
+	return (word.length == 8 || word.length == 16) && ht_span_take_hex(&word, &mask) &&
+	       word.length == 0;
+}
+
+/** COMMAND is the name and then the arguments. Only a task's may be anything but addresses. */
+static struct ht_span name_in_command(const struct words *words, size_t first, bool is_task)
+{
+	size_t last = first;
+
+	while (!is_task && last + 1 < words->count &&
+	       !isdigit((unsigned char)words->at[last + 1].text[0]) &&
+	       words->at[last + 1].text[0] != '(')
+		last++;
+	const char *start = words->at[first].text;
+	return (struct ht_span){ start,
+				 (size_t)(words->at[last].text - start) + words->at[last].length };
+}
+
+static struct ht_error *read_ps_row(struct ht_nuttx *nuttx, const struct words *words, bool *taken)
+{
+	static const char *const policies[] = { "FIFO", "RR", "SPORADIC", "OTHER" };
+	const struct ht_nuttx_status *status = &nuttx->status;
+	struct ht_ledger *ledger = nuttx->ledger;
+	size_t policy = words->count;
+	int64_t pid = 0;
+
+	for (size_t i = 0; i < HT_COUNT_OF(policies); i++) {
+		size_t at = find_word(words, status->columns_before_policy, policies[i]);
+		policy = HT_MIN(policy, at);
+	}
+	size_t mask = policy;
+	while (mask < words->count && !is_signal_mask(words->at[mask]))
+		mask++;
+	size_t command = mask + 1 + status->columns_after_mask;
+	if (command >= words->count ||
+	    !parse_count(words->at[policy - status->columns_before_policy], &pid) ||
+	    pid > INT32_MAX)
+		return NULL;
+
+	size_t listing = ledger->run->listings.count - 1;
+	struct ht_task task = { ledger->boot.number, (int32_t)pid, NULL, listing, listing, -1 };
+	bool is_task = pid > 0 && ht_span_equals(words->at[policy + 1], "Task");
+	if (status->stack_column <= status->columns_after_mask)
+		(void)parse_count(words->at[mask + status->stack_column], &task.stack_bytes);
+	*taken = true;
+	HT_TRY(ht_ledger_keep(ledger, name_in_command(words, command, is_task), &task.name));
+	return add_task(nuttx, task);
+}
+
+static struct ht_error *read_free_header(struct ht_nuttx *nuttx, const struct words *words,
+					 bool *taken)
+{
+	struct ht_nuttx_status *status = &nuttx->status;
+	size_t first = find_word(words, 0, "total");
+
+	if (find_word(words, first, "used") != first + 1 ||
+	    find_word(words, first, "free") != first + 2 || first + 3 >= words->count)
+		return NULL;
+	*taken = true;
+	HT_TRY(start_output(nuttx));
+	status->free_started = false;
+	for (size_t i = first; i < words->count && i < first + HT_FREE_MOST_COLUMNS; i++) {
+		for (size_t j = 0; j < HT_COUNT_OF(figures); j++) {
+			if (ht_span_equals(words->at[i], figures[j].column))
+				status->free_columns[status->free_column_count++] =
+					figures[j].offset;
+		}
+	}
+	return NULL;
+}
+
+static void set_figure(struct ht_heap_stat *stat, size_t offset, int64_t value)
+{
+	if (offset != NOT_KEPT)
+		memcpy((char *)stat + offset, &value, sizeof(value));
+}
+
+static struct ht_error *add_heap_stat(struct ht_nuttx *nuttx, struct ht_heap_stat stat)
+{
+	struct ht_ledger *ledger = nuttx->ledger;
+	struct ht_boot *boot = &ledger->boot;
+
+	if (!nuttx->status.free_started) {
+		nuttx->status.free_started = true;
+		boot->first_heap_stat = ledger->run->heap_stats.count;
+		boot->heap_stat_count = 0;
+	}
+	HT_TRY(ht_vector_push(&ledger->run->heap_stats, stat));
+	boot->heap_stats_fresh = true;
+	ledger->heap_count = ++boot->heap_stat_count;
+	ledger->heap_count_boot = boot->number;
+	return NULL;
+}
+
+static struct ht_error *read_free_row(struct ht_nuttx *nuttx, const struct words *words,
+				      bool *taken)
+{
+	const struct ht_nuttx_status *status = &nuttx->status;
+	struct ht_ledger *ledger = nuttx->ledger;
+	struct ht_heap_stat stat = {
+		ledger->place, ledger->boot.number, NULL, -1, -1, -1, -1, -1, -1
+	};
+	size_t count = status->free_column_count;
+	int64_t value = 0;
+
+	if (words->count <= count)
+		return NULL;
+	bool name_last = !parse_count(words->at[words->count - 1], &value);
+	size_t first = words->count - count - name_last;
+	struct ht_span name = words->at[name_last ? words->count - 1 : first - 1];
+	for (size_t i = 0; i < count; i++) {
+		if (!parse_count(words->at[first + i], &value))
+			return NULL;
+		set_figure(&stat, status->free_columns[i], value);
+	}
+	if (!name_last && !ht_span_ends_with(name, ":"))
+		return NULL;
+	name.length -= !name_last;
+	*taken = true;
+	// Pages and program memory are no heaps, and memdump prints no table for them.
+	if (ht_span_equals(name, "Page") || ht_span_equals(name, "Prog"))
+		return NULL;
+	HT_TRY(ht_ledger_keep(ledger, name, &stat.name));
+	return add_heap_stat(nuttx, stat);
+}
+
+static void read_failure_summary(struct ht_run *run, struct ht_span line)
+{
+	struct ht_event *event =
+		run->events.count ? &run->events.items[run->events.count - 1] : NULL;
+	uint64_t value = 0;
+
+	if (!event || event->kind != HT_EVENT_ALLOCATION_FAILED || event->heap.total_bytes >= 0)
+		return;
+	for (size_t i = 0; i < HT_COUNT_OF(figures); i++) {
+		if (figures[i].label && find_number_after(line, figures[i].label, &value) &&
+		    value <= INT64_MAX)
+			set_figure(&event->heap, figures[i].offset, (int64_t)value);
+	}
+}
+
+static struct ht_error *read_message(struct ht_nuttx *nuttx, struct ht_span line)
+{
+	struct ht_ledger *ledger = nuttx->ledger;
+	uint64_t value = 0;
+
+	if (find_number_after(line, "Allocation failed, size", &value)) {
+		const char *at = ht_span_find(line, "Allocation");
+		return ht_boot_see_failed_allocation(
+			ledger, ht_span_after(line, (size_t)(at - line.text)), value);
+	}
+	if (!nuttx->table.open && find_number_after(line, "The current sequence number", &value))
+		return ht_boot_see_counter(ledger, value);
+	if (ht_span_find(line, " largest:"))
+		read_failure_summary(ledger->run, line);
+	return NULL;
+}
+
+static bool has_policy(struct ht_span line)
+{
+	return ht_span_find(line, " POLICY ") || ht_span_find(line, " FIFO ") ||
+	       ht_span_find(line, " RR ");
+}
+
+/** Whether @p head ends with a whole column of `ps`, so that a blank must follow. */
+static bool ends_column(struct ht_span head)
+{
+	static const char *const ends[] = { "SIGMASK", "HEAP", "STACK", "USED", "FILLED", "CPU" };
+
+	if (!ht_span_find(head, "POLICY"))
+		return ht_span_ends_with(head, "%") || ht_span_ends_with(head, "%!");
+	for (size_t i = 0; i < HT_COUNT_OF(ends); i++) {
+		if (ht_span_ends_with(head, ends[i]))
+			return true;
+	}
+	return false;
+}
+
+static struct ht_error *read_words(struct ht_nuttx *nuttx, struct ht_span line, bool *taken)
+{
+	struct words words;
+
+	split(line, &words);
+	HT_TRY(read_ps_header(nuttx, &words, taken));
+	if (!*taken && nuttx->status.columns_before_policy)
+		HT_TRY(read_ps_row(nuttx, &words, taken));
+	if (!*taken)
+		HT_TRY(read_free_header(nuttx, &words, taken));
+	if (!*taken && nuttx->status.free_column_count)
+		HT_TRY(read_free_row(nuttx, &words, taken));
+	return NULL;
+}
+
+/** Reads @p line as the rest of @p head, which was wrapped at the window's edge. */
+static struct ht_error *read_joined(struct ht_nuttx *nuttx, struct ht_span head,
+				    struct ht_span line, bool *taken)
+{
+	struct ht_nuttx_status *status = &nuttx->status;
+	struct ht_span tail = ht_span_after(line, ht_mend_shared_prefix(head, line, head.length));
+	bool parted = ends_column(head) && tail.length > 0 && isalnum((unsigned char)tail.text[0]);
+	ht_scoped(ht_buffer) joined = { 0 };
+
+	// Blanks at the edge may have been trimmed, most likely if the head falls short of it.
+	bool trimmed = parted || head.length < status->wrap_width;
+	for (int attempt = 0; attempt < 2 && !*taken; attempt++) {
+		ht_buffer_clear(&joined);
+		ht_buffer_printf(&joined, "%.*s%*s%.*s", HT_SPAN_ARGS(head), trimmed ^ attempt, "",
+				 HT_SPAN_ARGS(tail));
+		HT_TRY(ht_buffer_check(&joined));
+		HT_TRY(read_words(nuttx, (struct ht_span){ joined.items, joined.count }, taken));
+	}
+	if (*taken)
+		status->wrap_width = HT_MAX(status->wrap_width, head.length + parted);
+	return NULL;
+}
+
+static bool may_be_status(const struct ht_nuttx_status *status, struct ht_span line)
+{
+	return status->columns_before_policy || status->free_column_count || status->head.count ||
+	       ht_span_find(line, "POLICY") || ht_span_find(line, "total ");
+}
+
+/** The lines of `ps` are wider than most windows, and the names stand at their ends. */
+static bool may_be_head(const struct ht_nuttx_status *status, struct ht_span line)
+{
+	return has_policy(line) || (status->free_column_count && line.length >= NARROWEST_WINDOW &&
+				    isdigit((unsigned char)line.text[line.length - 1]));
+}
+
+static struct ht_error *read_line(struct ht_nuttx *nuttx, struct ht_span line, bool *taken)
+{
+	struct ht_nuttx_status *status = &nuttx->status;
+	struct ht_buffer *head = &status->head;
+
+	if (!may_be_status(status, line))
+		return read_message(nuttx, line);
+	HT_TRY(read_words(nuttx, line, taken));
+	if (!*taken && head->count > 0)
+		HT_TRY(read_joined(nuttx, (struct ht_span){ head->items, head->count }, line,
+				   taken));
+	ht_buffer_clear(head);
+	if (*taken)
+		return NULL;
+	if (may_be_head(status, line))
+		ht_buffer_add(head, line.text, line.length);
+	HT_TRY(ht_buffer_check(head));
+	return read_message(nuttx, line);
+}
+
+static struct ht_error *read_kept_line(struct ht_nuttx *nuttx)
+{
+	struct ht_buffer *kept = &nuttx->status.at_edge;
+	bool taken = false;
+
+	HT_TRY(ht_buffer_check(kept));
+	if (kept->count > 0)
+		HT_TRY(read_line(nuttx, (struct ht_span){ kept->items, kept->count }, &taken));
+	ht_buffer_clear(kept);
+	return NULL;
+}
+
+static bool is_usual_width(size_t width)
+{
+	return width == 80 || width == 100 || width == 120 || width == 132;
+}
+
+/** Such a line can pass for whole, with half a name or without its last columns. */
+static bool fills_window(const struct ht_nuttx_status *status, struct ht_span line)
+{
+	return line.length == status->longest_line && may_be_status(status, line) &&
+	       !status->head.count && !ht_span_find(line, "Allocation") &&
+	       (is_usual_width(line.length) || is_usual_width(line.length - status->margin) ||
+		line.length == status->wrap_width);
+}
+
+static bool is_tail(const struct ht_nuttx_status *status, struct ht_span line)
+{
+	return !has_policy(line) && !ht_span_find(line, "total ") &&
+	       line.length < status->longest_line * 3 / 4;
+}
+
+struct ht_error *ht_nuttx_read_status(struct ht_nuttx *nuttx, struct ht_span line, bool *taken)
+{
+	struct ht_nuttx_status *status = &nuttx->status;
+	struct ht_buffer *kept = &status->at_edge;
+
+	status->longest_line = HT_MAX(status->longest_line, line.length);
+	if (kept->count > 0 && is_tail(status, line))
+		HT_TRY(read_joined(nuttx, (struct ht_span){ kept->items, kept->count }, line,
+				   taken));
+	if (*taken) {
+		ht_buffer_clear(kept);
+		return NULL;
+	}
+	HT_TRY(read_kept_line(nuttx));
+	if (!fills_window(status, line))
+		return read_line(nuttx, line, taken);
+	*taken = true;
+	ht_buffer_add(kept, line.text, line.length);
+	return ht_buffer_check(kept);
+}
+
+struct ht_error *ht_nuttx_end_status(struct ht_nuttx *nuttx)
+{
+	HT_TRY(read_kept_line(nuttx));
+	forget_columns(nuttx);
+	return NULL;
+}

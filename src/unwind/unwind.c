@@ -1,0 +1,190 @@
+/* Runs a rule on a thread's registers and the copy of its stack. */
+#include "heaptally/unwind/unwind.h"
+
+#include <dwarf.h>
+#include <string.h>
+
+enum { WORD_BYTES = sizeof(uint64_t), MOST_VALUES = 16 };
+
+struct machine {
+	const struct ht_thread_state *callee;
+	uint64_t frame_address;
+	uint64_t values[MOST_VALUES];
+	size_t count;
+	/** Whether the current expression met something unknown. */
+	bool failed;
+	/** Whether any read went past the end of the copy. */
+	bool past_end;
+};
+
+static void push(struct machine *machine, uint64_t value)
+{
+	if (machine->count == MOST_VALUES)
+		machine->failed = true;
+	else
+		machine->values[machine->count++] = value;
+}
+
+static uint64_t pop(struct machine *machine)
+{
+	machine->failed |= machine->count == 0;
+	return machine->count ? machine->values[--machine->count] : 0;
+}
+
+static uint64_t load(struct machine *machine, uint64_t address)
+{
+	const struct ht_thread_state *state = machine->callee;
+	uint64_t offset = address - state->stack_address;
+	uint64_t value = 0;
+
+	if (state->stack.length >= WORD_BYTES && offset <= state->stack.length - WORD_BYTES) {
+		memcpy(&value, state->stack.text + offset, sizeof(value));
+	} else {
+		machine->past_end |= !machine->failed && address >= state->stack_address;
+		machine->failed = true;
+	}
+	return value;
+}
+
+static bool is_known(const struct ht_thread_state *state, uint32_t reg)
+{
+	return reg < HT_MOST_REGISTERS && (state->known >> reg & 1);
+}
+
+static void set_register(struct ht_thread_state *state, uint32_t reg, uint64_t value, bool known)
+{
+	state->registers[reg] = value;
+	state->known = (state->known & ~(UINT32_C(1) << reg)) | (uint32_t)known << reg;
+}
+
+/** The operations that compilers, linkers and hand-written assembly put in unwind tables. */
+static void combine(struct machine *machine, uint32_t operation)
+{
+	uint64_t right = pop(machine);
+	uint64_t left = pop(machine);
+
+	switch (operation) {
+	case DW_OP_plus:
+		return push(machine, left + right);
+	case DW_OP_minus:
+		return push(machine, left - right);
+	case DW_OP_mul:
+		return push(machine, left * right);
+	case DW_OP_and:
+		return push(machine, left & right);
+	case DW_OP_or:
+		return push(machine, left | right);
+	case DW_OP_shl:
+		return push(machine, right < 64 ? left << right : 0);
+	case DW_OP_ge:
+		return push(machine, (int64_t)left >= (int64_t)right);
+	default:
+		machine->failed = true;
+	}
+}
+
+static void evaluate(struct machine *machine, const struct ht_rule_step *step)
+{
+	switch (step->operation) {
+	case DW_OP_call_frame_cfa:
+		return push(machine, machine->frame_address);
+	case DW_OP_plus_uconst:
+		return push(machine, pop(machine) + step->number);
+	case DW_OP_constu:
+		return push(machine, step->number);
+	case DW_OP_bregx:
+		machine->failed |= !is_known(machine->callee, step->reg);
+		return push(machine, machine->callee->registers[step->reg % HT_MOST_REGISTERS] +
+					     step->number);
+	case DW_OP_deref:
+		return push(machine, load(machine, pop(machine)));
+	case DW_OP_drop:
+		pop(machine);
+		return;
+	default:
+		return combine(machine, step->operation);
+	}
+}
+
+static void restore(struct machine *machine, const struct ht_rule_step *step,
+		    struct ht_thread_state *caller)
+{
+	uint64_t value = pop(machine);
+
+	// In an epilogue, a register that was popped is still said to be saved below the stack.
+	bool popped = step->operation == HT_RULE_LOAD && !machine->failed &&
+		      value < machine->callee->stack_address;
+	if (!popped) {
+		value = step->operation == HT_RULE_LOAD ? load(machine, value) : value;
+		set_register(caller, step->reg, value, !machine->failed);
+	}
+	machine->count = 0;
+	machine->failed = false;
+}
+
+static enum ht_unwind_outcome give_up(const struct machine *machine)
+{
+	return machine->past_end ? HT_UNWIND_CUT_SHORT : HT_UNWIND_ENDED;
+}
+
+static enum ht_unwind_outcome finish(const struct machine *machine, const struct ht_rule_step *last,
+				     struct ht_thread_state *caller)
+{
+	const struct ht_thread_state *callee = machine->callee;
+	uint64_t old_top = callee->registers[callee->cpu->stack_pointer];
+	uint64_t new_top = caller->registers[callee->cpu->stack_pointer];
+
+	if (last->operation == HT_RULE_STOP)
+		return HT_UNWIND_ENDED;
+	if (!is_known(caller, last->reg))
+		return give_up(machine);
+	caller->pc = caller->registers[last->reg] & callee->cpu->address_mask;
+	caller->pc_kind = last->operation == HT_RULE_RESUME ? HT_ADDRESS_EXACT : HT_ADDRESS_RETURN;
+	// Only a function that has made no call can be without a frame.
+	bool rose = new_top > old_top || (new_top == old_top && caller->pc != callee->pc &&
+					  callee->pc_kind == HT_ADDRESS_EXACT);
+	return rose ? HT_UNWIND_STEPPED : HT_UNWIND_ENDED;
+}
+
+/** Both CPUs keep the caller's frame pointer, and after it the return address, where it points. */
+static enum ht_unwind_outcome follow_frame_pointer(struct ht_thread_state *state)
+{
+	const struct ht_cpu *cpu = state->cpu;
+	struct machine machine = { .callee = state };
+	uint64_t frame = state->registers[cpu->frame_pointer];
+	uint64_t outer_frame = load(&machine, frame);
+	uint64_t pc = load(&machine, frame + WORD_BYTES);
+
+	if (machine.failed || !is_known(state, cpu->frame_pointer) || frame % WORD_BYTES ||
+	    frame < state->registers[cpu->stack_pointer])
+		return HT_UNWIND_ENDED;
+	state->known = 0;
+	set_register(state, cpu->frame_pointer, outer_frame, true);
+	set_register(state, cpu->stack_pointer, frame + WORD_BYTES + WORD_BYTES, true);
+	state->pc = pc & cpu->address_mask;
+	state->pc_kind = HT_ADDRESS_RETURN;
+	return HT_UNWIND_STEPPED;
+}
+
+enum ht_unwind_outcome ht_unwind_step(const struct ht_rule_step *rule,
+				      struct ht_thread_state *state)
+{
+	if (!rule)
+		return follow_frame_pointer(state);
+
+	const struct ht_thread_state callee = *state;
+	struct machine machine = { .callee = &callee };
+	for (; rule->operation < HT_RULE_RETURN; rule++) {
+		if (rule->operation < HT_RULE_SET_FRAME_ADDRESS) {
+			evaluate(&machine, rule);
+		} else if (rule->operation != HT_RULE_SET_FRAME_ADDRESS) {
+			restore(&machine, rule, state);
+		} else {
+			machine.frame_address = pop(&machine);
+			if (machine.failed)
+				return give_up(&machine);
+			set_register(state, state->cpu->stack_pointer, machine.frame_address, true);
+		}
+	}
+	return finish(&machine, rule, state);
+}

@@ -1,0 +1,439 @@
+/* The report of the leak analysis, and its warnings. */
+#include <inttypes.h>
+#include <math.h>
+
+#include "heaptally/analyze/heap/choose.h"
+#include "heaptally/analyze/leaks/leaks.h"
+#include "heaptally/base/number.h"
+#include "heaptally/view/tasks.h"
+
+enum { FEWEST_MINOR_ROWS = 5 };
+
+static const struct ht_column survivor_columns[] = {
+	{ "address", NULL, HT_TYPE_ADDRESS },
+	{ "sequence", NULL, HT_TYPE_ID },
+	{ "bytes", NULL, HT_TYPE_BYTES },
+	{ "first_dump", NULL, HT_TYPE_ID },
+	{ 0 },
+};
+
+static const struct ht_column series_columns[] = {
+	{ "dumps", NULL, HT_TYPE_SERIES },
+	{ "blocks", NULL, HT_TYPE_SERIES },
+	{ "bytes", NULL, HT_TYPE_SERIES },
+	{ 0 },
+};
+
+// clang-format off
+/** What programs get of every finding. */
+#define FINDING_KEYS                                               \
+	{ "verdict", NULL, HT_TYPE_TEXT },                         \
+	{ "pid", NULL, HT_TYPE_ID },                               \
+	{ "name", NULL, HT_TYPE_TEXT },                            \
+	{ "site", NULL, HT_TYPE_TEXT },                            \
+	{ "blocks", NULL, HT_TYPE_COUNT },                         \
+	{ "bytes", NULL, HT_TYPE_BYTES },                          \
+	{ "bytes_per_dump", NULL, HT_TYPE_REAL },                  \
+	{ "bytes_per_hour", NULL, HT_TYPE_REAL },                  \
+	{ "seconds_until_full", NULL, HT_TYPE_SECONDS },           \
+	{ "tasks", NULL, HT_TYPE_COUNT },                          \
+	{ "heap", NULL, HT_TYPE_TEXT },                            \
+	{ "boot", NULL, HT_TYPE_ID },                              \
+	{ "boots", NULL, HT_TYPE_COUNT },                          \
+	{ "evidence", NULL, HT_TYPE_TEXT },                        \
+	{ "series", NULL, HT_TYPE_RECORD, 0, series_columns },     \
+	{ "oldest", NULL, HT_TYPE_TABLE, 0, survivor_columns },    \
+	{ "frames", NULL, HT_TYPE_FRAMES }
+// clang-format on
+
+static const struct ht_column finding_columns[] = {
+	FINDING_KEYS,
+	{ NULL, "Bytes/dump", HT_TYPE_BYTES, HT_COLUMN_SIGNED | HT_COLUMN_OPTIONAL },
+	{ NULL, "Bytes", HT_TYPE_BYTES },
+	{ NULL, "Blocks", HT_TYPE_COUNT },
+	{ NULL, "Task", HT_TYPE_TEXT, HT_COLUMN_OPTIONAL },
+	{ NULL, "Site", HT_TYPE_TEXT, HT_COLUMN_STRONG | HT_COLUMN_OPTIONAL },
+	{ NULL, "", HT_TYPE_TEXT, HT_COLUMN_PROSE },
+	{ NULL, "Bytes by dump", HT_TYPE_SERIES, HT_COLUMN_OPTIONAL },
+	{ NULL, "Oldest", HT_TYPE_TEXT, HT_COLUMN_PROSE | HT_COLUMN_OPTIONAL },
+	{ NULL, "Backtrace", HT_TYPE_FRAMES, HT_COLUMN_OPTIONAL },
+	{ 0 },
+};
+
+static const struct ht_column outlook_columns[] = {
+	{ "name", NULL, HT_TYPE_TEXT },
+	{ "free_bytes", NULL, HT_TYPE_BYTES },
+	{ "bytes_per_dump", NULL, HT_TYPE_REAL },
+	{ "bytes_per_hour", NULL, HT_TYPE_REAL },
+	{ "seconds_until_full", NULL, HT_TYPE_SECONDS },
+	{ 0 },
+};
+
+static const struct ht_column report_columns[] = {
+	{ NULL, "", HT_TYPE_TEXT, HT_COLUMN_PROSE | HT_COLUMN_STRONG },
+	{ NULL, "", HT_TYPE_TEXT, HT_COLUMN_PROSE },
+	{ "boot", NULL, HT_TYPE_ID },
+	{ "whole_dumps", NULL, HT_TYPE_COUNT },
+	{ "heaps", NULL, HT_TYPE_TABLE, 0, outlook_columns },
+	{ "suspects", "Suspects", HT_TYPE_TABLE, HT_COLUMN_CSV | HT_COLUMN_OPTIONAL,
+	  finding_columns },
+	{ "undecided", "Undecided", HT_TYPE_TABLE, HT_COLUMN_OPTIONAL, finding_columns },
+	{ "settled", "Settled: grew and stopped", HT_TYPE_TABLE, HT_COLUMN_OPTIONAL,
+	  finding_columns },
+	{ "already_orphaned", "Orphaned before the first dump, and not growing", HT_TYPE_TABLE,
+	  HT_COLUMN_OPTIONAL, finding_columns },
+	{ "advice", "", HT_TYPE_TEXT, HT_COLUMN_PROSE },
+	{ 0 },
+};
+
+static bool has_several_boots(const struct ht_run *run)
+{
+	return run->dumps.count &&
+	       run->dumps.items[0].boot != run->dumps.items[run->dumps.count - 1].boot;
+}
+
+static bool has_several_heaps(const struct ht_run *run, const struct ht_leak *leak)
+{
+	return run->dumps.items[leak->oldest->first_dump].table_count > 1;
+}
+
+static void put_evidence(struct ht_result *table, const struct ht_leak *leak)
+{
+	size_t count = leak->timeline->point_count;
+	double numbers[HT_LEAK_MAX_POINTS];
+
+	ht_put_text(table, leak->evidence);
+	struct ht_result *series = ht_put_child(table);
+	for (size_t i = 0; i < count; i++)
+		numbers[i] = (double)leak->timeline->dumps[i] + 1;
+	ht_put_series(series, numbers, count);
+	ht_put_series(series, leak->blocks_series, count);
+	ht_put_series(series, leak->bytes_series, count);
+
+	struct ht_result *oldest = ht_put_child(table);
+	for (size_t i = 0; i < leak->oldest_count; i++) {
+		const struct ht_block *block = &leak->oldest[i].block;
+		if (block->flags & HT_BLOCK_HAS_ADDRESS)
+			ht_put_address(oldest, block->address);
+		else
+			ht_put_unknown(oldest);
+		ht_put_integer_if(oldest, block->flags & HT_BLOCK_HAS_SEQUENCE,
+				  (int64_t)block->sequence);
+		ht_put_unsigned(oldest, block->size_bytes);
+		ht_put_unsigned(oldest, leak->oldest[i].first_dump + 1);
+	}
+}
+
+static void put_keys(struct ht_result *table, const struct ht_run *run, const struct ht_leak *leak)
+{
+	ht_put_text(table, ht_leak_verdict_name(leak->verdict));
+	ht_put_pid(table, leak->task.pid);
+	ht_put_text(table, leak->task.name);
+	ht_put_text(table, leak->site.function);
+	ht_put_unsigned(table, leak->held.count);
+	ht_put_unsigned(table, leak->held.weight);
+	ht_put_real(table, leak->bytes_per_dump);
+	ht_put_real(table, leak->bytes_per_hour);
+	ht_put_real(table, leak->seconds_until_full);
+	ht_put_integer_if(table, leak->task.pid != HT_PID_UNKNOWN, (int64_t)leak->task_count);
+	ht_put_text(table, leak->heap_name);
+	ht_put_unsigned(table, leak->timeline->boot + 1);
+	ht_put_unsigned(table, leak->boot_count);
+	put_evidence(table, leak);
+	ht_put_frames(table, run->stacks, leak->stack, leak->site.frame_index);
+}
+
+/** Adds its task as people see it, and how many more took part. */
+static void add_owners(struct ht_buffer *text, const struct ht_leak *leak)
+{
+	ht_task_describe(text, leak->task);
+	if (leak->task_count > 1)
+		ht_buffer_printf(text, " and %s more",
+				 ht_grouped((int64_t)leak->task_count - 1).text);
+}
+
+static void add_heap(struct ht_buffer *text, const char *name, uint16_t heap)
+{
+	if (name)
+		ht_buffer_printf(text, "heap %s", name);
+	else
+		ht_buffer_printf(text, "heap %u", heap + 1);
+}
+
+void ht_leak_add_story(struct ht_buffer *text, const struct ht_run *run, const struct ht_leak *leak)
+{
+	ht_buffer_add_text(text, leak->evidence);
+	if (has_several_heaps(run, leak)) {
+		ht_buffer_add_text(text, " In ");
+		add_heap(text, leak->heap_name, leak->heap);
+		ht_buffer_add_text(text, ".");
+	}
+	if (leak->boot_count > 1)
+		ht_buffer_printf(text, " That is boot %" PRIu32 ", one of %zu that show it.",
+				 leak->timeline->boot + 1, leak->boot_count);
+	else if (has_several_boots(run) && leak->verdict <= HT_LEAK_ORPHANED)
+		ht_buffer_printf(text, " In boot %" PRIu32 ".", leak->timeline->boot + 1);
+}
+
+static void put_oldest(struct ht_result *table, const struct ht_leak *leak)
+{
+	const struct ht_block *block = &leak->oldest->block;
+	ht_scoped(ht_buffer) text = { 0 };
+
+	if (leak->verdict <= HT_LEAK_ORPHANED && block->flags & HT_BLOCK_HAS_ADDRESS) {
+		ht_buffer_printf(&text, "%s bytes at 0x%" PRIx64,
+				 ht_grouped((int64_t)block->size_bytes).text, block->address);
+		if (block->flags & HT_BLOCK_HAS_SEQUENCE)
+			ht_buffer_printf(&text, ", sequence %" PRIu64, block->sequence);
+		ht_buffer_printf(&text, ", since dump %zu", leak->oldest->first_dump + 1);
+	}
+	ht_put_buffer(table, &text);
+}
+
+/** Suspects get all their evidence, the undecided their series, and the rest a line. */
+static void put_for_people(struct ht_result *table, const struct ht_run *run,
+			   const struct ht_leak *leak)
+{
+	bool suspect = leak->verdict <= HT_LEAK_ORPHANED;
+	bool open = leak->verdict <= HT_LEAK_UNDECIDED;
+	ht_scoped(ht_buffer) text = { 0 };
+
+	ht_put_integer_if(
+		table, isfinite(leak->bytes_per_dump),
+		isfinite(leak->bytes_per_dump) ? llround(ceil(leak->bytes_per_dump - 0.49)) : 0);
+	ht_put_unsigned(table, leak->held.weight);
+	ht_put_unsigned(table, leak->held.count);
+	if (leak->task.pid != HT_PID_UNKNOWN)
+		add_owners(&text, leak);
+	ht_put_buffer(table, &text);
+	if (leak->stack == HT_STACK_EMPTY)
+		ht_put_text(table, "(no backtrace)");
+	else
+		ht_put_site_label(table, &leak->site);
+
+	ht_buffer_clear(&text);
+	if (open)
+		ht_leak_add_story(&text, run, leak);
+	ht_put_buffer(table, &text);
+	ht_put_series(table, leak->bytes_series,
+		      open && leak->timeline->point_count > 1 ? leak->timeline->point_count : 0);
+	put_oldest(table, leak);
+	ht_put_frames(table, run->stacks,
+		      suspect || !leak->site.function ? leak->stack : HT_STACK_EMPTY,
+		      leak->site.frame_index);
+}
+
+/** Puts a table of the findings with a verdict from @p first to @p last. */
+static void put_findings(struct ht_result *report, const struct ht_leak_findings *findings,
+			 enum ht_leak_verdict first, enum ht_leak_verdict last, size_t top)
+{
+	struct ht_result *table = ht_put_child(report);
+	struct ht_amount hidden = { 0 };
+	size_t shown = 0;
+
+	ht_vector_for_each(leak, findings) {
+		if (leak->verdict < first || leak->verdict > last)
+			continue;
+		if (shown++ >= top) {
+			ht_amount_add(&hidden, (struct ht_amount){ 1, leak->held.weight });
+			continue;
+		}
+		put_keys(table, findings->run, leak);
+		put_for_people(table, findings->run, leak);
+	}
+	if (hidden.count)
+		ht_result_set_note(table, "and %s more with %s bytes; --top 0 shows all",
+				   ht_grouped((int64_t)hidden.count).text,
+				   ht_grouped((int64_t)hidden.weight).text);
+}
+
+static void put_headline(struct ht_result *report, const struct ht_leak_findings *findings)
+{
+	size_t count = findings->suspect_count;
+	size_t growing = 0;
+	size_t undecided = 0;
+	uint64_t bytes = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		growing += findings->items[i].verdict == HT_LEAK_GROWING;
+		bytes += findings->items[i].held.weight;
+	}
+	ht_vector_for_each(leak, findings)
+		undecided += leak->verdict == HT_LEAK_UNDECIDED;
+	if (count)
+		ht_put_textf(report, "%zu suspect%s %s %s bytes: %zu growing, %zu orphaned", count,
+			     ht_plural(count), count == 1 ? "holds" : "hold",
+			     ht_grouped((int64_t)bytes).text, growing, count - growing);
+	else if (findings->timeline.whole_dumps < HT_LEAK_MIN_DUMPS)
+		ht_put_text(report, "Too few dumps to tell what leaks");
+	else if (undecided)
+		ht_put_textf(report, "No leak found, but %zu undecided", undecided);
+	else
+		ht_put_text(report, "No leak found");
+}
+
+static void add_duration(struct ht_buffer *text, double seconds)
+{
+	static const struct {
+		const char *name;
+		double seconds;
+	} units[] = { { "year", 365.25 * 86400 },
+		      { "day", 86400 },
+		      { "hour", 3600 },
+		      { "minute", 60 },
+		      { "second", 1 } };
+	size_t unit = 0;
+
+	while (unit + 1 < HT_COUNT_OF(units) && seconds < 2 * units[unit].seconds)
+		unit++;
+	double count = rint(seconds / units[unit].seconds);
+	ht_buffer_printf(text, "%.0f %s%s", count, units[unit].name, count == 1 ? "" : "s");
+}
+
+static struct ht_number_text whole(double value)
+{
+	return ht_grouped(llround(fmin(value, 0x1p62)));
+}
+
+static void add_outlook(struct ht_buffer *text, const struct ht_leak_findings *findings,
+			const struct ht_leak_outlook *outlook)
+{
+	bool several = findings->run->dumps.items[findings->timeline.dumps[0]].table_count > 1;
+
+	ht_buffer_add_text(text, several ? "\nThe " : "\nThe heap");
+	if (several)
+		add_heap(text, outlook->heap_name, outlook->heap);
+	ht_buffer_printf(text, " loses %s bytes a dump", whole(outlook->bytes_per_dump).text);
+	if (isfinite(outlook->bytes_per_hour))
+		ht_buffer_printf(text, ", %s an hour", whole(outlook->bytes_per_hour).text);
+	ht_buffer_add_text(text, ".");
+	if (!isfinite(outlook->free_bytes))
+		return;
+	ht_buffer_printf(text, "\nIts %s free bytes last ", whole(outlook->free_bytes).text);
+	if (isfinite(outlook->seconds_until_full))
+		add_duration(text, outlook->seconds_until_full);
+	else
+		ht_buffer_printf(text, "%s dumps",
+				 whole(outlook->free_bytes / outlook->bytes_per_dump).text);
+	ht_buffer_add_text(text, " at most.");
+}
+
+static void put_summary(struct ht_result *report, const struct ht_leak_findings *findings)
+{
+	const struct ht_leak_timeline *timeline = &findings->timeline;
+	const struct ht_dump *dumps = findings->run->dumps.items;
+	ht_scoped(ht_buffer) text = { 0 };
+
+	ht_buffer_printf(&text, "%s whole dump%s", ht_grouped((int64_t)timeline->whole_dumps).text,
+			 ht_plural(timeline->whole_dumps));
+	if (has_several_boots(findings->run))
+		ht_buffer_printf(&text, " of boot %" PRIu32, timeline->boot + 1);
+	if (timeline->point_count > 1) {
+		const struct ht_dump *first = &dumps[timeline->dumps[0]];
+		const struct ht_dump *last = &dumps[timeline->dumps[timeline->point_count - 1]];
+		if (last->seconds - first->seconds >= 1) {
+			ht_buffer_add_text(&text, " over ");
+			add_duration(&text, last->seconds - first->seconds);
+		}
+		ht_buffer_printf(&text, "; the heap went from %s to %s bytes",
+				 ht_grouped((int64_t)first->total.weight).text,
+				 ht_grouped((int64_t)last->total.weight).text);
+	}
+	ht_buffer_add_text(&text, ".");
+	ht_vector_for_each(outlook, &findings->outlooks)
+		add_outlook(&text, findings, outlook);
+	ht_put_buffer(report, &text);
+}
+
+static void put_outlooks(struct ht_result *table, const struct ht_leak_findings *findings)
+{
+	ht_vector_for_each(outlook, &findings->outlooks) {
+		bool known = isfinite(outlook->free_bytes);
+		ht_put_text(table, outlook->heap_name);
+		ht_put_integer_if(table, known, known ? llround(outlook->free_bytes) : 0);
+		ht_put_real(table, outlook->bytes_per_dump);
+		ht_put_real(table, outlook->bytes_per_hour);
+		ht_put_real(table, outlook->seconds_until_full);
+	}
+}
+
+static void put_advice(struct ht_result *report, const struct ht_leak_findings *findings)
+{
+	const struct ht_leak_timeline *timeline = &findings->timeline;
+	const struct ht_run *run = findings->run;
+	ht_scoped(ht_buffer) text = { 0 };
+	const struct ht_dump *last =
+		run->dumps.count ? &run->dumps.items[run->dumps.count - 1] : NULL;
+	bool is_trace = last && !last->has_owners && last->blocks_with_backtrace;
+
+	if (timeline->whole_dumps < HT_LEAK_MIN_DUMPS)
+		ht_buffer_printf(
+			&text,
+			"It takes %d whole dumps of one boot to tell a leak from a cache "
+			"that fills, and 6 or more for a slow one. Repeat the workload, and %s\n",
+			HT_LEAK_MIN_DUMPS,
+			is_trace ? "dump after each round without restarting the trace." :
+				   "run 'ps', 'free' and 'memdump' after each round; "
+				   "'heaptally watch' does that for you.");
+	if (findings->exits_unknown)
+		ht_buffer_add_text(&text,
+				   "Without 'ps', what exited tasks left cannot be found.\n");
+	if (findings->count && timeline->point_count)
+		ht_dump_add_advice(&text, run, timeline->dumps[timeline->point_count - 1]);
+	if (text.count)
+		text.items[--text.count] = '\0';
+	ht_put_buffer(report, &text);
+}
+
+struct ht_error *ht_leak_findings_result(const struct ht_leak_findings *findings, size_t top,
+					 struct ht_result **ret)
+{
+	// People see fewer of the findings that need no action, if any are cut at all.
+	size_t minor_top = top == SIZE_MAX ? top : HT_MIN(top, HT_MAX(top / 4, FEWEST_MINOR_ROWS));
+	ht_owned(ht_result) *report = NULL;
+
+	HT_TRY(ht_result_create(report_columns, &report));
+	put_headline(report, findings);
+	put_summary(report, findings);
+	ht_put_unsigned(report, findings->timeline.boot + 1);
+	ht_put_unsigned(report, findings->timeline.whole_dumps);
+	put_outlooks(ht_put_child(report), findings);
+	put_findings(report, findings, HT_LEAK_GROWING, HT_LEAK_ORPHANED, top);
+	put_findings(report, findings, HT_LEAK_UNDECIDED, HT_LEAK_UNDECIDED,
+		     findings->suspect_count ? minor_top : top);
+	put_findings(report, findings, HT_LEAK_SETTLED, HT_LEAK_SETTLED, minor_top);
+	put_findings(report, findings, HT_LEAK_ALREADY_ORPHANED, HT_LEAK_ALREADY_ORPHANED,
+		     minor_top);
+	put_advice(report, findings);
+	HT_TRY(ht_result_check(report));
+	*ret = ht_take(report);
+	return NULL;
+}
+
+struct ht_error *ht_leak_findings_profile(const struct ht_leak_findings *findings,
+					  struct ht_profile **ret)
+{
+	HT_TRY(ht_profile_create(findings->run->stacks, HT_UNIT_BYTES, ret));
+	for (size_t i = 0; i < findings->suspect_count; i++) {
+		const struct ht_leak *leak = &findings->items[i];
+		uint32_t label = 0;
+		HT_TRY(ht_profile_label(*ret, leak->task, &label));
+		HT_TRY(ht_profile_add(*ret, leak->stack, label, leak->held));
+	}
+	return NULL;
+}
+
+struct ht_error *ht_leak_findings_warn(const struct ht_leak_findings *findings,
+				       struct ht_warnings *warnings)
+{
+	size_t count = findings->timeline.whole_dumps;
+
+	HT_TRY(ht_dumps_warn_of_left_out(findings->run, warnings));
+	if (count >= HT_LEAK_MIN_DUMPS)
+		return NULL;
+	return ht_warn(
+		warnings, "too-few-dumps",
+		"growth is not judged: that takes %d whole dumps of one boot, and the log has "
+		"%zu",
+		HT_LEAK_MIN_DUMPS, count);
+}
