@@ -159,7 +159,7 @@ void ht_group_sort_tasks(const struct ht_profile *profile, struct ht_group *grou
 }
 
 struct ht_error *ht_group_profile(const struct ht_profile *profile,
-				  const struct ht_patterns *wrappers, enum ht_grouping by,
+				  const struct ht_wrappers *wrappers, enum ht_grouping by,
 				  struct ht_groups *ret)
 {
 	// The keys for names follow those for stacks.

@@ -10,7 +10,7 @@
 
 struct ht_match_side {
 	const struct ht_profile *profile;
-	const struct ht_patterns *wrappers;
+	const struct ht_wrappers *wrappers;
 };
 
 /** Names every stack, and sums both sides by path. A row's examples are stacks. */

@@ -1,41 +1,23 @@
 #include "heaptally/analyze/site.h"
 
-#include <string.h>
-
 #include "heaptally/base/symbol_name.h"
 
-/*
- * Names are listed one by one, since a pattern such as "mm_*" or "*alloc" would also take an
- * application's mm_wave_poll() or a driver's packet_alloc(), which are sites.
- */
-static const char builtin_wrappers[] =
-	// The C library, with the decorations of newlib, glibc, linker wrapping and the simulator
-	"malloc, calloc, realloc, reallocarray, reallocf, zalloc, valloc, pvalloc, memalign,"
-	"aligned_alloc, posix_memalign, _malloc_r, _calloc_r, _realloc_r, _memalign_r,"
-	"__libc_malloc, __libc_calloc, __libc_realloc, __libc_memalign,"
-	"__wrap_*alloc, __wrap_*alloc_r, __wrap_*memalign*, __real_*alloc, __real_*alloc_r,"
-	"NX*alloc, NX*memalign, NXstrdup, NXstrndup, NXasprintf, NXvasprintf,"
-	"strdup, strndup, wcsdup, memdup, __strdup, __strndup, _strdup_r, _strndup_r,"
-	"asprintf, vasprintf, nx_strdup, nx_strndup, nx_asprintf, nx_vasprintf,"
-	// NuttX's heaps and pools
-	"mm_*alloc, mm_memalign, kmm_*alloc, kmm_memalign, kumm_*alloc, kumm_memalign,"
-	"umm_*alloc, umm_memalign, lib_*alloc, lib_memalign, group_*alloc, fs_heap_*alloc,"
-	"fs_heap_memalign, fs_heap_strdup, fs_heap_strndup, fs_heap_asprintf,"
-	"mempool_alloc, mempool_allocate, mempool_multiple_alloc*, mempool_multiple_realloc,"
-	"mempool_multiple_memalign, mempool_memalign, mempool_add_backtrace, mm_add_backtrace,"
-	"memdump_backtrace, tlsf_malloc, tlsf_realloc, tlsf_memalign,"
-	"sched_backtrace, up_backtrace, backtrace, backtrace_unwind, backtrace_fp,"
-	// Wrappers that give up or retry for their caller
-	"xmalloc, xcalloc, xrealloc, xreallocarray, xzalloc, xmemalign, xmemdup, xstrdup, xstrndup,"
-	"xasprintf, xvasprintf, xnmalloc, xnrealloc, x2realloc, x2nrealloc, xmallocz, xmalloc0,"
-	"*_xmalloc, *_xcalloc, *_xrealloc, *_xzalloc, *_xstrdup, *_xstrndup, xmalloc_*,"
-	// C++ and Rust
-	"operator new*, __rust_alloc*, __rust_realloc, __rdl_alloc*, __rdl_realloc, __rg_alloc*,"
-	"__rg_realloc, alloc::alloc::*";
-
-struct ht_error *ht_site_add_builtin_wrappers(struct ht_patterns *wrappers)
+struct ht_error *ht_wrappers_add_builtin(struct ht_wrappers *wrappers,
+					 const struct ht_rtos *const *table)
 {
-	return ht_patterns_add_list(wrappers, builtin_wrappers);
+	for (; *table; table++) {
+		HT_TRY(ht_patterns_add_list(&wrappers->all, (*table)->wrappers ?: ""));
+		HT_TRY(ht_patterns_add_list(&wrappers->unwinders, (*table)->unwinders ?: ""));
+		HT_TRY(ht_patterns_add_list(&wrappers->internals, (*table)->internals ?: ""));
+	}
+	return NULL;
+}
+
+void ht_wrappers_deinit(struct ht_wrappers *wrappers)
+{
+	ht_patterns_deinit(&wrappers->all);
+	ht_patterns_deinit(&wrappers->unwinders);
+	ht_patterns_deinit(&wrappers->internals);
 }
 
 static const char *function_at(const struct ht_stacks *stacks, struct ht_stack stack, size_t index)
@@ -44,43 +26,35 @@ static const char *function_at(const struct ht_stacks *stacks, struct ht_stack s
 }
 
 /*
- * When NuttX skips no frames, the first one is the unwinder's own pc moved back as if it were a
- * return address, which lands in whatever function precedes the unwinder.
- */
-static bool starts_beside_unwinder(const struct ht_stacks *stacks, struct ht_stack stack)
-{
-	if (stack.depth < 2)
-		return false;
-	const char *second = function_at(stacks, stack, 1);
-	return second && (!strcmp(second, "sched_backtrace") || !strcmp(second, "up_backtrace"));
-}
-
-/*
  * An unwinder that scans the stack also finds what the allocator's own earlier calls left there.
  * Up to its public function, a few frames with more of the allocator outside them are of that kind.
  */
-static size_t skip_stale(const struct ht_stacks *stacks, const struct ht_patterns *wrappers,
+static size_t skip_stale(const struct ht_stacks *stacks, const struct ht_wrappers *wrappers,
 			 struct ht_stack stack, size_t first)
 {
 	enum { MOST_STALE = 4 };
 
 	for (size_t i = first, end = first + 2; i < stack.depth && i < end; i++) {
 		const char *function = function_at(stacks, stack, i);
-		if (!ht_patterns_match(wrappers, function))
+		if (!ht_patterns_match(&wrappers->all, function))
 			continue;
 		first = i;
 		end = i + 2 + MOST_STALE;
-		if (strncmp(function, "mm_", strlen("mm_")) != 0 && !strstr(function, "backtrace"))
+		if (!ht_patterns_match(&wrappers->internals, function))
 			break;
 	}
 	return first;
 }
 
-struct ht_site ht_site_find(const struct ht_stacks *stacks, const struct ht_patterns *wrappers,
+struct ht_site ht_site_find(const struct ht_stacks *stacks, const struct ht_wrappers *wrappers,
 			    uint32_t stack)
 {
 	struct ht_stack whole = ht_stacks_get(stacks, stack);
-	size_t first_location = starts_beside_unwinder(stacks, whole);
+	// An unwinder that skips no frames records its own pc first. Moved back like a return
+	// address, that lands in whatever function precedes the unwinder.
+	size_t first_location =
+		whole.depth >= 2 &&
+		ht_patterns_match(&wrappers->unwinders, function_at(stacks, whole, 1));
 
 	if (stacks->has_stale_frames)
 		first_location = skip_stale(stacks, wrappers, whole, first_location);
@@ -94,7 +68,7 @@ struct ht_site ht_site_find(const struct ht_stacks *stacks, const struct ht_patt
 		bool inside_wrapper = false;
 		for (const struct ht_frame *outer = frame;
 		     outer <= ht_location_container(walk.location) && !inside_wrapper; outer++)
-			inside_wrapper = ht_patterns_match(wrappers, outer->function);
+			inside_wrapper = ht_patterns_match(&wrappers->all, outer->function);
 		if (location_index < first_location || inside_wrapper)
 			continue;
 		return (struct ht_site){
@@ -110,7 +84,7 @@ struct ht_site ht_site_find(const struct ht_stacks *stacks, const struct ht_patt
 }
 
 size_t ht_site_add_path(struct ht_buffer *buffer, const struct ht_stacks *stacks,
-			const struct ht_patterns *wrappers, uint32_t stack)
+			const struct ht_wrappers *wrappers, uint32_t stack)
 {
 	size_t first = ht_site_find(stacks, wrappers, stack).frame_index;
 	size_t names = 0;

@@ -6,6 +6,7 @@
 #include "cli/naming.h"
 #include "heaptally/analyze/site.h"
 #include "heaptally/base/buffer.h"
+#include "heaptally/rtos/table.h"
 
 const struct ht_option ht_option_elf = {
 	.name = "elf",
@@ -155,12 +156,12 @@ static struct ht_error *create_symbolizers(struct ht_firmware *firmware, struct 
 
 static struct ht_error *collect_wrappers(struct ht_firmware *firmware, const struct ht_args *args)
 {
-	HT_TRY(ht_site_add_builtin_wrappers(&firmware->wrappers));
+	HT_TRY(ht_wrappers_add_builtin(&firmware->wrappers, ht_rtos_table));
 	ht_vector_for_each(pattern, &firmware->target->wrappers)
-		HT_TRY(ht_patterns_add(&firmware->wrappers, ht_span_of(*pattern)));
+		HT_TRY(ht_patterns_add(&firmware->wrappers.all, ht_span_of(*pattern)));
 	for (const struct ht_argument *skip = NULL;
 	     (skip = ht_args_next(args, &option_skip, skip));)
-		HT_TRY(ht_patterns_add(&firmware->wrappers, ht_span_of(skip->text)));
+		HT_TRY(ht_patterns_add(&firmware->wrappers.all, ht_span_of(skip->text)));
 	return NULL;
 }
 
@@ -232,7 +233,7 @@ void ht_firmware_destroy(struct ht_firmware *firmware)
 	ht_stacks_destroy(firmware->stacks);
 	ht_images_deinit(&firmware->images);
 	ht_target_destroy(firmware->target);
-	ht_patterns_deinit(&firmware->wrappers);
+	ht_wrappers_deinit(&firmware->wrappers);
 	ht_arena_deinit(&firmware->arena);
 	free(firmware);
 }

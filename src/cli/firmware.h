@@ -7,6 +7,7 @@
 #define HT_CLI_FIRMWARE_H
 
 #include "cli/command.h"
+#include "heaptally/analyze/site.h"
 #include "heaptally/base/patterns.h"
 #include "heaptally/program/calibration/calibration.h"
 
@@ -17,7 +18,7 @@ struct ht_firmware {
 	/** Its namer is set if there is an ELF. */
 	struct ht_stacks *stacks;
 	/** What sites look past: the built-in wrappers, the target's, and --skip. */
-	struct ht_patterns wrappers;
+	struct ht_wrappers wrappers;
 	/** Whether ht_firmware_check() found that the log is from another build. */
 	bool mismatch;
 

@@ -2,6 +2,7 @@
 
 #include "cli/mapped.h"
 #include "heaptally/base/source.h"
+#include "heaptally/rtos/table.h"
 
 enum { CHUNK_BYTES = 256 * 1024, SAMPLE_BYTES = 4096 };
 
@@ -111,7 +112,7 @@ struct ht_error *ht_logs_read(struct ht_context *context, const char *const *pat
 	if (!chunk)
 		return &ht_out_of_memory;
 	with_jobs.jobs = context->jobs;
-	HT_TRY(ht_run_create(stacks, &run));
+	HT_TRY(ht_run_create(stacks, ht_rtos_table, &run));
 	HT_TRY(ht_console_create(run, &context->warnings, &with_jobs, &console));
 	struct reading reading = { .context = context, .console = console, .chunk = chunk };
 	for (size_t i = 0; i < count; i++)

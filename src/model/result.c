@@ -1,4 +1,5 @@
 #include "heaptally/model/result.h"
+#include "heaptally/base/text.h"
 
 #include <assert.h>
 #include <math.h>
@@ -63,6 +64,16 @@ static const struct ht_column *next_column(const struct ht_result *result)
 	return &result->columns[result->cell_count % result->column_count];
 }
 
+/** The number of columns if none has @p key. */
+static size_t column_of(const struct ht_result *result, const char *key)
+{
+	size_t i = 0;
+
+	while (i < result->column_count && ht_text_compare(result->columns[i].key, key) != 0)
+		i++;
+	return i;
+}
+
 /** Appends @p cell, whose column must be of a type from @p first to @p last. */
 static void put(struct ht_result *result, enum ht_type first, enum ht_type last,
 		struct ht_cell cell)
@@ -85,6 +96,11 @@ static void put(struct ht_result *result, enum ht_type first, enum ht_type last,
 		result->cell_capacity = capacity;
 	}
 	result->cells[result->cell_count++] = cell;
+	// The capacity is a whole number of rows, so the rest of this row has room.
+	for (const char *key; (key = next_column(result)->same_as); result->cell_count++) {
+		size_t row = result->cell_count - result->cell_count % result->column_count;
+		result->cells[result->cell_count] = result->cells[row + column_of(result, key)];
+	}
 }
 
 void ht_put_unknown(struct ht_result *result)
@@ -207,9 +223,7 @@ const struct ht_cell *ht_result_row(const struct ht_result *result, size_t row)
 
 const struct ht_cell *ht_result_find(const struct ht_result *result, size_t row, const char *key)
 {
-	for (size_t i = 0; i < result->column_count; i++) {
-		if (result->columns[i].key && strcmp(result->columns[i].key, key) == 0)
-			return &ht_result_row(result, row)[i];
-	}
-	return NULL;
+	size_t i = column_of(result, key);
+
+	return i < result->column_count ? &ht_result_row(result, row)[i] : NULL;
 }

@@ -1,11 +1,13 @@
 #include "heaptally/model/run.h"
 
-struct ht_error *ht_run_create(struct ht_stacks *stacks, struct ht_run **ret)
+struct ht_error *ht_run_create(struct ht_stacks *stacks, const struct ht_rtos *const *rtos_table,
+			       struct ht_run **ret)
 {
 	*ret = calloc(1, sizeof(**ret));
 	if (!*ret)
 		return &ht_out_of_memory;
 	(*ret)->stacks = stacks;
+	(*ret)->rtos_table = rtos_table;
 	return NULL;
 }
 
@@ -44,12 +46,9 @@ size_t ht_run_count_events(const struct ht_run *run, enum ht_event_kind kind)
 	return count;
 }
 
-const struct ht_heap_stat *ht_run_heap_stat(const struct ht_run *run, const struct ht_dump *dump,
-					    size_t heap)
+const struct ht_rtos *ht_run_rtos(const struct ht_run *run)
 {
-	if (dump->heap_stat_count < dump->table_count)
-		return NULL;
-	return &run->heap_stats.items[dump->first_heap_stat + heap];
+	return run->dumps.count ? run->dumps.items[run->dumps.count - 1].rtos : run->rtos_table[0];
 }
 
 /** How many listings lie between a task's and a dump; of two as near, the earlier is nearer. */
@@ -77,8 +76,46 @@ const char *ht_run_task_name(const struct ht_run *run, size_t dump, int32_t pid)
 	return nearest ? nearest->name : NULL;
 }
 
-void ht_run_name_tasks(const struct ht_run *run, size_t dump, struct ht_profile *profile)
+struct candidate {
+	struct ht_label task;
+	size_t distance;
+	size_t order;
+};
+
+static int compare_candidates(const void *left, const void *right)
 {
-	ht_vector_for_each(label, &profile->labels)
-		label->name = ht_run_task_name(run, dump, label->pid);
+	const struct candidate *a = left;
+	const struct candidate *b = right;
+
+	return HT_COMPARE(a->task.pid, b->task.pid)	    ?:
+		       HT_COMPARE(a->distance, b->distance) ?:
+							      HT_COMPARE(a->order, b->order);
+}
+
+struct ht_error *ht_run_name_tasks(const struct ht_run *run, struct ht_snapshot *snapshot)
+{
+	const struct ht_dump *dump = &snapshot->dump;
+	ht_scoped_vector(struct candidate) all = { 0 };
+
+	if (dump->task_name)
+		HT_TRY(ht_vector_push(&all,
+				      (struct candidate){ { dump->task_pid, dump->task_name } }));
+	ht_vector_for_each(task, &run->tasks) {
+		struct candidate candidate = { { task->pid, task->name },
+					       distance(task, dump),
+					       all.count };
+		if (task->boot == dump->boot)
+			HT_TRY(ht_vector_push(&all, candidate));
+	}
+	ht_sort(all.items, all.count, sizeof(*all.items), compare_candidates);
+	snapshot->tasks.count = 0;
+	ht_vector_for_each(candidate, &all) {
+		if (candidate == all.items || candidate->task.pid != candidate[-1].task.pid)
+			HT_TRY(ht_vector_push(&snapshot->tasks, candidate->task));
+	}
+	if (snapshot->profile) {
+		ht_vector_for_each(label, &snapshot->profile->labels)
+			label->name = ht_snapshot_task(snapshot, label->pid).name;
+	}
+	return NULL;
 }

@@ -3,7 +3,24 @@
 void ht_snapshot_deinit(struct ht_snapshot *snapshot)
 {
 	ht_vector_deinit(&snapshot->blocks);
+	ht_vector_deinit(&snapshot->tasks);
 	ht_profile_destroy(ht_take(snapshot->profile));
+}
+
+static int compare_pids(const void *a, const void *b)
+{
+	return HT_COMPARE(((const struct ht_label *)a)->pid, ((const struct ht_label *)b)->pid);
+}
+
+struct ht_label ht_snapshot_task(const struct ht_snapshot *snapshot, int32_t pid)
+{
+	struct ht_label key = { .pid = pid };
+	const struct ht_label *found =
+		snapshot->tasks.count ? bsearch(&key, snapshot->tasks.items, snapshot->tasks.count,
+						sizeof(key), compare_pids) :
+					NULL;
+
+	return found ? *found : key;
 }
 
 void ht_snapshot_swap(struct ht_snapshot *a, struct ht_snapshot *b)

@@ -85,7 +85,7 @@ static struct variety survey(const struct ht_run *run)
 	ht_vector_for_each(dump, &run->dumps) {
 		variety.logs |= dump->place.file != run->dumps.items[0].place.file;
 		variety.boots |= dump->boot > 0;
-		variety.heaps |= dump->table_count > 1;
+		variety.heaps |= dump->heap_count > 1;
 	}
 	return variety;
 }
@@ -108,8 +108,8 @@ static void put_dump(struct ht_result *rows, const struct ht_run *run, size_t in
 	ht_put_integer_if(rows, variety.boots, dump->boot + 1);
 	ht_put_real(rows, dump->seconds);
 	ht_put_text(rows, ht_dump_kind_name(dump->kind));
-	ht_put_unsigned(rows, dump->table_count);
-	ht_put_integer_if(rows, variety.heaps, (int64_t)dump->table_count);
+	ht_put_unsigned(rows, dump->heap_count);
+	ht_put_integer_if(rows, variety.heaps, (int64_t)dump->heap_count);
 	ht_put_unsigned(rows, dump->total.count);
 	ht_put_unsigned(rows, dump->total.weight);
 	ht_put_bool(rows, dump->whole);

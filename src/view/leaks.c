@@ -94,7 +94,7 @@ static bool has_several_boots(const struct ht_run *run)
 
 static bool has_several_heaps(const struct ht_run *run, const struct ht_leak *leak)
 {
-	return run->dumps.items[leak->oldest->first_dump].table_count > 1;
+	return run->dumps.items[leak->oldest->first_dump].heap_count > 1;
 }
 
 static void put_evidence(struct ht_result *table, const struct ht_leak *leak)
@@ -298,7 +298,7 @@ static struct ht_number_text whole(double value)
 static void add_outlook(struct ht_buffer *text, const struct ht_leak_findings *findings,
 			const struct ht_leak_outlook *outlook)
 {
-	bool several = findings->run->dumps.items[findings->timeline.dumps[0]].table_count > 1;
+	bool several = findings->run->dumps.items[findings->timeline.dumps[0]].heap_count > 1;
 
 	ht_buffer_add_text(text, several ? "\nThe " : "\nThe heap");
 	if (several)

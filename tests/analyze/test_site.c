@@ -3,6 +3,7 @@
 
 #include "analyze/match.h"
 #include "heaptally/analyze/site.h"
+#include "heaptally/rtos/table.h"
 #include "support/named_stack.h"
 
 static void stale_frames_inside_the_allocator_are_no_sites(void **state)
@@ -17,11 +18,11 @@ static void stale_frames_inside_the_allocator_are_no_sites(void **state)
 		{ "mm_malloc malloc sample_new+poll", "sample_new" },
 	};
 	ht_owned(ht_stacks) *stacks = NULL;
-	ht_scoped(ht_patterns) wrappers = { 0 };
+	ht_scoped(ht_wrappers) wrappers = { 0 };
 
 	(void)state;
 	assert_ok(ht_stacks_create(&stacks));
-	assert_ok(ht_site_add_builtin_wrappers(&wrappers));
+	assert_ok(ht_wrappers_add_builtin(&wrappers, ht_rtos_table));
 	stacks->has_stale_frames = true;
 	for (size_t i = 0; i < HT_COUNT_OF(rows); i++) {
 		uint32_t stack = add_named_stack(stacks, rows[i][0]);
@@ -46,11 +47,11 @@ static void the_site_is_the_first_function_outside_the_allocator(void **state)
 		{ "", "-", "-" },
 	};
 	ht_owned(ht_stacks) *stacks = NULL;
-	ht_scoped(ht_patterns) wrappers = { 0 };
+	ht_scoped(ht_wrappers) wrappers = { 0 };
 
 	(void)state;
 	assert_ok(ht_stacks_create(&stacks));
-	assert_ok(ht_site_add_builtin_wrappers(&wrappers));
+	assert_ok(ht_wrappers_add_builtin(&wrappers, ht_rtos_table));
 	for (size_t i = 0; i < HT_COUNT_OF(rows); i++) {
 		struct ht_site site =
 			ht_site_find(stacks, &wrappers, add_named_stack(stacks, rows[i][0]));
@@ -62,13 +63,13 @@ static void the_site_is_the_first_function_outside_the_allocator(void **state)
 static size_t rows_after_matching(const char *const functions[HT_SIDE_COUNT][2])
 {
 	ht_owned(ht_stacks) *stacks = NULL;
-	ht_scoped(ht_patterns) wrappers = { 0 };
+	ht_scoped(ht_wrappers) wrappers = { 0 };
 	ht_scoped(ht_tally) tally = { 0 };
 	struct ht_profile *profiles[HT_SIDE_COUNT] = { 0 };
 	struct ht_match_side sides[HT_SIDE_COUNT];
 
 	assert_ok(ht_stacks_create(&stacks));
-	assert_ok(ht_site_add_builtin_wrappers(&wrappers));
+	assert_ok(ht_wrappers_add_builtin(&wrappers, ht_rtos_table));
 	for (int side = 0; side < HT_SIDE_COUNT; side++) {
 		assert_ok(ht_profile_create(stacks, HT_UNIT_BYTES, &profiles[side]));
 		for (size_t i = 0; i < 2 && functions[side][i]; i++)

@@ -2,6 +2,7 @@
 
 #include "heaptally/base/source.h"
 #include "heaptally/console/clean.h"
+#include "heaptally/rtos/table.h"
 #include "support/console_digest.h"
 #include "support/unit.h"
 
@@ -104,7 +105,7 @@ static void idle_waits_for_every_heap(void **state)
 
 	(void)state;
 	assert_ok(ht_stacks_create(&stacks));
-	assert_ok(ht_run_create(stacks, &run));
+	assert_ok(ht_run_create(stacks, ht_rtos_table, &run));
 	assert_ok(ht_console_create(run, &warnings, &(struct ht_console_options){ 0 }, &console));
 	for (size_t i = 0; i < HT_COUNT_OF(steps); i++) {
 		assert_ok(ht_console_feed(console, ht_span_of(steps[i].bytes)));

@@ -9,6 +9,7 @@
 
 #include "heaptally/base/buffer.h"
 #include "heaptally/console/console.h"
+#include "heaptally/rtos/table.h"
 
 struct feeding {
 	/** Bytes in each call; short pieces keep the reader off its fast way. */
@@ -21,9 +22,10 @@ struct feeding {
 static struct ht_error *digest_dump(void *context, const struct ht_run *run,
 				    struct ht_snapshot *snapshot)
 {
-	const struct ht_dump *dump = &run->dumps.items[snapshot->dump];
+	const struct ht_dump *dump = &snapshot->dump;
 	struct ht_amount sum = { 0 };
 
+	(void)run;
 	ht_buffer_printf(context, "dump %" PRIu64 " %d %u %u %" PRIu64 " %s\n", dump->place.line,
 			 dump->kind, dump->boot, dump->frame_digits, dump->lost_backtraces,
 			 dump->whole ? "whole" : dump->shortfall);
@@ -51,7 +53,7 @@ static struct ht_error *digest_console(struct ht_span log, struct feeding feedin
 	ht_owned(ht_console) *console = NULL;
 
 	HT_TRY(ht_stacks_create(&stacks));
-	HT_TRY(ht_run_create(stacks, &run));
+	HT_TRY(ht_run_create(stacks, ht_rtos_table, &run));
 	HT_TRY(ht_console_create(run, &warnings, &options, &console));
 	while (log.length > 0) {
 		size_t length = HT_MIN(log.length, feeding.piece_bytes);

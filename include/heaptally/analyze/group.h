@@ -5,6 +5,7 @@
 #ifndef HT_ANALYZE_GROUP_H
 #define HT_ANALYZE_GROUP_H
 
+#include "heaptally/analyze/site.h"
 #include "heaptally/analyze/tally.h"
 #include "heaptally/base/patterns.h"
 #include "heaptally/model/snapshot.h"
@@ -34,7 +35,7 @@ void ht_groups_deinit(struct ht_groups *groups);
  * a group of its own.
  */
 struct ht_error *ht_group_profile(const struct ht_profile *profile,
-				  const struct ht_patterns *wrappers, enum ht_grouping by,
+				  const struct ht_wrappers *wrappers, enum ht_grouping by,
 				  struct ht_groups *ret);
 /** By size: those of the snapshot's blocks whose owners have a label in @p profile. */
 struct ht_error *ht_group_sizes(const struct ht_snapshot *snapshot,

@@ -9,6 +9,7 @@
 #include "heaptally/base/buffer.h"
 #include "heaptally/base/patterns.h"
 #include "heaptally/model/result.h"
+#include "heaptally/model/rtos.h"
 
 /** All zero if the stack has only wrappers; a site without a name has only its index. */
 struct ht_site {
@@ -23,11 +24,20 @@ struct ht_site {
 	size_t location_index;
 };
 
-/** Adds the built-in wrappers: the malloc family, strdup, operator new and their kin. */
-struct ht_error *ht_site_add_builtin_wrappers(struct ht_patterns *wrappers);
+/** The functions that a site looks past; struct ht_rtos explains the lists. Zeroed when empty. */
+struct ht_wrappers {
+	struct ht_patterns all;
+	struct ht_patterns unwinders;
+	struct ht_patterns internals;
+};
+
+/** Adds those of every RTOS in @p table, since firmware often borrows another's allocator. */
+struct ht_error *ht_wrappers_add_builtin(struct ht_wrappers *wrappers,
+					 const struct ht_rtos *const *table);
+void ht_wrappers_deinit(struct ht_wrappers *wrappers);
 
 /** The stack must have been named. */
-struct ht_site ht_site_find(const struct ht_stacks *stacks, const struct ht_patterns *wrappers,
+struct ht_site ht_site_find(const struct ht_stacks *stacks, const struct ht_wrappers *wrappers,
 			    uint32_t stack);
 
 /**
@@ -35,7 +45,7 @@ struct ht_site ht_site_find(const struct ht_stacks *stacks, const struct ht_patt
  * without compilers' clone suffixes. An address without a name is "?". Gives the number of names.
  */
 size_t ht_site_add_path(struct ht_buffer *buffer, const struct ht_stacks *stacks,
-			const struct ht_patterns *wrappers, uint32_t stack);
+			const struct ht_wrappers *wrappers, uint32_t stack);
 
 /** Puts the site as people see it, an inlined one with its holder; unknown if it has no name. */
 void ht_put_site_label(struct ht_result *result, const struct ht_site *site);

@@ -81,6 +81,11 @@ struct ht_column {
 	unsigned flags;
 	/** Of a record or table. */
 	const struct ht_column *columns;
+	/**
+	 * The key of an earlier column whose cell this one repeats, under another key or heading.
+	 * The repeat fills itself: no value is put for it.
+	 */
+	const char *same_as;
 };
 
 struct ht_cell {

@@ -12,29 +12,7 @@
 #ifndef HT_MODEL_RUN_H
 #define HT_MODEL_RUN_H
 
-#include "heaptally/model/profile.h"
-
-/** A line of a log. */
-struct ht_place {
-	const char *file;
-	/** From 1. */
-	uint64_t line;
-};
-
-enum ht_dump_kind {
-	/** Every used block. */
-	HT_DUMP_USED,
-	HT_DUMP_PID,
-	/** A window of sequence numbers. */
-	HT_DUMP_SEQ,
-	HT_DUMP_LEAK,
-	HT_DUMP_BIGGEST,
-	HT_DUMP_FREE,
-	HT_DUMP_ORPHAN,
-	HT_DUMP_MEMPOOL,
-	/** Nothing tells what the rows were chosen by. */
-	HT_DUMP_UNKNOWN,
-};
+#include "heaptally/model/snapshot.h"
 
 struct ht_pid_sum {
 	int32_t pid;
@@ -63,61 +41,6 @@ struct ht_table {
 	size_t pid_count;
 };
 
-struct ht_dump {
-	enum ht_dump_kind kind;
-	/** Whether it lists every used block, and its footers agree. */
-	bool whole;
-	/** Whether every table is complete, whatever its kind. */
-	bool complete;
-	/** Why it is not whole, as a clause with lines and amounts; NULL if it is. */
-	const char *shortfall;
-	/** The echoed command; NULL if none was seen. */
-	const char *command;
-	struct ht_place place;
-	size_t first_table;
-	size_t table_count;
-	/** The blocks of its snapshot: the rows, less any that would count bytes twice. */
-	struct ht_amount total;
-	uint64_t blocks_with_backtrace;
-	/** Blocks that count, but whose backtrace was damaged and so is left out. */
-	uint64_t lost_backtraces;
-	uint64_t corrupt_blocks;
-	/** The first line whose backtrace was lost; 0 if none was. */
-	uint64_t lost_backtrace_line;
-	/** For one task's dump: the name in its title (NULL if none), and that task. */
-	const char *task_name;
-	int32_t task_pid;
-	/** From a trace, which has the requested sizes of only the blocks that it saw allocated. */
-	bool traced;
-	bool has_owners;
-	bool has_addresses;
-	/** The hex digits that its frames were printed with, 8 or 16; 0 if they were not padded. */
-	unsigned frame_digits;
-	uint32_t boot;
-	/** On a clock of the log's, comparable within one boot; NaN if the log has no times. */
-	double seconds;
-	/** How many `ps` listings and events came before it. */
-	size_t listings_before;
-	size_t events_before;
-	/** The rows of the last `free` since the dump before it, in the same boot; may be none. */
-	size_t first_heap_stat;
-	size_t heap_stat_count;
-};
-
-/** One row of `free`, or the summary after a failed allocation. -1 is unknown. */
-struct ht_heap_stat {
-	struct ht_place place;
-	uint32_t boot;
-	/** NULL if not printed. */
-	const char *name;
-	int64_t total_bytes;
-	int64_t used_bytes;
-	int64_t free_bytes;
-	int64_t largest_free_bytes;
-	int64_t used_blocks;
-	int64_t free_blocks;
-};
-
 /** A thread under one name, in the `ps` listings from first_listing to last_listing. */
 struct ht_task {
 	uint32_t boot;
@@ -143,6 +66,8 @@ enum ht_event_kind {
 
 struct ht_event {
 	enum ht_event_kind kind;
+	/** The one that printed it; NULL for a reboot. */
+	const struct ht_rtos *rtos;
 	struct ht_place place;
 	/** For a reboot, the boot that it starts. */
 	uint32_t boot;
@@ -154,6 +79,8 @@ struct ht_event {
 };
 
 struct ht_run {
+	/** Every RTOS that the target may run; ends with NULL. */
+	const struct ht_rtos *const *rtos_table;
 	struct ht_stacks *stacks;
 	HT_VECTOR(struct ht_dump) dumps;
 	HT_VECTOR(struct ht_table) tables;
@@ -164,7 +91,8 @@ struct ht_run {
 	struct ht_arena arena;
 };
 
-struct ht_error *ht_run_create(struct ht_stacks *stacks, struct ht_run **ret);
+struct ht_error *ht_run_create(struct ht_stacks *stacks, const struct ht_rtos *const *rtos_table,
+			       struct ht_run **ret);
 void ht_run_destroy(struct ht_run *run);
 HT_DEFINE_OWNED(ht_run)
 
@@ -173,13 +101,13 @@ const char *ht_dump_kind_name(enum ht_dump_kind kind);
 
 size_t ht_run_count_events(const struct ht_run *run, enum ht_event_kind kind);
 
-/** The row of `free` that goes with one table of @p dump, or NULL. */
-const struct ht_heap_stat *ht_run_heap_stat(const struct ht_run *run, const struct ht_dump *dump,
-					    size_t heap);
+/** The RTOS of the last dump, or else the first of the table. */
+const struct ht_rtos *ht_run_rtos(const struct ht_run *run);
 
 /** The name of the task that had @p pid at a dump, from the nearest `ps` of its boot, or NULL. */
 const char *ht_run_task_name(const struct ht_run *run, size_t dump, int32_t pid);
-/** Names the labels of a dump's profile. A later `ps` counts too, so call it after reading. */
-void ht_run_name_tasks(const struct ht_run *run, size_t dump, struct ht_profile *profile);
+/** Fills in a snapshot's tasks, and names its profile's labels. A later listing counts too, so call
+ * it after reading. */
+struct ht_error *ht_run_name_tasks(const struct ht_run *run, struct ht_snapshot *snapshot);
 
 #endif

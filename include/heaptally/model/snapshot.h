@@ -1,15 +1,108 @@
 /**
  * @file
- * The contents of one dump.
+ * One moment of the target's heaps: blocks, tasks, where it came from and what it can tell.
  *
- * Ownership: a snapshot owns its blocks and its profile; its stack ids are the run's.
+ * Ownership: a snapshot owns its vectors and its profile; its text and stack ids are the run's.
  */
 #ifndef HT_MODEL_SNAPSHOT_H
 #define HT_MODEL_SNAPSHOT_H
 
 #include "heaptally/model/profile.h"
+#include "heaptally/model/rtos.h"
 
-/** NuttX's owner for a heap block that pools are carved from. */
+/** A line of a log. */
+struct ht_place {
+	const char *file;
+	/** From 1. */
+	uint64_t line;
+};
+
+enum ht_dump_kind {
+	/** Every used block. */
+	HT_DUMP_USED,
+	HT_DUMP_PID,
+	/** A window of sequence numbers. */
+	HT_DUMP_SEQ,
+	HT_DUMP_LEAK,
+	HT_DUMP_BIGGEST,
+	HT_DUMP_FREE,
+	HT_DUMP_ORPHAN,
+	HT_DUMP_MEMPOOL,
+	/** Nothing tells what the rows were chosen by. */
+	HT_DUMP_UNKNOWN,
+};
+
+/** One row of `free`, or the summary after a failed allocation. -1 is unknown. */
+struct ht_heap_stat {
+	struct ht_place place;
+	uint32_t boot;
+	/** NULL if not printed. */
+	const char *name;
+	int64_t total_bytes;
+	int64_t used_bytes;
+	int64_t free_bytes;
+	int64_t largest_free_bytes;
+	int64_t used_blocks;
+	int64_t free_blocks;
+};
+
+/** One heap of a dump. */
+struct ht_heap {
+	/** NULL if unknown. */
+	const char *name;
+	/** The blocks that the dump lists in it. */
+	struct ht_amount listed;
+	/** The allocator's own totals at that moment; NULL if unknown. */
+	const struct ht_heap_stat *stat;
+};
+
+/** Where a snapshot came from, and what it can tell. What it points to belongs to the run. */
+struct ht_dump {
+	/** Its place in the run. */
+	size_t index;
+	const struct ht_rtos *rtos;
+	enum ht_dump_kind kind;
+	/** Whether it lists every used block, and its footers agree. */
+	bool whole;
+	/** Whether every table is complete, whatever its kind. */
+	bool complete;
+	/** Why it is not whole, as a clause with lines and amounts; NULL if it is. */
+	const char *shortfall;
+	/** The echoed command; NULL if none was seen. */
+	const char *command;
+	struct ht_place place;
+	const struct ht_heap *heaps;
+	size_t heap_count;
+	/** The blocks of its snapshot: the rows, less any that would count bytes twice. */
+	struct ht_amount total;
+	uint64_t blocks_with_backtrace;
+	/** Blocks that count, but whose backtrace was damaged and so is left out. */
+	uint64_t lost_backtraces;
+	uint64_t corrupt_blocks;
+	/** Rows that were torn or wrapped, and put together again. */
+	uint64_t mended_rows;
+	/** Whether the target stated the totals of each heap's blocks. */
+	bool has_footers;
+	/** The first line whose backtrace was lost; 0 if none was. */
+	uint64_t lost_backtrace_line;
+	/** For one task's dump: the name in its title (NULL if none), and that task. */
+	const char *task_name;
+	int32_t task_pid;
+	/** From a trace, which has the requested sizes of only the blocks that it saw allocated. */
+	bool traced;
+	bool has_owners;
+	bool has_addresses;
+	/** The hex digits that its frames were printed with, 8 or 16; 0 if they were not padded. */
+	unsigned frame_digits;
+	uint32_t boot;
+	/** On a clock of the log's, comparable within one boot; NaN if the log has no times. */
+	double seconds;
+	/** How many `ps` listings and events came before it. */
+	size_t listings_before;
+	size_t events_before;
+};
+
+/** The owner of a heap block that pools are carved from. */
 enum { HT_PID_POOL_BACKING = -1 };
 
 enum ht_block_flag {
@@ -42,15 +135,18 @@ struct ht_block {
 
 /** Zeroed when empty. A reader fills in the parts that were asked for. */
 struct ht_snapshot {
-	/** The index into the run's dumps. */
-	size_t dump;
+	struct ht_dump dump;
 	/** In the order printed. */
 	HT_VECTOR(struct ht_block) blocks;
 	/** The sums by owner and stack. Its labels have no names until ht_run_name_tasks(). */
 	struct ht_profile *profile;
+	/** The tasks that have a name, by pid. Empty until ht_run_name_tasks(). */
+	HT_VECTOR(struct ht_label) tasks;
 };
 
 void ht_snapshot_deinit(struct ht_snapshot *snapshot);
+/** The task that has @p pid, with a NULL name if that is unknown. */
+struct ht_label ht_snapshot_task(const struct ht_snapshot *snapshot, int32_t pid);
 /** How a callback keeps the reader's snapshot, and hands back the one it no longer needs. */
 void ht_snapshot_swap(struct ht_snapshot *a, struct ht_snapshot *b);
 

@@ -64,7 +64,7 @@ static struct ht_error *add_share(struct ht_baseline *sums, const char *task, co
 
 static struct ht_error *add_to_site(struct ht_baseline *sums, const char *task,
 				    const struct ht_profile *profile,
-				    const struct ht_patterns *wrappers,
+				    const struct ht_wrappers *wrappers,
 				    const struct ht_share *share)
 {
 	const char *function = ht_site_find(profile->stacks, wrappers, share->stack).function;
@@ -81,7 +81,7 @@ static struct ht_error *add_to_site(struct ht_baseline *sums, const char *task,
 }
 
 static struct ht_error *sum_profile(struct ht_baseline *sums, const struct ht_profile *profile,
-				    const struct ht_patterns *wrappers)
+				    const struct ht_wrappers *wrappers)
 {
 	struct ht_baseline_entry *heap = NULL;
 
@@ -100,7 +100,7 @@ static struct ht_error *sum_profile(struct ht_baseline *sums, const struct ht_pr
 }
 
 struct ht_error *ht_baseline_raise(struct ht_baseline *baseline, const struct ht_profile *profile,
-				   const struct ht_patterns *wrappers)
+				   const struct ht_wrappers *wrappers)
 {
 	ht_scoped(ht_baseline) sums = { 0 };
 

@@ -45,14 +45,14 @@ struct ht_error *ht_budget_note(struct ht_budget *budget, const struct ht_run *r
 		ht_amount_add(&sums[share->label], share->amount);
 	for (size_t i = 0; i < profile->labels.count; i++) {
 		int32_t pid = profile->labels.items[i].pid;
-		int64_t key[] = { run->dumps.items[snapshot->dump].boot, pid };
+		int64_t key[] = { snapshot->dump.boot, pid };
 		uint32_t id = 0;
 		if (pid < 0)
 			continue;
 		HT_TRY(ht_intern_add(&budget->task_ids, key, sizeof(key), &id));
 		if (id == budget->tasks.count)
 			HT_TRY(ht_vector_push(&budget->tasks, (struct ht_task_peak){ .pid = pid }));
-		note_amount(&budget->tasks.items[id].peaks, sums[i], run, snapshot->dump);
+		note_amount(&budget->tasks.items[id].peaks, sums[i], run, snapshot->dump.index);
 	}
 	return NULL;
 }

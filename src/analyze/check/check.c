@@ -29,7 +29,7 @@ void ht_check_deinit(struct ht_check *check)
 struct ht_error *ht_check_offer(void *check, const struct ht_run *run, struct ht_snapshot *snapshot)
 {
 	struct ht_check *self = check;
-	const struct ht_dump *dump = &run->dumps.items[snapshot->dump];
+	const struct ht_dump *dump = &snapshot->dump;
 
 	if (self->leaks)
 		HT_TRY(ht_leaks_offer(self->leaks, run, snapshot));
@@ -37,7 +37,7 @@ struct ht_error *ht_check_offer(void *check, const struct ht_run *run, struct ht
 		HT_TRY(ht_budget_note(&self->budget, run, snapshot));
 	if (!dump->whole)
 		return NULL;
-	if (self->recent_count && run->dumps.items[self->recent->dump].boot != dump->boot)
+	if (self->recent_count && self->recent->dump.boot != dump->boot)
 		self->recent_count = 0;
 	self->recent_count = HT_MIN(self->recent_count + 1, (size_t)HT_BASELINE_DUMPS);
 	for (size_t i = 0; i < HT_BASELINE_DUMPS; i++)
@@ -75,7 +75,7 @@ static struct ht_error *doubt_event(const struct gate *gate, enum ht_event_kind 
 static struct ht_error *doubt_damaged_end(const struct gate *gate, size_t least_dumps)
 {
 	const struct ht_run *run = gate->run;
-	size_t last_whole = gate->check->recent->dump;
+	size_t last_whole = gate->check->recent->dump.index;
 	uint64_t whole_bytes = 0;
 	uint64_t damaged_bytes = 0;
 	size_t damaged = 0;
@@ -275,12 +275,12 @@ static struct ht_error *check_leaks(const struct gate *gate)
 /** The most that the latest @p count whole dumps hold. */
 static struct ht_error *measure(const struct gate *gate, size_t count, struct ht_baseline *ret)
 {
-	const struct ht_patterns *wrappers =
+	const struct ht_wrappers *wrappers =
 		names_can_be_trusted(gate) ? gate->naming->wrappers : NULL;
 
 	for (size_t i = 0; i < count; i++) {
-		const struct ht_snapshot *snapshot = &gate->check->recent[i];
-		ht_run_name_tasks(gate->run, snapshot->dump, snapshot->profile);
+		struct ht_snapshot *snapshot = &gate->check->recent[i];
+		HT_TRY(ht_run_name_tasks(gate->run, snapshot));
 		HT_TRY(ht_baseline_raise(ret, snapshot->profile, wrappers));
 	}
 	return NULL;
@@ -330,7 +330,7 @@ struct ht_error *ht_check_new_baseline(struct ht_check *check, const struct ht_r
 		return ht_warn(warnings, "baseline-not-written", "no baseline is written: %s",
 			       doubts.items[0].title);
 	HT_TRY(measure(&gate, check->recent_count, ret));
-	if (!run->stacks->namer && run->dumps.items[check->recent->dump].blocks_with_backtrace)
+	if (!run->stacks->namer && check->recent->dump.blocks_with_backtrace)
 		return ht_warn(warnings, "baseline-without-sites",
 			       "the baseline has only totals; give the ELF with -e to have each "
 			       "function's share");

@@ -81,7 +81,7 @@ struct ht_error *ht_alike_report(const struct ht_run *run, const struct ht_snaps
 	HT_TRY(ht_result_create(report_columns, &report));
 	HT_TRY(put_pids(ht_put_child(report), snapshot->profile));
 	ht_put_unsigned(report, snapshot->profile->total.weight);
-	ht_put_unsigned(report, run->dumps.items[snapshot->dump].frame_digits);
+	ht_put_unsigned(report, snapshot->dump.frame_digits);
 	ht_put_bool(report, run->stacks->namer != NULL);
 	HT_TRY(put_rows(ht_put_child(report), snapshot));
 	HT_TRY(ht_result_check(report));

@@ -41,12 +41,12 @@ struct ht_error *ht_choice_offer(void *choice, const struct ht_run *run,
 				 struct ht_snapshot *snapshot)
 {
 	struct ht_choice *self = choice;
-	const struct ht_dump *dump = &run->dumps.items[snapshot->dump];
-	bool wanted = snapshot->dump + 1 == self->number;
+	const struct ht_dump *dump = &snapshot->dump;
+	bool wanted = snapshot->dump.index + 1 == self->number;
 
+	(void)run;
 	if (!self->number)
-		wanted = self->made ? is_better(dump, &run->dumps.items[self->snapshot.dump]) :
-				      rank(dump) > 0;
+		wanted = self->made ? is_better(dump, &self->snapshot.dump) : rank(dump) > 0;
 	if (wanted) {
 		ht_snapshot_swap(&self->snapshot, snapshot);
 		self->made = true;
@@ -134,7 +134,7 @@ struct ht_error *ht_choice_finish(struct ht_choice *choice, const struct ht_run 
 		return ht_error_input("%s lists only free blocks; 'heaptally frag' reads those",
 				      ht_run_log_name(run));
 
-	size_t index = choice->snapshot.dump;
+	size_t index = choice->snapshot.dump.index;
 	const struct ht_dump *dump = &run->dumps.items[index];
 	if (dump->kind == HT_DUMP_FREE)
 		return ht_error_usage(
@@ -145,7 +145,7 @@ struct ht_error *ht_choice_finish(struct ht_choice *choice, const struct ht_run 
 				      dump->place.file, dump->place.line, index + 1,
 				      dump->shortfall);
 	if (choice->snapshot.profile)
-		ht_run_name_tasks(run, index, choice->snapshot.profile);
+		HT_TRY(ht_run_name_tasks(run, &choice->snapshot));
 	HT_TRY(warn_unless_whole(run, index, warnings));
 	HT_TRY(ht_dump_warn_of_lost_backtraces(run, index, warnings));
 	return choice->number ? NULL : ht_dump_warn_of_passed_over(run, index, warnings);
@@ -178,28 +178,21 @@ void ht_put_dump_sentence(struct ht_result *result, const struct ht_run *run, si
 {
 	const struct ht_dump *dump = &run->dumps.items[index];
 	ht_scoped(ht_buffer) text = { 0 };
-	uint64_t mended_rows = 0;
-	bool has_footers = true;
-
-	for (size_t i = 0; i < dump->table_count; i++) {
-		mended_rows += run->tables.items[dump->first_table + i].mended_rows;
-		has_footers &= run->tables.items[dump->first_table + i].has_footer;
-	}
 	ht_buffer_printf(&text, "Dump %zu of %zu, at %s:%" PRIu64, index + 1, run->dumps.count,
 			 ht_path_tail(dump->place.file, 1), dump->place.line);
 	if (run->dumps.items[run->dumps.count - 1].boot > 0)
 		ht_buffer_printf(&text, " in boot %" PRIu32, dump->boot + 1);
 	if (!dump->whole)
 		ht_buffer_printf(&text, ", is NOT the whole heap: %s.", dump->shortfall);
-	else if (!has_footers)
+	else if (!dump->has_footers)
 		ht_buffer_add_text(&text, ", is whole.");
 	else
 		ht_buffer_printf(&text, ", is whole, and its footer%s.",
-				 dump->table_count > 1 ? "s agree" : " agrees");
-	if (mended_rows)
+				 dump->heap_count > 1 ? "s agree" : " agrees");
+	if (dump->mended_rows)
 		ht_buffer_printf(&text, " %s broken row%s put together again.",
-				 ht_grouped((int64_t)mended_rows).text,
-				 mended_rows == 1 ? " was" : "s were");
+				 ht_grouped((int64_t)dump->mended_rows).text,
+				 dump->mended_rows == 1 ? " was" : "s were");
 	if (dump->lost_backtraces)
 		ht_buffer_printf(&text, " %s block%s lost %s backtrace to damage.",
 				 ht_grouped((int64_t)dump->lost_backtraces).text,

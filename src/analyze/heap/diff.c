@@ -63,7 +63,7 @@ static const struct ht_profile *profile_of(const struct ht_heap_diff_query *quer
 
 static const struct ht_dump *dump_of(const struct ht_heap_diff_query *query, enum ht_side side)
 {
-	return &query->sides[side].run->dumps.items[query->sides[side].snapshot->dump];
+	return &query->sides[side].snapshot->dump;
 }
 
 static bool is_one_build(const struct ht_heap_diff_query *query)
@@ -345,8 +345,9 @@ struct ht_error *ht_heap_diff(const struct ht_heap_diff_query *query, struct ht_
 	put_headline(report, ht_heap_diff_is_comparable(query), totals);
 	for (enum ht_side side = 0; side < HT_SIDE_COUNT; side++) {
 		ht_put_dump_sentence(report, query->sides[side].run,
-				     query->sides[side].snapshot->dump);
-		ht_put_dump(report, query->sides[side].run, query->sides[side].snapshot->dump);
+				     query->sides[side].snapshot->dump.index);
+		ht_put_dump(report, query->sides[side].run,
+			    query->sides[side].snapshot->dump.index);
 	}
 	ht_put_text(report, is_one_build(query) ? "address" : "name");
 	struct ht_result *total = ht_put_child(report);

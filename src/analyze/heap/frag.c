@@ -70,9 +70,9 @@ void ht_frag_deinit(struct ht_frag *frag)
 	ht_snapshot_deinit(&frag->last_whole.snapshot);
 }
 
-static const struct ht_dump *dump_of(const struct ht_run *run, const struct ht_held_dump *slot)
+static const struct ht_dump *dump_of(const struct ht_held_dump *slot)
 {
-	return slot->held ? &run->dumps.items[slot->snapshot.dump] : NULL;
+	return slot->held ? &slot->snapshot.dump : NULL;
 }
 
 static void hold(struct ht_held_dump *slot, struct ht_snapshot *snapshot)
@@ -83,38 +83,44 @@ static void hold(struct ht_held_dump *slot, struct ht_snapshot *snapshot)
 
 static bool can_pair(const struct ht_dump *free, const struct ht_dump *used)
 {
-	return free && used && free->boot == used->boot && free->table_count == used->table_count;
+	return free && used && free->boot == used->boot && free->heap_count == used->heap_count;
 }
 
-static void offer_free(struct ht_frag *frag, const struct ht_run *run, struct ht_snapshot *snapshot)
+static void offer_free(struct ht_frag *frag, struct ht_snapshot *snapshot)
 {
-	const struct ht_dump *dump = &run->dumps.items[snapshot->dump];
-	const struct ht_dump *before = dump_of(run, &frag->free);
+	const struct ht_dump *dump = &snapshot->dump;
+	const struct ht_dump *before = dump_of(&frag->free);
 
 	if (before && before->complete && !dump->complete)
 		return;
 	hold(&frag->free, snapshot);
-	if (can_pair(dump, dump_of(run, &frag->last_whole))) {
+	dump = dump_of(&frag->free);
+	if (can_pair(dump, dump_of(&frag->last_whole))) {
 		hold(&frag->beside_free, &frag->last_whole.snapshot);
 		frag->last_whole.held = false;
 	}
-	frag->beside_free.held = can_pair(dump, dump_of(run, &frag->beside_free));
+	frag->beside_free.held = can_pair(dump, dump_of(&frag->beside_free));
 }
 
 struct ht_error *ht_frag_offer(void *frag, const struct ht_run *run, struct ht_snapshot *snapshot)
 {
 	struct ht_frag *self = frag;
-	const struct ht_dump *dump = &run->dumps.items[snapshot->dump];
-	const struct ht_dump *beside = dump_of(run, &self->beside_free);
-	size_t number = snapshot->dump + 1;
+	const struct ht_dump *dump = &snapshot->dump;
+	const struct ht_dump *beside = dump_of(&self->beside_free);
+	size_t number = snapshot->dump.index + 1;
 
-	if (dump->kind == HT_DUMP_FREE && (!self->number || number == self->number))
-		offer_free(self, run, snapshot);
+	(void)run;
+	if (dump->kind == HT_DUMP_FREE && (!self->number || number == self->number)) {
+		offer_free(self, snapshot);
+		return NULL;
+	}
 	if (!dump->whole || !dump->has_addresses || dump->traced)
 		return NULL;
 	// Of the dumps on either side of a free table, the nearer is the likelier fit.
-	const struct ht_dump *free = dump_of(run, &self->free);
-	if (can_pair(free, dump) && (!beside || (beside < free && dump - free < free - beside)))
+	const struct ht_dump *free = dump_of(&self->free);
+	if (can_pair(free, dump) &&
+	    (!beside || (beside->index < free->index &&
+			 dump->index - free->index < free->index - beside->index)))
 		hold(&self->beside_free, snapshot);
 	else if (!self->number || number <= self->number)
 		hold(&self->last_whole, snapshot);
@@ -122,19 +128,19 @@ struct ht_error *ht_frag_offer(void *frag, const struct ht_run *run, struct ht_s
 }
 
 /** A damaged free table serves only if it was asked for, or there is nothing else. */
-const struct ht_snapshot *ht_frag_free(const struct ht_frag *frag, const struct ht_run *run)
+const struct ht_snapshot *ht_frag_free(const struct ht_frag *frag)
 {
-	const struct ht_dump *dump = dump_of(run, &frag->free);
+	const struct ht_dump *dump = dump_of(&frag->free);
 	bool has_whole = frag->beside_free.held || frag->last_whole.held;
 
 	return dump && (dump->complete || frag->number || !has_whole) ? &frag->free.snapshot : NULL;
 }
 
-const struct ht_snapshot *ht_frag_used(const struct ht_frag *frag, const struct ht_run *run)
+const struct ht_snapshot *ht_frag_used(const struct ht_frag *frag)
 {
-	if (ht_frag_free(frag, run) || !frag->last_whole.held)
+	if (ht_frag_free(frag) || !frag->last_whole.held)
 		return frag->beside_free.held ? &frag->beside_free.snapshot : NULL;
-	if (frag->number && frag->last_whole.snapshot.dump + 1 != frag->number)
+	if (frag->number && frag->last_whole.snapshot.dump.index + 1 != frag->number)
 		return NULL;
 	return &frag->last_whole.snapshot;
 }
@@ -143,7 +149,7 @@ bool ht_frag_is_possible(const struct ht_frag *frag, const struct ht_run *run)
 {
 	bool failed = ht_run_count_events(run, HT_EVENT_ALLOCATION_FAILED) > 0;
 
-	return ht_frag_free(frag, run) || ht_frag_used(frag, run) || (failed && !frag->number);
+	return ht_frag_free(frag) || ht_frag_used(frag) || (failed && !frag->number);
 }
 
 static struct ht_error *explain_impossible(const struct ht_frag *frag, const struct ht_run *run)
@@ -201,7 +207,8 @@ static void put_pin(struct ht_result *table, const struct heap *heap, const stru
 	const struct ht_run *run = heap->query->run;
 	struct ht_site site = ht_site_find(run->stacks, heap->query->wrappers, pin->block.stack);
 	struct ht_label task = { pin->block.pid,
-				 ht_run_task_name(run, heap->sources.used->dump, pin->block.pid) };
+				 ht_run_task_name(run, heap->sources.used->dump.index,
+						  pin->block.pid) };
 	ht_scoped(ht_buffer) text = { 0 };
 
 	ht_put_address(table, pin->block.address);
@@ -246,14 +253,13 @@ static struct ht_error *put_pins(struct ht_result *table, const struct heap *hea
 
 static void put_title(struct ht_result *table, const struct heap *heap)
 {
-	const struct ht_run *run = heap->query->run;
 	size_t index = heap->sources.heap;
-	const char *name = run->tables.items[heap->dump->first_table + index].heap_name;
+	const char *name = heap->dump->heaps[index].name;
 
 	if (name)
 		ht_put_textf(table, "Heap %s", name);
-	else if (heap->dump->table_count > 1)
-		ht_put_textf(table, "Heap %zu of %zu", index + 1, heap->dump->table_count);
+	else if (heap->dump->heap_count > 1)
+		ht_put_textf(table, "Heap %zu of %zu", index + 1, heap->dump->heap_count);
 	else
 		ht_put_text(table, "Heap");
 	ht_put_text(table, name);
@@ -300,10 +306,9 @@ static struct ht_error *put_figures(struct ht_result *table, struct heap *heap)
 
 static struct ht_error *put_heap(struct ht_result *table, struct heap *heap)
 {
-	const struct ht_run *run = heap->query->run;
 	const struct ht_dump *dump = heap->dump;
 
-	heap->sources.stat = ht_run_heap_stat(run, dump, heap->sources.heap);
+	heap->sources.stat = dump->heaps[heap->sources.heap].stat;
 	struct ht_error *error = ht_free_space_find(&heap->sources, &heap->space);
 	if (error)
 		return ht_error_wrap(error, "%s:%" PRIu64, dump->place.file, dump->place.line);
@@ -317,9 +322,9 @@ static struct ht_error *put_heap(struct ht_result *table, struct heap *heap)
 static void add_later_dump(struct ht_buffer *text, const struct ht_frag *frag,
 			   const struct ht_free_space_query *sources)
 {
-	size_t last = frag->last_whole.snapshot.dump;
+	size_t last = frag->last_whole.snapshot.dump.index;
 
-	if (sources->free && frag->last_whole.held && last > sources->free->dump)
+	if (sources->free && frag->last_whole.held && last > sources->free->dump.index)
 		ht_buffer_printf(text, ". The log goes on: --dump %zu shows the heap at its end",
 				 last + 1);
 }
@@ -332,14 +337,14 @@ static void put_sources(struct ht_result *report, const struct ht_frag *frag,
 	ht_scoped(ht_buffer) text = { 0 };
 
 	if (first) {
-		struct ht_place place = run->dumps.items[first->dump].place;
+		struct ht_place place = first->dump.place;
 		ht_buffer_printf(&text, "Free space from %s dump %zu, at %s:%" PRIu64,
 				 sources->free ? "the free table in" :
 						 "the gaps between the blocks of",
-				 first->dump + 1, ht_path_tail(place.file, 1), place.line);
+				 first->dump.index + 1, ht_path_tail(place.file, 1), place.line);
 		if (sources->free && sources->used)
 			ht_buffer_printf(&text, "; used blocks from dump %zu",
-					 sources->used->dump + 1);
+					 sources->used->dump.index + 1);
 		add_later_dump(&text, frag, sources);
 		ht_buffer_add_text(&text, ". Fragmentation is the share of the free bytes that lie "
 					  "outside the largest free block.");
@@ -347,7 +352,7 @@ static void put_sources(struct ht_result *report, const struct ht_frag *frag,
 	ht_put_buffer(report, &text);
 	for (size_t i = 0; i < HT_COUNT_OF(both); i++) {
 		if (both[i])
-			ht_put_dump(report, run, both[i]->dump);
+			ht_put_dump(report, run, both[i]->dump.index);
 		else
 			ht_put_unknown(report);
 	}
@@ -357,10 +362,10 @@ struct ht_error *ht_frag_report(const struct ht_frag *frag, const struct ht_frag
 				struct ht_result **ret)
 {
 	const struct ht_run *run = query->run;
-	struct ht_free_space_query sources = { ht_frag_free(frag, run), ht_frag_used(frag, run) };
+	struct ht_free_space_query sources = { ht_frag_free(frag), ht_frag_used(frag) };
 	const struct ht_snapshot *basis = sources.free ? sources.free : sources.used;
-	const struct ht_dump *dump = basis ? &run->dumps.items[basis->dump] : NULL;
-	const struct ht_dump *free = dump_of(run, &frag->free);
+	const struct ht_dump *dump = basis ? &basis->dump : NULL;
+	const struct ht_dump *free = dump_of(&frag->free);
 	ht_owned(ht_result) *report = NULL;
 
 	if (!ht_frag_is_possible(frag, run))
@@ -371,20 +376,20 @@ struct ht_error *ht_frag_report(const struct ht_frag *frag, const struct ht_frag
 			       free->place.file, free->place.line,
 			       sources.free ? "more may be free" : "it is passed over"));
 	if (sources.used && !sources.free && !frag->number)
-		HT_TRY(ht_dump_warn_of_passed_over(run, sources.used->dump, query->warnings));
+		HT_TRY(ht_dump_warn_of_passed_over(run, sources.used->dump.index, query->warnings));
 	HT_TRY(ht_result_create(report_columns, &report));
 	put_sources(report, frag, run, &sources);
 	struct ht_result *failures = ht_put_child(report);
 	struct ht_result *heaps = ht_put_child(report);
 
-	if (!dump || dump->table_count != 1)
+	if (!dump || dump->heap_count != 1)
 		ht_put_failures(failures, run, (struct ht_space_at_dump){ SIZE_MAX }, query->top);
-	for (; dump && sources.heap < dump->table_count; sources.heap++) {
+	for (; dump && sources.heap < dump->heap_count; sources.heap++) {
 		struct heap heap = { query, sources, dump };
 		struct ht_error *error = put_heap(heaps, &heap);
-		if (!error && dump->table_count == 1)
+		if (!error && dump->heap_count == 1)
 			ht_put_failures(failures, run,
-					(struct ht_space_at_dump){ basis->dump, &heap.space },
+					(struct ht_space_at_dump){ basis->dump.index, &heap.space },
 					query->top);
 		ht_free_space_deinit(&heap.space);
 		HT_TRY(error);

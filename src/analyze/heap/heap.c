@@ -84,10 +84,9 @@ static const struct ht_column *const report_columns[] = {
 	[HT_BY_SIZE] = (const struct ht_column[])REPORT_COLUMNS("Block sizes"),
 };
 
-struct ht_error *ht_heap_keep_task(const struct ht_run *run, struct ht_snapshot *snapshot,
-				   int64_t pid)
+struct ht_error *ht_heap_keep_task(struct ht_snapshot *snapshot, int64_t pid)
 {
-	const struct ht_dump *dump = &run->dumps.items[snapshot->dump];
+	const struct ht_dump *dump = &snapshot->dump;
 	const struct ht_profile *all = snapshot->profile;
 	ht_owned(ht_profile) *kept = NULL;
 
@@ -133,12 +132,11 @@ static void put_headline(struct ht_result *report, const struct ht_heap_query *q
 static void put_heaps(struct ht_result *table, const struct ht_heap_query *query,
 		      const struct ht_dump *dump)
 {
-	for (size_t i = 0; dump->table_count > 1 && !query->one_task && i < dump->table_count;
-	     i++) {
-		const struct ht_table *heap = &query->run->tables.items[dump->first_table + i];
-		ht_put_unsigned(table, heap->rows.weight);
-		ht_put_unsigned(table, heap->rows.count);
-		ht_put_text(table, heap->heap_name);
+	for (size_t i = 0; dump->heap_count > 1 && !query->one_task && i < dump->heap_count; i++) {
+		const struct ht_heap *heap = &dump->heaps[i];
+		ht_put_unsigned(table, heap->listed.weight);
+		ht_put_unsigned(table, heap->listed.count);
+		ht_put_text(table, heap->name);
 	}
 }
 
@@ -298,18 +296,18 @@ static void put_advice(struct ht_result *report, const struct ht_run *run, size_
 
 struct ht_error *ht_heap_report(const struct ht_heap_query *query, struct ht_result **ret)
 {
-	const struct ht_dump *dump = &query->run->dumps.items[query->snapshot->dump];
+	const struct ht_dump *dump = &query->snapshot->dump;
 	ht_owned(ht_result) *report = NULL;
 
 	HT_TRY(ht_result_create(report_columns[query->by], &report));
 	put_headline(report, query);
-	ht_put_dump_sentence(report, query->run, query->snapshot->dump);
-	ht_put_dump(report, query->run, query->snapshot->dump);
+	ht_put_dump_sentence(report, query->run, query->snapshot->dump.index);
+	ht_put_dump(report, query->run, query->snapshot->dump.index);
 	ht_put_amount(report, query->snapshot->profile->total);
 	put_heaps(ht_put_child(report), query, dump);
 	HT_TRY(put_tasks(ht_put_child(report), query));
 	HT_TRY(put_groups(report, query));
-	put_advice(report, query->run, query->snapshot->dump);
+	put_advice(report, query->run, query->snapshot->dump.index);
 	HT_TRY(ht_result_check(report));
 	*ret = ht_take(report);
 	return NULL;

@@ -116,9 +116,7 @@ static struct ht_error *find_regions(struct ht_heap_map *map, const struct ht_du
 		uint64_t hole_bytes = block->address > end ? block->address - end : 0;
 
 		if (!region || starts_region(&map->spans.items[i], hole_bytes)) {
-			const struct ht_table *table =
-				&map->run->tables.items[dump->first_table + block->heap];
-			struct ht_map_region next = { table->heap_name, block->address,
+			struct ht_map_region next = { dump->heaps[block->heap].name, block->address,
 						      .first_span = i };
 			HT_TRY(ht_vector_push(&map->regions, next));
 			region = &map->regions.items[map->regions.count - 1];
@@ -136,15 +134,15 @@ struct ht_error *ht_map_lay_out(const struct ht_map_query *query, struct ht_heap
 {
 	if (!query->used)
 		return NULL;
-	const struct ht_dump *dump = &query->run->dumps.items[query->used->dump];
+	const struct ht_dump *dump = &query->used->dump;
 	ret->run = query->run;
-	ret->dump = query->used->dump;
+	ret->dump = dump->index;
 	HT_TRY(add_blocks(ret, query));
 
 	size_t block_count = ret->spans.count;
-	for (size_t heap = 0; dump->whole && block_count && heap < dump->table_count; heap++) {
+	for (size_t heap = 0; dump->whole && block_count && heap < dump->heap_count; heap++) {
 		struct ht_free_space_query space = { query->free, query->used, (uint16_t)heap,
-						     ht_run_heap_stat(query->run, dump, heap) };
+						     dump->heaps[heap].stat };
 		HT_TRY(add_free_space(ret, block_count, &space));
 	}
 	ht_vector_sort(&ret->spans, compare_spans);
@@ -154,8 +152,8 @@ struct ht_error *ht_map_lay_out(const struct ht_map_query *query, struct ht_heap
 struct ht_error *ht_map_lay_out_frag(const struct ht_frag *frag, const struct ht_frag_query *query,
 				     struct ht_heap_map *ret)
 {
-	struct ht_map_query dumps = { query->run, query->wrappers, ht_frag_used(frag, query->run),
-				      ht_frag_free(frag, query->run) };
+	struct ht_map_query dumps = { query->run, query->wrappers, ht_frag_used(frag),
+				      ht_frag_free(frag) };
 
 	return ht_map_lay_out(&dumps, ret);
 }

@@ -23,8 +23,7 @@ static const char *heap_name(const struct ht_run *run, size_t dump_index, uint16
 {
 	const struct ht_dump *dump = &run->dumps.items[dump_index];
 
-	return heap < dump->table_count ? run->tables.items[dump->first_table + heap].heap_name :
-					  NULL;
+	return heap < dump->heap_count ? dump->heaps[heap].name : NULL;
 }
 
 double ht_leak_free_bytes(const struct ht_run *run, const struct ht_leak_timeline *timeline,
@@ -35,7 +34,7 @@ double ht_leak_free_bytes(const struct ht_run *run, const struct ht_leak_timelin
 
 	size_t last = timeline->dumps[timeline->point_count - 1];
 	const char *name = heap_name(run, last, heap);
-	bool only_heap = run->dumps.items[last].table_count == 1;
+	bool only_heap = run->dumps.items[last].heap_count == 1;
 	for (size_t i = run->heap_stats.count; i-- > 0;) {
 		const struct ht_heap_stat *stat = &run->heap_stats.items[i];
 		bool same =

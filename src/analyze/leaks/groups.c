@@ -85,7 +85,7 @@ static struct ht_error *number_call(struct ht_intern *calls, const struct ht_loc
 }
 
 static struct ht_error *find_named_path(struct ht_members *members, struct ht_member *member,
-					const struct ht_patterns *wrappers)
+					const struct ht_wrappers *wrappers)
 {
 	const struct ht_stacks *stacks = members->owners.run->stacks;
 	struct ht_stack whole = ht_stacks_get(stacks, member->track->key.stack);
@@ -105,7 +105,7 @@ static struct ht_error *find_named_path(struct ht_members *members, struct ht_me
 }
 
 static struct ht_error *find_paths(struct ht_members *members, struct ht_stacks *stacks,
-				   const struct ht_patterns *wrappers)
+				   const struct ht_wrappers *wrappers)
 {
 	if (wrappers) {
 		ht_vector_for_each(member, members)
@@ -144,7 +144,7 @@ static void number_paths(struct ht_members *members)
 }
 
 struct ht_error *ht_members_init(struct ht_members *members, const struct ht_history *history,
-				 const struct ht_run *run, const struct ht_patterns *wrappers)
+				 const struct ht_run *run, const struct ht_wrappers *wrappers)
 {
 	*members = (struct ht_members){
 		.history = history,

@@ -41,7 +41,7 @@ struct ht_members {
 
 /** Without @p wrappers, no name is looked up or used. */
 struct ht_error *ht_members_init(struct ht_members *members, const struct ht_history *history,
-				 const struct ht_run *run, const struct ht_patterns *wrappers);
+				 const struct ht_run *run, const struct ht_wrappers *wrappers);
 void ht_members_deinit(struct ht_members *members);
 
 /** A member under a key. Sorted, those with equal keys form a group, and in it go by pid. */

@@ -234,13 +234,13 @@ static struct ht_error *add_point(struct ht_history *history, size_t dump)
 struct ht_error *ht_history_add(struct ht_history *history, const struct ht_run *run,
 				const struct ht_snapshot *snapshot)
 {
-	const struct ht_dump *dump = &run->dumps.items[snapshot->dump];
+	const struct ht_dump *dump = &snapshot->dump;
 	const struct ht_leak_timeline *timeline = &history->timeline;
 	ht_scoped(merge) merge = {
 		.history = history,
 		.is_leak_table = !dump->whole,
 		.fresh = { .born = (uint32_t)timeline->whole_dumps,
-			   .first_dump = (uint32_t)snapshot->dump,
+			   .first_dump = (uint32_t)snapshot->dump.index,
 			   .from_start = timeline->whole_dumps == 0 &&
 					 (dump->whole || !history->leak_table_end) },
 	};
@@ -250,12 +250,12 @@ struct ht_error *ht_history_add(struct ht_history *history, const struct ht_run 
 		merge.fresh.older_listings = (uint32_t)run->dumps.items[previous].listings_before;
 	}
 	if (merge.is_leak_table && dump->complete) {
-		history->leak_table_end = snapshot->dump + 1;
+		history->leak_table_end = snapshot->dump.index + 1;
 		ht_vector_for_each(block, &snapshot->blocks) {
 			uint32_t id = 0;
 			HT_TRY(ht_intern_add(&merge.exited, &block->pid, sizeof(block->pid), &id));
 		}
 	}
 	HT_TRY(merge_blocks(&merge, snapshot));
-	return dump->whole ? add_point(history, snapshot->dump) : NULL;
+	return dump->whole ? add_point(history, snapshot->dump.index) : NULL;
 }

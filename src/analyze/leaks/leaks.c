@@ -60,7 +60,7 @@ const struct ht_history *ht_leaks_history(const struct ht_leaks *leaks, uint32_t
 }
 
 static struct ht_error *judge_boot(const struct ht_history *history, const struct ht_run *run,
-				   const struct ht_patterns *wrappers, bool is_main,
+				   const struct ht_wrappers *wrappers, bool is_main,
 				   struct ht_leak_findings *findings)
 {
 	ht_scoped(ht_members) members = { 0 };
@@ -125,7 +125,7 @@ static struct ht_error *forget_old_boots(struct ht_leaks *leaks, const struct ht
 struct ht_error *ht_leaks_offer(void *leaks, const struct ht_run *run, struct ht_snapshot *snapshot)
 {
 	struct ht_leaks *self = leaks;
-	const struct ht_dump *dump = &run->dumps.items[snapshot->dump];
+	const struct ht_dump *dump = &snapshot->dump;
 	size_t count = self->boots.count;
 
 	if (dump->kind != HT_DUMP_USED && dump->kind != HT_DUMP_LEAK && !dump->whole)
@@ -144,7 +144,7 @@ struct ht_error *ht_leaks_offer(void *leaks, const struct ht_run *run, struct ht
 }
 
 static struct ht_error *find_sites(struct ht_leak_findings *findings,
-				   const struct ht_patterns *wrappers)
+				   const struct ht_wrappers *wrappers)
 {
 	struct ht_stacks *stacks = findings->run->stacks;
 

@@ -66,7 +66,7 @@ static struct ht_error *offer_to_both(void *context, const struct ht_run *run,
 {
 	struct ht_choice *choices = context;
 	struct ht_choice *old = &choices[HT_SIDE_OLD];
-	size_t index = snapshot->dump;
+	size_t index = snapshot->dump.index;
 
 	if (!old->number && run->dumps.items[index].whole)
 		old->number = index + 1;
@@ -84,8 +84,7 @@ static struct ht_error *read_one_log(struct ht_context *context, struct sides *s
 
 	HT_TRY(ht_logs_read(context, path, 1, sides->firmware[HT_SIDE_NEW]->stacks, &reading,
 			    &sides->runs[HT_SIDE_NEW]));
-	const struct ht_run *run = sides->runs[HT_SIDE_NEW];
-	if (!new->number && !(new->made && run->dumps.items[new->snapshot.dump].whole))
+	if (!new->number && !(new->made &&new->snapshot.dump.whole))
 		return ht_error_input(
 			"%s has fewer than two whole dumps; give two logs, or name two "
 			"dumps with --dump",

@@ -45,8 +45,7 @@ static struct ht_error *run_heap(struct ht_context *context)
 	HT_TRY(ht_choice_finish(&choice, run, &context->warnings));
 	HT_TRY(ht_firmware_check(firmware, context));
 	if (ht_args_has(args, &option_pid))
-		HT_TRY(ht_heap_keep_task(run, &choice.snapshot,
-					 ht_args_integer(args, &option_pid, 0)));
+		HT_TRY(ht_heap_keep_task(&choice.snapshot, ht_args_integer(args, &option_pid, 0)));
 
 	struct ht_heap_query query = {
 		.run = run,

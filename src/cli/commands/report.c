@@ -42,7 +42,7 @@ static struct ht_error *offer_to_all(void *context, const struct ht_run *run,
 				     struct ht_snapshot *snapshot)
 {
 	struct survey *survey = context;
-	bool whole = run->dumps.items[snapshot->dump].whole;
+	bool whole = snapshot->dump.whole;
 	ht_scoped(ht_snapshot) copy = { snapshot->dump };
 
 	HT_TRY(ht_vector_reserve(&copy.blocks, snapshot->blocks.count));

@@ -6,6 +6,7 @@
 
 #include "cli/leak_report.h"
 #include "heaptally/base/output.h"
+#include "heaptally/rtos/table.h"
 
 enum { USUAL_BAUD = 115200, USUAL_INTERVAL_SECONDS = 10 };
 
@@ -191,7 +192,7 @@ static struct ht_error *run_watch(struct ht_context *context)
 
 	HT_TRY(ht_firmware_open(context, &ht_option_elf, &firmware));
 	HT_TRY(ht_leaks_create(&leaks));
-	HT_TRY(ht_run_create(firmware->stacks, &run));
+	HT_TRY(ht_run_create(firmware->stacks, ht_rtos_table, &run));
 	struct ht_console_options reading = { HT_DETAIL_BLOCKS, ht_leaks_offer, leaks };
 	HT_TRY(ht_console_create(run, &context->warnings, &reading, &console));
 

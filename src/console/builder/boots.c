@@ -176,12 +176,13 @@ struct ht_error *ht_boot_see_crash(struct ht_ledger *ledger, struct ht_span text
 	return NULL;
 }
 
-struct ht_error *ht_boot_see_failed_allocation(struct ht_ledger *ledger, struct ht_span text,
-					       uint64_t request_bytes)
+struct ht_error *ht_boot_see_failed_allocation(struct ht_ledger *ledger, const struct ht_rtos *rtos,
+					       struct ht_span text, uint64_t request_bytes)
 {
 	// The tables that follow are the allocator's own doing.
 	ledger->request = (struct ht_request){ 0 };
 	return add_line_event(ledger, text,
 			      (struct ht_event){ .kind = HT_EVENT_ALLOCATION_FAILED,
+						 .rtos = rtos,
 						 .request_bytes = request_bytes });
 }

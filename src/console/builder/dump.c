@@ -23,7 +23,8 @@ static void start_dump(struct ht_ledger *ledger, enum ht_dump_kind kind)
 	dump->entry.complete = true;
 	dump->entry.traced = table->title.alone;
 	dump->entry.place = table->entry.place;
-	dump->entry.first_table = ledger->run->tables.count;
+	dump->first_table = ledger->run->tables.count;
+	dump->stats = table->stats;
 	// The dump before this one may have turned out to start a new boot.
 	dump->entry.boot = ledger->boot.number;
 	if (dump->entry.boot != table->dump.boot)
@@ -79,7 +80,7 @@ struct ht_error *ht_dump_take_table(struct ht_ledger *ledger)
 	if (survey->rows.weight > INT64_MAX - dump->survey.rows.weight)
 		return ht_error_input("the sizes are too large to be real: their sum overflows");
 
-	uint16_t heap = (uint16_t)dump->entry.table_count++;
+	uint16_t heap = (uint16_t)dump->entry.heap_count++;
 	struct ht_reach reach = { survey->low_address, survey->high_address, survey->rows.count,
 				  ht_survey_is_guarded(survey) };
 	table->entry.dump = ledger->run->dumps.count;
@@ -126,23 +127,41 @@ static void sum_up(struct ht_open_dump *dump)
 }
 
 /** `free` lists the heaps in the order of their tables. */
-static void name_heaps(struct ht_ledger *ledger)
+static struct ht_error *describe_heaps(struct ht_ledger *ledger)
 {
-	const struct ht_dump *entry = &ledger->dump.entry;
+	struct ht_open_dump *dump = &ledger->dump;
 	struct ht_run *run = ledger->run;
+	size_t count = dump->entry.heap_count;
+	struct ht_heap *heaps = ht_arena_new(&run->arena, struct ht_heap, count);
 
-	if (entry->table_count != ledger->boot.heap_stat_count)
-		return;
-	for (size_t i = 0; i < entry->table_count; i++)
-		run->tables.items[entry->first_table + i].heap_name =
-			run->heap_stats.items[ledger->boot.first_heap_stat + i].name;
+	if (!heaps)
+		return &ht_out_of_memory;
+	dump->entry.heaps = heaps;
+	dump->entry.has_footers = true;
+	for (size_t i = 0; i < count; i++) {
+		struct ht_table *table = &run->tables.items[dump->first_table + i];
+		if (count == ledger->boot.heap_stat_count)
+			table->heap_name =
+				run->heap_stats.items[ledger->boot.first_heap_stat + i].name;
+		heaps[i] = (struct ht_heap){ table->heap_name, table->rows };
+		dump->entry.has_footers &= table->has_footer;
+		dump->entry.mended_rows += table->mended_rows;
+		if (dump->stats.count < count)
+			continue;
+		heaps[i].stat =
+			ht_arena_copy(&run->arena, &run->heap_stats.items[dump->stats.first + i],
+				      sizeof(*heaps[i].stat));
+		if (!heaps[i].stat)
+			return &ht_out_of_memory;
+	}
+	return NULL;
 }
 
 /** The first dump has nothing to be held against, so only the next can show what it lacks. */
 static struct ht_error *warn_of_missed_heap(struct ht_ledger *ledger)
 {
 	const struct ht_boot *boot = &ledger->boot;
-	size_t heaps = ledger->dump.entry.table_count;
+	size_t heaps = ledger->dump.entry.heap_count;
 
 	if (!boot->unvouched.line || heaps <= boot->whole_tables)
 		return NULL;
@@ -155,15 +174,15 @@ static struct ht_error *warn_of_missed_heap(struct ht_ledger *ledger)
 static void remember_whole(struct ht_ledger *ledger)
 {
 	const struct ht_open_dump *dump = &ledger->dump;
-	bool vouched = dump->request.command || dump->entry.heap_stat_count > 0;
+	bool vouched = dump->request.command || dump->stats.count > 0;
 
 	ledger->boot.unvouched = vouched ? (struct ht_place){ 0 } : dump->entry.place;
 	ledger->boot.oldest_stayed = ledger->boot.whole_tables > 0 &&
 				     ledger->boot.whole.low_sequence == dump->survey.low_sequence;
 	ledger->boot.whole = ledger->dump.survey;
 	ledger->boot.first_heap_address = ledger->dump.reaches.items[0].low;
-	ledger->boot.whole_tables = ledger->dump.entry.table_count;
-	ledger->heap_count = ledger->dump.entry.table_count;
+	ledger->boot.whole_tables = ledger->dump.entry.heap_count;
+	ledger->heap_count = ledger->dump.entry.heap_count;
 	ledger->heap_count_boot = ledger->boot.number;
 }
 
@@ -176,14 +195,15 @@ struct ht_error *ht_dump_close(struct ht_ledger *ledger)
 		return NULL;
 	dump->open = false;
 	sum_up(dump);
-	name_heaps(ledger);
+	HT_TRY(describe_heaps(ledger));
 	HT_TRY(ht_verdict_judge(ledger));
 	if (dump->entry.whole) {
 		HT_TRY(ht_boot_see_sequences(ledger));
 		HT_TRY(warn_of_missed_heap(ledger));
 		remember_whole(ledger);
 	}
-	snapshot->dump = ledger->run->dumps.count;
+	dump->entry.index = ledger->run->dumps.count;
+	snapshot->dump = dump->entry;
 	HT_TRY(ht_vector_push(&ledger->run->dumps, dump->entry));
 	if (!ledger->options.on_dump)
 		return NULL;
@@ -197,7 +217,7 @@ struct ht_error *ht_dump_close(struct ht_ledger *ledger)
 
 struct ht_error *ht_dump_close_if_full(struct ht_ledger *ledger)
 {
-	if (ledger->table.open || ledger->dump.entry.table_count < ledger->heap_count)
+	if (ledger->table.open || ledger->dump.entry.heap_count < ledger->heap_count)
 		return NULL;
 	return ht_dump_close(ledger);
 }

@@ -31,10 +31,11 @@ struct ht_error *ht_table_open(struct ht_ledger *ledger, struct ht_title title,
 		.seconds = ht_boot_seconds(ledger),
 		.listings_before = ledger->run->listings.count,
 		.events_before = ledger->run->events.count,
-		.first_heap_stat = boot->first_heap_stat,
-		.heap_stat_count = boot->heap_stats_fresh ? boot->heap_stat_count : 0,
+		.rtos = title.rtos,
 		.task_name = title.task_name,
 	};
+	table->stats = (struct ht_stat_range){ boot->first_heap_stat,
+					       boot->heap_stats_fresh ? boot->heap_stat_count : 0 };
 	boot->heap_stats_fresh = false;
 	boot->crashed = false;
 	ht_survey_init(&table->survey);

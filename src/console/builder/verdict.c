@@ -89,7 +89,7 @@ bool ht_verdict_joins(const struct ht_ledger *ledger, enum ht_dump_kind kind)
 	const struct ht_open_dump *dump = &ledger->dump;
 	const struct ht_open_table *table = &ledger->table;
 	const struct ht_survey *survey = &table->survey;
-	size_t count = dump->entry.table_count;
+	size_t count = dump->entry.heap_count;
 
 	if (table->title.alone || kind != dump->entry.kind || count == MOST_HEAPS ||
 	    selects_other_blocks(dump, table) || repeats_a_heap(dump, survey))
@@ -189,11 +189,11 @@ static bool fits_window(const struct ht_survey *survey, struct ht_window window)
 /** The blocks in use by the `free` just before the dump; 0 if unknown. */
 static uint64_t blocks_by_free(const struct ht_ledger *ledger)
 {
-	const struct ht_dump *dump = &ledger->dump.entry;
+	struct ht_stat_range stats = ledger->dump.stats;
 	uint64_t blocks = 0;
 
-	for (size_t i = 0; i < dump->heap_stat_count; i++) {
-		int64_t used = ledger->run->heap_stats.items[dump->first_heap_stat + i].used_blocks;
+	for (size_t i = 0; i < stats.count; i++) {
+		int64_t used = ledger->run->heap_stats.items[stats.first + i].used_blocks;
 		blocks += (uint64_t)HT_MIN(HT_MAX(used, 0), UINT32_MAX);
 	}
 	return blocks;
@@ -209,7 +209,7 @@ static bool lacks_lasting_blocks(const struct ht_ledger *ledger)
 	if (!ledger->boot.oldest_stayed || !ht_survey_has_sequences(now) ||
 	    ledger->boot.sequences_wrap || now->low_sequence <= before->low_sequence ||
 	    (blocks_by_free(ledger) > 0 &&
-	     now->rows.count + ledger->dump.entry.table_count >= blocks_by_free(ledger)))
+	     now->rows.count + ledger->dump.entry.heap_count >= blocks_by_free(ledger)))
 		return false;
 	uint64_t span = HT_MIN(now->low_sequence - before->low_sequence, HT_SEQUENCE_WORDS * 64ULL);
 	for (uint64_t i = 0; i < span && gone < TELLING_OLD_BLOCKS; i++) {
@@ -225,14 +225,14 @@ static const char *doubt(const struct ht_ledger *ledger)
 	const struct ht_open_dump *dump = &ledger->dump;
 	const struct ht_survey *now = &dump->survey;
 	const struct ht_survey *before = &ledger->boot.whole;
-	bool comparable = ledger->boot.whole_tables == dump->entry.table_count;
+	bool comparable = ledger->boot.whole_tables == dump->entry.heap_count;
 	bool unasked = !dump->request.has_kind;
 
 	if (unasked && dump->title.vague && has_one_owner(now))
 		return "it lists the blocks of one task only";
 	if (comparable && now->guards + now->corrupt_blocks < before->guards)
 		return "it lacks the guard blocks that the last whole dump has";
-	if (now->guards >= 2 * dump->entry.table_count)
+	if (now->guards >= 2 * dump->entry.heap_count)
 		return NULL;
 	if (unasked && dump->title.kind == HT_DUMP_UNKNOWN && has_one_owner(now))
 		return "it has no title, and lists the blocks of one task only";
@@ -257,7 +257,7 @@ static struct ht_error *judge_window(struct ht_ledger *ledger)
 		return NULL;
 	// A window from 0 hides only newer blocks: `free` can show that there are none.
 	if (!typed && blocks_by_free(ledger) > 0 && dump->survey.guards > 0 &&
-	    dump->survey.rows.count + dump->entry.table_count >= blocks_by_free(ledger))
+	    dump->survey.rows.count + dump->entry.heap_count >= blocks_by_free(ledger))
 		return NULL;
 	dump->entry.kind = HT_DUMP_SEQ;
 	ht_buffer_printf(&text, "it lists only the blocks with sequence numbers from %" PRIu64,
@@ -275,7 +275,7 @@ static bool lacks_a_heap(const struct ht_ledger *ledger)
 	// After a reboot the firmware may be another, so a dump that the shell saw out is believed.
 	if (ledger->heap_count_boot != ledger->boot.number && ledger->dump.prompted)
 		return false;
-	return ledger->dump.entry.table_count < ledger->heap_count;
+	return ledger->dump.entry.heap_count < ledger->heap_count;
 }
 
 static enum ht_dump_kind guess_part(const struct ht_open_dump *dump)
@@ -298,7 +298,7 @@ static struct ht_error *judge_used(struct ht_ledger *ledger)
 	if (lacks_a_heap(ledger)) {
 		entry->shortfall = ht_arena_printf(
 			&ledger->run->arena, "it has the table%s of only %zu of the %zu heaps",
-			ht_plural(entry->table_count), entry->table_count, ledger->heap_count);
+			ht_plural(entry->heap_count), entry->heap_count, ledger->heap_count);
 		return entry->shortfall ? NULL : &ht_out_of_memory;
 	}
 	entry->shortfall = doubt(ledger);

@@ -7,6 +7,7 @@
 #include "heaptally/console/rejoin.h"
 #include "heaptally/console/words.h"
 #include "heaptally/rtos/nuttx/row.h"
+#include "heaptally/rtos/table.h"
 
 enum {
 	ADDRESS_DIGITS = 8,
@@ -126,8 +127,10 @@ static struct ht_error *open_trace(struct ht_espidf *espidf, bool titled, uint64
 {
 	struct ht_ledger *ledger = espidf->ledger;
 
-	HT_TRY(ht_table_open(ledger, (struct ht_title){ .kind = HT_DUMP_USED, .alone = true },
-			     close_trace, espidf));
+	HT_TRY(ht_table_open(
+		ledger,
+		(struct ht_title){ .rtos = &ht_espidf_rtos, .kind = HT_DUMP_USED, .alone = true },
+		close_trace, espidf));
 	ledger->table.notes.has_start = titled;
 	ledger->table.dump.frame_digits = ADDRESS_DIGITS;
 	espidf->open = true;

@@ -1,4 +1,5 @@
 #include "heaptally/rtos/mbed/memory_trace.h"
+#include "heaptally/rtos/table.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -131,8 +132,8 @@ static struct ht_error *replay(struct ht_mbed *mbed, const struct call *call)
 	}
 	mbed->last_line = mbed->ledger->place.line;
 	if (failed)
-		return ht_boot_see_failed_allocation(mbed->ledger, mbed->ledger->line,
-						     call->size_bytes);
+		return ht_boot_see_failed_allocation(mbed->ledger, &ht_mbed_rtos,
+						     mbed->ledger->line, call->size_bytes);
 	// A block from before the trace began is not known, and freeing it changes nothing.
 	if (call->old && ht_intern_find(&mbed->addresses, &call->old, sizeof(call->old), &id))
 		mbed->blocks.items[id].flags = 0;
@@ -169,8 +170,10 @@ static struct ht_error *enter_dump(struct ht_mbed *mbed, struct ht_place place)
 	struct ht_ledger *ledger = mbed->ledger;
 
 	mbed->dumped = true;
-	HT_TRY(ht_table_open(ledger, (struct ht_title){ .kind = HT_DUMP_USED, .alone = true }, NULL,
-			     NULL));
+	HT_TRY(ht_table_open(
+		ledger,
+		(struct ht_title){ .rtos = &ht_mbed_rtos, .kind = HT_DUMP_USED, .alone = true },
+		NULL, NULL));
 	ledger->table.entry.place = place;
 	ledger->table.notes.needs_no_footer = true;
 	ht_vector_for_each(block, &mbed->blocks) {

@@ -5,6 +5,7 @@
 
 #include "heaptally/console/words.h"
 #include "heaptally/rtos/nuttx/reader.h"
+#include "heaptally/rtos/table.h"
 
 enum { MOST_WORDS = 48, NOT_KEPT = 0, ID_WIDTH = 5, NARROWEST_WINDOW = 60 };
 
@@ -278,8 +279,9 @@ static struct ht_error *read_message(struct ht_nuttx *nuttx, struct ht_span line
 
 	if (find_number_after(line, "Allocation failed, size", &value)) {
 		const char *at = ht_span_find(line, "Allocation");
-		return ht_boot_see_failed_allocation(
-			ledger, ht_span_after(line, (size_t)(at - line.text)), value);
+		return ht_boot_see_failed_allocation(ledger, &ht_nuttx_rtos,
+						     ht_span_after(line, (size_t)(at - line.text)),
+						     value);
 	}
 	if (!nuttx->table.open && find_number_after(line, "The current sequence number", &value))
 		return ht_boot_see_counter(ledger, value);

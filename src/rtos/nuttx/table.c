@@ -3,6 +3,7 @@
 
 #include "heaptally/console/words.h"
 #include "heaptally/rtos/nuttx/reader.h"
+#include "heaptally/rtos/table.h"
 
 enum {
 	/** Fewer lines than this, with nothing of a table around them, may look like rows by
@@ -84,6 +85,7 @@ static struct ht_error *open_table(struct ht_nuttx *nuttx, struct ht_title title
 		HT_TRY(ht_dump_close_if_full(nuttx->ledger));
 	HT_TRY(ht_nuttx_end_status(nuttx));
 	nuttx->shell.unanswered = 0;
+	title.rtos = &ht_nuttx_rtos;
 	HT_TRY(ht_table_open(nuttx->ledger, title, end_table, nuttx));
 	nuttx->table = (struct ht_nuttx_table){ .open = true };
 	nuttx->pool_addresses.count = 0;

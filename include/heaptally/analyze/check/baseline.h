@@ -7,6 +7,7 @@
 #define HT_ANALYZE_CHECK_BASELINE_H
 
 #include "heaptally/analyze/check/outcomes.h"
+#include "heaptally/analyze/site.h"
 #include "heaptally/base/buffer.h"
 #include "heaptally/base/patterns.h"
 #include "heaptally/base/source.h"
@@ -58,7 +59,7 @@ struct ht_error *ht_baseline_entry(struct ht_baseline *baseline, const char *tas
  * or if no site has a name, there are no entries for sites.
  */
 struct ht_error *ht_baseline_raise(struct ht_baseline *baseline, const struct ht_profile *profile,
-				   const struct ht_patterns *wrappers);
+				   const struct ht_wrappers *wrappers);
 bool ht_baseline_has_sites(const struct ht_baseline *baseline);
 
 /** Any fault is a usage error that names the file. */
@@ -71,7 +72,7 @@ struct ht_baseline_comparison {
 	const struct ht_baseline *now;
 	struct ht_tolerance tolerance;
 	const struct ht_stacks *stacks;
-	const struct ht_patterns *wrappers;
+	const struct ht_wrappers *wrappers;
 };
 
 struct ht_error *ht_baseline_check(const struct ht_baseline_comparison *comparison,

@@ -14,7 +14,7 @@ struct ht_heap_diff_side {
 	const struct ht_run *run;
 	/** With a profile whose tasks are named. */
 	const struct ht_snapshot *snapshot;
-	const struct ht_patterns *wrappers;
+	const struct ht_wrappers *wrappers;
 };
 
 struct ht_heap_diff_query {

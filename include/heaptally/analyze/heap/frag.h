@@ -31,14 +31,14 @@ void ht_frag_deinit(struct ht_frag *frag);
 struct ht_error *ht_frag_offer(void *frag, const struct ht_run *run, struct ht_snapshot *snapshot);
 
 /** The free table and the dump of used blocks that the report goes by; either may be NULL. */
-const struct ht_snapshot *ht_frag_free(const struct ht_frag *frag, const struct ht_run *run);
-const struct ht_snapshot *ht_frag_used(const struct ht_frag *frag, const struct ht_run *run);
+const struct ht_snapshot *ht_frag_free(const struct ht_frag *frag);
+const struct ht_snapshot *ht_frag_used(const struct ht_frag *frag);
 /** Whether the log has what ht_frag_report() needs. */
 bool ht_frag_is_possible(const struct ht_frag *frag, const struct ht_run *run);
 
 struct ht_frag_query {
 	const struct ht_run *run;
-	const struct ht_patterns *wrappers;
+	const struct ht_wrappers *wrappers;
 	struct ht_warnings *warnings;
 	/** The most pins to list for a heap, and the most failures. */
 	size_t top;

@@ -10,7 +10,7 @@
 
 struct ht_map_query {
 	const struct ht_run *run;
-	const struct ht_patterns *wrappers;
+	const struct ht_wrappers *wrappers;
 	/** With blocks. NULL leaves the map empty, and so do blocks without addresses. */
 	const struct ht_snapshot *used;
 	/** A free table of the same heaps. Without one, a whole dump's gaps are its free runs. */

@@ -122,7 +122,7 @@ struct ht_leak_findings {
 void ht_leak_findings_deinit(struct ht_leak_findings *findings);
 
 struct ht_leak_options {
-	const struct ht_patterns *wrappers;
+	const struct ht_wrappers *wrappers;
 	/** Set when the ELF is from another build: its names then decide no verdict. */
 	bool names_doubtful;
 };

@@ -36,6 +36,7 @@ struct ht_request {
 
 /** What a table's title says. */
 struct ht_title {
+	const struct ht_rtos *rtos;
 	/** HT_DUMP_UNKNOWN if there is no title. */
 	enum ht_dump_kind kind;
 	/** The old title for used blocks, which one task's and leaked blocks have too. */
@@ -78,7 +79,14 @@ struct ht_table_notes {
 /** How a dialect enters what it still holds of its table, and closes it. */
 typedef struct ht_error *ht_table_end_fn(void *dialect);
 
+/** Some rows of `free`, as a range of the run's. */
+struct ht_stat_range {
+	size_t first;
+	size_t count;
+};
+
 struct ht_open_table {
+	struct ht_stat_range stats;
 	bool open;
 	ht_table_end_fn *end;
 	void *dialect;
@@ -104,6 +112,9 @@ struct ht_reach {
 };
 
 struct ht_open_dump {
+	size_t first_table;
+	/** The last `free` since the dump before it, in the same boot. */
+	struct ht_stat_range stats;
 	bool open;
 	struct ht_dump entry;
 	struct ht_title title;
@@ -233,7 +244,7 @@ struct ht_error *ht_boot_see_sequences(struct ht_ledger *ledger);
 /** Call before anything is entered under the current boot. */
 struct ht_error *ht_boot_use(struct ht_ledger *ledger);
 struct ht_error *ht_boot_see_crash(struct ht_ledger *ledger, struct ht_span text);
-struct ht_error *ht_boot_see_failed_allocation(struct ht_ledger *ledger, struct ht_span text,
-					       uint64_t request_bytes);
+struct ht_error *ht_boot_see_failed_allocation(struct ht_ledger *ledger, const struct ht_rtos *rtos,
+					       struct ht_span text, uint64_t request_bytes);
 
 #endif

@@ -1,0 +1,57 @@
+/**
+ * @file
+ * What is known of one RTOS or C library. Each has a folder in src/rtos/ that defines one of these,
+ * and src/rtos/table.c lists them. Other folders are handed that list, and name no RTOS themselves.
+ *
+ * All of it is constant. A member is NULL where it does not apply.
+ */
+#ifndef HT_MODEL_RTOS_H
+#define HT_MODEL_RTOS_H
+
+/** What to change in the firmware or the capture, to learn what a log does not tell. */
+struct ht_rtos_advice {
+	/** Clauses: how to get a dump, a series of them, the free blocks, and each block's owner.
+	 */
+	const char *dump;
+	const char *series;
+	const char *free_blocks;
+	const char *owners;
+	/** A clause: how to have the heap's state printed when an allocation fails. */
+	const char *failure_summary;
+	/** Whole sentences, for rows that have only sizes, no addresses, or no backtraces. */
+	const char *bare_rows;
+	const char *addresses;
+	const char *backtraces;
+	/** Whole sentences, for a shell that answers `watch` with no dump. */
+	const char *no_answer;
+	/** The build option for debug information, as in "in X, OPTION". */
+	const char *debug_info;
+};
+
+/** The prompt and commands of the target's shell. */
+struct ht_rtos_shell {
+	const char *prompt;
+	const char *list_tasks;
+	const char *list_heaps;
+	const char *dump_used;
+	const char *dump_free;
+};
+
+/** Function names are lists of patterns, separated by commas. */
+struct ht_rtos {
+	const char *name;
+	/** Reads its console output: see console/dialect.h. */
+	const struct ht_dialect *dialect;
+	/** Its allocator and the wrappers around it, which an allocation's site looks past. */
+	const char *wrappers;
+	/** The wrappers that record a backtrace, and whose own address may be its first frame. */
+	const char *unwinders;
+	/** The wrappers that only other wrappers call. */
+	const char *internals;
+	/** The functions that allocate a new task's stack and control block. */
+	const char *task_creators;
+	struct ht_rtos_shell shell;
+	struct ht_rtos_advice advice;
+};
+
+#endif

@@ -1,0 +1,23 @@
+/* The C, C++ and Rust libraries, which run on any RTOS. */
+#include "heaptally/rtos/table.h"
+
+const struct ht_rtos ht_libc_rtos = {
+	.name = "C library",
+	// Names are listed one by one, since "*alloc" would also take a driver's packet_alloc().
+	.wrappers =
+		// With the decorations of newlib, glibc and linker wrapping
+	"malloc, calloc, realloc, reallocarray, reallocf, zalloc, valloc, pvalloc, memalign,"
+	"aligned_alloc, posix_memalign, _malloc_r, _calloc_r, _realloc_r, _memalign_r,"
+	"__libc_malloc, __libc_calloc, __libc_realloc, __libc_memalign,"
+	"__wrap_*alloc, __wrap_*alloc_r, __wrap_*memalign*, __real_*alloc, __real_*alloc_r,"
+	"strdup, strndup, wcsdup, memdup, __strdup, __strndup, _strdup_r, _strndup_r,"
+	"asprintf, vasprintf,"
+	// Wrappers that give up or retry for their caller
+	"xmalloc, xcalloc, xrealloc, xreallocarray, xzalloc, xmemalign, xmemdup, xstrdup,"
+	"xstrndup, xasprintf, xvasprintf, xnmalloc, xnrealloc, x2realloc, x2nrealloc,"
+	"xmallocz, xmalloc0, *_xmalloc, *_xcalloc, *_xrealloc, *_xzalloc, *_xstrdup,"
+	"*_xstrndup, xmalloc_*,"
+	// C++ and Rust
+	"operator new*, __rust_alloc*, __rust_realloc, __rdl_alloc*, __rdl_realloc,"
+	"__rg_alloc*, __rg_realloc, alloc::alloc::*",
+};

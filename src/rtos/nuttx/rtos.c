@@ -1,0 +1,47 @@
+/* Apache NuttX. */
+#include "heaptally/rtos/table.h"
+
+const struct ht_rtos ht_nuttx_rtos = {
+	.name = "NuttX",
+	// Names are listed one by one, since "mm_*" would also take an application's
+	// mm_wave_poll().
+	.wrappers =
+		"mm_*alloc, mm_memalign, kmm_*alloc, kmm_memalign, kumm_*alloc, kumm_memalign,"
+		"umm_*alloc, umm_memalign, lib_*alloc, lib_memalign, group_*alloc, fs_heap_*alloc,"
+		"fs_heap_memalign, fs_heap_strdup, fs_heap_strndup, fs_heap_asprintf,"
+		"mempool_alloc, mempool_allocate, mempool_multiple_alloc*, "
+		"mempool_multiple_realloc,"
+		"mempool_multiple_memalign, mempool_memalign, mempool_add_backtrace,"
+		"mm_add_backtrace, memdump_backtrace, tlsf_malloc, tlsf_realloc, tlsf_memalign,"
+		"sched_backtrace, up_backtrace, backtrace, backtrace_unwind, backtrace_fp,"
+		"nx_strdup, nx_strndup, nx_asprintf, nx_vasprintf,"
+		// The simulator renames the C library's functions.
+		"NX*alloc, NX*memalign, NXstrdup, NXstrndup, NXasprintf, NXvasprintf",
+	.unwinders = "sched_backtrace, up_backtrace",
+	.internals = "mm_*, *backtrace*",
+	.task_creators =
+		"up_create_stack, task_create, task_create_with_stack, nxtask_create,"
+		"nxthread_create, kthread_create, nxtask_init, nxtask_spawn_create, task_spawn,"
+		"posix_spawn, exec_module, exec_builtin, nxtask_setup_fork, pthread_create,"
+		"nx_pthread_create, group_allocate, group_initialize, group_setuptaskfiles, "
+		"env_dup",
+	.shell = { "nsh> ", "ps", "free", "memdump", "memdump free" },
+	.advice.dump = "capture the console while the target runs `memdump`",
+	.advice.series = "run 'ps', 'free' and 'memdump' after each round; "
+			 "'heaptally watch' does that for you",
+	.advice.free_blocks = "capture 'memdump' and 'memdump free'",
+	.advice.owners = "NuttX needs CONFIG_MM_BACKTRACE of 0 or more",
+	.advice.failure_summary = "on NuttX, CONFIG_MM_DUMP_ON_FAILURE=y prints it",
+	.advice.bare_rows = "The rows have no owners and no backtraces. For both, build NuttX with "
+			    "CONFIG_MM_BACKTRACE=8, CONFIG_MM_BACKTRACE_DEFAULT=y and "
+			    "CONFIG_SCHED_BACKTRACE=y.",
+	.advice.addresses = "The rows lack addresses and backtraces: this NuttX prints them only "
+			    "with CONFIG_MM_BACKTRACE_SEQNO=y.",
+	.advice.backtraces = "No block has a backtrace. Build NuttX with CONFIG_MM_BACKTRACE=8 and "
+			     "CONFIG_SCHED_BACKTRACE=y, and switch recording on: "
+			     "CONFIG_MM_BACKTRACE_DEFAULT=y, or 'echo -n on > /proc/memdump'.",
+	.advice.no_answer = "NuttX has 'memdump' only with CONFIG_DEBUG_MM; without it, use --send "
+			    "ps --send 'echo used > /proc/memdump'. Its syslog must go to this "
+			    "console",
+	.advice.debug_info = "in NuttX, CONFIG_DEBUG_SYMBOLS",
+};

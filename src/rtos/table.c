@@ -1,0 +1,7 @@
+#include "heaptally/rtos/table.h"
+
+#include <stddef.h>
+
+const struct ht_rtos *const ht_rtos_table[] = {
+	&ht_nuttx_rtos, &ht_espidf_rtos, &ht_mbed_rtos, &ht_libc_rtos, NULL,
+};

@@ -1,0 +1,26 @@
+#include "view/cut.h"
+
+#include <stdio.h>
+
+bool ht_cut_shows(struct ht_cut *cut, uint64_t weight)
+{
+	if (cut->shown < cut->top) {
+		cut->shown++;
+		return true;
+	}
+	ht_amount_add(&cut->hidden, (struct ht_amount){ 1, weight });
+	return false;
+}
+
+void ht_cut_note(const struct ht_cut *cut, struct ht_result *table, const char *effect,
+		 const char *format, ...)
+{
+	char clause[200];
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(clause, sizeof(clause), format, arguments);
+	va_end(arguments);
+	if (cut->hidden.count)
+		ht_result_set_note(table, "%s; --top 0 %s", clause, effect ?: "shows all");
+}

@@ -1,0 +1,29 @@
+/**
+ * @file
+ * Cuts a table at --top, and says under it what was left out.
+ */
+#ifndef HT_VIEW_CUT_H
+#define HT_VIEW_CUT_H
+
+#include "heaptally/model/result.h"
+
+/** Set the limit, then offer it each row in order. */
+struct ht_cut {
+	/** SIZE_MAX for all. */
+	size_t top;
+	size_t shown;
+	/** The rows left out, and their weight. */
+	struct ht_amount hidden;
+};
+
+/** Whether the next row is shown; if not, it counts as hidden. */
+bool ht_cut_shows(struct ht_cut *cut, uint64_t weight);
+
+/**
+ * If rows were left out, sets the table's note to "CLAUSE; --top 0 EFFECT". The clause, such as
+ * "and 3 more", comes from @p format. A NULL @p effect is "shows all".
+ */
+void ht_cut_note(const struct ht_cut *cut, struct ht_result *table, const char *effect,
+		 const char *format, ...) HT_PRINTF(4, 5);
+
+#endif
