@@ -100,11 +100,3 @@ size_t ht_site_add_path(struct ht_buffer *buffer, const struct ht_stacks *stacks
 	}
 	return names;
 }
-
-void ht_put_site_label(struct ht_result *result, const struct ht_site *site)
-{
-	if (site->function && site->holder)
-		ht_put_textf(result, "%s in %s", site->function, site->holder);
-	else
-		ht_put_text(result, site->function);
-}

@@ -65,17 +65,3 @@ void ht_tally_sort_by_change(struct ht_tally *tally)
 {
 	ht_vector_sort(tally, compare_changes);
 }
-
-const struct ht_column ht_amount_columns[] = {
-	{ "blocks", "Blocks", HT_TYPE_COUNT },
-	{ "bytes", "Bytes", HT_TYPE_BYTES },
-	{ 0 },
-};
-
-void ht_put_amount(struct ht_result *result, struct ht_amount amount)
-{
-	struct ht_result *record = ht_put_child(result);
-
-	ht_put_unsigned(record, amount.count);
-	ht_put_unsigned(record, amount.weight);
-}

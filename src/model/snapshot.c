@@ -1,5 +1,7 @@
 #include "heaptally/model/snapshot.h"
 
+#include <inttypes.h>
+
 void ht_snapshot_deinit(struct ht_snapshot *snapshot)
 {
 	ht_vector_deinit(&snapshot->blocks);
@@ -21,6 +23,16 @@ struct ht_label ht_snapshot_task(const struct ht_snapshot *snapshot, int32_t pid
 					NULL;
 
 	return found ? *found : key;
+}
+
+void ht_task_describe(struct ht_buffer *buffer, struct ht_label task)
+{
+	if (task.name)
+		ht_buffer_add_text(buffer, task.name);
+	else if (task.pid == HT_PID_UNKNOWN)
+		ht_buffer_add_text(buffer, "unknown owner");
+	else
+		ht_buffer_printf(buffer, "pid %" PRId32, task.pid);
 }
 
 void ht_snapshot_swap(struct ht_snapshot *a, struct ht_snapshot *b)

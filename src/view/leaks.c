@@ -5,7 +5,7 @@
 #include "heaptally/analyze/heap/choose.h"
 #include "heaptally/analyze/leaks/leaks.h"
 #include "heaptally/base/number.h"
-#include "heaptally/view/tasks.h"
+#include "view/describe.h"
 
 enum { FEWEST_MINOR_ROWS = 5 };
 

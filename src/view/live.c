@@ -1,7 +1,7 @@
 #include "heaptally/view/live.h"
 
 #include "heaptally/base/number.h"
-#include "heaptally/view/tasks.h"
+#include "view/describe.h"
 
 enum { NAMED_SUSPECTS = 3 };
 

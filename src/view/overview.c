@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "heaptally/base/number.h"
-#include "heaptally/view/tasks.h"
+#include "view/describe.h"
 
 static const struct ht_column task_columns[] = {
 	{ "pid", NULL, HT_TYPE_ID },

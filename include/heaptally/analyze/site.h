@@ -8,8 +8,8 @@
 
 #include "heaptally/base/buffer.h"
 #include "heaptally/base/patterns.h"
-#include "heaptally/model/result.h"
 #include "heaptally/model/rtos.h"
+#include "heaptally/model/stacks.h"
 
 /** All zero if the stack has only wrappers; a site without a name has only its index. */
 struct ht_site {
@@ -46,8 +46,5 @@ struct ht_site ht_site_find(const struct ht_stacks *stacks, const struct ht_wrap
  */
 size_t ht_site_add_path(struct ht_buffer *buffer, const struct ht_stacks *stacks,
 			const struct ht_wrappers *wrappers, uint32_t stack);
-
-/** Puts the site as people see it, an inlined one with its holder; unknown if it has no name. */
-void ht_put_site_label(struct ht_result *result, const struct ht_site *site);
 
 #endif

@@ -5,7 +5,7 @@
 #ifndef HT_ANALYZE_TALLY_H
 #define HT_ANALYZE_TALLY_H
 
-#include "heaptally/model/result.h"
+#include "heaptally/model/profile.h"
 
 /** A tally that compares nothing uses HT_SIDE_NEW alone. */
 enum ht_side { HT_SIDE_OLD, HT_SIDE_NEW, HT_SIDE_COUNT };
@@ -47,9 +47,5 @@ int64_t ht_tally_change(const struct ht_tally_row *row);
 void ht_tally_sort_by_weight(struct ht_tally *tally);
 /** Largest change first, up or down. Ties keep the order of adding. */
 void ht_tally_sort_by_change(struct ht_tally *tally);
-
-/** The record {blocks, bytes}. */
-extern const struct ht_column ht_amount_columns[];
-void ht_put_amount(struct ht_result *result, struct ht_amount amount);
 
 #endif

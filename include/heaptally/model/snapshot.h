@@ -7,6 +7,7 @@
 #ifndef HT_MODEL_SNAPSHOT_H
 #define HT_MODEL_SNAPSHOT_H
 
+#include "heaptally/base/buffer.h"
 #include "heaptally/model/profile.h"
 #include "heaptally/model/rtos.h"
 
@@ -147,6 +148,8 @@ struct ht_snapshot {
 void ht_snapshot_deinit(struct ht_snapshot *snapshot);
 /** The task that has @p pid, with a NULL name if that is unknown. */
 struct ht_label ht_snapshot_task(const struct ht_snapshot *snapshot, int32_t pid);
+/** Adds a task's name, or else "pid 7". */
+void ht_task_describe(struct ht_buffer *buffer, struct ht_label task);
 /** How a callback keeps the reader's snapshot, and hands back the one it no longer needs. */
 void ht_snapshot_swap(struct ht_snapshot *a, struct ht_snapshot *b);
 

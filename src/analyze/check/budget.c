@@ -6,7 +6,7 @@
 #include "heaptally/base/number.h"
 #include "heaptally/base/patterns.h"
 #include "heaptally/base/text.h"
-#include "heaptally/view/tasks.h"
+#include "view/describe.h"
 
 static void raise_peak(struct ht_peak *peak, struct ht_amount amount, size_t dump)
 {

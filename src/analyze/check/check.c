@@ -6,7 +6,7 @@
 #include "heaptally/analyze/heap/choose.h"
 #include "heaptally/base/number.h"
 #include "heaptally/base/text.h"
-#include "heaptally/view/tasks.h"
+#include "view/describe.h"
 
 struct gate {
 	struct ht_check *check;

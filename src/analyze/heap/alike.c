@@ -1,7 +1,7 @@
 #include "heaptally/analyze/heap/alike.h"
 
 #include "heaptally/analyze/group.h"
-#include "heaptally/view/tasks.h"
+#include "view/describe.h"
 
 static const struct ht_column pid_columns[] = {
 	{ "pid", NULL, HT_TYPE_ID },

@@ -3,7 +3,6 @@
 #include <inttypes.h>
 
 #include "heaptally/base/number.h"
-#include "heaptally/base/text.h"
 
 enum { NAMED_DAMAGED_DUMPS = 5 };
 
@@ -149,84 +148,4 @@ struct ht_error *ht_choice_finish(struct ht_choice *choice, const struct ht_run 
 	HT_TRY(warn_unless_whole(run, index, warnings));
 	HT_TRY(ht_dump_warn_of_lost_backtraces(run, index, warnings));
 	return choice->number ? NULL : ht_dump_warn_of_passed_over(run, index, warnings);
-}
-
-const struct ht_column ht_dump_columns[] = {
-	{ "number", NULL, HT_TYPE_ID },
-	{ "file", NULL, HT_TYPE_TEXT },
-	{ "line", NULL, HT_TYPE_ID },
-	{ "kind", NULL, HT_TYPE_TEXT },
-	{ "whole", NULL, HT_TYPE_BOOL },
-	{ "boot", NULL, HT_TYPE_ID },
-	{ 0 },
-};
-
-void ht_put_dump(struct ht_result *result, const struct ht_run *run, size_t index)
-{
-	const struct ht_dump *dump = &run->dumps.items[index];
-	struct ht_result *record = ht_put_child(result);
-
-	ht_put_unsigned(record, index + 1);
-	ht_put_text(record, dump->place.file);
-	ht_put_unsigned(record, dump->place.line);
-	ht_put_text(record, ht_dump_kind_name(dump->kind));
-	ht_put_bool(record, dump->whole);
-	ht_put_unsigned(record, dump->boot + 1);
-}
-
-void ht_put_dump_sentence(struct ht_result *result, const struct ht_run *run, size_t index)
-{
-	const struct ht_dump *dump = &run->dumps.items[index];
-	ht_scoped(ht_buffer) text = { 0 };
-	ht_buffer_printf(&text, "Dump %zu of %zu, at %s:%" PRIu64, index + 1, run->dumps.count,
-			 ht_path_tail(dump->place.file, 1), dump->place.line);
-	if (run->dumps.items[run->dumps.count - 1].boot > 0)
-		ht_buffer_printf(&text, " in boot %" PRIu32, dump->boot + 1);
-	if (!dump->whole)
-		ht_buffer_printf(&text, ", is NOT the whole heap: %s.", dump->shortfall);
-	else if (!dump->has_footers)
-		ht_buffer_add_text(&text, ", is whole.");
-	else
-		ht_buffer_printf(&text, ", is whole, and its footer%s.",
-				 dump->heap_count > 1 ? "s agree" : " agrees");
-	if (dump->mended_rows)
-		ht_buffer_printf(&text, " %s broken row%s put together again.",
-				 ht_grouped((int64_t)dump->mended_rows).text,
-				 dump->mended_rows == 1 ? " was" : "s were");
-	if (dump->lost_backtraces)
-		ht_buffer_printf(&text, " %s block%s lost %s backtrace to damage.",
-				 ht_grouped((int64_t)dump->lost_backtraces).text,
-				 ht_plural(dump->lost_backtraces),
-				 dump->lost_backtraces == 1 ? "its" : "their");
-	if (dump->corrupt_blocks)
-		ht_buffer_printf(&text, " Impossible values in %s block%s point to a corrupt heap.",
-				 ht_grouped((int64_t)dump->corrupt_blocks).text,
-				 ht_plural(dump->corrupt_blocks));
-	ht_put_buffer(result, &text);
-}
-
-void ht_dump_add_advice(struct ht_buffer *text, const struct ht_run *run, size_t index)
-{
-	const struct ht_dump *dump = &run->dumps.items[index];
-	bool has_backtraces = dump->blocks_with_backtrace || dump->lost_backtraces;
-
-	if (dump->total.count && !dump->has_owners && !has_backtraces)
-		ht_buffer_add_text(text,
-				   "The rows have no owners and no backtraces. For both, build "
-				   "NuttX with CONFIG_MM_BACKTRACE=8, "
-				   "CONFIG_MM_BACKTRACE_DEFAULT=y and CONFIG_SCHED_BACKTRACE=y.\n");
-	else if (dump->total.count && !dump->has_addresses)
-		ht_buffer_add_text(text,
-				   "The rows lack addresses and backtraces: this NuttX prints "
-				   "them only with CONFIG_MM_BACKTRACE_SEQNO=y.\n");
-	else if (dump->total.count && !has_backtraces)
-		ht_buffer_add_text(text,
-				   "No block has a backtrace. Build NuttX with "
-				   "CONFIG_MM_BACKTRACE=8 and CONFIG_SCHED_BACKTRACE=y, and switch "
-				   "recording on: CONFIG_MM_BACKTRACE_DEFAULT=y, or "
-				   "'echo -n on > /proc/memdump'.\n");
-	else if (has_backtraces && !run->stacks->namer)
-		ht_buffer_add_text(text, "For function names, give the firmware's ELF with -e.\n");
-	if (dump->has_owners && run->listings.count == 0)
-		ht_buffer_add_text(text, "For task names, run 'ps' in the same capture.\n");
 }

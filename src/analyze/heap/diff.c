@@ -7,7 +7,7 @@
 #include "heaptally/analyze/site.h"
 #include "heaptally/base/number.h"
 #include "heaptally/base/text.h"
-#include "heaptally/view/tasks.h"
+#include "view/describe.h"
 
 /** What put_changes() fills. */
 #define CHANGE_COLUMNS                                                          \
@@ -346,8 +346,7 @@ struct ht_error *ht_heap_diff(const struct ht_heap_diff_query *query, struct ht_
 	for (enum ht_side side = 0; side < HT_SIDE_COUNT; side++) {
 		ht_put_dump_sentence(report, query->sides[side].run,
 				     query->sides[side].snapshot->dump.index);
-		ht_put_dump(report, query->sides[side].run,
-			    query->sides[side].snapshot->dump.index);
+		ht_put_dump(report, dump_of(query, side));
 	}
 	ht_put_text(report, is_one_build(query) ? "address" : "name");
 	struct ht_result *total = ht_put_child(report);

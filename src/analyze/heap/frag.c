@@ -8,7 +8,7 @@
 #include "heaptally/analyze/site.h"
 #include "heaptally/base/number.h"
 #include "heaptally/base/text.h"
-#include "heaptally/view/tasks.h"
+#include "view/describe.h"
 
 enum { SIZE_CLASSES = 63 };
 
@@ -330,7 +330,7 @@ static void add_later_dump(struct ht_buffer *text, const struct ht_frag *frag,
 }
 
 static void put_sources(struct ht_result *report, const struct ht_frag *frag,
-			const struct ht_run *run, const struct ht_free_space_query *sources)
+			const struct ht_free_space_query *sources)
 {
 	const struct ht_snapshot *const both[] = { sources->free, sources->used };
 	const struct ht_snapshot *first = sources->free ? sources->free : sources->used;
@@ -352,7 +352,7 @@ static void put_sources(struct ht_result *report, const struct ht_frag *frag,
 	ht_put_buffer(report, &text);
 	for (size_t i = 0; i < HT_COUNT_OF(both); i++) {
 		if (both[i])
-			ht_put_dump(report, run, both[i]->dump.index);
+			ht_put_dump(report, &both[i]->dump);
 		else
 			ht_put_unknown(report);
 	}
@@ -378,7 +378,7 @@ struct ht_error *ht_frag_report(const struct ht_frag *frag, const struct ht_frag
 	if (sources.used && !sources.free && !frag->number)
 		HT_TRY(ht_dump_warn_of_passed_over(run, sources.used->dump.index, query->warnings));
 	HT_TRY(ht_result_create(report_columns, &report));
-	put_sources(report, frag, run, &sources);
+	put_sources(report, frag, &sources);
 	struct ht_result *failures = ht_put_child(report);
 	struct ht_result *heaps = ht_put_child(report);
 

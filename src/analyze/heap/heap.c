@@ -5,7 +5,7 @@
 #include "heaptally/analyze/heap/choose.h"
 #include "heaptally/analyze/site.h"
 #include "heaptally/base/number.h"
-#include "heaptally/view/tasks.h"
+#include "view/describe.h"
 
 enum { NAMED_OWNERS = 2 };
 
@@ -302,7 +302,7 @@ struct ht_error *ht_heap_report(const struct ht_heap_query *query, struct ht_res
 	HT_TRY(ht_result_create(report_columns[query->by], &report));
 	put_headline(report, query);
 	ht_put_dump_sentence(report, query->run, query->snapshot->dump.index);
-	ht_put_dump(report, query->run, query->snapshot->dump.index);
+	ht_put_dump(report, dump);
 	ht_put_amount(report, query->snapshot->profile->total);
 	put_heaps(ht_put_child(report), query, dump);
 	HT_TRY(put_tasks(ht_put_child(report), query));

@@ -5,7 +5,6 @@
 #ifndef HT_ANALYZE_HEAP_CHOOSE_H
 #define HT_ANALYZE_HEAP_CHOOSE_H
 
-#include "heaptally/model/result.h"
 #include "heaptally/model/run.h"
 #include "heaptally/model/snapshot.h"
 #include "heaptally/model/warnings.h"
@@ -43,13 +42,5 @@ struct ht_error *ht_dump_warn_of_passed_over(const struct ht_run *run, size_t ch
 					     struct ht_warnings *warnings);
 /** Warns `incomplete-dump` of the damaged dumps, for a command that reads all whole ones. */
 struct ht_error *ht_dumps_warn_of_left_out(const struct ht_run *run, struct ht_warnings *warnings);
-
-/** The record that tells programs which dump a report is about. */
-extern const struct ht_column ht_dump_columns[];
-void ht_put_dump(struct ht_result *result, const struct ht_run *run, size_t index);
-/** Puts the same for people: which dump this is, and how far to trust it. */
-void ht_put_dump_sentence(struct ht_result *result, const struct ht_run *run, size_t index);
-/** Adds what would give more than this dump does, a line each. */
-void ht_dump_add_advice(struct ht_buffer *text, const struct ht_run *run, size_t index);
 
 #endif

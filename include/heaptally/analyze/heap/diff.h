@@ -7,6 +7,7 @@
 
 #include "heaptally/analyze/tally.h"
 #include "heaptally/base/patterns.h"
+#include "heaptally/model/result.h"
 #include "heaptally/model/run.h"
 #include "heaptally/model/snapshot.h"
 

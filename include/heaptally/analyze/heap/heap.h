@@ -6,6 +6,7 @@
 #define HT_ANALYZE_HEAP_HEAP_H
 
 #include "heaptally/analyze/group.h"
+#include "heaptally/model/result.h"
 #include "heaptally/model/run.h"
 
 struct ht_heap_query {

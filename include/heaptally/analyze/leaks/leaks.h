@@ -13,6 +13,7 @@
 #define HT_ANALYZE_LEAKS_LEAKS_H
 
 #include "heaptally/analyze/site.h"
+#include "heaptally/model/result.h"
 #include "heaptally/model/run.h"
 #include "heaptally/model/snapshot.h"
 

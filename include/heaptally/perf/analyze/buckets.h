@@ -9,6 +9,7 @@
 
 #include "heaptally/analyze/tally.h"
 #include "heaptally/model/arm.h"
+#include "heaptally/model/result.h"
 #include "heaptally/perf/analyze/bucket_rules.h"
 #include "heaptally/perf/analyze/functions.h"
 

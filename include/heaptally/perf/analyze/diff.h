@@ -10,6 +10,7 @@
 
 #include "heaptally/analyze/tally.h"
 #include "heaptally/model/recording.h"
+#include "heaptally/model/result.h"
 #include "heaptally/perf/analyze/diff_names.h"
 
 struct ht_perf_diff {
