@@ -44,7 +44,7 @@ void ht_result_destroy(struct ht_result *result)
 
 struct ht_error *ht_result_check(const struct ht_result *result)
 {
-	return result->memory->failed ? &ht_out_of_memory : NULL;
+	return result && result->memory->failed ? &ht_out_of_memory : NULL;
 }
 
 static bool is_usable(const struct ht_result *result)
@@ -99,7 +99,9 @@ static void put(struct ht_result *result, enum ht_type first, enum ht_type last,
 	// The capacity is a whole number of rows, so the rest of this row has room.
 	for (const char *key; (key = next_column(result)->same_as); result->cell_count++) {
 		size_t row = result->cell_count - result->cell_count % result->column_count;
-		result->cells[result->cell_count] = result->cells[row + column_of(result, key)];
+		size_t source = column_of(result, key);
+		result->cells[result->cell_count] = result->cells[row + source];
+		result->cells[result->cell_count].known &= !(result->unrepeated >> source & 1);
 	}
 }
 
@@ -197,6 +199,12 @@ void ht_put_borrowed(struct ht_result *result, struct ht_result *other)
 {
 	put(result, HT_TYPE_RECORD, HT_TYPE_RECORD,
 	    (struct ht_cell){ other != NULL, .child = other });
+}
+
+void ht_result_repeat_if(struct ht_result *result, const char *key, bool wanted)
+{
+	if (is_usable(result) && !wanted)
+		result->unrepeated |= UINT64_C(1) << column_of(result, key);
 }
 
 void ht_result_set_note(struct ht_result *result, const char *format, ...)

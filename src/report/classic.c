@@ -2,17 +2,20 @@
 #include <inttypes.h>
 
 #include "heaptally/base/text.h"
+#include "heaptally/model/alike.h"
 #include "heaptally/report/format.h"
 
-static void write_number(FILE *out, const struct ht_result *table, size_t row, const char *key,
-			 int width, const char *after)
+static void write_number(FILE *out, bool known, int64_t value, int width, const char *after)
 {
-	const struct ht_cell *cell = ht_result_find(table, row, key);
-
-	if (cell->known)
-		fprintf(out, "%-*" PRId64 "%s", width, cell->integer, after);
+	if (known)
+		fprintf(out, "%-*" PRId64 "%s", width, value, after);
 	else
 		fprintf(out, "%-*s%s", width, "?", after);
+}
+
+static void write_amount(FILE *out, uint64_t value, int width, const char *after)
+{
+	write_number(out, value <= INT64_MAX, (int64_t)value, width, after);
 }
 
 /** Each location's text is made once, since the same few thousand fill every backtrace. */
@@ -49,18 +52,13 @@ static void make_texts(struct location_texts *texts, const struct ht_location *l
 		ht_buffer_printf(bytes, ":?\n%c", '\0');
 }
 
-static struct ht_error *write_backtrace(FILE *out, const struct ht_cell *cell, bool named,
+static struct ht_error *write_backtrace(FILE *out, const struct ht_stacks *stacks, uint32_t id,
 					struct location_texts *texts)
 {
-	const struct ht_stacks *stacks = cell->frames.stacks;
-	struct ht_stack stack = ht_stacks_get(stacks, cell->frames.stack);
+	struct ht_stack stack = ht_stacks_get(stacks, id);
 
-	if (!texts->starts)
-		texts->starts = calloc(stacks->locations.count + 1, sizeof(*texts->starts));
-	if (!texts->starts)
-		return &ht_out_of_memory;
 	for (size_t part = 0; part < 2; part++) {
-		for (size_t i = 0; i < stack.depth && (part == 0 || named); i++) {
+		for (size_t i = 0; i < stack.depth && (part == 0 || stacks->namer); i++) {
 			size_t *starts = texts->starts[stack.locations[i]];
 			if (!starts[0])
 				make_texts(texts, &stacks->locations.items[stack.locations[i]],
@@ -77,35 +75,36 @@ static struct ht_error *write_backtrace(FILE *out, const struct ht_cell *cell, b
 struct ht_error *ht_write_classic(FILE *out, const struct ht_report *report,
 				  const struct ht_style *style)
 {
-	const struct ht_result *result = report->result;
-	const struct ht_result *pids = ht_result_find(result, 0, "pids")->child;
-	const struct ht_result *rows = ht_result_find(result, 0, "rows")->child;
-	bool named = ht_result_find(result, 0, "named")->truth;
-	ht_scoped(location_texts) texts = {
-		.digits = (int)ht_result_find(result, 0, "frame_digits")->integer,
-	};
+	const struct ht_alike *alike = report->alike;
+	const struct ht_profile *profile = alike->snapshot->profile;
+	ht_scoped(location_texts) texts = { .digits = (int)alike->snapshot->dump.frame_digits };
 
 	(void)style;
+	texts.starts = calloc(profile->stacks->locations.count + 1, sizeof(*texts.starts));
+	if (!texts.starts)
+		return &ht_out_of_memory;
 	fputs("total memory used for ervey pid\npid       total size\n", out);
-	for (size_t row = 0; row < ht_result_row_count(pids); row++) {
-		write_number(out, pids, row, "pid", 3, "       ");
-		write_number(out, pids, row, "bytes", 6, "\n");
+	ht_vector_for_each(task, &alike->tasks) {
+		int32_t pid = profile->labels.items[task->label].pid;
+		write_number(out, pid != HT_PID_UNKNOWN, pid, 3, "       ");
+		write_amount(out, task->amount.weight, 6, "\n");
 	}
 	fputs("all used memory ", out);
-	write_number(out, result, 0, "bytes", 6, "\n");
+	write_amount(out, profile->total.weight, 6, "\n");
 
 	fputs("cnt   size   pid  overhead   addr         mem\n", out);
-	for (size_t row = 0; row < ht_result_row_count(rows); row++) {
-		const struct ht_cell *address = ht_result_find(rows, row, "address");
-		write_number(out, rows, row, "count", 4, "  ");
-		write_number(out, rows, row, "size", 6, " ");
-		write_number(out, rows, row, "pid", 6, " ");
-		write_number(out, rows, row, "overhead", 3, "   ");
-		if (address->known)
-			fprintf(out, "0x%" PRIx64 "   ", address->address);
+	ht_vector_for_each(row, &alike->rows) {
+		const struct ht_block *block = row->first;
+		write_amount(out, row->count, 4, "  ");
+		write_amount(out, block->size_bytes, 6, " ");
+		write_number(out, block->pid != HT_PID_UNKNOWN, block->pid, 6, " ");
+		write_number(out, block->flags & HT_BLOCK_HAS_OVERHEAD, block->overhead_bytes, 3,
+			     "   ");
+		if (block->flags & HT_BLOCK_HAS_ADDRESS)
+			fprintf(out, "0x%" PRIx64 "   ", block->address);
 		else
 			fputs("?   ", out);
-		HT_TRY(write_backtrace(out, ht_result_find(rows, row, "frames"), named, &texts));
+		HT_TRY(write_backtrace(out, profile->stacks, block->stack, &texts));
 	}
 	return NULL;
 }

@@ -69,7 +69,7 @@ static struct ht_error *write_holder(struct map_writer *writer, const struct ht_
 	if (label == writer->label_bytes.count)
 		HT_TRY(ht_vector_push(&writer->label_bytes, 0));
 	writer->label_bytes.items[label] += block->size_bytes;
-	HT_TRY(ht_page_stack(writer->page, writer->map->run->stacks, block->stack, &site[0]));
+	HT_TRY(ht_page_stack(writer->page, writer->map->stacks, block->stack, &site[0]));
 	if (span->site_frame)
 		HT_TRY(ht_intern_add(&writer->sites, site, sizeof(site), &unused));
 	fprintf(writer->page->out, ",%" PRIu32 ",%" PRIu32, label, site[0]);
@@ -130,7 +130,7 @@ struct ht_error *ht_page_write_map(struct ht_page_data *page, const struct ht_he
 {
 	ht_scoped(map_writer) writer = { page, map };
 
-	fprintf(page->out, "{\"dump\":%zu,\"regions\":[", map->dump + 1);
+	fprintf(page->out, "{\"dump\":%zu,\"regions\":[", map->snapshot->dump.index + 1);
 	for (size_t i = 0; i < map->regions.count; i++) {
 		fputs(ht_page_comma(i), page->out);
 		HT_TRY(write_region(&writer, &map->regions.items[i]));
@@ -138,7 +138,7 @@ struct ht_error *ht_page_write_map(struct ht_page_data *page, const struct ht_he
 	fputs("],\"labels\":[", page->out);
 	for (uint32_t i = 0; i < writer.label_bytes.count; i++) {
 		int32_t pid = *(const int32_t *)ht_intern_key(&writer.pids, i);
-		struct ht_label task = { pid, ht_run_task_name(map->run, map->dump, pid) };
+		struct ht_label task = ht_snapshot_task(map->snapshot, pid);
 		fputs(ht_page_comma(i), page->out);
 		ht_page_write_task(page->out, task, (int64_t)writer.label_bytes.items[i]);
 	}

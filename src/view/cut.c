@@ -2,6 +2,11 @@
 
 #include <stdio.h>
 
+struct ht_cut ht_cut_rows(size_t top, size_t count)
+{
+	return (struct ht_cut){ top, HT_MIN(top, count), { count - HT_MIN(top, count) } };
+}
+
 bool ht_cut_shows(struct ht_cut *cut, uint64_t weight)
 {
 	if (cut->shown < cut->top) {

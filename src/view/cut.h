@@ -16,6 +16,8 @@ struct ht_cut {
 	struct ht_amount hidden;
 };
 
+/** The cut of @p count rows at once, for a table whose note needs no weights. */
+struct ht_cut ht_cut_rows(size_t top, size_t count);
 /** Whether the next row is shown; if not, it counts as hidden. */
 bool ht_cut_shows(struct ht_cut *cut, uint64_t weight);
 

@@ -10,12 +10,24 @@ void ht_put_pid(struct ht_result *result, int32_t pid)
 	ht_put_integer_if(result, pid != HT_PID_UNKNOWN, pid);
 }
 
+void ht_put_task(struct ht_result *result, struct ht_label task)
+{
+	ht_put_pid(result, task.pid);
+	ht_put_text(result, task.name);
+}
+
 void ht_put_site_label(struct ht_result *result, const struct ht_site *site)
 {
 	if (site->function && site->holder)
 		ht_put_textf(result, "%s in %s", site->function, site->holder);
 	else
 		ht_put_text(result, site->function);
+}
+
+void ht_put_place(struct ht_result *result, struct ht_place place)
+{
+	ht_put_text(result, place.file);
+	ht_put_unsigned(result, place.line);
 }
 
 const struct ht_column ht_amount_columns[] = {
@@ -50,8 +62,7 @@ void ht_put_dump(struct ht_result *result, const struct ht_dump *dump)
 	}
 	struct ht_result *record = ht_put_child(result);
 	ht_put_unsigned(record, dump->index + 1);
-	ht_put_text(record, dump->place.file);
-	ht_put_unsigned(record, dump->place.line);
+	ht_put_place(record, dump->place);
 	ht_put_text(record, ht_dump_kind_name(dump->kind));
 	ht_put_bool(record, dump->whole);
 	ht_put_unsigned(record, dump->boot + 1);

@@ -1,115 +1,99 @@
-#include "heaptally/view/dumps.h"
+#include "heaptally/view/heap.h"
 
-#include <inttypes.h>
-
-#include "heaptally/analyze/heap/choose.h"
-#include "heaptally/base/buffer.h"
 #include "heaptally/base/number.h"
-
-enum { MOST_WARNINGS = 10 };
+#include "view/cut.h"
+#include "view/describe.h"
 
 static const struct ht_column dump_columns[] = {
-	{ "dump", "Dump", HT_TYPE_ID, 0, NULL },
-	{ "file", NULL, HT_TYPE_TEXT, 0, NULL },
-	{ NULL, "Log", HT_TYPE_TEXT, HT_COLUMN_OPTIONAL | HT_COLUMN_PATH, NULL },
-	{ "line", "Line", HT_TYPE_ID, 0, NULL },
-	{ "boot", NULL, HT_TYPE_ID, 0, NULL },
-	{ NULL, "Boot", HT_TYPE_ID, HT_COLUMN_OPTIONAL, NULL },
-	{ "seconds", NULL, HT_TYPE_REAL, 0, NULL },
-	{ "kind", "Kind", HT_TYPE_TEXT, HT_COLUMN_STRONG, NULL },
-	{ "tables", NULL, HT_TYPE_COUNT, 0, NULL },
-	{ NULL, "Heaps", HT_TYPE_COUNT, HT_COLUMN_OPTIONAL, NULL },
-	{ "blocks", "Blocks", HT_TYPE_COUNT, 0, NULL },
-	{ "bytes", "Bytes", HT_TYPE_BYTES, 0, NULL },
-	{ "whole", "Whole", HT_TYPE_BOOL, 0, NULL },
-	{ "command", "Command", HT_TYPE_TEXT, HT_COLUMN_OPTIONAL, NULL },
-	{ "why_not_whole", "", HT_TYPE_TEXT, HT_COLUMN_PROSE | HT_COLUMN_OPTIONAL, NULL },
-	{ "lost_backtraces", NULL, HT_TYPE_COUNT, 0, NULL },
-	{ "corrupt_blocks", NULL, HT_TYPE_COUNT, 0, NULL },
+	{ "dump", "Dump", HT_TYPE_ID },
+	{ "file", NULL, HT_TYPE_TEXT },
+	{ NULL, "Log", HT_TYPE_TEXT, HT_COLUMN_OPTIONAL | HT_COLUMN_PATH, .same_as = "file" },
+	{ "line", "Line", HT_TYPE_ID },
+	{ "boot", NULL, HT_TYPE_ID },
+	{ NULL, "Boot", HT_TYPE_ID, HT_COLUMN_OPTIONAL, .same_as = "boot" },
+	{ "seconds", NULL, HT_TYPE_REAL },
+	{ "kind", "Kind", HT_TYPE_TEXT, HT_COLUMN_STRONG },
+	{ "tables", NULL, HT_TYPE_COUNT },
+	{ NULL, "Heaps", HT_TYPE_COUNT, HT_COLUMN_OPTIONAL, .same_as = "tables" },
+	{ "blocks", "Blocks", HT_TYPE_COUNT },
+	{ "bytes", "Bytes", HT_TYPE_BYTES },
+	{ "whole", "Whole", HT_TYPE_BOOL },
+	{ "command", "Command", HT_TYPE_TEXT, HT_COLUMN_OPTIONAL },
+	{ "why_not_whole", "", HT_TYPE_TEXT, HT_COLUMN_PROSE | HT_COLUMN_OPTIONAL },
+	{ "lost_backtraces", NULL, HT_TYPE_COUNT },
+	{ "corrupt_blocks", NULL, HT_TYPE_COUNT },
 	{ 0 },
 };
 
 static const struct ht_column pid_columns[] = {
-	{ "pid", NULL, HT_TYPE_ID, 0, NULL },
-	{ "blocks", NULL, HT_TYPE_COUNT, 0, NULL },
-	{ "bytes", NULL, HT_TYPE_BYTES, 0, NULL },
+	{ "pid", NULL, HT_TYPE_ID },
+	{ "blocks", NULL, HT_TYPE_COUNT },
+	{ "bytes", NULL, HT_TYPE_BYTES },
 	{ 0 },
 };
 
 static const struct ht_column table_columns[] = {
-	{ "dump", NULL, HT_TYPE_ID, 0, NULL },
-	{ "file", NULL, HT_TYPE_TEXT, 0, NULL },
-	{ "line", NULL, HT_TYPE_ID, 0, NULL },
-	{ "kind", NULL, HT_TYPE_TEXT, 0, NULL },
-	{ "heap", NULL, HT_TYPE_TEXT, 0, NULL },
-	{ "blocks", NULL, HT_TYPE_COUNT, 0, NULL },
-	{ "bytes", NULL, HT_TYPE_BYTES, 0, NULL },
-	{ "complete", NULL, HT_TYPE_BOOL, 0, NULL },
-	{ "footer_blocks", NULL, HT_TYPE_COUNT, 0, NULL },
-	{ "footer_bytes", NULL, HT_TYPE_BYTES, 0, NULL },
-	{ "mended_rows", NULL, HT_TYPE_COUNT, 0, NULL },
-	{ "damaged_lines", NULL, HT_TYPE_COUNT, 0, NULL },
+	{ "dump", NULL, HT_TYPE_ID },
+	{ "file", NULL, HT_TYPE_TEXT },
+	{ "line", NULL, HT_TYPE_ID },
+	{ "kind", NULL, HT_TYPE_TEXT },
+	{ "heap", NULL, HT_TYPE_TEXT },
+	{ "blocks", NULL, HT_TYPE_COUNT },
+	{ "bytes", NULL, HT_TYPE_BYTES },
+	{ "complete", NULL, HT_TYPE_BOOL },
+	{ "footer_blocks", NULL, HT_TYPE_COUNT },
+	{ "footer_bytes", NULL, HT_TYPE_BYTES },
+	{ "mended_rows", NULL, HT_TYPE_COUNT },
+	{ "damaged_lines", NULL, HT_TYPE_COUNT },
 	{ "pids", NULL, HT_TYPE_TABLE, 0, pid_columns },
 	{ 0 },
 };
 
 static const struct ht_column event_columns[] = {
-	{ "file", NULL, HT_TYPE_TEXT, 0, NULL },
-	{ NULL, "Log", HT_TYPE_TEXT, HT_COLUMN_OPTIONAL | HT_COLUMN_PATH, NULL },
-	{ "line", "Line", HT_TYPE_ID, 0, NULL },
-	{ "boot", "Boot", HT_TYPE_ID, 0, NULL },
-	{ "kind", "Event", HT_TYPE_TEXT, HT_COLUMN_STRONG, NULL },
-	{ "text", "Sign", HT_TYPE_TEXT, 0, NULL },
+	{ "file", NULL, HT_TYPE_TEXT },
+	{ NULL, "Log", HT_TYPE_TEXT, HT_COLUMN_OPTIONAL | HT_COLUMN_PATH, .same_as = "file" },
+	{ "line", "Line", HT_TYPE_ID },
+	{ "boot", "Boot", HT_TYPE_ID },
+	{ "kind", "Event", HT_TYPE_TEXT, HT_COLUMN_STRONG },
+	{ "text", "Sign", HT_TYPE_TEXT },
 	{ 0 },
 };
 
 static const struct ht_column columns[] = {
-	{ "summary", "", HT_TYPE_TEXT, HT_COLUMN_PROSE | HT_COLUMN_STRONG, NULL },
+	{ "summary", "", HT_TYPE_TEXT, HT_COLUMN_PROSE | HT_COLUMN_STRONG },
 	{ "dumps", "Dumps", HT_TYPE_TABLE, 0, dump_columns },
 	{ "tables", NULL, HT_TYPE_TABLE, HT_COLUMN_CSV, table_columns },
 	{ "events", "Events", HT_TYPE_TABLE, HT_COLUMN_OPTIONAL, event_columns },
 	{ 0 },
 };
 
-/** People are shown a column only if it differs between dumps. */
-struct variety {
-	bool logs;
-	bool boots;
-	bool heaps;
-};
-
-static struct variety survey(const struct ht_run *run)
+/** People see the log, the boot and the number of heaps only where there are several. */
+static void hide_constant_columns(const struct ht_run *run, struct ht_result *dumps,
+				  struct ht_result *events)
 {
-	struct variety variety = { 0 };
+	bool logs = false;
+	bool boots = false;
+	bool heaps = false;
 
 	ht_vector_for_each(dump, &run->dumps) {
-		variety.logs |= dump->place.file != run->dumps.items[0].place.file;
-		variety.boots |= dump->boot > 0;
-		variety.heaps |= dump->heap_count > 1;
+		logs |= dump->place.file != run->dumps.items[0].place.file;
+		boots |= dump->boot > 0;
+		heaps |= dump->heap_count > 1;
 	}
-	return variety;
+	ht_result_repeat_if(dumps, "file", logs);
+	ht_result_repeat_if(dumps, "boot", boots);
+	ht_result_repeat_if(dumps, "tables", heaps);
+	ht_result_repeat_if(events, "file", logs);
 }
 
-static void put_place(struct ht_result *rows, struct ht_place place, struct variety variety)
+static void put_dump(struct ht_result *rows, const struct ht_dump *dump)
 {
-	ht_put_text(rows, place.file);
-	ht_put_text(rows, variety.logs ? place.file : NULL);
-	ht_put_unsigned(rows, place.line);
-}
-
-static void put_dump(struct ht_result *rows, const struct ht_run *run, size_t index,
-		     struct variety variety)
-{
-	const struct ht_dump *dump = &run->dumps.items[index];
-
-	ht_put_unsigned(rows, index + 1);
-	put_place(rows, dump->place, variety);
+	ht_put_unsigned(rows, dump->index + 1);
+	ht_put_place(rows, dump->place);
 	ht_put_unsigned(rows, dump->boot + 1);
-	ht_put_integer_if(rows, variety.boots, dump->boot + 1);
 	ht_put_real(rows, dump->seconds);
 	ht_put_text(rows, ht_dump_kind_name(dump->kind));
 	ht_put_unsigned(rows, dump->heap_count);
-	ht_put_integer_if(rows, variety.heaps, (int64_t)dump->heap_count);
 	ht_put_unsigned(rows, dump->total.count);
 	ht_put_unsigned(rows, dump->total.weight);
 	ht_put_bool(rows, dump->whole);
@@ -123,8 +107,7 @@ static void put_table(struct ht_result *rows, const struct ht_run *run,
 		      const struct ht_table *table)
 {
 	ht_put_unsigned(rows, table->dump + 1);
-	ht_put_text(rows, table->place.file);
-	ht_put_unsigned(rows, table->place.line);
+	ht_put_place(rows, table->place);
 	ht_put_text(rows, ht_dump_kind_name(run->dumps.items[table->dump].kind));
 	ht_put_text(rows, table->heap_name);
 	ht_put_unsigned(rows, table->rows.count);
@@ -143,7 +126,7 @@ static void put_table(struct ht_result *rows, const struct ht_run *run,
 	}
 }
 
-static void put_event(struct ht_result *rows, const struct ht_event *event, struct variety variety)
+static void put_event(struct ht_result *rows, const struct ht_event *event)
 {
 	static const char *const names[] = {
 		[HT_EVENT_REBOOT] = "reboot",
@@ -151,13 +134,13 @@ static void put_event(struct ht_result *rows, const struct ht_event *event, stru
 		[HT_EVENT_ALLOCATION_FAILED] = "allocation-failed",
 	};
 
-	put_place(rows, event->place, variety);
+	ht_put_place(rows, event->place);
 	ht_put_unsigned(rows, event->boot + 1);
 	ht_put_text(rows, names[event->kind]);
 	ht_put_text(rows, event->text);
 }
 
-static struct ht_error *put_summary(struct ht_result *result, const struct ht_run *run)
+static void put_summary(struct ht_result *result, const struct ht_run *run)
 {
 	ht_scoped(ht_buffer) text = { 0 };
 	uint64_t whole = 0;
@@ -172,57 +155,30 @@ static struct ht_error *put_summary(struct ht_result *result, const struct ht_ru
 	if (mended > 0)
 		ht_buffer_printf(&text, " %s torn or wrapped row%s put together again.",
 				 ht_grouped((int64_t)mended).text, mended == 1 ? " was" : "s were");
-	ht_put_text(result, ht_buffer_text(&text));
-	return ht_buffer_check(&text);
+	ht_put_buffer(result, &text);
 }
 
-/** A dump that was asked to list a part of the heap, and did, needs no warning. */
-static struct ht_error *warn_of_losses(const struct ht_run *run, struct ht_warnings *warnings)
+struct ht_error *ht_dumps_report(const struct ht_run *run, size_t top, struct ht_result **ret)
 {
-	size_t count = 0;
+	struct ht_cut cut = ht_cut_rows(top, run->dumps.count);
+	size_t first = cut.hidden.count;
 
-	ht_vector_for_each(dump, &run->dumps) {
-		size_t number = (size_t)(dump - run->dumps.items) + 1;
-		bool lacks_rows = !dump->complete || (dump->kind == HT_DUMP_USED && !dump->whole);
-		if ((!lacks_rows && !dump->lost_backtraces) || ++count > MOST_WARNINGS)
-			continue;
-		if (lacks_rows)
-			HT_TRY(ht_warn(warnings, "incomplete-dump",
-				       "%s: dump %zu is incomplete: %s", dump->place.file, number,
-				       dump->shortfall));
-		else
-			HT_TRY(ht_dump_warn_of_lost_backtraces(run, number - 1, warnings));
-	}
-	if (count <= MOST_WARNINGS)
-		return NULL;
-	return ht_warn(warnings, "incomplete-dump", "more dumps are damaged: %zu in all", count);
-}
+	HT_TRY(ht_result_create(columns, ret));
+	put_summary(*ret, run);
+	struct ht_result *dumps = ht_put_child(*ret);
+	struct ht_result *tables = ht_put_child(*ret);
+	struct ht_result *events = ht_put_child(*ret);
 
-struct ht_error *ht_dumps_analyze(const struct ht_run *run, size_t top,
-				  struct ht_warnings *warnings, struct ht_result **ret)
-{
-	ht_owned(ht_result) *result = NULL;
-	struct variety variety = survey(run);
-	size_t first = run->dumps.count - HT_MIN(top, run->dumps.count);
-
-	HT_TRY(warn_of_losses(run, warnings));
-	HT_TRY(ht_result_create(columns, &result));
-	HT_TRY(put_summary(result, run));
-	struct ht_result *dumps = ht_put_child(result);
+	hide_constant_columns(run, dumps, events);
 	for (size_t i = first; i < run->dumps.count; i++)
-		put_dump(dumps, run, i, variety);
-	if (first > 0)
-		ht_result_set_note(dumps, "%zu earlier dump%s not shown; --top 0 shows all.", first,
-				   first == 1 ? " is" : "s are");
-	struct ht_result *tables = ht_put_child(result);
+		put_dump(dumps, &run->dumps.items[i]);
+	ht_cut_note(&cut, dumps, "shows all.", "%zu earlier dump%s not shown", first,
+		    first == 1 ? " is" : "s are");
 	ht_vector_for_each(table, &run->tables) {
 		if (table->dump >= first)
 			put_table(tables, run, table);
 	}
-	struct ht_result *events = ht_put_child(result);
 	ht_vector_for_each(event, &run->events)
-		put_event(events, event, variety);
-	HT_TRY(ht_result_check(result));
-	*ret = ht_take(result);
-	return NULL;
+		put_event(events, event);
+	return ht_result_check(*ret);
 }

@@ -48,8 +48,7 @@ struct ht_error *ht_usage_chart(const struct ht_leaks *leaks,
 
 	struct ht_result *tasks = ht_put_child(chart);
 	ht_vector_for_each(row, &usage) {
-		ht_put_pid(tasks, row->task.pid);
-		ht_put_text(tasks, row->task.name);
+		ht_put_task(tasks, row->task);
 		ht_put_series(tasks, row->bytes, usage.timeline.point_count);
 	}
 	put_remark(chart, findings->run, &usage.timeline);

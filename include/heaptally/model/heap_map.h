@@ -1,13 +1,12 @@
 /**
  * @file
- * One dump laid out by address, for drawing: its used blocks and free runs, region by region.
+ * One snapshot laid out by address, for drawing: its used blocks and free runs, region by region.
  *
- * Ownership: a map owns its arrays, and borrows the run. A zeroed map is empty.
+ * Ownership: a map owns its arrays, and borrows the rest. A zeroed map is empty.
  */
 #ifndef HT_MODEL_HEAP_MAP_H
 #define HT_MODEL_HEAP_MAP_H
 
-#include "heaptally/model/run.h"
 #include "heaptally/model/snapshot.h"
 
 struct ht_map_span {
@@ -35,8 +34,8 @@ struct ht_map_region {
 };
 
 struct ht_heap_map {
-	const struct ht_run *run;
-	size_t dump;
+	const struct ht_snapshot *snapshot;
+	const struct ht_stacks *stacks;
 	/** By heap, then by address. */
 	HT_VECTOR(struct ht_map_span) spans;
 	HT_VECTOR(struct ht_map_region) regions;

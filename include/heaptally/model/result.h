@@ -7,7 +7,8 @@
  * and one with a heading to people (text, Markdown, HTML).
  *
  * A failed allocation sticks, and every ht_put_*() takes the NULL that ht_put_child() then gives,
- * so a builder calls ht_result_check() once, at its end.
+ * so a builder calls ht_result_check() once, at its end. A builder that fails may leave a
+ * half-built result in its `ret`, which the caller destroys as usual.
  *
  * Ownership: the root owns its children and copies all text. Columns and stacks are borrowed.
  */
@@ -120,6 +121,8 @@ struct ht_result {
 	struct ht_cell *cells;
 	size_t cell_count;
 	size_t cell_capacity;
+	/** A bit for each column whose repeats are left unknown. */
+	uint64_t unrepeated;
 	struct ht_result_memory *memory;
 };
 
@@ -152,6 +155,8 @@ struct ht_result *ht_put_child(struct ht_result *result);
 /** For a record: another root, which is borrowed, and has that record's columns. NULL is unknown.
  */
 void ht_put_borrowed(struct ht_result *result, struct ht_result *other);
+/** Before the first row: unless @p wanted, the columns that repeat @p key are left unknown. */
+void ht_result_repeat_if(struct ht_result *result, const char *key, bool wanted);
 void ht_result_set_note(struct ht_result *result, const char *format, ...) HT_PRINTF(2, 3);
 
 size_t ht_result_row_count(const struct ht_result *result);
@@ -160,6 +165,7 @@ const struct ht_cell *ht_result_row(const struct ht_result *result, size_t row);
 /** The cell under @p key, or NULL if there is no such column. */
 const struct ht_cell *ht_result_find(const struct ht_result *result, size_t row, const char *key);
 
+struct ht_alike;
 struct ht_heap_map;
 
 /** What a perf diff did to its two profiles, so that a picture of them agrees with its table. */
@@ -186,6 +192,8 @@ struct ht_report {
 	/** For formats that draw; either may be NULL. The usage is from ht_usage_chart(). */
 	const struct ht_heap_map *map;
 	const struct ht_result *usage;
+	/** What the classic mode has in place of a result. */
+	const struct ht_alike *alike;
 	const struct ht_warnings *warnings;
 };
 

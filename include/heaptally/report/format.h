@@ -61,7 +61,7 @@ ht_write_fn ht_write_markdown;
 ht_write_fn ht_write_html;
 ht_write_fn ht_write_folded;
 ht_write_fn ht_write_pprof;
-/** Not among the formats: it takes only the result of ht_alike_report(). */
+/** Not among the formats: it takes only the report's @c alike. */
 ht_write_fn ht_write_classic;
 
 #endif

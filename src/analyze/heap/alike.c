@@ -1,45 +1,23 @@
 #include "heaptally/analyze/heap/alike.h"
 
 #include "heaptally/analyze/group.h"
-#include "view/describe.h"
 
-static const struct ht_column pid_columns[] = {
-	{ "pid", NULL, HT_TYPE_ID },
-	{ "bytes", NULL, HT_TYPE_BYTES },
-	{ 0 },
-};
-
-static const struct ht_column row_columns[] = {
-	{ "count", NULL, HT_TYPE_COUNT },
-	{ "size", NULL, HT_TYPE_BYTES },
-	{ "pid", NULL, HT_TYPE_ID },
-	{ "overhead", NULL, HT_TYPE_BYTES },
-	{ "address", NULL, HT_TYPE_ADDRESS },
-	{ "frames", NULL, HT_TYPE_FRAMES },
-	{ 0 },
-};
-
-static const struct ht_column report_columns[] = {
-	{ "pids", NULL, HT_TYPE_TABLE, 0, pid_columns }, { "bytes", NULL, HT_TYPE_BYTES },
-	{ "frame_digits", NULL, HT_TYPE_COUNT },	 { "named", NULL, HT_TYPE_BOOL },
-	{ "rows", NULL, HT_TYPE_TABLE, 0, row_columns }, { 0 },
-};
-
-static struct ht_error *put_pids(struct ht_result *table, const struct ht_profile *profile)
+void ht_alike_deinit(struct ht_alike *alike)
 {
-	ht_scoped(ht_groups) tasks = { 0 };
-
-	HT_TRY(ht_group_tasks(profile, &tasks));
-	for (size_t i = tasks.count; i-- > 0;) {
-		ht_put_pid(table, profile->labels.items[tasks.items[i].tasks->label].pid);
-		ht_put_unsigned(table, tasks.items[i].amount.weight);
-	}
-	return NULL;
+	ht_vector_deinit(&alike->tasks);
+	ht_vector_deinit(&alike->rows);
 }
 
-static struct ht_error *put_rows(struct ht_result *table, const struct ht_snapshot *snapshot)
+struct ht_error *ht_alike_count(const struct ht_snapshot *snapshot, struct ht_alike *ret)
 {
+	ht_scoped(ht_groups) tasks = { 0 };
 	ht_scoped(ht_tally) rows = { 0 };
+
+	ret->snapshot = snapshot;
+	HT_TRY(ht_profile_name_all(snapshot->profile));
+	HT_TRY(ht_group_tasks(snapshot->profile, &tasks));
+	for (size_t i = tasks.count; i-- > 0;)
+		HT_TRY(ht_vector_push(&ret->tasks, *tasks.items[i].tasks));
 
 	for (size_t i = 0; i < snapshot->blocks.count; i++) {
 		const struct ht_block *block = &snapshot->blocks.items[i];
@@ -55,36 +33,10 @@ static struct ht_error *put_rows(struct ht_result *table, const struct ht_snapsh
 		HT_TRY(ht_tally_add(&rows, part, NULL));
 	}
 	ht_tally_sort_by_weight(&rows);
-
 	ht_vector_for_each(row, &rows) {
-		const struct ht_block *block = &snapshot->blocks.items[row->examples[HT_SIDE_NEW]];
-		ht_put_unsigned(table, row->sides[HT_SIDE_NEW].count);
-		ht_put_unsigned(table, block->size_bytes);
-		ht_put_pid(table, block->pid);
-		ht_put_integer_if(table, block->flags & HT_BLOCK_HAS_OVERHEAD,
-				  block->overhead_bytes);
-		if (block->flags & HT_BLOCK_HAS_ADDRESS)
-			ht_put_address(table, block->address);
-		else
-			ht_put_unknown(table);
-		ht_put_frames(table, snapshot->profile->stacks, block->stack, 0);
+		struct ht_alike_row alike = { &snapshot->blocks.items[row->examples[HT_SIDE_NEW]],
+					      row->sides[HT_SIDE_NEW].count };
+		HT_TRY(ht_vector_push(&ret->rows, alike));
 	}
-	return NULL;
-}
-
-struct ht_error *ht_alike_report(const struct ht_run *run, const struct ht_snapshot *snapshot,
-				 struct ht_result **ret)
-{
-	ht_owned(ht_result) *report = NULL;
-
-	HT_TRY(ht_profile_name_all(snapshot->profile));
-	HT_TRY(ht_result_create(report_columns, &report));
-	HT_TRY(put_pids(ht_put_child(report), snapshot->profile));
-	ht_put_unsigned(report, snapshot->profile->total.weight);
-	ht_put_unsigned(report, snapshot->dump.frame_digits);
-	ht_put_bool(report, run->stacks->namer != NULL);
-	HT_TRY(put_rows(ht_put_child(report), snapshot));
-	HT_TRY(ht_result_check(report));
-	*ret = ht_take(report);
 	return NULL;
 }

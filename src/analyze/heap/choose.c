@@ -4,14 +4,14 @@
 
 #include "heaptally/base/number.h"
 
-enum { NAMED_DAMAGED_DUMPS = 5 };
+enum { NAMED_DAMAGED_DUMPS = 5, MOST_WARNINGS = 10 };
 
 void ht_choice_deinit(struct ht_choice *choice)
 {
 	ht_snapshot_deinit(&choice->snapshot);
 }
 
-/** Whether it is not whole, though nothing says that only a part was asked for. */
+/** A dump that is not whole counts as damaged unless its command asked for a part of the heap. */
 static bool is_damaged(const struct ht_dump *dump)
 {
 	return !dump->whole && (dump->kind == HT_DUMP_USED || dump->kind == HT_DUMP_UNKNOWN);
@@ -53,18 +53,6 @@ struct ht_error *ht_choice_offer(void *choice, const struct ht_run *run,
 	return NULL;
 }
 
-static struct ht_error *warn_unless_whole(const struct ht_run *run, size_t index,
-					  struct ht_warnings *warnings)
-{
-	const struct ht_dump *dump = &run->dumps.items[index];
-
-	if (dump->whole)
-		return NULL;
-	return ht_warn(warnings, "incomplete-dump",
-		       "%s:%" PRIu64 ": dump %zu is not the whole heap: %s", dump->place.file,
-		       dump->place.line, index + 1, dump->shortfall);
-}
-
 struct ht_error *ht_dumps_warn_of_left_out(const struct ht_run *run, struct ht_warnings *warnings)
 {
 	size_t count = 0;
@@ -84,17 +72,15 @@ struct ht_error *ht_dumps_warn_of_left_out(const struct ht_run *run, struct ht_w
 		       "%zu dumps in all are left out; 'heaptally dumps' tells why", count);
 }
 
-struct ht_error *ht_dump_warn_of_lost_backtraces(const struct ht_run *run, size_t index,
+struct ht_error *ht_dump_warn_of_lost_backtraces(const struct ht_dump *dump,
 						 struct ht_warnings *warnings)
 {
-	const struct ht_dump *dump = &run->dumps.items[index];
-
 	if (!dump->lost_backtraces)
 		return NULL;
 	return ht_warn(warnings, "damaged-backtraces",
 		       "%s:%" PRIu64 ": dump %zu has %" PRIu64
 		       " block%s whose backtrace is damaged",
-		       dump->place.file, dump->lost_backtrace_line, index + 1,
+		       dump->place.file, dump->lost_backtrace_line, dump->index + 1,
 		       dump->lost_backtraces, ht_plural(dump->lost_backtraces));
 }
 
@@ -111,6 +97,27 @@ struct ht_error *ht_dump_warn_of_passed_over(const struct ht_run *run, size_t ch
 				       dump->shortfall);
 	}
 	return NULL;
+}
+
+struct ht_error *ht_dumps_warn_of_damage(const struct ht_run *run, struct ht_warnings *warnings)
+{
+	size_t count = 0;
+
+	ht_vector_for_each(dump, &run->dumps) {
+		// A dump that was asked to list a part of the heap, and did, needs no warning.
+		bool lacks_rows = !dump->complete || (dump->kind == HT_DUMP_USED && !dump->whole);
+		if ((!lacks_rows && !dump->lost_backtraces) || ++count > MOST_WARNINGS)
+			continue;
+		if (lacks_rows)
+			HT_TRY(ht_warn(warnings, "incomplete-dump",
+				       "%s: dump %zu is incomplete: %s", dump->place.file,
+				       dump->index + 1, dump->shortfall));
+		else
+			HT_TRY(ht_dump_warn_of_lost_backtraces(dump, warnings));
+	}
+	if (count <= MOST_WARNINGS)
+		return NULL;
+	return ht_warn(warnings, "incomplete-dump", "more dumps are damaged: %zu in all", count);
 }
 
 const char *ht_run_log_name(const struct ht_run *run)
@@ -133,8 +140,8 @@ struct ht_error *ht_choice_finish(struct ht_choice *choice, const struct ht_run 
 		return ht_error_input("%s lists only free blocks; 'heaptally frag' reads those",
 				      ht_run_log_name(run));
 
-	size_t index = choice->snapshot.dump.index;
-	const struct ht_dump *dump = &run->dumps.items[index];
+	const struct ht_dump *dump = &choice->snapshot.dump;
+	size_t index = dump->index;
 	if (dump->kind == HT_DUMP_FREE)
 		return ht_error_usage(
 			"dump %zu of %s lists free blocks; 'heaptally frag' reads those", index + 1,
@@ -143,9 +150,40 @@ struct ht_error *ht_choice_finish(struct ht_choice *choice, const struct ht_run 
 		return ht_error_input("%s:%" PRIu64 ": dump %zu has no row that can be read: %s",
 				      dump->place.file, dump->place.line, index + 1,
 				      dump->shortfall);
-	if (choice->snapshot.profile)
-		HT_TRY(ht_run_name_tasks(run, &choice->snapshot));
-	HT_TRY(warn_unless_whole(run, index, warnings));
-	HT_TRY(ht_dump_warn_of_lost_backtraces(run, index, warnings));
+	HT_TRY(ht_run_name_tasks(run, &choice->snapshot));
+	if (!dump->whole)
+		HT_TRY(ht_warn(warnings, "incomplete-dump",
+			       "%s:%" PRIu64 ": dump %zu is not the whole heap: %s",
+			       dump->place.file, dump->place.line, index + 1, dump->shortfall));
+	HT_TRY(ht_dump_warn_of_lost_backtraces(dump, warnings));
 	return choice->number ? NULL : ht_dump_warn_of_passed_over(run, index, warnings);
+}
+
+struct ht_error *ht_heap_keep_task(struct ht_snapshot *snapshot, int64_t pid)
+{
+	const struct ht_dump *dump = &snapshot->dump;
+	const struct ht_profile *all = snapshot->profile;
+	const char *advice = dump->rtos ? dump->rtos->advice.owners : NULL;
+	ht_owned(ht_profile) *kept = NULL;
+
+	if (!dump->has_owners)
+		return ht_error_input("%s:%" PRIu64 ": the dump names no owners, so --pid cannot "
+				      "be used%s%s",
+				      dump->place.file, dump->place.line, advice ? "; " : "",
+				      advice ?: "");
+	HT_TRY(ht_profile_create(all->stacks, all->unit, &kept));
+	ht_vector_for_each(share, &all->shares) {
+		uint32_t label = 0;
+		if (all->labels.items[share->label].pid != pid)
+			continue;
+		HT_TRY(ht_profile_label(kept, all->labels.items[share->label], &label));
+		HT_TRY(ht_profile_add(kept, share->stack, label, share->amount));
+	}
+	if (kept->total.count == 0 && !dump->whole)
+		return ht_error_input("%s:%" PRIu64 ": the dump has no block of pid %" PRId64
+				      ", but it is not the whole heap: %s",
+				      dump->place.file, dump->place.line, pid, dump->shortfall);
+	ht_profile_destroy(snapshot->profile);
+	snapshot->profile = ht_take(kept);
+	return NULL;
 }

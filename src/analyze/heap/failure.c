@@ -1,22 +1,7 @@
-#include "analyze/heap/failure.h"
+#include "heaptally/analyze/heap/frag.h"
 
-#include <inttypes.h>
-
-#include "heaptally/base/number.h"
-
-const struct ht_column ht_failure_columns[] = {
-	{ "file", NULL, HT_TYPE_TEXT },
-	{ "line", "Line", HT_TYPE_ID },
-	{ "request_bytes", "Request", HT_TYPE_BYTES },
-	{ "free_bytes", "Free", HT_TYPE_BYTES },
-	{ "largest_free", "Largest free", HT_TYPE_BYTES },
-	{ "cause", "Cause", HT_TYPE_TEXT, HT_COLUMN_STRONG },
-	{ "explanation", "", HT_TYPE_TEXT, HT_COLUMN_PROSE },
-	{ 0 },
-};
-
-/** The index of the dump of used blocks that follows the event at once, or else SIZE_MAX. */
-static size_t dump_after(const struct ht_run *run, size_t event)
+/** The whole dump that follows the event at once, or NULL. */
+static const struct ht_dump *dump_after(const struct ht_run *run, size_t event)
 {
 	size_t low = 0;
 
@@ -29,10 +14,11 @@ static size_t dump_after(const struct ht_run *run, size_t event)
 	}
 	bool follows = low < run->dumps.count && run->dumps.items[low].events_before == event + 1 &&
 		       run->dumps.items[low].whole;
-	return follows ? low : SIZE_MAX;
+	return follows ? &run->dumps.items[low] : NULL;
 }
 
-static void add_remedy(struct ht_buffer *text, uint64_t request, const struct ht_free_space *space)
+/** Of the pins that split a run large enough, the one with the fewest neighbours. */
+static const struct ht_pin *find_obstacle(const struct ht_free_space *space, uint64_t request)
 {
 	const struct ht_pin *best = NULL;
 
@@ -41,90 +27,40 @@ static void add_remedy(struct ht_buffer *text, uint64_t request, const struct ht
 		    (!best || pin->neighbour_count < best->neighbour_count))
 			best = pin;
 	}
-	if (!best)
-		return;
-	ht_buffer_printf(text, " It would have fitted but for the block of %s bytes at 0x%" PRIx64,
-			 ht_grouped((int64_t)best->block.size_bytes).text, best->block.address);
-	if (best->neighbour_count)
-		ht_buffer_printf(text, " and %zu next to it", best->neighbour_count);
-	ht_buffer_add_text(text, ".");
+	return best;
 }
 
-/** Gives the cause, or NULL if the log does not tell, and adds the sentence for it. */
-static const char *explain(struct ht_buffer *text, uint64_t request,
-			   const struct ht_heap_stat *heap)
+static enum ht_failure_cause find_cause(const struct ht_heap_stat *heap, uint64_t request)
 {
-	if (heap->free_bytes < 0 || heap->largest_free_bytes < 0) {
-		ht_buffer_add_text(text, "The log does not say what was free at that moment; "
-					 "on NuttX, CONFIG_MM_DUMP_ON_FAILURE=y prints it.");
-		return NULL;
-	}
-	if (heap->total_bytes >= 0 && request > (uint64_t)heap->total_bytes) {
-		ht_buffer_printf(text,
-				 "The request is larger than the whole heap of %s bytes, so "
-				 "freeing memory would not help.",
-				 ht_grouped(heap->total_bytes).text);
-		return "too-large";
-	}
-	if (request > (uint64_t)heap->free_bytes) {
-		ht_buffer_printf(text,
-				 "The heap was too full: all its free space together is %s "
-				 "bytes short of the request.",
-				 ht_grouped((int64_t)(request - (uint64_t)heap->free_bytes)).text);
-		return "exhausted";
-	}
-	if (request > (uint64_t)heap->largest_free_bytes) {
-		ht_buffer_printf(
-			text,
-			"Enough was free, but in pieces: fragmentation left the largest "
-			"%s bytes short of the request.",
-			ht_grouped((int64_t)(request - (uint64_t)heap->largest_free_bytes)).text);
-		return "fragmented";
-	}
-	ht_buffer_add_text(text,
-			   "A large enough block was free when these figures were printed: "
-			   "memory was freed in between, or the request needed more alignment.");
-	return NULL;
+	if (heap->free_bytes < 0 || heap->largest_free_bytes < 0)
+		return HT_FAILURE_UNKNOWN;
+	if (heap->total_bytes >= 0 && request > (uint64_t)heap->total_bytes)
+		return HT_FAILURE_TOO_LARGE;
+	if (request > (uint64_t)heap->free_bytes)
+		return HT_FAILURE_EXHAUSTED;
+	return request > (uint64_t)heap->largest_free_bytes ? HT_FAILURE_FRAGMENTED :
+							      HT_FAILURE_UNEXPLAINED;
 }
 
-static void put_failure(struct ht_result *table, const struct ht_run *run, size_t index,
-			struct ht_space_at_dump known)
+struct ht_failure ht_failure_explain(const struct ht_frag *frag, size_t event)
 {
-	const struct ht_event *event = &run->events.items[index];
-	size_t dump = dump_after(run, index);
-	const struct ht_free_space *space = dump == known.dump ? known.space : NULL;
-	struct ht_heap_stat heap = event->heap;
-	ht_scoped(ht_buffer) text = { 0 };
+	uint64_t request = frag->run->events.items[event].request_bytes;
+	struct ht_failure failure = { .heap = frag->run->events.items[event].heap,
+				      .next_dump = dump_after(frag->run, event) };
+	const struct ht_free_space *space = NULL;
 
-	if (heap.free_bytes < 0 && space && !space->doubt) {
-		heap.free_bytes = (int64_t)space->free_bytes;
-		heap.largest_free_bytes = (int64_t)space->largest_bytes;
-		ht_buffer_printf(&text, "By dump %zu, the next one: ", dump + 1);
+	// With several heaps, nothing tells which one the request went to.
+	if (failure.next_dump && frag->heaps.count == 1 &&
+	    failure.next_dump->index == frag->dump->index)
+		space = &frag->heaps.items[0].space;
+	failure.measured = space != NULL;
+	if (space && !space->doubt && failure.heap.free_bytes < 0) {
+		failure.from_next_dump = true;
+		failure.heap.free_bytes = (int64_t)space->free_bytes;
+		failure.heap.largest_free_bytes = (int64_t)space->largest_bytes;
 	}
-	const char *cause = explain(&text, event->request_bytes, &heap);
-	if (space && cause)
-		add_remedy(&text, event->request_bytes, space);
-	else if (dump != SIZE_MAX && dump != known.dump)
-		ht_buffer_printf(&text, " --dump %zu shows the heap after it.", dump + 1);
-
-	ht_put_text(table, event->place.file);
-	ht_put_unsigned(table, event->place.line);
-	ht_put_unsigned(table, event->request_bytes);
-	ht_put_integer_if(table, heap.free_bytes >= 0, heap.free_bytes);
-	ht_put_integer_if(table, heap.largest_free_bytes >= 0, heap.largest_free_bytes);
-	ht_put_text(table, cause);
-	ht_put_buffer(table, &text);
-}
-
-void ht_put_failures(struct ht_result *table, const struct ht_run *run,
-		     struct ht_space_at_dump known, size_t top)
-{
-	size_t left = ht_run_count_events(run, HT_EVENT_ALLOCATION_FAILED);
-
-	if (left > top)
-		ht_result_set_note(table, "and %zu before these; --top 0 shows all", left - top);
-	for (size_t i = 0; i < run->events.count; i++) {
-		if (run->events.items[i].kind == HT_EVENT_ALLOCATION_FAILED && left-- <= top)
-			put_failure(table, run, i, known);
-	}
+	failure.cause = find_cause(&failure.heap, request);
+	if (space && failure.cause != HT_FAILURE_UNKNOWN && failure.cause != HT_FAILURE_UNEXPLAINED)
+		failure.obstacle = find_obstacle(space, request);
+	return failure;
 }

@@ -6,7 +6,7 @@ enum {
 	MOST_BLOCKS_IN_PIN = 4,
 };
 
-/** With nothing else to go by, a wider gap is taken for the way to another memory. */
+/** With nothing else to go by, a wider gap is taken to lie between two regions. */
 static const uint64_t widest_unmarked_gap = UINT64_C(64) << 20;
 
 struct blocks {
@@ -74,17 +74,21 @@ static struct ht_error *lay_out(const struct ht_snapshot *snapshot, uint16_t hea
 
 static struct ht_error *add_run(struct ht_free_space *space, uint64_t address, uint64_t size_bytes)
 {
+	int class = size_bytes ? 63 - __builtin_clzll(size_bytes) : 0;
+
+	ht_amount_add(&space->size_classes[HT_MIN(class, HT_SIZE_CLASSES - 1)],
+		      (struct ht_amount){ 1, size_bytes });
 	space->free_bytes += size_bytes;
 	space->largest_bytes = HT_MAX(space->largest_bytes, size_bytes);
 	return ht_vector_push(&space->runs, (struct ht_extent){ address, size_bytes });
 }
 
-static struct ht_error *runs_from_table(const struct ht_free_space_query *query,
+static struct ht_error *runs_from_table(const struct ht_snapshot *free, uint16_t heap,
 					struct ht_free_space *space)
 {
 	ht_scoped(layout) table = { 0 };
 
-	HT_TRY(lay_out(query->free, query->heap, &table));
+	HT_TRY(lay_out(free, heap, &table));
 	ht_vector_for_each(block, &table.heap)
 		HT_TRY(add_run(space, block->address, block->size_bytes));
 	ht_vector_for_each(block, &table.pooled) {
@@ -189,7 +193,7 @@ static struct ht_error *add_pins(struct ht_free_space *space, const struct ht_ex
 	uint64_t right = before[1].size_bytes;
 	uint64_t held = before[1].address - before[0].address - left;
 
-	// Blocks that are larger than what they keep apart are no small obstacle.
+	// Blocks that are larger than the runs around them do not count as pins.
 	if (held > left + right)
 		return NULL;
 	for (size_t i = 0; i < count; i++) {
@@ -239,14 +243,14 @@ static struct ht_error *find_pins(const struct layout *layout, struct ht_free_sp
 	return NULL;
 }
 
-struct ht_error *ht_free_space_find(const struct ht_free_space_query *query,
-				    struct ht_free_space *ret)
+struct ht_error *ht_free_space_find(const struct ht_snapshot *free, const struct ht_snapshot *used,
+				    uint16_t heap, struct ht_free_space *ret)
 {
 	ht_scoped(layout) layout = { 0 };
 
-	if (query->used)
-		HT_TRY(lay_out(query->used, query->heap, &layout));
-	HT_TRY(query->free ? runs_from_table(query, ret) :
-			     runs_from_gaps(&layout, query->stat, ret));
+	if (used)
+		HT_TRY(lay_out(used, heap, &layout));
+	HT_TRY(free ? runs_from_table(free, heap, ret) :
+		      runs_from_gaps(&layout, used->dump.heaps[heap].stat, ret));
 	return find_pins(&layout, ret);
 }

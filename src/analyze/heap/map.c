@@ -1,14 +1,11 @@
-#include "heaptally/analyze/heap/map.h"
-
-#include "heaptally/analyze/heap/free_space.h"
-#include "heaptally/analyze/site.h"
+#include "heaptally/analyze/heap/frag.h"
 
 enum {
 	/** More marks than this would hide the blocks. */
 	MOST_MARKED_PER_HEAP = 100,
 	/** An allocator's own words between two blocks are no hole. */
 	WIDEST_SEAM_BYTES = 16,
-	/** A wider hole is the way to another memory. */
+	/** A wider hole starts a new region. */
 	WIDEST_HOLE_BYTES = 1 << 20,
 };
 
@@ -50,24 +47,24 @@ static struct ht_error *add_span(struct ht_heap_map *map, struct ht_map_span spa
 	return ht_vector_push(&map->spans, span);
 }
 
-static struct ht_error *add_blocks(struct ht_heap_map *map, const struct ht_map_query *query)
+static struct ht_error *add_blocks(struct ht_heap_map *map, struct ht_stacks *stacks,
+				   const struct ht_wrappers *wrappers)
 {
-	struct ht_stacks *stacks = query->run->stacks;
 	// One more than the site's place, for each stack whose site was found.
 	ht_cleanup_free uint32_t *sites = ht_new_array(uint32_t, ht_stacks_count(stacks));
 
 	if (!sites)
 		return &ht_out_of_memory;
-	ht_vector_for_each(block, &query->used->blocks)
+	ht_vector_for_each(block, &map->snapshot->blocks)
 		HT_TRY(ht_stacks_want(stacks, block->stack));
 	HT_TRY(ht_stacks_name(stacks));
 
-	ht_vector_for_each(block, &query->used->blocks) {
+	ht_vector_for_each(block, &map->snapshot->blocks) {
 		uint32_t *site = &sites[block->stack];
 		if (!(block->flags & HT_BLOCK_HAS_ADDRESS) || block->flags & HT_BLOCK_CORRUPT)
 			continue;
 		if (!*site)
-			*site = 1 + ht_site_find(stacks, query->wrappers, block->stack).frame_index;
+			*site = 1 + ht_site_find(stacks, wrappers, block->stack).frame_index;
 		HT_TRY(add_span(map, (struct ht_map_span){ *block, .site_frame = *site - 1 }));
 	}
 	ht_vector_sort(&map->spans, compare_spans);
@@ -76,11 +73,11 @@ static struct ht_error *add_blocks(struct ht_heap_map *map, const struct ht_map_
 
 /** The first @p block_count spans are the used blocks, sorted. */
 static struct ht_error *add_free_space(struct ht_heap_map *map, size_t block_count,
-				       const struct ht_free_space_query *query)
+				       const struct ht_snapshot *free, uint16_t heap)
 {
 	ht_scoped(ht_free_space) space = { 0 };
 
-	HT_TRY(ht_free_space_find(query, &space));
+	HT_TRY(ht_free_space_find(free, map->snapshot, heap, &space));
 	for (uint32_t i = 0; i < space.pins.count && i < MOST_MARKED_PER_HEAP; i++) {
 		struct ht_map_span key = { space.pins.items[i].block };
 		struct ht_map_span *span =
@@ -91,7 +88,7 @@ static struct ht_error *add_free_space(struct ht_heap_map *map, size_t block_cou
 		}
 	}
 	ht_vector_for_each(run, &space.runs) {
-		struct ht_block extent = { run->address, run->size_bytes, .heap = query->heap };
+		struct ht_block extent = { run->address, run->size_bytes, .heap = heap };
 		HT_TRY(add_span(map, (struct ht_map_span){ extent, .free = true }));
 	}
 	return NULL;
@@ -130,30 +127,20 @@ static struct ht_error *find_regions(struct ht_heap_map *map, const struct ht_du
 	return NULL;
 }
 
-struct ht_error *ht_map_lay_out(const struct ht_map_query *query, struct ht_heap_map *ret)
+struct ht_error *ht_map_lay_out(const struct ht_snapshot *used, const struct ht_snapshot *free,
+				struct ht_stacks *stacks, const struct ht_wrappers *wrappers,
+				struct ht_heap_map *ret)
 {
-	if (!query->used)
+	if (!used)
 		return NULL;
-	const struct ht_dump *dump = &query->used->dump;
-	ret->run = query->run;
-	ret->dump = dump->index;
-	HT_TRY(add_blocks(ret, query));
+	const struct ht_dump *dump = &used->dump;
+	ret->snapshot = used;
+	ret->stacks = stacks;
+	HT_TRY(add_blocks(ret, stacks, wrappers));
 
 	size_t block_count = ret->spans.count;
-	for (size_t heap = 0; dump->whole && block_count && heap < dump->heap_count; heap++) {
-		struct ht_free_space_query space = { query->free, query->used, (uint16_t)heap,
-						     dump->heaps[heap].stat };
-		HT_TRY(add_free_space(ret, block_count, &space));
-	}
+	for (size_t heap = 0; dump->whole && block_count && heap < dump->heap_count; heap++)
+		HT_TRY(add_free_space(ret, block_count, free, (uint16_t)heap));
 	ht_vector_sort(&ret->spans, compare_spans);
 	return find_regions(ret, dump);
-}
-
-struct ht_error *ht_map_lay_out_frag(const struct ht_frag *frag, const struct ht_frag_query *query,
-				     struct ht_heap_map *ret)
-{
-	struct ht_map_query dumps = { query->run, query->wrappers, ht_frag_used(frag),
-				      ht_frag_free(frag) };
-
-	return ht_map_lay_out(&dumps, ret);
 }

@@ -17,7 +17,7 @@ static struct ht_error *run_classic(struct ht_context *context)
 	const char *path = ht_args_text(args, &option_file, NULL);
 	ht_owned(ht_firmware) *firmware = NULL;
 	ht_owned(ht_run) *run = NULL;
-	ht_owned(ht_result) *result = NULL;
+	ht_scoped(ht_alike) alike = { 0 };
 	ht_scoped(ht_choice) choice = { .number = (uint64_t)ht_args_integer(args, &ht_option_dump,
 									    0) };
 	struct ht_console_options reading = { HT_DETAIL_BLOCKS | HT_DETAIL_PROFILE, ht_choice_offer,
@@ -30,8 +30,8 @@ static struct ht_error *run_classic(struct ht_context *context)
 	HT_TRY(ht_logs_read(context, &path, 1, firmware->stacks, &reading, &run));
 	HT_TRY(ht_choice_finish(&choice, run, &context->warnings));
 	HT_TRY(ht_firmware_check(firmware, context));
-	HT_TRY(ht_alike_report(run, &choice.snapshot, &result));
-	return ht_context_emit_to(context, (struct ht_report){ .result = result },
+	HT_TRY(ht_alike_count(&choice.snapshot, &alike));
+	return ht_context_emit_to(context, (struct ht_report){ .alike = &alike },
 				  ht_args_text(args, &ht_option_output, NULL), ht_write_classic);
 }
 

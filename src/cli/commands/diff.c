@@ -1,7 +1,7 @@
-#include "heaptally/analyze/heap/diff.h"
 #include "cli/firmware.h"
 #include "cli/logs.h"
 #include "heaptally/analyze/heap/choose.h"
+#include "heaptally/view/heap.h"
 
 enum { SHOWN_ROWS = 10 };
 
@@ -68,7 +68,7 @@ static struct ht_error *offer_to_both(void *context, const struct ht_run *run,
 	struct ht_choice *old = &choices[HT_SIDE_OLD];
 	size_t index = snapshot->dump.index;
 
-	if (!old->number && run->dumps.items[index].whole)
+	if (!old->number && snapshot->dump.whole)
 		old->number = index + 1;
 	if (!old->number)
 		return NULL;
@@ -108,11 +108,9 @@ static struct ht_error *run_diff(struct ht_context *context)
 {
 	ht_scoped(sides) sides = { 0 };
 	ht_owned(ht_result) *result = NULL;
-	struct ht_heap_diff_query query = {
-		.warnings = &context->warnings,
-		.top = ht_context_top(context, SHOWN_ROWS),
-		.lists_unchanged = context->format->shows_all,
-	};
+	ht_scoped(ht_heap_diff) diff = { 0 };
+	struct ht_diff_limits limits = { ht_context_top(context, SHOWN_ROWS),
+					 context->format->shows_all };
 
 	HT_TRY(read_options(&context->args, &sides));
 	if (ht_args_has(&context->args, &option_old_elf))
@@ -126,18 +124,19 @@ static struct ht_error *run_diff(struct ht_context *context)
 		HT_TRY(ht_choice_finish(&sides.choices[side], run, &context->warnings));
 		if (sides.firmware[side])
 			HT_TRY(ht_firmware_check(sides.firmware[side], context));
-		query.sides[side] =
+		diff.sides[side] =
 			(struct ht_heap_diff_side){ run, &sides.choices[side].snapshot,
 						    &firmware_of(&sides, side)->wrappers };
 	}
-	HT_TRY(ht_heap_diff(&query, &result));
+	HT_TRY(ht_heap_diff_compare(&diff, &context->warnings));
+	HT_TRY(ht_heap_diff_report(&diff, limits, &result));
 	struct ht_report report = {
 		.result = result,
 		.profile = sides.choices[HT_SIDE_NEW].snapshot.profile,
 		.old_profile = sides.choices[HT_SIDE_OLD].snapshot.profile,
 	};
 	// A flame graph would draw what a dump leaves out as a change.
-	if (context->format->draws && !ht_heap_diff_is_comparable(&query))
+	if (context->format->draws && !diff.comparable)
 		report.profile = report.old_profile = NULL;
 	return ht_context_emit(context, report);
 }

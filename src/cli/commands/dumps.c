@@ -1,7 +1,7 @@
-#include "heaptally/view/dumps.h"
-
 #include "cli/firmware.h"
 #include "cli/logs.h"
+#include "heaptally/analyze/heap/choose.h"
+#include "heaptally/view/heap.h"
 
 enum { DUMPS_FOR_PEOPLE = 100 };
 
@@ -16,8 +16,8 @@ static struct ht_error *run_dumps(struct ht_context *context)
 	HT_TRY(ht_logs_read(context, context->args.operands.items, context->args.operands.count,
 			    firmware->stacks, &options, &run));
 	HT_TRY(ht_firmware_check(firmware, context));
-	HT_TRY(ht_dumps_analyze(run, ht_context_top(context, DUMPS_FOR_PEOPLE), &context->warnings,
-				&result));
+	HT_TRY(ht_dumps_warn_of_damage(run, &context->warnings));
+	HT_TRY(ht_dumps_report(run, ht_context_top(context, DUMPS_FOR_PEOPLE), &result));
 	return ht_context_emit(context, (struct ht_report){ .result = result });
 }
 

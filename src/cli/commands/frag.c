@@ -1,7 +1,6 @@
-#include "heaptally/analyze/heap/frag.h"
 #include "cli/firmware.h"
 #include "cli/logs.h"
-#include "heaptally/analyze/heap/map.h"
+#include "heaptally/view/heap.h"
 
 enum { SHOWN_PINS = 10 };
 
@@ -20,12 +19,12 @@ static struct ht_error *run_frag(struct ht_context *context)
 	HT_TRY(ht_logs_read(context, args->operands.items, args->operands.count, firmware->stacks,
 			    &reading, &run));
 	HT_TRY(ht_firmware_check(firmware, context));
-
-	struct ht_frag_query query = { run, &firmware->wrappers, &context->warnings,
-				       ht_context_top(context, SHOWN_PINS) };
-	HT_TRY(ht_frag_report(&frag, &query, &result));
+	HT_TRY(ht_frag_finish(&frag, run, &context->warnings));
+	HT_TRY(ht_frag_report(&frag, &firmware->wrappers, ht_context_top(context, SHOWN_PINS),
+			      &result));
 	if (context->format->draws)
-		HT_TRY(ht_map_lay_out_frag(&frag, &query, &map));
+		HT_TRY(ht_map_lay_out(frag.used, frag.free, run->stacks, &firmware->wrappers,
+				      &map));
 	return ht_context_emit(context, (struct ht_report){ .result = result, .map = &map });
 }
 

@@ -1,8 +1,7 @@
-#include "heaptally/analyze/heap/heap.h"
+#include "heaptally/view/heap.h"
 #include "cli/firmware.h"
 #include "cli/logs.h"
 #include "heaptally/analyze/heap/choose.h"
-#include "heaptally/analyze/heap/map.h"
 
 enum { SHOWN_STACKS = 10, SHOWN_GROUPS = 20, SHOWN_TASKS = 20 };
 
@@ -58,9 +57,8 @@ static struct ht_error *run_heap(struct ht_context *context)
 	query.top_tasks = context->format->shows_all ? SIZE_MAX : HT_MAX(query.top, SHOWN_TASKS);
 	HT_TRY(ht_heap_report(&query, &result));
 	if (draws)
-		HT_TRY(ht_map_lay_out(
-			&(struct ht_map_query){ run, &firmware->wrappers, &choice.snapshot },
-			&map));
+		HT_TRY(ht_map_lay_out(&choice.snapshot, NULL, run->stacks, &firmware->wrappers,
+				      &map));
 	return ht_context_emit(context, (struct ht_report){ .result = result,
 							    .profile = choice.snapshot.profile,
 							    .map = &map });

@@ -2,15 +2,13 @@
 #include "cli/gate.h"
 #include "cli/logs.h"
 #include "heaptally/analyze/heap/choose.h"
-#include "heaptally/analyze/heap/heap.h"
-#include "heaptally/analyze/heap/map.h"
-#include "heaptally/view/dumps.h"
+#include "heaptally/view/heap.h"
 #include "heaptally/view/overview.h"
 
 enum { SHOWN_ROWS = 10 };
 
 /** All that one reading of the log feeds, and all that is made from it. */
-struct survey {
+struct page {
 	struct ht_firmware *firmware;
 	struct ht_run *run;
 	struct ht_check check;
@@ -24,125 +22,126 @@ struct survey {
 	struct ht_overview overview;
 };
 
-static void survey_deinit(struct survey *survey)
+static void page_deinit(struct page *page)
 {
-	ht_overview_deinit(&survey->overview);
-	ht_heap_map_deinit(&survey->map);
-	ht_result_destroy(survey->usage);
-	ht_leak_findings_deinit(&survey->findings);
-	ht_frag_deinit(&survey->frag);
-	ht_choice_deinit(&survey->choice);
-	ht_check_deinit(&survey->check);
-	ht_run_destroy(survey->run);
-	ht_firmware_destroy(survey->firmware);
+	ht_overview_deinit(&page->overview);
+	ht_heap_map_deinit(&page->map);
+	ht_result_destroy(page->usage);
+	ht_leak_findings_deinit(&page->findings);
+	ht_frag_deinit(&page->frag);
+	ht_choice_deinit(&page->choice);
+	ht_check_deinit(&page->check);
+	ht_run_destroy(page->run);
+	ht_firmware_destroy(page->firmware);
 }
 
 /** Each may keep what it is offered: the check keeps whole dumps, so the choice gets the others. */
 static struct ht_error *offer_to_all(void *context, const struct ht_run *run,
 				     struct ht_snapshot *snapshot)
 {
-	struct survey *survey = context;
+	struct page *page = context;
 	bool whole = snapshot->dump.whole;
 	ht_scoped(ht_snapshot) copy = { snapshot->dump };
 
 	HT_TRY(ht_vector_reserve(&copy.blocks, snapshot->blocks.count));
 	ht_vector_for_each(block, &snapshot->blocks)
 		HT_TRY(ht_vector_push(&copy.blocks, *block));
-	HT_TRY(ht_frag_offer(&survey->frag, run, &copy));
-	HT_TRY(ht_check_offer(&survey->check, run, snapshot));
-	return whole ? NULL : ht_choice_offer(&survey->choice, run, snapshot);
+	HT_TRY(ht_frag_offer(&page->frag, run, &copy));
+	HT_TRY(ht_check_offer(&page->check, run, snapshot));
+	return whole ? NULL : ht_choice_offer(&page->choice, run, snapshot);
 }
 
-static struct ht_leak_options naming_of(const struct survey *survey)
+static struct ht_leak_options naming_of(const struct page *page)
 {
-	return (struct ht_leak_options){ &survey->firmware->wrappers, survey->firmware->mismatch };
+	return (struct ht_leak_options){ &page->firmware->wrappers, page->firmware->mismatch };
 }
 
 /** Ends by handing the last whole dump on to the choice. */
-static struct ht_error *add_check(struct ht_context *context, struct survey *survey)
+static struct ht_error *add_check(struct ht_context *context, struct page *page)
 {
-	struct ht_leak_options naming = naming_of(survey);
+	struct ht_leak_options naming = naming_of(page);
 	ht_scoped(ht_outcomes) outcomes = { 0 };
 
-	HT_TRY(ht_check_run(&survey->check, survey->run, &naming, &context->warnings, &outcomes));
-	HT_TRY(ht_outcomes_result(&outcomes, survey->run->stacks, survey->top,
-				  &survey->overview.parts[HT_PART_CHECK]));
-	if (survey->check.recent_count == 0)
+	HT_TRY(ht_check_run(&page->check, page->run, &naming, &context->warnings, &outcomes));
+	HT_TRY(ht_outcomes_result(&outcomes, page->run->stacks, page->top,
+				  &page->overview.parts[HT_PART_CHECK]));
+	if (page->check.recent_count == 0)
 		return NULL;
-	return ht_choice_offer(&survey->choice, survey->run, &survey->check.recent[0]);
+	return ht_choice_offer(&page->choice, page->run, &page->check.recent[0]);
 }
 
-static struct ht_error *add_leaks(struct ht_context *context, struct survey *survey)
+static struct ht_error *add_leaks(struct ht_context *context, struct page *page)
 {
-	struct ht_leak_options naming = naming_of(survey);
+	struct ht_leak_options naming = naming_of(page);
 
-	HT_TRY(ht_leaks_judge(survey->check.leaks, survey->run, &naming, &survey->findings));
-	HT_TRY(ht_leak_findings_warn(&survey->findings, &context->warnings));
-	HT_TRY(ht_usage_chart(survey->check.leaks, &survey->findings, &survey->usage));
-	return ht_leak_findings_result(&survey->findings, survey->top,
-				       &survey->overview.parts[HT_PART_LEAKS]);
+	HT_TRY(ht_leaks_judge(page->check.leaks, page->run, &naming, &page->findings));
+	HT_TRY(ht_leak_findings_warn(&page->findings, &context->warnings));
+	HT_TRY(ht_usage_chart(page->check.leaks, &page->findings, &page->usage));
+	return ht_leak_findings_result(&page->findings, page->top,
+				       &page->overview.parts[HT_PART_LEAKS]);
 }
 
-static struct ht_error *add_heap(struct ht_context *context, struct survey *survey)
+static struct ht_error *add_heap(struct ht_context *context, struct page *page)
 {
 	struct ht_heap_query query = {
-		.run = survey->run,
-		.snapshot = &survey->choice.snapshot,
-		.wrappers = &survey->firmware->wrappers,
-		.top = survey->top,
+		.run = page->run,
+		.snapshot = &page->choice.snapshot,
+		.wrappers = &page->firmware->wrappers,
+		.top = page->top,
 		.top_tasks = SIZE_MAX,
 	};
 
 	// A log with nothing but a free table still has its free space to show.
-	if (!survey->choice.made && ht_frag_is_possible(&survey->frag, survey->run))
+	if (!page->choice.made && ht_frag_is_possible(&page->frag, page->run))
 		return NULL;
-	HT_TRY(ht_choice_finish(&survey->choice, survey->run, &context->warnings));
-	return ht_heap_report(&query, &survey->overview.parts[HT_PART_HEAP]);
+	HT_TRY(ht_choice_finish(&page->choice, page->run, &context->warnings));
+	return ht_heap_report(&query, &page->overview.parts[HT_PART_HEAP]);
 }
 
-static struct ht_error *add_frag(struct ht_context *context, struct survey *survey)
+static struct ht_error *add_frag(struct ht_context *context, struct page *page)
 {
-	struct ht_frag_query query = { survey->run, &survey->firmware->wrappers, &context->warnings,
-				       survey->top };
-	struct ht_map_query blocks_alone = { query.run, query.wrappers, &survey->choice.snapshot };
+	const struct ht_wrappers *wrappers = &page->firmware->wrappers;
+	struct ht_stacks *stacks = page->run->stacks;
+	struct ht_frag *frag = &page->frag;
 
-	if (!ht_frag_is_possible(&survey->frag, survey->run))
-		return ht_map_lay_out(&blocks_alone, &survey->map);
-	HT_TRY(ht_frag_report(&survey->frag, &query, &survey->overview.parts[HT_PART_FRAG]));
-	return ht_map_lay_out_frag(&survey->frag, &query, &survey->map);
+	if (!ht_frag_is_possible(frag, page->run))
+		return ht_map_lay_out(&page->choice.snapshot, NULL, stacks, wrappers, &page->map);
+	HT_TRY(ht_frag_finish(frag, page->run, &context->warnings));
+	HT_TRY(ht_frag_report(frag, wrappers, page->top, &page->overview.parts[HT_PART_FRAG]));
+	return ht_map_lay_out(frag->used, frag->free, stacks, wrappers, &page->map);
 }
 
 static struct ht_error *run_report(struct ht_context *context)
 {
 	const struct ht_args *args = &context->args;
-	ht_scoped(survey) survey = { .top = ht_context_top(context, SHOWN_ROWS) };
+	ht_scoped(page) page = { .top = ht_context_top(context, SHOWN_ROWS) };
 	struct ht_console_options reading = {
-		HT_DETAIL_BLOCKS | HT_DETAIL_PROFILE | HT_DETAIL_TABLE_PIDS, offer_to_all, &survey
+		HT_DETAIL_BLOCKS | HT_DETAIL_PROFILE | HT_DETAIL_TABLE_PIDS, offer_to_all, &page
 	};
 
 	if (context->format->write == ht_write_csv)
 		return ht_error_usage(
 			"a report has too many tables for CSV; use 'heap', 'leaks' or 'check'");
-	HT_TRY(ht_gate_prepare(args, NULL, &survey.check));
-	HT_TRY(ht_firmware_open(context, &ht_option_elf, &survey.firmware));
+	HT_TRY(ht_gate_prepare(args, NULL, &page.check));
+	HT_TRY(ht_firmware_open(context, &ht_option_elf, &page.firmware));
 	HT_TRY(ht_logs_read(context, args->operands.items, args->operands.count,
-			    survey.firmware->stacks, &reading, &survey.run));
-	HT_TRY(ht_firmware_check(survey.firmware, context));
+			    page.firmware->stacks, &reading, &page.run));
+	HT_TRY(ht_firmware_check(page.firmware, context));
 
-	HT_TRY(add_check(context, &survey));
-	HT_TRY(add_heap(context, &survey));
-	if (survey.check.leaks)
-		HT_TRY(add_leaks(context, &survey));
-	HT_TRY(add_frag(context, &survey));
-	HT_TRY(ht_dumps_analyze(survey.run, survey.top, &context->warnings,
-				&survey.overview.parts[HT_PART_DUMPS]));
-	HT_TRY(ht_overview_join(&survey.overview));
+	HT_TRY(add_check(context, &page));
+	HT_TRY(add_heap(context, &page));
+	if (page.check.leaks)
+		HT_TRY(add_leaks(context, &page));
+	HT_TRY(add_frag(context, &page));
+	HT_TRY(ht_dumps_warn_of_damage(page.run, &context->warnings));
+	HT_TRY(ht_dumps_report(page.run, page.top, &page.overview.parts[HT_PART_DUMPS]));
+	HT_TRY(ht_overview_join(&page.overview));
 
 	struct ht_report report = {
-		.result = survey.overview.whole,
-		.profile = survey.choice.snapshot.profile,
-		.map = &survey.map,
-		.usage = survey.usage,
+		.result = page.overview.whole,
+		.profile = page.choice.snapshot.profile,
+		.map = &page.map,
+		.usage = page.usage,
 	};
 	return ht_context_emit(context, report);
 }

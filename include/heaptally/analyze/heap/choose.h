@@ -6,7 +6,6 @@
 #define HT_ANALYZE_HEAP_CHOOSE_H
 
 #include "heaptally/model/run.h"
-#include "heaptally/model/snapshot.h"
 #include "heaptally/model/warnings.h"
 
 struct ht_choice {
@@ -29,18 +28,23 @@ struct ht_error *ht_choice_offer(void *choice, const struct ht_run *run,
 struct ht_error *ht_choice_finish(struct ht_choice *choice, const struct ht_run *run,
 				  struct ht_warnings *warnings);
 
+/** Narrows the snapshot's profile to one task. Fails if the dump cannot tell what that holds. */
+struct ht_error *ht_heap_keep_task(struct ht_snapshot *snapshot, int64_t pid);
+
 /** For messages: the log that holds the first dump. */
 const char *ht_run_log_name(const struct ht_run *run);
 /** The error for a --dump that is past the last one. */
 struct ht_error *ht_dump_missing(const struct ht_run *run, uint64_t number);
 
 /** Warns `damaged-backtraces` if blocks of the dump lost theirs. */
-struct ht_error *ht_dump_warn_of_lost_backtraces(const struct ht_run *run, size_t index,
+struct ht_error *ht_dump_warn_of_lost_backtraces(const struct ht_dump *dump,
 						 struct ht_warnings *warnings);
 /** Warns `incomplete-dump` if a damaged dump comes after the one that a report is about. */
 struct ht_error *ht_dump_warn_of_passed_over(const struct ht_run *run, size_t chosen,
 					     struct ht_warnings *warnings);
 /** Warns `incomplete-dump` of the damaged dumps, for a command that reads all whole ones. */
 struct ht_error *ht_dumps_warn_of_left_out(const struct ht_run *run, struct ht_warnings *warnings);
+/** Warns of each dump that lost rows or backtraces, for a command that lists them all. */
+struct ht_error *ht_dumps_warn_of_damage(const struct ht_run *run, struct ht_warnings *warnings);
 
 #endif

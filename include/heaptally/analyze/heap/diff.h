@@ -1,15 +1,14 @@
 /**
  * @file
- * What changed between two dumps, of one build or of two.
+ * What changed between two snapshots, of one build or of two.
  */
 #ifndef HT_ANALYZE_HEAP_DIFF_H
 #define HT_ANALYZE_HEAP_DIFF_H
 
+#include "heaptally/analyze/site.h"
 #include "heaptally/analyze/tally.h"
-#include "heaptally/base/patterns.h"
-#include "heaptally/model/result.h"
 #include "heaptally/model/run.h"
-#include "heaptally/model/snapshot.h"
+#include "heaptally/model/warnings.h"
 
 struct ht_heap_diff_side {
 	const struct ht_run *run;
@@ -18,17 +17,27 @@ struct ht_heap_diff_side {
 	const struct ht_wrappers *wrappers;
 };
 
-struct ht_heap_diff_query {
-	/** Sides with one stack table are matched by address, others by function names. */
-	struct ht_heap_diff_side sides[HT_SIDE_COUNT];
-	struct ht_warnings *warnings;
-	size_t top;
-	bool lists_unchanged;
+struct ht_changes {
+	/** Largest change first. */
+	struct ht_tally rows;
+	/** For each side, whether a row that it lacks is known to be empty there. */
+	bool absent_is_zero[HT_SIDE_COUNT];
 };
 
-/** Whether both dumps list the same part of the heap, so that their totals can be compared. */
-bool ht_heap_diff_is_comparable(const struct ht_heap_diff_query *query);
+/** Set the sides and zero the rest, then call ht_heap_diff_compare(). */
+struct ht_heap_diff {
+	struct ht_heap_diff_side sides[HT_SIDE_COUNT];
+	/** Whether both list the same part of the heap, so that their totals can be compared. */
+	bool comparable;
+	/** Sides with one stack table are matched by address, others by function names. */
+	bool by_address;
+	/** The rows' examples are labels. There are none unless both sides have owners. */
+	struct ht_changes tasks;
+	/** The rows' examples are stacks. */
+	struct ht_changes stacks;
+};
 
-struct ht_error *ht_heap_diff(const struct ht_heap_diff_query *query, struct ht_result **ret);
+struct ht_error *ht_heap_diff_compare(struct ht_heap_diff *diff, struct ht_warnings *warnings);
+void ht_heap_diff_deinit(struct ht_heap_diff *diff);
 
 #endif

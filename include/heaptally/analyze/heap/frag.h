@@ -1,50 +1,94 @@
 /**
  * @file
- * Fragmentation: each heap's free space, the blocks that split it, and why an allocation failed.
+ * Fragmentation: each heap's free space, the blocks that split it, why an allocation failed, and
+ * the map of it all.
  */
 #ifndef HT_ANALYZE_HEAP_FRAG_H
 #define HT_ANALYZE_HEAP_FRAG_H
 
 #include "heaptally/analyze/heap/free_space.h"
-#include "heaptally/base/patterns.h"
-#include "heaptally/model/result.h"
+#include "heaptally/analyze/site.h"
+#include "heaptally/model/heap_map.h"
+#include "heaptally/model/run.h"
+#include "heaptally/model/warnings.h"
 
 struct ht_held_dump {
 	bool held;
 	struct ht_snapshot snapshot;
 };
 
-/** Keeps the dumps to go by while a log streams past. Zeroed apart from @c number at first. */
+struct ht_frag_heap {
+	struct ht_free_space space;
+	/** Whether the figures below are the allocator's own totals, since @c space is in doubt. */
+	bool from_totals;
+	bool exact;
+	uint64_t free_bytes;
+	uint64_t largest_bytes;
+	/** -1 if unknown. */
+	int64_t free_blocks;
+};
+
+/** Zeroed apart from @c number at first. It must not move after ht_frag_finish(). */
 struct ht_frag {
 	/** The user's choice, from 1; or 0 for the last free table, else the last whole dump. */
 	uint64_t number;
-	struct ht_held_dump free;
-	/** The whole dump nearest to that free table. */
+	/** The candidates while a log streams by: a free table, the whole dump nearest to it, and
+	 * the last whole dump if that is another. */
+	struct ht_held_dump last_free;
 	struct ht_held_dump beside_free;
-	/** The last whole dump, unless that is the one above. */
 	struct ht_held_dump last_whole;
+
+	/** The rest is set by ht_frag_finish(). */
+	const struct ht_run *run;
+	/** The snapshots of free and of used blocks that it goes by; either may be NULL. */
+	const struct ht_snapshot *free;
+	const struct ht_snapshot *used;
+	/** The dump of @c free, or else of @c used; NULL if the log has only failed allocations. */
+	const struct ht_dump *dump;
+	HT_VECTOR(struct ht_frag_heap) heaps;
 };
 
 void ht_frag_deinit(struct ht_frag *frag);
-
 /** The console reader's callback, for HT_DETAIL_BLOCKS. It may take the snapshot. */
 struct ht_error *ht_frag_offer(void *frag, const struct ht_run *run, struct ht_snapshot *snapshot);
+/** Whether the log has what ht_frag_finish() needs. */
+bool ht_frag_is_possible(struct ht_frag *frag, const struct ht_run *run);
+/** After reading: measures the free space of each heap, or fails with the reason why it cannot. */
+struct ht_error *ht_frag_finish(struct ht_frag *frag, const struct ht_run *run,
+				struct ht_warnings *warnings);
 
-/** The free table and the dump of used blocks that the report goes by; either may be NULL. */
-const struct ht_snapshot *ht_frag_free(const struct ht_frag *frag);
-const struct ht_snapshot *ht_frag_used(const struct ht_frag *frag);
-/** Whether the log has what ht_frag_report() needs. */
-bool ht_frag_is_possible(const struct ht_frag *frag, const struct ht_run *run);
-
-struct ht_frag_query {
-	const struct ht_run *run;
-	const struct ht_wrappers *wrappers;
-	struct ht_warnings *warnings;
-	/** The most pins to list for a heap, and the most failures. */
-	size_t top;
+enum ht_failure_cause {
+	/** The log does not say what was free. */
+	HT_FAILURE_UNKNOWN,
+	HT_FAILURE_TOO_LARGE,
+	HT_FAILURE_EXHAUSTED,
+	HT_FAILURE_FRAGMENTED,
+	/** By the figures, the request would have fitted. */
+	HT_FAILURE_UNEXPLAINED,
 };
 
-struct ht_error *ht_frag_report(const struct ht_frag *frag, const struct ht_frag_query *query,
-				struct ht_result **ret);
+struct ht_failure {
+	enum ht_failure_cause cause;
+	/** As printed with the failure, or from @c next_dump if @c from_next_dump. */
+	struct ht_heap_stat heap;
+	bool from_next_dump;
+	/** The whole dump that follows at once, or NULL; and whether its free space was measured.
+	 */
+	const struct ht_dump *next_dump;
+	bool measured;
+	/** The block to move so that the request would have fitted, or NULL. */
+	const struct ht_pin *obstacle;
+};
+
+/** Why the allocation failed that is number @p event of the run's events. */
+struct ht_failure ht_failure_explain(const struct ht_frag *frag, size_t event);
+
+/**
+ * Lays out the blocks of @p used, and names their stacks; NULL leaves the map empty. The free runs
+ * come from @p free, or if that is NULL from the gaps of a whole snapshot.
+ */
+struct ht_error *ht_map_lay_out(const struct ht_snapshot *used, const struct ht_snapshot *free,
+				struct ht_stacks *stacks, const struct ht_wrappers *wrappers,
+				struct ht_heap_map *ret);
 
 #endif

@@ -8,8 +8,9 @@
 #ifndef HT_ANALYZE_HEAP_FREE_SPACE_H
 #define HT_ANALYZE_HEAP_FREE_SPACE_H
 
-#include "heaptally/model/run.h"
 #include "heaptally/model/snapshot.h"
+
+enum { HT_SIZE_CLASSES = 63 };
 
 struct ht_extent {
 	uint64_t address;
@@ -30,6 +31,8 @@ struct ht_pin {
 struct ht_free_space {
 	/** By address. */
 	HT_VECTOR(struct ht_extent) runs;
+	/** The runs by size: class n has those from 2^n bytes to below twice that. */
+	struct ht_amount size_classes[HT_SIZE_CLASSES];
 	/** Those that would gain the most come first. */
 	HT_VECTOR(struct ht_pin) pins;
 	/** Free blocks inside pools, which serve one size only. */
@@ -41,17 +44,12 @@ struct ht_free_space {
 	const char *doubt;
 };
 
-struct ht_free_space_query {
-	/** Either may be NULL. The runs come from the free table if there is one. */
-	const struct ht_snapshot *free;
-	const struct ht_snapshot *used;
-	uint16_t heap;
-	/** The heap's row of `free`, or NULL. */
-	const struct ht_heap_stat *stat;
-};
-
-struct ht_error *ht_free_space_find(const struct ht_free_space_query *query,
-				    struct ht_free_space *ret);
+/**
+ * Takes the runs from @p free, a snapshot of free blocks, or else from the gaps in @p used. Pins
+ * need @p used. One of the two may be NULL.
+ */
+struct ht_error *ht_free_space_find(const struct ht_snapshot *free, const struct ht_snapshot *used,
+				    uint16_t heap, struct ht_free_space *ret);
 void ht_free_space_deinit(struct ht_free_space *space);
 
 #endif

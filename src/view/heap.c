@@ -1,10 +1,7 @@
-#include "heaptally/analyze/heap/heap.h"
+#include "heaptally/view/heap.h"
 
-#include <inttypes.h>
-
-#include "heaptally/analyze/heap/choose.h"
-#include "heaptally/analyze/site.h"
 #include "heaptally/base/number.h"
+#include "view/cut.h"
 #include "view/describe.h"
 
 enum { NAMED_OWNERS = 2 };
@@ -84,33 +81,6 @@ static const struct ht_column *const report_columns[] = {
 	[HT_BY_SIZE] = (const struct ht_column[])REPORT_COLUMNS("Block sizes"),
 };
 
-struct ht_error *ht_heap_keep_task(struct ht_snapshot *snapshot, int64_t pid)
-{
-	const struct ht_dump *dump = &snapshot->dump;
-	const struct ht_profile *all = snapshot->profile;
-	ht_owned(ht_profile) *kept = NULL;
-
-	if (!dump->has_owners)
-		return ht_error_input("%s:%" PRIu64 ": the dump names no owners, so --pid cannot "
-				      "be used; NuttX needs CONFIG_MM_BACKTRACE of 0 or more",
-				      dump->place.file, dump->place.line);
-	HT_TRY(ht_profile_create(all->stacks, all->unit, &kept));
-	ht_vector_for_each(share, &all->shares) {
-		uint32_t label = 0;
-		if (all->labels.items[share->label].pid != pid)
-			continue;
-		HT_TRY(ht_profile_label(kept, all->labels.items[share->label], &label));
-		HT_TRY(ht_profile_add(kept, share->stack, label, share->amount));
-	}
-	if (kept->total.count == 0 && !dump->whole)
-		return ht_error_input("%s:%" PRIu64 ": the dump has no block of pid %" PRId64
-				      ", but it is not the whole heap: %s",
-				      dump->place.file, dump->place.line, pid, dump->shortfall);
-	ht_profile_destroy(snapshot->profile);
-	snapshot->profile = ht_take(kept);
-	return NULL;
-}
-
 static void put_headline(struct ht_result *report, const struct ht_heap_query *query)
 {
 	const struct ht_profile *profile = query->snapshot->profile;
@@ -148,43 +118,46 @@ static void put_sums(struct ht_result *table, const struct ht_profile *profile,
 	ht_put_unsigned(table, amount.count);
 }
 
-static void note_the_rest(struct ht_result *table, const struct ht_groups *groups, size_t shown)
+/** Gives the number of groups to show, and says under the table what is left out. */
+static size_t cut_groups(struct ht_result *table, const struct ht_groups *groups, size_t top)
 {
-	uint64_t bytes = 0;
+	struct ht_cut cut = { top };
 
-	for (size_t i = shown; i < groups->count; i++)
-		bytes += groups->items[i].amount.weight;
-	if (shown < groups->count)
-		ht_result_set_note(table, "and %s more with %s bytes; --top 0 shows all",
-				   ht_grouped((int64_t)(groups->count - shown)).text,
-				   ht_grouped((int64_t)bytes).text);
+	ht_vector_for_each(group, groups)
+		ht_cut_shows(&cut, group->amount.weight);
+	ht_cut_note(&cut, table, NULL, "and %s more with %s bytes",
+		    ht_grouped((int64_t)cut.hidden.count).text,
+		    ht_grouped((int64_t)cut.hidden.weight).text);
+	return cut.shown;
 }
 
 static struct ht_error *put_tasks(struct ht_result *table, const struct ht_heap_query *query)
 {
 	const struct ht_profile *profile = query->snapshot->profile;
+	const struct ht_rtos *rtos = query->snapshot->dump.rtos;
+	const char *lister = rtos ? rtos->shell.list_tasks : NULL;
 	ht_scoped(ht_groups) tasks = { 0 };
 
 	HT_TRY(ht_group_tasks(profile, &tasks));
-	for (size_t i = 0; i < tasks.count && i < query->top_tasks; i++) {
+	size_t shown = cut_groups(table, &tasks, query->top_tasks);
+	for (size_t i = 0; i < shown; i++) {
 		struct ht_label task = profile->labels.items[tasks.items[i].tasks->label];
 		if (task.pid == HT_PID_UNKNOWN && tasks.count == 1)
 			break;
 		put_sums(table, profile, tasks.items[i].amount);
-		ht_put_pid(table, task.pid);
-		ht_put_text(table, task.name);
-		ht_put_text(table,
-			    task.name || !query->run->listings.count ? task.name : "(not in ps)");
+		ht_put_task(table, task);
+		if (task.name || !query->run->listings.count)
+			ht_put_text(table, task.name);
+		else
+			ht_put_textf(table, "(not in %s)", lister ?: "the task list");
 	}
-	note_the_rest(table, &tasks, query->top_tasks);
 	return NULL;
 }
 
 static void put_owner(struct ht_result *table, const struct ht_profile *profile,
 		      const struct ht_share *share)
 {
-	ht_put_pid(table, profile->labels.items[share->label].pid);
-	ht_put_text(table, profile->labels.items[share->label].name);
+	ht_put_task(table, profile->labels.items[share->label]);
 	ht_put_unsigned(table, share->amount.count);
 	ht_put_unsigned(table, share->amount.weight);
 }
@@ -271,7 +244,7 @@ static struct ht_error *put_groups(struct ht_result *report, const struct ht_hea
 	HT_TRY(query->by == HT_BY_SIZE ?
 		       ht_group_sizes(query->snapshot, profile, &groups) :
 		       ht_group_profile(profile, query->wrappers, query->by, &groups));
-	size_t shown = HT_MIN(groups.count, query->top);
+	size_t shown = cut_groups(table, &groups, query->top);
 	for (size_t i = 0; i < shown; i++) {
 		ht_group_sort_tasks(profile, &groups.items[i]);
 		HT_TRY(ht_stacks_want(profile->stacks, groups.items[i].stack));
@@ -280,7 +253,6 @@ static struct ht_error *put_groups(struct ht_result *report, const struct ht_hea
 
 	for (size_t i = 0; i < shown; i++)
 		put_group(table, shares, query, &groups.items[i]);
-	note_the_rest(table, &groups, shown);
 	return NULL;
 }
 
@@ -297,18 +269,16 @@ static void put_advice(struct ht_result *report, const struct ht_run *run, size_
 struct ht_error *ht_heap_report(const struct ht_heap_query *query, struct ht_result **ret)
 {
 	const struct ht_dump *dump = &query->snapshot->dump;
-	ht_owned(ht_result) *report = NULL;
 
-	HT_TRY(ht_result_create(report_columns[query->by], &report));
+	HT_TRY(ht_result_create(report_columns[query->by], ret));
+	struct ht_result *report = *ret;
 	put_headline(report, query);
-	ht_put_dump_sentence(report, query->run, query->snapshot->dump.index);
+	ht_put_dump_sentence(report, query->run, dump->index);
 	ht_put_dump(report, dump);
 	ht_put_amount(report, query->snapshot->profile->total);
 	put_heaps(ht_put_child(report), query, dump);
 	HT_TRY(put_tasks(ht_put_child(report), query));
 	HT_TRY(put_groups(report, query));
-	put_advice(report, query->run, query->snapshot->dump.index);
-	HT_TRY(ht_result_check(report));
-	*ret = ht_take(report);
-	return NULL;
+	put_advice(report, query->run, dump->index);
+	return ht_result_check(report);
 }
