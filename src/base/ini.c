@@ -1,5 +1,6 @@
 #include "heaptally/base/ini.h"
 
+#include <ctype.h>
 #include <ini.h>
 #include <inttypes.h>
 #include <string.h>
@@ -8,131 +9,146 @@
 #include "heaptally/base/resource.h"
 #include "heaptally/base/text.h"
 
-/*
- * inih is fed one line at a time. Left to itself it cuts long lines and section names without a
- * word, hides empty sections and takes an indented key for the continuation of the one above.
- */
-struct parser {
-	ht_ini_fn *handle;
-	void *context;
-	struct ht_buffer section;
-	struct ht_buffer key;
-	struct ht_buffer line;
-};
-
-static void parser_deinit(struct parser *parser)
+/** Cuts off the comment, and mends a line in place. False if it is no text. */
+static bool clean(struct ht_span *line)
 {
-	ht_buffer_deinit(&parser->section);
-	ht_buffer_deinit(&parser->key);
-	ht_buffer_deinit(&parser->line);
-}
+	char *text = (char *)line->text;
+	size_t kept = 0;
 
-static const char *hold(struct ht_buffer *buffer, struct ht_span text)
-{
-	ht_buffer_clear(buffer);
-	ht_buffer_add(buffer, text.text, text.length);
-	return ht_buffer_text(buffer);
-}
-
-/** Text copied from a web page has no-break spaces, which would become part of a name. */
-static struct ht_span with_plain_blanks(struct ht_buffer *room, struct ht_span line)
-{
-	ht_buffer_clear(room);
-	while (line.length) {
-		if (ht_span_take_prefix(&line, "\xc2\xa0")) {
-			ht_buffer_add_text(room, " ");
-		} else {
-			ht_buffer_add(room, line.text, 1);
-			line = ht_span_after(line, 1);
+	for (struct ht_span rest = *line; rest.length; rest = ht_span_after(rest, 1)) {
+		char byte = rest.text[0];
+		if ((byte == '#' || byte == ';') &&
+		    (!kept || isblank((unsigned char)text[kept - 1])))
+			break;
+		// Text copied from a web page has no-break spaces.
+		if (ht_span_starts_with(rest, "\xc2\xa0")) {
+			rest = ht_span_after(rest, 1);
+			byte = ' ';
 		}
+		// Single NULs are dropped: UTF-16 without a byte order mark is full of them.
+		if (byte)
+			text[kept++] = byte;
+		else if (rest.length > 1 && !rest.text[1])
+			return false;
 	}
-	return (struct ht_span){ ht_buffer_text(room), room->count };
+	*line = ht_span_trim((struct ht_span){ text, kept });
+	text[line->text - text + line->length] = '\0';
+	return true;
 }
 
-static struct ht_span without_comment(struct ht_span line)
+static struct ht_error *at_line(const struct ht_lines *lines, struct ht_error *error)
 {
-	for (size_t i = 0; i < line.length; i++) {
-		bool starts_word = i == 0 || line.text[i - 1] == ' ' || line.text[i - 1] == '\t';
-		if (starts_word && (line.text[i] == '#' || line.text[i] == ';'))
-			line.length = i;
-	}
-	return ht_span_trim(line);
+	if (!error)
+		return NULL;
+	return ht_error_wrap(error, "%s:%" PRIu64, ht_source_name(lines->source), lines->number);
 }
 
-static int hold_key(void *context, const char *section, const char *key, const char *value)
+/** The next line that is not empty once it is cleaned. Its text is NULL at the end. */
+static struct ht_error *next_line(struct ht_lines *lines, struct ht_span *ret)
 {
-	(void)section;
-	(void)value;
-	hold(context, ht_span_of(key));
-	return 1;
-}
-
-static struct ht_error *parse_line(struct parser *parser, struct ht_span line,
-				   struct ht_ini_entry *ret)
-{
-	if (line.text[0] == '[') {
-		if (!ht_span_ends_with(line, "]"))
-			return ht_error_usage("a section line must end with ']'");
-		hold(&parser->section,
-		     ht_span_trim((struct ht_span){ line.text + 1, line.length - 2 }));
-	} else {
-		// The value may be longer than inih's line, so it is taken from our own copy.
-		const char *text = hold(&parser->line, line);
-		size_t split = strcspn(text, "=:");
-		char start[INI_MAX_LINE / 2];
-		snprintf(start, sizeof(start), "%s", text);
-		ht_buffer_clear(&parser->key);
-		int status = ini_parse_string(start, hold_key, &parser->key);
-		HT_TRY(ht_buffer_check(&parser->line));
-		HT_TRY(ht_buffer_check(&parser->key));
-		if (status != 0 || !parser->key.count)
-			return ht_error_usage("expected 'key = value' or '[section]', not '%.60s'",
-					      text);
-		ret->key = ht_buffer_text(&parser->key);
-		ret->value = text + split + 1 + strspn(text + split + 1, " \t");
-	}
-	ret->section = ht_buffer_text(&parser->section);
-	return ht_buffer_check(&parser->section);
+	do {
+		HT_TRY(ht_lines_next(lines, ret));
+		if (ret->text && !clean(ret))
+			return at_line(lines, ht_error_usage("this is not a text file"));
+	} while (ret->text && ret->length == 0);
+	return NULL;
 }
 
 struct ht_error *ht_ini_read_lines(struct ht_source *source, ht_ini_line_fn *handle, void *context)
 {
 	ht_scoped(ht_lines) lines = { .source = source };
-	ht_scoped(ht_buffer) plain = { 0 };
 
-	for (;;) {
-		struct ht_span line;
-		HT_TRY(ht_lines_next(&lines, &line));
+	for (struct ht_span line;;) {
+		HT_TRY(next_line(&lines, &line));
 		if (!line.text)
 			return NULL;
-		line = without_comment(with_plain_blanks(&plain, line));
-		HT_TRY(ht_buffer_check(&plain));
-		if (line.length == 0)
-			continue;
-
-		struct ht_error *error = memchr(line.text, '\0', line.length) ?
-						 ht_error_usage("this is not a text file") :
-						 handle(context, line, lines.number);
-		if (error)
-			return ht_error_wrap(error, "%s:%" PRIu64, ht_source_name(source),
-					     lines.number);
+		HT_TRY(at_line(&lines, handle(context, line, lines.number)));
 	}
 }
 
-static struct ht_error *take_line(void *context, struct ht_span line, uint64_t number)
+struct parser {
+	struct ht_lines *lines;
+	struct ht_buffer *section;
+	ht_ini_fn *handle;
+	void *context;
+	/** The line that inih has, until it reports a key in it; and inih's copy of its start. */
+	struct ht_span line;
+	const char *copy;
+	struct ht_error *error;
+};
+
+static struct ht_error *report(struct parser *parser, const char *key, const char *value)
+{
+	struct ht_ini_entry entry = { ht_buffer_text(parser->section), key, value,
+				      parser->lines->number };
+
+	HT_TRY(ht_buffer_check(parser->section));
+	return at_line(parser->lines, parser->handle(parser->context, &entry));
+}
+
+/**
+ * Moves to the next line for inih, and reports the section lines before it. inih would hide an
+ * empty section, and cut a name at 49 bytes or at the first ']', as in "[task worker[0-3]]".
+ */
+static struct ht_error *advance(struct parser *parser)
+{
+	struct ht_span *line = &parser->line;
+
+	if (line->text)
+		return at_line(parser->lines,
+			       ht_error_usage("expected 'key = value' or '[section]', not '%.60s'",
+					      line->text));
+	for (;;) {
+		HT_TRY(next_line(parser->lines, line));
+		if (!ht_span_starts_with(*line, "["))
+			return NULL;
+		if (!ht_span_ends_with(*line, "]"))
+			return at_line(parser->lines,
+				       ht_error_usage("a section line must end with ']'"));
+		struct ht_span name =
+			ht_span_trim((struct ht_span){ line->text + 1, line->length - 2 });
+		ht_buffer_clear(parser->section);
+		ht_buffer_add(parser->section, name.text, name.length);
+		HT_TRY(report(parser, NULL, NULL));
+	}
+}
+
+static char *give_line(char *room, int size, void *context)
 {
 	struct parser *parser = context;
-	struct ht_ini_entry entry = { .line = number };
 
-	HT_TRY(parse_line(parser, line, &entry));
-	return parser->handle(parser->context, &entry);
+	if (!parser->error)
+		parser->error = advance(parser);
+	if (parser->error || !parser->line.text)
+		return NULL;
+	// A full buffer would make inih ask for the rest of the line.
+	snprintf(room, (size_t)size - 1, "%s", parser->line.text);
+	parser->copy = room;
+	return room;
+}
+
+static int take_key(void *context, const char *section, const char *key, const char *value)
+{
+	struct parser *parser = context;
+
+	(void)section;
+	// inih's copy ends after 200 bytes, so the value is read at the same place in the whole
+	// line.
+	if (*key)
+		parser->error =
+			report(parser, key, ht_take(parser->line.text) + (value - parser->copy));
+	return 1;
 }
 
 struct ht_error *ht_ini_read(struct ht_source *source, ht_ini_fn *handle, void *context)
 {
-	ht_scoped(parser) parser = { .handle = handle, .context = context };
+	ht_scoped(ht_lines) lines = { .source = source };
+	ht_scoped(ht_buffer) section = { 0 };
+	struct parser parser = { &lines, &section, handle, context };
 
-	return ht_ini_read_lines(source, take_line, &parser);
+	if (ini_parse_stream(give_line, &parser, take_key, &parser) < 0)
+		return &ht_out_of_memory;
+	return parser.error;
 }
 
 struct ht_error *ht_ini_read_file(const char *path, ht_ini_fn *handle, void *context)

@@ -1,90 +1,23 @@
-/* After FIPS 180-4. */
 #include "heaptally/base/sha256.h"
 
-#include <string.h>
-
-enum { BLOCK_BYTES = 64, LENGTH_BYTES = 8, ROUNDS = 64, STATE_WORDS = 8, DIGEST_BITS = 256 };
-
-/** The fractions of the cube roots of the first primes. */
-static const uint32_t round_constants[ROUNDS] = {
-	0x428a2f98, 0x71374491, 0xb5c0fbcf, 0xe9b5dba5, 0x3956c25b, 0x59f111f1, 0x923f82a4,
-	0xab1c5ed5, 0xd807aa98, 0x12835b01, 0x243185be, 0x550c7dc3, 0x72be5d74, 0x80deb1fe,
-	0x9bdc06a7, 0xc19bf174, 0xe49b69c1, 0xefbe4786, 0x0fc19dc6, 0x240ca1cc, 0x2de92c6f,
-	0x4a7484aa, 0x5cb0a9dc, 0x76f988da, 0x983e5152, 0xa831c66d, 0xb00327c8, 0xbf597fc7,
-	0xc6e00bf3, 0xd5a79147, 0x06ca6351, 0x14292967, 0x27b70a85, 0x2e1b2138, 0x4d2c6dfc,
-	0x53380d13, 0x650a7354, 0x766a0abb, 0x81c2c92e, 0x92722c85, 0xa2bfe8a1, 0xa81a664b,
-	0xc24b8b70, 0xc76c51a3, 0xd192e819, 0xd6990624, 0xf40e3585, 0x106aa070, 0x19a4c116,
-	0x1e376c08, 0x2748774c, 0x34b0bcb5, 0x391c0cb3, 0x4ed8aa4a, 0x5b9cca4f, 0x682e6ff3,
-	0x748f82ee, 0x78a5636f, 0x84c87814, 0x8cc70208, 0x90befffa, 0xa4506ceb, 0xbef9a3f7,
-	0xc67178f2,
-};
-
-static uint32_t rotate(uint32_t word, unsigned bits)
-{
-	return word >> bits | word << (32 - bits);
-}
-
-static void compress(uint32_t state[STATE_WORDS], const uint8_t *block)
-{
-	uint32_t w[ROUNDS];
-	uint32_t v[STATE_WORDS];
-
-	for (size_t i = 0; i < 16; i++, block += 4)
-		w[i] = (uint32_t)block[0] << 24 | block[1] << 16 | block[2] << 8 | block[3];
-	for (size_t i = 16; i < ROUNDS; i++)
-		w[i] = w[i - 16] + (rotate(w[i - 15], 7) ^ rotate(w[i - 15], 18) ^ w[i - 15] >> 3) +
-		       w[i - 7] + (rotate(w[i - 2], 17) ^ rotate(w[i - 2], 19) ^ w[i - 2] >> 10);
-
-	memcpy(v, state, sizeof(v));
-	for (size_t i = 0; i < ROUNDS; i++) {
-		uint32_t choice = (v[4] & v[5]) ^ (~v[4] & v[6]);
-		uint32_t majority = (v[0] & v[1]) ^ (v[0] & v[2]) ^ (v[1] & v[2]);
-		uint32_t first = v[7] + (rotate(v[4], 6) ^ rotate(v[4], 11) ^ rotate(v[4], 25)) +
-				 choice + round_constants[i] + w[i];
-		uint32_t second =
-			(rotate(v[0], 2) ^ rotate(v[0], 13) ^ rotate(v[0], 22)) + majority;
-		memmove(v + 1, v, sizeof(v) - sizeof(*v));
-		v[4] += first;
-		v[0] = first + second;
-	}
-	for (size_t i = 0; i < STATE_WORDS; i++)
-		state[i] += v[i];
-}
-
-static struct ht_digest_text encode(const uint32_t state[STATE_WORDS])
-{
-	static const char digits[] =
-		"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-	struct ht_digest_text result = { 0 };
-	char *next = result.text;
-
-	for (unsigned start = 0; start < DIGEST_BITS; start += 6) {
-		unsigned digit = 0;
-		for (unsigned bit = start; bit < start + 6; bit++)
-			digit = digit << 1 |
-				(bit < DIGEST_BITS ? state[bit / 32] >> (31 - bit % 32) & 1 : 0);
-		*next++ = digits[digit];
-	}
-	*next = '=';
-	return result;
-}
+#include <sha2.h>
 
 struct ht_digest_text ht_sha256_base64(struct ht_span bytes)
 {
-	uint32_t state[STATE_WORDS] = { 0x6a09e667, 0xbb67ae85, 0x3c6ef372, 0xa54ff53a,
-					0x510e527f, 0x9b05688c, 0x1f83d9ab, 0x5be0cd19 };
-	uint64_t length_bits = (uint64_t)bytes.length * 8;
-	uint8_t tail[2 * BLOCK_BYTES] = { 0 };
+	static const char digits[] =
+		"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+	// The last digit reaches into a byte of padding.
+	uint8_t digest[SHA256_DIGEST_LENGTH + 1] = { 0 };
+	struct ht_digest_text result = { 0 };
+	char *next = result.text;
+	SHA2_CTX state;
 
-	for (; bytes.length >= BLOCK_BYTES; bytes = ht_span_after(bytes, BLOCK_BYTES))
-		compress(state, (const uint8_t *)bytes.text);
-
-	size_t tail_bytes = bytes.length + LENGTH_BYTES < BLOCK_BYTES ? BLOCK_BYTES : sizeof(tail);
-	memcpy(tail, bytes.text, bytes.length);
-	tail[bytes.length] = 0x80;
-	for (size_t i = 0; i < LENGTH_BYTES; i++)
-		tail[tail_bytes - 1 - i] = (uint8_t)(length_bits >> 8 * i);
-	for (size_t at = 0; at < tail_bytes; at += BLOCK_BYTES)
-		compress(state, tail + at);
-	return encode(state);
+	SHA256Init(&state);
+	SHA256Update(&state, (const uint8_t *)bytes.text, bytes.length);
+	SHA256Final(digest, &state);
+	for (unsigned bit = 0; bit < SHA256_DIGEST_LENGTH * 8; bit += 6)
+		*next++ =
+			digits[(digest[bit / 8] << 8 | digest[bit / 8 + 1]) >> (10 - bit % 8) & 63];
+	*next = '=';
+	return result;
 }

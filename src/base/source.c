@@ -3,15 +3,21 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
-#include <signal.h>
 #include <string.h>
-#include <sys/signalfd.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/source_layer.h"
+#include "heaptally/base/signals.h"
 
-enum { PEEK_STEP_BYTES = 64 * 1024, MAGIC_BYTES = 4 };
+enum {
+	MAGIC_BYTES = 4,
+	SMALLEST_FILL_BYTES = 4,
+	CHUNK_BYTES = 256 << 10,
+	SMALLEST_MAPPED_BYTES = 1 << 20,
+	WINDOW_BYTES = 4 << 20,
+};
 
 struct ht_source {
 	/** The bottom layer, first so that its callbacks can find the source. */
@@ -25,44 +31,17 @@ struct ht_source {
 	struct ht_span memory;
 	uint64_t size_bytes;
 	uint64_t done_bytes;
-	/** Where the signals arrive that end the input, or -1; and the mask before they were held.
-	 */
-	int signals;
-	sigset_t found_mask;
+	/** The signals that end the input. */
+	struct ht_signals signals;
 };
-
-struct ht_error *ht_layer_peek(struct ht_layer *layer, size_t size, struct ht_span *ret)
-{
-	struct ht_buffer *ahead = &layer->ahead;
-
-	while (ahead->count - layer->read_bytes < size) {
-		if (layer->read_bytes) {
-			ahead->count -= layer->read_bytes;
-			memmove(ahead->items, ahead->items + layer->read_bytes, ahead->count);
-			layer->read_bytes = 0;
-		}
-		size_t filled = 0;
-		HT_TRY(ht_vector_reserve(ahead, ahead->count + PEEK_STEP_BYTES));
-		HT_TRY(layer->fill(layer, ahead->items + ahead->count, PEEK_STEP_BYTES, &filled));
-		if (filled == 0)
-			break;
-		ahead->count += filled;
-	}
-	*ret = ht_span_after((struct ht_span){ ahead->items, ahead->count }, layer->read_bytes);
-	return NULL;
-}
-
-void ht_layer_consume(struct ht_layer *layer, size_t size)
-{
-	layer->read_bytes += size;
-}
 
 /** Waits for input or a signal. The signal stays pending, so that the input stays ended. */
 static bool is_interrupted(const struct ht_source *source)
 {
-	struct pollfd waits[] = { { source->signals, POLLIN }, { source->fd, POLLIN } };
+	struct pollfd waits[] = { { source->signals.descriptor, POLLIN }, { source->fd, POLLIN } };
 
-	return source->signals >= 0 && poll(waits, HT_COUNT_OF(waits), -1) > 0 && waits[0].revents;
+	return source->signals.blocked && poll(waits, HT_COUNT_OF(waits), -1) > 0 &&
+	       waits[0].revents;
 }
 
 static struct ht_error *fill_from_file(struct ht_layer *layer, char *room, size_t capacity,
@@ -131,7 +110,7 @@ static struct ht_source *create(const char *name)
 	if (source) {
 		source->raw.name = name;
 		source->top = &source->raw;
-		source->fd = source->signals = -1;
+		source->fd = -1;
 	}
 	return source;
 }
@@ -184,36 +163,17 @@ struct ht_error *ht_source_open_memory(const char *name, struct ht_span bytes,
 
 struct ht_error *ht_source_end_on_interrupt(struct ht_source *source)
 {
-	sigset_t mask;
-
 	if (source->size_bytes)
 		return NULL;
-	sigemptyset(&mask);
-	sigaddset(&mask, SIGINT);
-	sigaddset(&mask, SIGTERM);
-	source->signals = signalfd(-1, &mask, SFD_NONBLOCK | SFD_CLOEXEC);
-	if (source->signals < 0)
-		return ht_error_from_errno(errno, "cannot wait for signals");
-	pthread_sigmask(SIG_BLOCK, &mask, &source->found_mask);
-	return NULL;
-}
-
-static void release_signals(struct ht_source *source)
-{
-	struct signalfd_siginfo event;
-
-	while (read(source->signals, &event, sizeof(event)) > 0)
-		continue;
-	close(source->signals);
-	pthread_sigmask(SIG_SETMASK, &source->found_mask, NULL);
+	return ht_signals_catch(&source->signals, HT_SIGNAL(SIGINT) | HT_SIGNAL(SIGTERM), 0);
 }
 
 void ht_source_destroy(struct ht_source *source)
 {
 	if (!source)
 		return;
-	if (source->signals >= 0)
-		release_signals(source);
+	ht_signals_discard(&source->signals);
+	ht_signals_deinit(&source->signals);
 	while (source->top != &source->raw) {
 		struct ht_layer *layer = source->top;
 		source->top = layer->below;
@@ -259,13 +219,53 @@ struct ht_error *ht_source_peek(struct ht_source *source, size_t size, struct ht
 struct ht_error *ht_source_read(struct ht_source *source, void *room, size_t capacity, size_t *ret)
 {
 	struct ht_layer *top = source->top;
-	size_t unread = top->ahead.count - top->read_bytes;
+	struct ht_span unread;
 
-	if (unread == 0)
+	if (top->ahead.count == top->read_bytes && capacity >= SMALLEST_FILL_BYTES)
 		return top->fill(top, room, capacity, ret);
-	*ret = HT_MIN(unread, capacity);
-	memcpy(room, top->ahead.items + top->read_bytes, *ret);
+	HT_TRY(ht_layer_peek(top, 1, &unread));
+	*ret = HT_MIN(unread.length, capacity);
+	memcpy(room, unread.text, *ret);
 	ht_layer_consume(top, *ret);
+	return NULL;
+}
+
+/** @p ret stays false, and nothing is read, if the file cannot be mapped. */
+static struct ht_error *scan_mapped(struct ht_source *source, ht_chunk_fn *take, void *context,
+				    bool *ret)
+{
+	for (uint64_t offset = 0; offset < source->size_bytes; offset += WINDOW_BYTES) {
+		size_t length = (size_t)HT_MIN(source->size_bytes - offset, WINDOW_BYTES);
+		char *window =
+			mmap(NULL, length, PROT_READ, MAP_PRIVATE, source->fd, (off_t)offset);
+		if (window == MAP_FAILED)
+			return *ret ? ht_error_from_errno(errno, "reading %s", source->raw.name) :
+				      NULL;
+		*ret = true;
+		source->done_bytes = offset + length;
+		struct ht_error *error = take(context, (struct ht_span){ window, length });
+		munmap(window, length);
+		HT_TRY(error);
+	}
+	return NULL;
+}
+
+struct ht_error *ht_source_scan(struct ht_source *source, ht_chunk_fn *take, void *context)
+{
+	ht_cleanup_free char *room = malloc(CHUNK_BYTES);
+	bool mapped = false;
+
+	if (!room)
+		return &ht_out_of_memory;
+	if (source->plain && source->size_bytes >= SMALLEST_MAPPED_BYTES)
+		HT_TRY(scan_mapped(source, take, context, &mapped));
+	while (!mapped) {
+		struct ht_span chunk = { room, 0 };
+		HT_TRY(ht_source_read(source, room, CHUNK_BYTES, &chunk.length));
+		if (chunk.length == 0)
+			break;
+		HT_TRY(take(context, chunk));
+	}
 	return NULL;
 }
 

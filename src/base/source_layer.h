@@ -9,7 +9,7 @@
 #include "heaptally/base/span.h"
 
 struct ht_layer {
-	/** Produces up to @p capacity bytes; 0 only at the end. */
+	/** Produces up to @p capacity bytes, which is 4 or more; 0 only at the end. */
 	struct ht_error *(*fill)(struct ht_layer *layer, char *room, size_t capacity, size_t *ret);
 	/** Frees what the layer holds beyond its own memory. May be NULL. */
 	void (*release)(struct ht_layer *layer);
@@ -22,7 +22,10 @@ struct ht_layer {
 
 struct ht_error *ht_layer_peek(struct ht_layer *layer, size_t size, struct ht_span *ret);
 /** Marks as read @p size bytes that a peek gave. */
-void ht_layer_consume(struct ht_layer *layer, size_t size);
+static inline void ht_layer_consume(struct ht_layer *layer, size_t size)
+{
+	layer->read_bytes += size;
+}
 
 /** These give a new layer from malloc if @p start calls for one, and else NULL. */
 struct ht_error *ht_layer_for_packing(const char *name, struct ht_span start,

@@ -3,11 +3,9 @@
 #include <errno.h>
 #include <math.h>
 #include <poll.h>
-#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -15,6 +13,7 @@
 #include "capture/descendants.h"
 #include "capture/held_child.h"
 #include "heaptally/base/clock.h"
+#include "heaptally/base/signals.h"
 
 enum { MOST_ARGUMENTS = 24, COMPLAINT_BYTES = 4096, LONGEST_WAIT_SECONDS = 3600 };
 
@@ -33,8 +32,7 @@ struct session {
 	int echo;
 	/** A file in memory that takes what perf says. */
 	int complaint;
-	int signals;
-	sigset_t old_mask;
+	struct ht_signals signals;
 	int interrupted_by;
 };
 
@@ -44,40 +42,19 @@ static void session_deinit(struct session *session)
 	ht_process_deinit(&session->perf);
 	ht_close_if_open(&session->echo);
 	ht_close_if_open(&session->complaint);
-	ht_close_if_open(&session->signals);
-	sigprocmask(SIG_SETMASK, &session->old_mask, NULL);
-}
-
-static struct ht_error *take_signals(struct session *session)
-{
-	static const int stoppers[] = { SIGINT, SIGTERM, SIGHUP };
-	sigset_t taken;
-
-	// If it were left ignored, the kernel would collect our children and their usage.
-	signal(SIGCHLD, SIG_DFL);
-	sigemptyset(&taken);
-	sigaddset(&taken, SIGCHLD);
-	for (size_t i = 0; i < HT_COUNT_OF(stoppers); i++) {
-		struct sigaction action;
-		if (sigaction(stoppers[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN)
-			sigaddset(&taken, stoppers[i]);
-	}
-	sigprocmask(SIG_BLOCK, &taken, &session->old_mask);
-	session->signals = signalfd(-1, &taken, SFD_CLOEXEC | SFD_NONBLOCK);
-	return session->signals < 0 ? ht_error_from_errno(errno, "cannot watch for signals") : NULL;
+	ht_signals_deinit(&session->signals);
 }
 
 /** Waits for a signal, for @p fd (if not -1) or for @p deadline. Tells whether @p fd is ready. */
 static bool await_event(struct session *session, int fd, double deadline)
 {
-	struct pollfd ends[] = { { session->signals, POLLIN, 0 }, { fd, POLLIN, 0 } };
+	struct pollfd ends[] = { { session->signals.descriptor, POLLIN, 0 }, { fd, POLLIN, 0 } };
 	double left_seconds = fmin(fmax(deadline - ht_clock_seconds(), 0), LONGEST_WAIT_SECONDS);
-	struct signalfd_siginfo info;
 
 	poll(ends, HT_COUNT_OF(ends), (int)ceil(left_seconds * 1000));
-	while (read(session->signals, &info, sizeof(info)) == sizeof(info)) {
-		if (info.ssi_signo != SIGCHLD)
-			session->interrupted_by = (int)info.ssi_signo;
+	for (int number; (number = ht_signals_next(&session->signals));) {
+		if (number != SIGCHLD)
+			session->interrupted_by = number;
 	}
 	return ends[1].revents != 0;
 }
@@ -242,7 +219,9 @@ static struct ht_error *record(struct session *session, const struct ht_perf_req
 {
 	struct ht_exit end = { 0 };
 
-	HT_TRY(take_signals(session));
+	// If it were left ignored, the kernel would collect our children and their usage.
+	signal(SIGCHLD, SIG_DFL);
+	HT_TRY(ht_signals_catch(&session->signals, HT_SIGNAL(SIGCHLD), HT_STOP_SIGNALS));
 	HT_TRY(ht_held_child_start(&session->command, request->argv, request->variables,
 				   request->passes_input));
 	HT_TRY(start_perf(session, request));
@@ -263,7 +242,7 @@ static struct ht_error *record(struct session *session, const struct ht_perf_req
 
 struct ht_error *ht_perf_record(const struct ht_perf_request *request, struct ht_perf_outcome *ret)
 {
-	struct session session = { .echo = -1, .complaint = -1, .signals = -1 };
+	struct session session = { .echo = -1, .complaint = -1 };
 
 	*ret = (struct ht_perf_outcome){ 0 };
 	struct ht_error *error = record(&session, request, ret);

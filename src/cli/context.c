@@ -2,7 +2,6 @@
 
 #include <libgen.h>
 #include <limits.h>
-#include <signal.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -10,6 +9,7 @@
 #include "cli/help.h"
 #include "heaptally/base/output.h"
 #include "heaptally/base/pool.h"
+#include "heaptally/base/signals.h"
 #include "heaptally/base/text.h"
 
 enum { MOST_JOBS = 256 };
@@ -147,34 +147,11 @@ size_t ht_context_top(const struct ht_context *context, size_t for_people)
 	return top ? (size_t)top : SIZE_MAX;
 }
 
-/** Makes a signal that would end the program wait, so that it leaves no draft behind. */
-struct held_signals {
-	bool held;
-	sigset_t found_mask;
-};
-
-static void hold_signals(struct held_signals *signals)
-{
-	sigset_t mask;
-
-	sigemptyset(&mask);
-	sigaddset(&mask, SIGINT);
-	sigaddset(&mask, SIGTERM);
-	sigaddset(&mask, SIGHUP);
-	signals->held = pthread_sigmask(SIG_BLOCK, &mask, &signals->found_mask) == 0;
-}
-
-static void held_signals_deinit(struct held_signals *signals)
-{
-	if (signals->held)
-		pthread_sigmask(SIG_SETMASK, &signals->found_mask, NULL);
-}
-
 struct ht_error *ht_context_emit_to(struct ht_context *context, struct ht_report report,
 				    const char *path, ht_write_fn *write)
 {
 	ht_scoped(ht_buffer) title = { 0 };
-	ht_scoped(held_signals) signals = { 0 };
+	ht_scoped(ht_signals) signals = { 0 };
 	ht_scoped(ht_output) output = { 0 };
 
 	ht_buffer_printf(&title, "heaptally %s", context->command->name);
@@ -188,7 +165,7 @@ struct ht_error *ht_context_emit_to(struct ht_context *context, struct ht_report
 	HT_TRY(ht_result_check(report.result));
 	HT_TRY(ht_output_open(&output, path));
 	if (output.draft_path)
-		hold_signals(&signals);
+		ht_signals_postpone(&signals);
 	ht_context_print_warnings(context);
 	struct ht_style style = ht_style_for(output.stream);
 	HT_TRY(write(output.stream, &report, &style));

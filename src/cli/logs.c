@@ -1,10 +1,12 @@
 #include "cli/logs.h"
 
-#include "cli/mapped.h"
+#include <signal.h>
+#include <unistd.h>
+
 #include "heaptally/base/source.h"
 #include "heaptally/rtos/table.h"
 
-enum { CHUNK_BYTES = 256 * 1024, SAMPLE_BYTES = 4096 };
+enum { SAMPLE_BYTES = 4096 };
 
 /** Files that get mistaken for a log, by how they start. */
 static const struct {
@@ -21,7 +23,7 @@ static const struct {
 struct reading {
 	struct ht_context *context;
 	struct ht_console *console;
-	char *chunk;
+	struct ht_source *source;
 	/** What the last log seemed to be, for when no dump is found. */
 	const char *name;
 	bool empty;
@@ -55,33 +57,39 @@ static struct ht_error *check_start(struct reading *reading, struct ht_source *s
 	return NULL;
 }
 
-static struct ht_error *feed(void *context, struct ht_span bytes, double fraction)
+static struct ht_error *feed(void *context, struct ht_span bytes)
 {
 	struct reading *reading = context;
 
 	HT_TRY(ht_console_feed(reading->console, bytes));
-	ht_context_progress(reading->context, "reading", reading->name, fraction);
+	ht_context_progress(reading->context, "reading", reading->name,
+			    ht_source_progress(reading->source));
 	return NULL;
+}
+
+static void exit_on_lost_page(int signal)
+{
+	static const char message[] = "heaptally: error: the log shrank, or its disk failed, while "
+				      "it was being read\n";
+
+	(void)signal;
+	(void)!write(STDERR_FILENO, message, sizeof(message) - 1);
+	_exit(HT_EXIT_INPUT);
 }
 
 static struct ht_error *read_log(struct reading *reading, const char *path)
 {
 	ht_owned(ht_source) *source = NULL;
-	bool mapped = false;
 
 	HT_TRY(ht_source_open_text(path, &source));
+	reading->source = source;
 	reading->name = ht_source_name(source);
 	HT_TRY(check_start(reading, source));
 	HT_TRY(ht_console_begin(reading->console, reading->name));
-	HT_TRY(ht_mapped_read(ht_source_plain_file(source), reading->name, feed, reading, &mapped));
-	while (!mapped) {
-		struct ht_span bytes = { reading->chunk, 0 };
-		HT_TRY(ht_source_read(source, reading->chunk, CHUNK_BYTES, &bytes.length));
-		if (bytes.length == 0)
-			break;
-		HT_TRY(feed(reading, bytes, ht_source_progress(source)));
-	}
-	return NULL;
+	sighandler_t old_handler = signal(SIGBUS, exit_on_lost_page);
+	struct ht_error *error = ht_source_scan(source, feed, reading);
+	signal(SIGBUS, old_handler);
+	return error;
 }
 
 static struct ht_error *explain_no_dump(const struct reading *reading, size_t log_count)
@@ -106,15 +114,12 @@ struct ht_error *ht_logs_read(struct ht_context *context, const char *const *pat
 {
 	ht_owned(ht_run) *run = NULL;
 	ht_owned(ht_console) *console = NULL;
-	ht_cleanup_free char *chunk = malloc(CHUNK_BYTES);
 	struct ht_console_options with_jobs = *options;
 
-	if (!chunk)
-		return &ht_out_of_memory;
 	with_jobs.jobs = context->jobs;
 	HT_TRY(ht_run_create(stacks, ht_rtos_table, &run));
 	HT_TRY(ht_console_create(run, &context->warnings, &with_jobs, &console));
-	struct reading reading = { .context = context, .console = console, .chunk = chunk };
+	struct reading reading = { .context = context, .console = console };
 	for (size_t i = 0; i < count; i++)
 		HT_TRY(read_log(&reading, paths[i]));
 	HT_TRY(ht_console_finish(console));

@@ -1,11 +1,11 @@
 #include "cli/perf_capture.h"
 
 #include <errno.h>
-#include <signal.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "heaptally/base/signals.h"
 #include "heaptally/base/text.h"
 
 enum { FREQUENCY_HZ = 499 };
@@ -149,17 +149,11 @@ static struct ht_error *read_and_keep(struct ht_perf_capture *capture, struct ht
 static struct ht_error *read_recording(struct ht_perf_capture *capture, struct ht_context *context,
 				       struct ht_perf_input **ret)
 {
-	sigset_t held;
-	sigset_t before;
+	ht_scoped(ht_signals) signals = { 0 };
 
-	sigemptyset(&held);
-	sigaddset(&held, SIGINT);
-	sigaddset(&held, SIGTERM);
-	sigaddset(&held, SIGHUP);
-	pthread_sigmask(SIG_BLOCK, &held, &before);
+	ht_signals_postpone(&signals);
 	struct ht_error *error = read_and_keep(capture, context, ret);
 	remove_recording(capture);
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
 	return error;
 }
 

@@ -35,6 +35,8 @@ static void every_way_of_saving_reads_alike(void **state)
 		BYTES("[a]\r\r\nk = v\r\r\n"),
 		BYTES("\xef\xbb\xbf[ a ] # why\n\t k\t= v ; because\n"),
 		BYTES("\xff\xfe[\0a\0]\0\n\0k\0=\0v\0"),
+		BYTES("\xfe\xff\0[\0a\0]\0\n\0k\0=\0v\0"),
+		BYTES("[a]\nk\xc2\xa0=\xc2\xa0v\xc2\xa0# pasted"),
 		BYTES("\0[\0a\0]\0\n\0k\0=\0v"),
 	};
 
@@ -59,6 +61,16 @@ static void long_sections_and_values_stay_whole(void **state)
 	assert_string_equal(ht_buffer_text(&seen), ht_buffer_text(&expected));
 }
 
+static void sections_may_be_empty_or_hold_brackets(void **state)
+{
+	ht_scoped(ht_buffer) seen = { 0 };
+
+	(void)state;
+	assert_ok(read_text(BYTES("[a]\n\n[w[0-3]]\nk = a:b=c#d\n  l =\n[z]"), &seen));
+	assert_string_equal(ht_buffer_text(&seen),
+			    "1[a]= 3[w[0-3]]= 4[w[0-3]]k=a:b=c#d 5[w[0-3]]l= 6[z]= ");
+}
+
 static void faults_name_the_file_and_line(void **state)
 {
 	ht_scoped(ht_buffer) seen = { 0 };
@@ -67,6 +79,9 @@ static void faults_name_the_file_and_line(void **state)
 	assert_error(read_text(BYTES("\n[a\n"), &seen), "f.ini:2: a section line must end");
 	assert_error(read_text(BYTES("[a]\n\nbytes 4\n"), &seen),
 		     "f.ini:3: expected 'key = value'");
+	assert_error(read_text(BYTES("k = v\nk\nl = v\n"), &seen), "f.ini:2: expected");
+	assert_error(read_text(BYTES("k = v\n\0\0\0\0"), &seen),
+		     "f.ini:2: this is not a text file");
 	assert_error(read_text(BYTES("= 4\n"), &seen), "f.ini:1: expected");
 	assert_error(read_text(BYTES("byts = 4\n"), &seen), "did you mean 'bytes'?");
 	assert_error(read_text(BYTES("\x1f\x8b\x08\0\0\0"), &seen), "the gzip data is cut short");
@@ -77,6 +92,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(every_way_of_saving_reads_alike),
 		cmocka_unit_test(long_sections_and_values_stay_whole),
+		cmocka_unit_test(sections_may_be_empty_or_hold_brackets),
 		cmocka_unit_test(faults_name_the_file_and_line),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -286,6 +286,10 @@ class Dumps(ProgramTest):
         for name, form in {
             "gzip": gzip.compress(log),
             "UTF-16": log.decode().encode("utf-16"),
+            "UTF-16, big-endian": ("\ufeff" + log.decode()).encode("utf-16-be"),
+            "UTF-16, cut": log.decode().encode("utf-16")[:-1],
+            "UTF-16 without a mark": log.decode().encode("utf-16-le"),
+            "UTF-16 without a mark, big-endian": log.decode().encode("utf-16-be"),
             "byte order mark": b"\xef\xbb\xbf" + log,
             "CR": log.replace(b"\r\n", b"\r"),
             "cat -v": log.replace(b"\r\n", b"^M\n^[[0m^@"),

@@ -47,7 +47,7 @@ class InstallTest(ProgramTest):
         run("make", "-s", JOBS, "deb", cwd=source)
         deb = shutil.move(next((source / "build").glob("*.deb")), self.scratch)
         shutil.rmtree(source)
-        self.assertRegex(run("dpkg-deb", "--field", deb, "Depends"), "libdw1")
+        self.assertRegex(run("dpkg-deb", "--field", deb, "Depends"), "libdw1.*libmd0")
 
         # Only a CI machine's own package database is touched.
         if os.environ.get("CI") and os.geteuid() == 0:

@@ -23,7 +23,7 @@ struct ht_error *ht_source_open_memory(const char *name, struct ht_span bytes,
 void ht_source_destroy(struct ht_source *source);
 HT_DEFINE_OWNED(ht_source)
 
-/** Before the first read: drops a byte order mark, and turns UTF-16 into UTF-8. */
+/** Before the first read: drops a byte order mark; if it is UTF-16's, converts to UTF-8. */
 struct ht_error *ht_source_decode_text(struct ht_source *source);
 
 /** Until the source is destroyed, Ctrl-C and SIGTERM end a pipe or device, and not the program. */
@@ -36,6 +36,13 @@ const char *ht_source_name(const struct ht_source *source);
 struct ht_error *ht_source_peek(struct ht_source *source, size_t size, struct ht_span *ret);
 /** Up to @p capacity bytes; 0 only at the end. */
 struct ht_error *ht_source_read(struct ht_source *source, void *room, size_t capacity, size_t *ret);
+
+typedef struct ht_error *ht_chunk_fn(void *context, struct ht_span bytes);
+/**
+ * In place of any read: passes all the bytes to @p take, a chunk at a time. A large file is mapped
+ * into memory, which saves copying it, and raises SIGBUS if it shrinks meanwhile.
+ */
+struct ht_error *ht_source_scan(struct ht_source *source, ht_chunk_fn *take, void *context);
 
 /** The descriptor if the source is a whole regular file as it stands, for pread(); else -1. */
 int ht_source_plain_file(const struct ht_source *source);
