@@ -92,3 +92,9 @@ void ht_output_deinit(struct ht_output *output)
 	free(output->final_path);
 	*output = (struct ht_output){ 0 };
 }
+
+bool ht_is_capable_terminal(FILE *stream)
+{
+	const char *kind = getenv("TERM");
+	return isatty(fileno(stream)) && !(kind && strcmp(kind, "dumb") == 0);
+}

@@ -66,6 +66,13 @@ struct ht_error *ht_process_wait(struct ht_process *process, struct ht_exit *ret
 	return NULL;
 }
 
+bool ht_process_has_ended(const struct ht_process *process)
+{
+	siginfo_t info = { 0 };
+	return waitid(P_PID, (id_t)process->pid, &info, WEXITED | WNOHANG | WNOWAIT) != 0 ||
+	       info.si_pid != 0;
+}
+
 void ht_process_signal(const struct ht_process *process, int signal)
 {
 	if (process->pid > 0)

@@ -7,7 +7,6 @@
 #include <poll.h>
 #include <pty.h>
 #include <signal.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "heaptally/capture/link.h"
@@ -43,19 +42,11 @@ struct ht_error *ht_console_child_start(struct ht_link *link)
 	return error;
 }
 
-bool ht_console_child_exited(const struct ht_link *link)
-{
-	siginfo_t event = { 0 };
-
-	return waitid(P_PID, (id_t)link->child.pid, &event, WEXITED | WNOHANG | WNOWAIT) != 0 ||
-	       event.si_pid != 0;
-}
-
 void ht_console_child_end(struct ht_link *link, bool by_itself)
 {
 	if (!by_itself)
 		ht_process_signal(&link->child, SIGTERM);
-	for (int waited = 0; waited < GRACE_MILLISECONDS && !ht_console_child_exited(link);
+	for (int waited = 0; waited < GRACE_MILLISECONDS && !ht_process_has_ended(&link->child);
 	     waited += STEP_MILLISECONDS)
 		poll(NULL, 0, STEP_MILLISECONDS);
 	// Until the child is collected its id stays taken, so this reaches its own group only.

@@ -32,10 +32,10 @@ void ht_dialogue_start(struct ht_dialogue *dialogue, double now)
 	dialogue->set_up = dialogue->unanswered = false;
 }
 
-/** One word and a sign, as "nsh> ", "ap> " or "uart:~$ "; NuttX's own also after other text. */
-static bool is_prompt(struct ht_span line)
+/** The usual prompt, or a line of one word and a sign, as "ap> " or "uart:~$ ". */
+static bool is_prompt(const struct ht_dialogue *dialogue, struct ht_span line)
 {
-	if (ht_span_ends_with(line, "nsh> "))
+	if (ht_span_ends_with(line, dialogue->prompt))
 		return true;
 	return line.length >= 2 &&
 	       memchr(line.text, ' ', line.length) == line.text + line.length - 1 &&
@@ -63,7 +63,8 @@ static void hear_byte(struct ht_dialogue *dialogue, char byte, double now)
 	struct ht_span line = { dialogue->line, dialogue->line_length };
 	if (byte == 'x' && ht_span_ends_with(line, "0x"))
 		dialogue->last_row = now;
-	if (byte == ' ' && dialogue->line_ended && !dialogue->prompted && is_prompt(line)) {
+	if (byte == ' ' && dialogue->line_ended && !dialogue->prompted &&
+	    is_prompt(dialogue, line)) {
 		dialogue->prompted = dialogue->knows_prompt = true;
 		dialogue->prompted_at = now;
 	}

@@ -48,7 +48,7 @@ struct ht_error *ht_link_connect(struct ht_link *link, int cancel_descriptor)
 size_t ht_link_read(struct ht_link *link, void *room, size_t capacity)
 {
 	// Asked before reading, so that the child's last words are not missed.
-	bool exited = link->kind == HT_LINK_CHILD && ht_console_child_exited(link);
+	bool exited = link->kind == HT_LINK_CHILD && ht_process_has_ended(&link->child);
 	ssize_t size = read(link->descriptor, room, capacity);
 
 	if (size > 0)

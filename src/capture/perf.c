@@ -7,7 +7,6 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "capture/descendants.h"
@@ -57,14 +56,6 @@ static bool await_event(struct session *session, int fd, double deadline)
 			session->interrupted_by = number;
 	}
 	return ends[1].revents != 0;
-}
-
-/** Leaves it uncollected, so that its id still stands for its group. */
-static bool has_ended(const struct ht_process *process)
-{
-	siginfo_t info = { 0 };
-	return waitid(P_PID, (id_t)process->pid, &info, WEXITED | WNOHANG | WNOWAIT) != 0 ||
-	       info.si_pid != 0;
 }
 
 static struct ht_error *spawn_perf(struct session *session, const struct ht_perf_request *request,
@@ -122,7 +113,7 @@ static struct ht_error *start_perf(struct session *session, const struct ht_perf
 
 static bool await_perf_ready(struct session *session)
 {
-	while (!session->interrupted_by && !has_ended(&session->perf)) {
+	while (!session->interrupted_by && !ht_process_has_ended(&session->perf)) {
 		char byte = 1;
 		if (!await_event(session, session->echo, INFINITY))
 			continue;
@@ -184,7 +175,7 @@ static struct ht_error *stop_command(struct session *session)
 	HT_TRY(ht_descendants_find(&strays, command->pid));
 	ht_process_signal(command, SIGTERM);
 	ht_descendants_signal(&strays, SIGTERM);
-	while (!has_ended(command) && ht_clock_seconds() < deadline)
+	while (!ht_process_has_ended(command) && ht_clock_seconds() < deadline)
 		await_event(session, -1, deadline);
 	struct ht_error *error = ht_descendants_find(&strays, command->pid);
 	ht_process_signal(command, SIGKILL);
@@ -202,9 +193,10 @@ static struct ht_error *run_command(struct session *session, const struct ht_per
 				  INFINITY;
 
 	HT_TRY(ht_held_child_release(&session->command));
-	while (!has_ended(command)) {
+	while (!ht_process_has_ended(command)) {
 		ret->timed_out = ht_clock_seconds() >= deadline;
-		if (ret->timed_out || session->interrupted_by || has_ended(&session->perf)) {
+		if (ret->timed_out || session->interrupted_by ||
+		    ht_process_has_ended(&session->perf)) {
 			HT_TRY(stop_command(session));
 			break;
 		}

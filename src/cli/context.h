@@ -58,8 +58,6 @@ void ht_context_say(struct ht_context *context, const char *label, const char *m
 void ht_context_progress(struct ht_context *context, const char *doing, const char *what,
 			 double fraction);
 
-/** Whether @p stream is a terminal that can move its cursor. */
-bool ht_is_capable_terminal(FILE *stream);
 /** How to draw on @p stream. */
 struct ht_style ht_style_for(FILE *stream);
 

@@ -92,10 +92,9 @@ static struct ht_error *read_log(struct reading *reading, const char *path)
 	return error;
 }
 
-static struct ht_error *explain_no_dump(const struct reading *reading, size_t log_count)
+static struct ht_error *explain_no_dump(const struct reading *reading, size_t log_count,
+					const char *advice)
 {
-	static const char advice[] = "capture the console while the target runs `memdump`";
-
 	if (log_count > 1)
 		return ht_error_input("no heap dump in %s or the logs before it; %s", reading->name,
 				      advice);
@@ -125,7 +124,7 @@ struct ht_error *ht_logs_read(struct ht_context *context, const char *const *pat
 	HT_TRY(ht_console_finish(console));
 	if (run->dumps.count == 0 &&
 	    !(options->failure_suffices && ht_run_count_events(run, HT_EVENT_ALLOCATION_FAILED)))
-		return explain_no_dump(&reading, count);
+		return explain_no_dump(&reading, count, ht_run_rtos(run)->advice.dump);
 	*ret = ht_take(run);
 	return NULL;
 }

@@ -1,9 +1,9 @@
 /* The part of a command's context that talks to the person at the terminal. */
 #include <string.h>
 #include <sys/ioctl.h>
-#include <unistd.h>
 
 #include "cli/context.h"
+#include "heaptally/base/output.h"
 #include "heaptally/base/text.h"
 
 enum { USUAL_WIDTH = 80, NARROWEST = 60, WIDEST = 160 };
@@ -15,12 +15,6 @@ static bool is_set(const char *variable)
 {
 	const char *value = getenv(variable);
 	return value && *value;
-}
-
-bool ht_is_capable_terminal(FILE *stream)
-{
-	const char *kind = getenv("TERM");
-	return isatty(fileno(stream)) && !(kind && strcmp(kind, "dumb") == 0);
 }
 
 static bool locale_is_utf8(void)

@@ -17,9 +17,9 @@ static size_t first_note(const struct ht_watch_view *view)
 
 void ht_watch_view_deinit(struct ht_watch_view *view)
 {
-	bool shown = view->screen.shown;
+	bool shown = view->display.screen.shown;
 
-	ht_screen_deinit(&view->screen);
+	ht_screen_deinit(&view->display.screen);
 	for (size_t i = first_note(view); shown && i < view->note_count; i++)
 		ht_context_say(view->context, "note",
 			       ht_buffer_text(&view->notes[i % HT_WATCH_NOTES]));
@@ -38,8 +38,10 @@ static void add_time(struct ht_buffer *buffer)
 	ht_buffer_printf(buffer, "%02d:%02d:%02d ", local.tm_hour, local.tm_min, local.tm_sec);
 }
 
-void ht_watch_view_note(struct ht_watch_view *view, const char *format, ...)
+HT_PRINTF(2, 3)
+static void add_note(struct ht_watch_display *display, const char *format, ...)
 {
+	struct ht_watch_view *view = (struct ht_watch_view *)display;
 	struct ht_buffer *note = &view->notes[view->note_count++ % HT_WATCH_NOTES];
 	char text[512];
 	va_list arguments;
@@ -50,22 +52,22 @@ void ht_watch_view_note(struct ht_watch_view *view, const char *format, ...)
 	ht_buffer_clear(note);
 	add_time(note);
 	ht_text_add(note, text);
-	if (!view->screen.shown)
+	if (!view->display.screen.shown)
 		ht_context_say(view->context, "note", ht_buffer_text(note));
 }
 
 static void tell_event(struct ht_watch_view *view, const struct ht_event *event)
 {
 	if (event->kind == HT_EVENT_REBOOT)
-		ht_watch_view_note(view,
-				   "the board rebooted (line %" PRIu64 "); growth is counted anew",
-				   event->place.line);
+		add_note(&view->display,
+			 "the board rebooted (line %" PRIu64 "); growth is counted anew",
+			 event->place.line);
 	else if (event->kind == HT_EVENT_CRASH)
-		ht_watch_view_note(view, "the board crashed (line %" PRIu64 "): %s",
-				   event->place.line, event->text);
+		add_note(&view->display, "the board crashed (line %" PRIu64 "): %s",
+			 event->place.line, event->text);
 	else
-		ht_watch_view_note(view, "an allocation failed (line %" PRIu64 "): %s",
-				   event->place.line, event->text);
+		add_note(&view->display, "an allocation failed (line %" PRIu64 "): %s",
+			 event->place.line, event->text);
 }
 
 static struct ht_error *analyze(struct ht_watch_view *view)
@@ -80,7 +82,7 @@ static struct ht_error *analyze(struct ht_watch_view *view)
 		HT_TRY(ht_calibration_judge(&firmware->calibration, &doubts,
 					    &options.names_doubtful));
 	if (options.names_doubtful && !view->mismatch_told)
-		ht_watch_view_note(view, "%s", doubts.items[0].message);
+		add_note(&view->display, "%s", doubts.items[0].message);
 	view->mismatch_told |= options.names_doubtful;
 
 	ht_leak_findings_deinit(&view->findings);
@@ -96,21 +98,22 @@ static struct ht_error *tell_dump(struct ht_watch_view *view, size_t dump)
 	bool latest = dump + 1 == view->run->dumps.count;
 	ht_scoped(ht_buffer) line = { 0 };
 
-	if (!view->screen.shown)
+	if (!view->display.screen.shown)
 		add_time(&line);
 	ht_live_add_line(&line, view->run, dump, latest ? &view->findings : NULL);
 	HT_TRY(ht_buffer_check(&line));
-	if (!view->screen.shown) {
+	if (!view->display.screen.shown) {
 		ht_text_write(stderr, ht_buffer_text(&line));
 		fputc('\n', stderr);
 	} else if (!view->run->dumps.items[dump].complete) {
-		ht_watch_view_note(view, "%s", ht_buffer_text(&line));
+		add_note(&view->display, "%s", ht_buffer_text(&line));
 	}
 	return NULL;
 }
 
-struct ht_error *ht_watch_view_update(struct ht_watch_view *view)
+static struct ht_error *update(struct ht_watch_display *display)
 {
+	struct ht_watch_view *view = (struct ht_watch_view *)display;
 	const struct ht_run *run = view->run;
 
 	if (view->dumps_told < run->dumps.count)
@@ -134,8 +137,8 @@ static void write_title(const struct ht_watch_view *view, const struct ht_pen *p
 	fprintf(pen->out, "  %u:%02u:%02u  ", seconds / 3600, seconds / 60 % 60, seconds % 60);
 	ht_pen_write(pen, HT_INK_PLAIN, activity);
 	ht_pen_write(pen, HT_INK_FAINT,
-		     view->screen.has_keyboard ? "  (q ends with a report)" :
-						 "  (Ctrl-C ends with a report)");
+		     view->display.screen.has_keyboard ? "  (q ends with a report)" :
+							 "  (Ctrl-C ends with a report)");
 	fputc('\n', pen->out);
 }
 
@@ -163,12 +166,13 @@ static struct ht_error *write_tables(const struct ht_watch_view *view, const str
 	return ht_write_text(pen->out, &(struct ht_report){ .result = result }, &pen->style);
 }
 
-struct ht_error *ht_watch_view_draw(const struct ht_watch_view *view, const char *activity)
+static struct ht_error *draw(struct ht_watch_display *display, const char *activity)
 {
+	const struct ht_watch_view *view = (struct ht_watch_view *)display;
 	ht_cleanup_free char *text = NULL;
 	size_t length = 0;
 
-	if (!view->screen.shown)
+	if (!view->display.screen.shown)
 		return NULL;
 	struct ht_pen pen = { open_memstream(&text, &length), ht_style_for(stderr) };
 	if (!pen.out)
@@ -187,3 +191,7 @@ struct ht_error *ht_watch_view_draw(const struct ht_watch_view *view, const char
 		ht_screen_draw((struct ht_span){ text, length });
 	return error;
 }
+
+const struct ht_watch_display ht_watch_view_display = { .note = add_note,
+							.update = update,
+							.draw = draw };

@@ -18,6 +18,7 @@ static struct bench bench_with(size_t setup_count)
 			      .command_count = 2 + setup_count,
 			      .setup_count = setup_count,
 			      .line_end = "\n",
+			      .prompt = "nsh> ",
 			      .interval_seconds = 60 },
 	};
 

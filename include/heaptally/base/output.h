@@ -8,6 +8,7 @@
 #ifndef HT_BASE_OUTPUT_H
 #define HT_BASE_OUTPUT_H
 
+#include <stdbool.h>
 #include <stdio.h>
 
 #include "heaptally/base/error.h"
@@ -25,5 +26,8 @@ struct ht_error *ht_output_open(struct ht_output *output, const char *path);
 struct ht_error *ht_output_commit(struct ht_output *output);
 /** Throws away what was not committed. Accepts a zeroed output. */
 void ht_output_deinit(struct ht_output *output);
+
+/** Whether @p stream is a terminal that can move its cursor. */
+bool ht_is_capable_terminal(FILE *stream);
 
 #endif

@@ -39,6 +39,8 @@ struct ht_exit {
 /** A program that is not there gives an error whose errnum is ENOENT. */
 struct ht_error *ht_process_start(struct ht_process *process, const struct ht_spawn *spawn);
 struct ht_error *ht_process_wait(struct ht_process *process, struct ht_exit *ret);
+/** Leaves the child uncollected, so that its id still stands for its group. */
+bool ht_process_has_ended(const struct ht_process *process);
 /** Sends @p signal to the child, or to its group if it has one. */
 void ht_process_signal(const struct ht_process *process, int signal);
 /** Kills and collects a child that was not waited for. */

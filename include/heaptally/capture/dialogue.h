@@ -27,6 +27,8 @@ struct ht_dialogue {
 	 */
 	size_t setup_count;
 	const char *line_end;
+	/** The shell's usual prompt, which is recognized after other text on its line too. */
+	const char *prompt;
 	double interval_seconds;
 
 	enum ht_dialogue_state state;

@@ -56,8 +56,6 @@ struct ht_error *ht_serial_open(struct ht_link *link);
 void ht_serial_restore(const struct ht_link *link);
 struct ht_error *ht_tcp_open(struct ht_link *link, int cancel_descriptor);
 struct ht_error *ht_console_child_start(struct ht_link *link);
-/** Whether the child is over; it is left for ht_console_child_end() to collect. */
-bool ht_console_child_exited(const struct ht_link *link);
 void ht_console_child_end(struct ht_link *link, bool by_itself);
 
 #endif

@@ -1,11 +1,11 @@
-#include "cli/watch.h"
-
 #include <math.h>
 #include <string.h>
 #include <sys/stat.h>
 
 #include "cli/leak_report.h"
+#include "cli/watch_view.h"
 #include "heaptally/base/output.h"
+#include "heaptally/base/patterns.h"
 #include "heaptally/rtos/table.h"
 
 enum { USUAL_BAUD = 115200, USUAL_INTERVAL_SECONDS = 10 };
@@ -77,35 +77,23 @@ static const struct ht_option option_log = {
 	.help = "write every byte received here, at once",
 };
 
-struct script {
-	HT_VECTOR_OF(const char *);
-	struct ht_arena arena;
-};
-
-static void script_deinit(struct script *script)
-{
-	ht_vector_deinit(script);
-	ht_arena_deinit(&script->arena);
-}
-
 /** Each line of each value is a command of its own, whose answer is waited for. */
-static struct ht_error *add_commands(struct script *script, const struct ht_args *args,
+static struct ht_error *add_commands(struct ht_patterns *script, const struct ht_args *args,
 				     const struct ht_option *option)
 {
 	for (const struct ht_argument *use = NULL; (use = ht_args_next(args, option, use));) {
 		const char *rest = use->text;
 		do {
 			size_t length = strcspn(rest, "\r\n");
-			const char *command = ht_arena_copy(&script->arena, rest, length);
-			HT_TRY(command ? ht_vector_push(script, command) : &ht_out_of_memory);
+			HT_TRY(ht_patterns_add(script, (struct ht_span){ rest, length }));
 			rest += length + strspn(rest + length, "\r\n");
 		} while (*rest);
 	}
 	return NULL;
 }
 
-static struct ht_error *plan_dialogue(const struct ht_args *args, struct script *script,
-				      struct ht_dialogue *ret)
+static struct ht_error *plan_dialogue(const struct ht_args *args, const struct ht_rtos_shell *shell,
+				      struct ht_patterns *script, struct ht_dialogue *ret)
 {
 	static const char *const line_ends[] = { "\n", "\r", "\r\n" };
 	bool listen = ht_args_has(args, &option_listen);
@@ -117,11 +105,12 @@ static struct ht_error *plan_dialogue(const struct ht_args *args, struct script 
 	ret->setup_count = script->count;
 	HT_TRY(add_commands(script, args, &option_send));
 	if (!listen && script->count == ret->setup_count) {
-		HT_TRY(ht_vector_push(script, "ps"));
-		HT_TRY(ht_vector_push(script, "memdump"));
+		HT_TRY(ht_vector_push(script, shell->list_tasks));
+		HT_TRY(ht_vector_push(script, shell->dump_used));
 	}
 	ret->commands = script->items;
 	ret->command_count = script->count;
+	ret->prompt = shell->prompt;
 	ret->line_end = line_ends[ht_args_integer(args, &option_line_end, 0)];
 	ret->interval_seconds = ht_args_real(args, &option_every, USUAL_INTERVAL_SECONDS);
 	return NULL;
@@ -158,7 +147,7 @@ static struct ht_error *watch_console(struct ht_watch_view *view, struct ht_cons
 				      struct ht_error **ret_cause)
 {
 	const struct ht_args *args = &view->context->args;
-	ht_scoped(script) script = { 0 };
+	ht_scoped(ht_patterns) script = { 0 };
 	ht_scoped(ht_link) link = { 0 };
 	struct ht_dialogue dialogue = { 0 };
 	double timeout = ht_args_real(args, &option_timeout, 0);
@@ -166,7 +155,8 @@ static struct ht_error *watch_console(struct ht_watch_view *view, struct ht_cons
 		.link = &link,
 		.dialogue = &dialogue,
 		.console = console,
-		.view = view,
+		.run = view->run,
+		.display = &view->display,
 		.log_path = ht_args_text(args, &option_log, NULL),
 		.most_dumps = (size_t)ht_args_integer(args, &option_count, INT64_MAX),
 		.timeout_seconds = timeout > 0 ? timeout : INFINITY,
@@ -174,7 +164,7 @@ static struct ht_error *watch_console(struct ht_watch_view *view, struct ht_cons
 
 	if (watch.log_path && strcmp(watch.log_path, "-") == 0)
 		return ht_error_usage("--log needs a file: standard output is for the report");
-	HT_TRY(plan_dialogue(args, &script, &dialogue));
+	HT_TRY(plan_dialogue(args, &ht_run_rtos(view->run)->shell, &script, &dialogue));
 	HT_TRY(choose_link(view->context, &link));
 	HT_TRY(try_output(args));
 	view->source = link.name;
@@ -196,7 +186,7 @@ static struct ht_error *run_watch(struct ht_context *context)
 	struct ht_console_options reading = { HT_DETAIL_BLOCKS, ht_leaks_offer, leaks };
 	HT_TRY(ht_console_create(run, &context->warnings, &reading, &console));
 
-	struct ht_watch_view view = { context, firmware, run, leaks };
+	struct ht_watch_view view = { ht_watch_view_display, context, firmware, run, leaks };
 	struct ht_error *error = watch_console(&view, console, &cause);
 	ht_watch_view_deinit(&view);
 	HT_TRY(error);

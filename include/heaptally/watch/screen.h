@@ -3,8 +3,8 @@
  * A full-screen view on standard error, drawn on the terminal's second page so that leaving it
  * brings back what was there. Zeroed when it is not shown.
  */
-#ifndef HT_CLI_SCREEN_H
-#define HT_CLI_SCREEN_H
+#ifndef HT_WATCH_SCREEN_H
+#define HT_WATCH_SCREEN_H
 
 #include <termios.h>
 

@@ -1,11 +1,11 @@
-#include "cli/screen.h"
+#include "heaptally/watch/screen.h"
 
 #include <string.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "cli/context.h"
 #include "heaptally/base/buffer.h"
+#include "heaptally/base/output.h"
 
 enum { USUAL_HEIGHT = 24 };
 

@@ -1,30 +1,31 @@
-#include "cli/watch.h"
+#include "heaptally/watch/watch.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <math.h>
 #include <poll.h>
-#include <signal.h>
+#include <stdio.h>
 #include <string.h>
-#include <sys/signalfd.h>
 #include <unistd.h>
 
-enum { READ_BYTES = 1 << 16, LAST_WORDS_BYTES = 200 };
+#include "heaptally/base/clock.h"
+#include "heaptally/base/signals.h"
+
+enum { READ_BYTES = 1 << 16, LAST_OUTPUT_BYTES = 200 };
 
 static const double tick_seconds = 0.5;
 static const double idle_seconds = 0.9;
-/* A listener cannot tell silence from a long interval any sooner. */
+/* With --listen, a shorter pause may be only the interval between two dumps. */
 static const double shortest_silence_seconds = 5;
 
 struct session {
 	const struct ht_watch *watch;
-	const struct ht_run *run;
-	/** -1 without a log. */
-	int log;
-	/** Signals are blocked, and read from here. */
-	int signals;
-	sigset_t found_mask;
+	struct ht_watch_display *display;
+	/** NULL without a log. */
+	FILE *log;
+	struct ht_signals signals;
 
+	size_t dumps_seen;
+	size_t events_seen;
 	bool ended;
 	bool child_exited;
 	bool silent;
@@ -37,119 +38,74 @@ struct session {
 	double drawn_at;
 	double reconnect_at;
 	/** The end of what was received, to quote when a child fails. */
-	char last_words[LAST_WORDS_BYTES + 1];
+	char last_output[LAST_OUTPUT_BYTES + 1];
 };
 
 static void session_deinit(struct session *session)
 {
-	if (session->log >= 0)
-		close(session->log);
-	if (session->signals >= 0) {
-		// A second Ctrl-C must not cost the report.
-		struct signalfd_siginfo pending;
-		while (read(session->signals, &pending, sizeof(pending)) > 0)
-			continue;
-		close(session->signals);
-		pthread_sigmask(SIG_SETMASK, &session->found_mask, NULL);
-	}
-}
-
-static struct ht_error *catch_signals(struct session *session)
-{
-	static const int wanted[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGTSTP, SIGWINCH };
-	struct sigaction hangup;
-	sigset_t mask;
-
-	sigemptyset(&mask);
-	for (size_t i = 0; i < HT_COUNT_OF(wanted); i++)
-		sigaddset(&mask, wanted[i]);
-	// Under nohup the watch goes on when the terminal is closed.
-	if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler == SIG_IGN)
-		sigdelset(&mask, SIGHUP);
-	session->signals = signalfd(-1, &mask, SFD_NONBLOCK | SFD_CLOEXEC);
-	if (session->signals < 0)
-		return ht_error_from_errno(errno, "cannot wait for signals");
-	pthread_sigmask(SIG_BLOCK, &mask, &session->found_mask);
-	return NULL;
+	if (session->log)
+		fclose(session->log);
+	// A second Ctrl-C must not cost the report.
+	ht_signals_discard(&session->signals);
+	ht_signals_deinit(&session->signals);
 }
 
 static void handle_signals(struct session *session)
 {
-	struct ht_screen *screen = &session->watch->view->screen;
-	struct signalfd_siginfo event;
-
-	while (read(session->signals, &event, sizeof(event)) == sizeof(event)) {
+	for (int number; (number = ht_signals_next(&session->signals));) {
 		session->drawn_at = 0;
-		if (event.ssi_signo == SIGTSTP) {
-			ht_screen_deinit(screen);
+		if (number == SIGTSTP) {
+			ht_screen_deinit(&session->display->screen);
 			raise(SIGSTOP);
-			ht_screen_enter(screen);
-		} else if (event.ssi_signo != SIGWINCH) {
+			ht_screen_enter(&session->display->screen);
+		} else if (number != SIGWINCH) {
 			session->ended = true;
 		}
 	}
 }
 
-static struct ht_error *open_log(struct session *session)
+static void keep_last_output(struct session *session, struct ht_span bytes)
 {
-	const char *path = session->watch->log_path;
+	size_t added = HT_MIN(bytes.length, (size_t)LAST_OUTPUT_BYTES);
+	size_t length = strlen(session->last_output);
+	size_t kept = HT_MIN(length, LAST_OUTPUT_BYTES - added);
 
-	if (!path)
-		return NULL;
-	session->log = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_NOCTTY | O_CLOEXEC, 0666);
-	return session->log < 0 ? ht_error_from_errno(errno, "cannot write %s", path) : NULL;
-}
-
-static struct ht_error *write_log(const struct session *session, struct ht_span bytes)
-{
-	while (session->log >= 0 && bytes.length > 0) {
-		ssize_t written = write(session->log, bytes.text, bytes.length);
-		if (written < 0 && errno != EINTR)
-			return ht_error_from_errno(errno, "cannot write %s",
-						   session->watch->log_path);
-		bytes = ht_span_after(bytes, (size_t)HT_MAX(written, 0));
-	}
-	return NULL;
-}
-
-static void keep_last_words(struct session *session, struct ht_span bytes)
-{
-	size_t added = HT_MIN(bytes.length, (size_t)LAST_WORDS_BYTES);
-	size_t length = strlen(session->last_words);
-	size_t kept = HT_MIN(length, LAST_WORDS_BYTES - added);
-
-	memmove(session->last_words, session->last_words + length - kept, kept);
+	memmove(session->last_output, session->last_output + length - kept, kept);
 	for (size_t i = bytes.length - added; i < bytes.length; i++)
-		session->last_words[kept++] = (char)(bytes.text[i] < ' ' ? ' ' : bytes.text[i]);
-	session->last_words[kept] = '\0';
+		session->last_output[kept++] = (char)(bytes.text[i] < ' ' ? ' ' : bytes.text[i]);
+	session->last_output[kept] = '\0';
 }
 
-/** Acts on what the reader has added to the run, and the view has not told yet. */
+/** Acts on what the reader has added to the run since the last call. */
 static struct ht_error *follow_run(struct session *session, double now)
 {
 	const struct ht_watch *watch = session->watch;
-	const struct ht_run *run = session->run;
+	const struct ht_run *run = session->watch->run;
 
-	for (size_t i = watch->view->events_told; i < run->events.count; i++)
-		watch->dialogue->set_up &= run->events.items[i].kind != HT_EVENT_REBOOT;
-	if (run->dumps.count > watch->view->dumps_told) {
+	while (session->events_seen < run->events.count)
+		watch->dialogue->set_up &=
+			run->events.items[session->events_seen++].kind != HT_EVENT_REBOOT;
+	if (run->dumps.count > session->dumps_seen) {
+		session->dumps_seen = run->dumps.count;
 		session->dump_at = now;
 		session->drawn_at = 0;
 	}
 	session->ended |= run->dumps.count >= watch->most_dumps;
-	return ht_watch_view_update(watch->view);
+	return session->display->update(session->display);
 }
 
 static struct ht_error *take_in(struct session *session, struct ht_span bytes, double now)
 {
 	const struct ht_watch *watch = session->watch;
 
-	HT_TRY(write_log(session, bytes));
+	if (session->log &&
+	    (fwrite(bytes.text, bytes.length, 1, session->log) != 1 || fflush(session->log) != 0))
+		return ht_error_from_errno(errno, "cannot write %s", watch->log_path);
 	session->bytes += bytes.length;
 	session->heard_at = now;
-	keep_last_words(session, bytes);
+	keep_last_output(session, bytes);
 	if (session->silent)
-		ht_watch_view_note(watch->view, "the board is printing again");
+		session->display->note(session->display, "the board is printing again");
 	session->silent = false;
 
 	ht_dialogue_hear(watch->dialogue, bytes, now);
@@ -162,15 +118,15 @@ static struct ht_error *take_in(struct session *session, struct ht_span bytes, d
 static void handle_loss(struct session *session, double now)
 {
 	const struct ht_link *link = session->watch->link;
-	struct ht_watch_view *view = session->watch->view;
 
 	session->reconnect_at = now + tick_seconds;
 	session->silent = session->told_why_unreachable = false;
 	if (link->kind == HT_LINK_SERIAL) {
-		ht_watch_view_note(view, "%s was unplugged; waiting for it", link->name);
+		session->display->note(session->display, "%s was unplugged; waiting for it",
+				       link->name);
 	} else if (link->kind == HT_LINK_TCP) {
-		ht_watch_view_note(view, "%s closed the connection; trying to reconnect",
-				   link->name);
+		session->display->note(session->display,
+				       "%s closed the connection; trying to reconnect", link->name);
 	} else {
 		session->ended = session->child_exited = true;
 	}
@@ -181,12 +137,12 @@ static struct ht_error *tell_of_exit(const struct session *session)
 {
 	const struct ht_link *link = session->watch->link;
 
-	if (link->child_exit.status != 0 && session->run->dumps.count == 0)
+	if (link->child_exit.status != 0 && session->watch->run->dumps.count == 0)
 		return ht_error_input("%s exited with status %d before any heap dump: %.*s",
 				      link->name, link->child_exit.status,
-				      HT_SPAN_ARGS(ht_span_trim(ht_span_of(session->last_words))));
-	ht_watch_view_note(session->watch->view, "%s exited with status %d", link->name,
-			   link->child_exit.status);
+				      HT_SPAN_ARGS(ht_span_trim(ht_span_of(session->last_output))));
+	session->display->note(session->display, "%s exited with status %d", link->name,
+			       link->child_exit.status);
 	return NULL;
 }
 
@@ -206,17 +162,18 @@ static struct ht_error *receive(struct session *session)
 static void reconnect(struct session *session)
 {
 	const struct ht_watch *watch = session->watch;
-	ht_owned(ht_error) *error = ht_link_connect(watch->link, session->signals);
+	ht_owned(ht_error) *error = ht_link_connect(watch->link, session->signals.descriptor);
 	double now = ht_clock_seconds();
 
 	session->reconnect_at = now + tick_seconds;
 	if (!error) {
-		ht_watch_view_note(watch->view, "%s is connected again", watch->link->name);
+		session->display->note(session->display, "%s is connected again",
+				       watch->link->name);
 		ht_dialogue_start(watch->dialogue, now);
 		session->heard_at = now;
 	} else if (watch->link->kind == HT_LINK_SERIAL && access(watch->link->name, F_OK) == 0 &&
 		   !session->told_why_unreachable) {
-		ht_watch_view_note(watch->view, "%s", error->message);
+		session->display->note(session->display, "%s", error->message);
 		session->told_why_unreachable = true;
 	}
 }
@@ -246,20 +203,18 @@ static void notice_trouble(struct session *session, double now)
 	    (listening ? quiet > fmax(2 * dialogue->interval_seconds, shortest_silence_seconds) :
 			 dialogue->unanswered)) {
 		session->silent = true;
-		ht_watch_view_note(watch->view, "the board is silent: nothing for %.0f seconds%s",
-				   quiet,
-				   session->bytes ? ". It may hang, or be busy" :
-						    ". Is this its console, and is it running?");
+		session->display->note(
+			session->display, "the board is silent: nothing for %.0f seconds%s", quiet,
+			session->bytes ? ". It may hang, or be busy" :
+					 ". Is this its console, and is it running?");
 	}
-	if (session->rounds_answered >= 2 && session->run->dumps.count == 0 &&
+	if (session->rounds_answered >= 2 && session->watch->run->dumps.count == 0 &&
 	    !session->told_of_no_dump) {
 		session->told_of_no_dump = true;
-		ht_watch_view_note(
-			watch->view,
-			"the board answers, but with no heap dump. %sNuttX has 'memdump' "
-			"only with CONFIG_DEBUG_MM; without it, use --send ps --send 'echo "
-			"used > /proc/memdump'. Its syslog must go to this console",
-			dialogue->knows_prompt ? "" : "Check --baud. ");
+		session->display->note(session->display,
+				       "the board answers, but with no heap dump. %s%s",
+				       dialogue->knows_prompt ? "" : "Check --baud. ",
+				       ht_run_rtos(watch->run)->advice.no_answer);
 	}
 }
 
@@ -280,18 +235,18 @@ static struct ht_error *draw(struct session *session, double now)
 		snprintf(activity, sizeof(activity), "> %s", dialogue->commands[dialogue->command]);
 	else if (dialogue->state == HT_DIALOGUE_RESTING && isfinite(wait))
 		snprintf(activity, sizeof(activity), "next dump in %.0f s", ceil(wait));
-	return ht_watch_view_draw(session->watch->view, activity);
+	return session->display->draw(session->display, activity);
 }
 
 static struct ht_error *wait_for_input(struct session *session, double now)
 {
 	const struct ht_link *link = session->watch->link;
-	struct ht_screen *screen = &session->watch->view->screen;
+	struct ht_screen *screen = &session->display->screen;
 	double deadline = link->connected ? ht_dialogue_deadline(session->watch->dialogue) :
 					    session->reconnect_at;
 	struct pollfd events[] = {
 		{ link->connected ? link->descriptor : -1, POLLIN, 0 },
-		{ session->signals, POLLIN, 0 },
+		{ session->signals.descriptor, POLLIN, 0 },
 		{ screen->has_keyboard ? STDIN_FILENO : -1, POLLIN, 0 },
 	};
 	double seconds = fmax(fmin(deadline - now, tick_seconds), 0);
@@ -339,23 +294,26 @@ static struct ht_error *follow(struct session *session)
 
 struct ht_error *ht_watch_run(const struct ht_watch *watch, struct ht_error **ret_cause)
 {
-	ht_scoped(session) session = {
-		.watch = watch, .run = watch->view->run, .log = -1, .signals = -1
-	};
+	const unsigned caught = HT_SIGNAL(SIGINT) | HT_SIGNAL(SIGTERM) | HT_SIGNAL(SIGQUIT) |
+				HT_SIGNAL(SIGTSTP) | HT_SIGNAL(SIGWINCH);
+	ht_scoped(session) session = { watch, watch->display };
 
-	HT_TRY(catch_signals(&session));
+	// Under nohup the watch goes on when the terminal is closed.
+	HT_TRY(ht_signals_catch(&session.signals, caught, HT_SIGNAL(SIGHUP)));
 	// An earlier log is replaced only once there is something to replace it with.
-	HT_TRY(ht_link_connect(watch->link, session.signals));
-	HT_TRY(open_log(&session));
-	ht_screen_enter(&watch->view->screen);
+	HT_TRY(ht_link_connect(watch->link, session.signals.descriptor));
+	session.log = watch->log_path ? fopen(watch->log_path, "we") : NULL;
+	if (watch->log_path && !session.log)
+		return ht_error_from_errno(errno, "cannot write %s", watch->log_path);
+	ht_screen_enter(&watch->display->screen);
 
 	ht_owned(ht_error) *cause = follow(&session);
 	ht_link_deinit(watch->link);
 	HT_TRY(ht_console_finish(watch->console));
-	HT_TRY(ht_watch_view_update(watch->view));
+	HT_TRY(watch->display->update(watch->display));
 	if (session.child_exited)
 		HT_TRY(tell_of_exit(&session));
-	if (session.run->dumps.count > 0) {
+	if (watch->run->dumps.count > 0) {
 		*ret_cause = ht_take(cause);
 		return NULL;
 	}

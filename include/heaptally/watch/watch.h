@@ -3,19 +3,33 @@
  * The loop of `watch`: moves bytes between a live console, the log file and the console reader,
  * until it is told to stop. Ownership: all that it is handed is borrowed.
  */
-#ifndef HT_CLI_WATCH_H
-#define HT_CLI_WATCH_H
+#ifndef HT_WATCH_WATCH_H
+#define HT_WATCH_WATCH_H
 
-#include "cli/watch_view.h"
 #include "heaptally/capture/dialogue.h"
 #include "heaptally/capture/link.h"
 #include "heaptally/console/console.h"
+#include "heaptally/watch/screen.h"
+
+/** How the loop shows its progress. The callbacks are given the display itself. */
+struct ht_watch_display {
+	/** The loop enters it and reads its keys; the display's owner draws on it and leaves it. */
+	struct ht_screen screen;
+	/** Something happened, such as the loss of the connection. */
+	void (*note)(struct ht_watch_display *display, const char *format, ...) HT_PRINTF(2, 3);
+	/** The run may have gained dumps or events. */
+	struct ht_error *(*update)(struct ht_watch_display *display);
+	/** It is time to redraw. @p activity says what is going on, in a few words. */
+	struct ht_error *(*draw)(struct ht_watch_display *display, const char *activity);
+};
 
 struct ht_watch {
 	struct ht_link *link;
 	struct ht_dialogue *dialogue;
 	struct ht_console *console;
-	struct ht_watch_view *view;
+	/** What the console fills. */
+	const struct ht_run *run;
+	struct ht_watch_display *display;
 	/** May be NULL. */
 	const char *log_path;
 	/** It ends after this many dumps, or this long without one. */
