@@ -1,7 +1,7 @@
 #include <string.h>
 
-#include "cli/perf_binary.h"
-#include "cli/perf_code.h"
+#include "heaptally/perf/binary.h"
+#include "heaptally/perf/code.h"
 #include "heaptally/base/number.h"
 #include "heaptally/perf/analyze/heat.h"
 #include "heaptally/report/order_file.h"

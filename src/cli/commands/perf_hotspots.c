@@ -1,6 +1,6 @@
 #include "cli/naming.h"
 #include "cli/perf_capture.h"
-#include "cli/perf_code.h"
+#include "heaptally/perf/code.h"
 #include "heaptally/base/text.h"
 #include "heaptally/perf/analyze/hotspots.h"
 

@@ -5,7 +5,7 @@
 #include "heaptally/base/number.h"
 #include "heaptally/base/text.h"
 #include "heaptally/perf/analyze/cpu_time.h"
-#include "heaptally/perf/analyze/functions.h"
+#include "heaptally/analyze/functions.h"
 
 static const struct ht_column function_columns[] = {
 	{ "name", NULL, HT_TYPE_TEXT, 0, NULL },

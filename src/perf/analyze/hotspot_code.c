@@ -1,5 +1,5 @@
 /* Lays a function's samples over its instructions, and chooses the regions worth showing. */
-#include "perf/analyze/hotspot_parts.h"
+#include "view/perf/hotspot_parts.h"
 
 enum {
 	/** A sample is taken a little after the instruction that was slow. */

@@ -11,7 +11,7 @@
 #include "heaptally/model/arm.h"
 #include "heaptally/model/result.h"
 #include "heaptally/perf/analyze/bucket_rules.h"
-#include "heaptally/perf/analyze/functions.h"
+#include "heaptally/analyze/functions.h"
 
 struct ht_bucket_part {
 	uint32_t bucket;

@@ -5,7 +5,7 @@
 #ifndef HT_VIEW_PERF_TOP_H
 #define HT_VIEW_PERF_TOP_H
 
-#include "heaptally/perf/analyze/calltree.h"
+#include "heaptally/analyze/calltree.h"
 
 struct ht_top_options {
 	/** How many functions to list. */

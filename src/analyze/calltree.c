@@ -1,4 +1,4 @@
-#include "heaptally/perf/analyze/calltree.h"
+#include "heaptally/analyze/calltree.h"
 
 #include <string.h>
 

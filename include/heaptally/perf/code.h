@@ -4,8 +4,8 @@
  *
  * Ownership: the input is borrowed. Threading: one thread at a time.
  */
-#ifndef HT_CLI_PERF_CODE_H
-#define HT_CLI_PERF_CODE_H
+#ifndef HT_PERF_CODE_H
+#define HT_PERF_CODE_H
 
 #include "cli/recordings.h"
 #include "heaptally/program/disassemble/disassemble.h"

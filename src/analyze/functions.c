@@ -1,4 +1,4 @@
-#include "heaptally/perf/analyze/functions.h"
+#include "heaptally/analyze/functions.h"
 
 #include <string.h>
 

@@ -8,8 +8,8 @@
  *
  * Ownership: names are the stack table's. A zeroed table is empty.
  */
-#ifndef HT_PERF_ANALYZE_FUNCTIONS_H
-#define HT_PERF_ANALYZE_FUNCTIONS_H
+#ifndef HT_ANALYZE_FUNCTIONS_H
+#define HT_ANALYZE_FUNCTIONS_H
 
 #include "heaptally/model/recording.h"
 

@@ -3,7 +3,7 @@
 
 #include "heaptally/base/number.h"
 #include "heaptally/base/text.h"
-#include "perf/analyze/hotspot_parts.h"
+#include "view/perf/hotspot_parts.h"
 
 enum { LONGEST_TITLE = 120, NAMED_LINES = 4, LONGEST_FILE = 50 };
 

@@ -3,7 +3,7 @@
 
 #include "heaptally/base/number.h"
 #include "heaptally/base/text.h"
-#include "perf/analyze/hotspot_parts.h"
+#include "view/perf/hotspot_parts.h"
 
 enum { LONGEST_NAME = 64, LONGEST_QUOTE = 100, LONGEST_INSTRUCTION = 110, FIGURES_WIDTH = 15 };
 enum { MOST_CHOSEN = 48, FEWEST_CHOSEN = 4, COVERED_PERCENT = 95 };

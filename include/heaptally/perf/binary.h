@@ -2,8 +2,8 @@
  * @file
  * Settles which of a recording's binaries a heat map is about, and whether its file is at hand.
  */
-#ifndef HT_CLI_PERF_BINARY_H
-#define HT_CLI_PERF_BINARY_H
+#ifndef HT_PERF_BINARY_H
+#define HT_PERF_BINARY_H
 
 #include "cli/recordings.h"
 #include "heaptally/program/elf/elf.h"

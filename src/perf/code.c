@@ -1,4 +1,4 @@
-#include "cli/perf_code.h"
+#include "heaptally/perf/code.h"
 
 #include <errno.h>
 #include <sys/stat.h>

@@ -2,10 +2,10 @@
  * @file
  * The parts of a hot function's section, each of which fits itself to a size.
  */
-#ifndef HT_PERF_ANALYZE_HOTSPOT_PARTS_H
-#define HT_PERF_ANALYZE_HOTSPOT_PARTS_H
+#ifndef HT_VIEW_PERF_HOTSPOT_PARTS_H
+#define HT_VIEW_PERF_HOTSPOT_PARTS_H
 
-#include "heaptally/perf/analyze/calltree.h"
+#include "heaptally/analyze/calltree.h"
 #include "heaptally/perf/analyze/hotspots.h"
 
 /** Adds a function's name in @p most characters: without its type arguments, then its middle. */

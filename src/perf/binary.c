@@ -1,4 +1,4 @@
-#include "cli/perf_binary.h"
+#include "heaptally/perf/binary.h"
 
 #include <errno.h>
 #include <string.h>

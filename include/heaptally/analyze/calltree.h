@@ -8,11 +8,11 @@
  *
  * Ownership: the recording and its functions are borrowed.
  */
-#ifndef HT_PERF_ANALYZE_CALLTREE_H
-#define HT_PERF_ANALYZE_CALLTREE_H
+#ifndef HT_ANALYZE_CALLTREE_H
+#define HT_ANALYZE_CALLTREE_H
 
 #include "heaptally/model/result.h"
-#include "heaptally/perf/analyze/functions.h"
+#include "heaptally/analyze/functions.h"
 
 enum ht_tree_direction {
 	/** Each level is a caller of the one above. */

@@ -4,7 +4,7 @@
 #include "heaptally/base/text.h"
 #include "heaptally/perf/analyze/programs.h"
 #include "heaptally/view/perf/top.h"
-#include "perf/analyze/hotspot_parts.h"
+#include "view/perf/hotspot_parts.h"
 
 /** What a page spends on its summary, and for each function on a table row and on headings. */
 enum { SUMMARY_BYTES = 2000, FRAME_BYTES = 150, LONGEST_COMMAND = 300 };
