@@ -3,25 +3,11 @@
 #include <string.h>
 
 #include "heaptally/base/buffer.h"
+#include "heaptally/base/number.h"
 #include "heaptally/base/text.h"
 
-/** Keeps the recursion of this file, and of the formats, within a thread's stack. */
-enum { MOST_LEVELS = 256 };
-
-const struct ht_column ht_call_tree_columns[] = {
-	{ "percent", "Share", HT_TYPE_PERCENT },
-	{ "seconds", NULL, HT_TYPE_SECONDS },
-	{ "samples", NULL, HT_TYPE_COUNT },
-	{ "name", NULL, HT_TYPE_TEXT },
-	{ "dso", NULL, HT_TYPE_TEXT },
-	{ "inlined", NULL, HT_TYPE_BOOL },
-	{ NULL, "Function", HT_TYPE_TEXT },
-	{ "children", "", HT_TYPE_TABLE, HT_COLUMN_TREE, ht_call_tree_columns },
-	{ 0 },
-};
-
 struct ht_call_trees {
-	const struct ht_recording *recording;
+	const struct ht_profile *profile;
 	const struct ht_functions *functions;
 	struct ht_tree_limits limits;
 	/** One for each name and image, inlined or not, without an amount. */
@@ -63,7 +49,7 @@ static struct ht_error *add_frame(struct ht_call_trees *trees, struct ht_intern 
 	HT_TRY(ht_buffer_check(key));
 	HT_TRY(ht_intern_add(ids, key->items, key->count, &id));
 	if (id == trees->nodes.count) {
-		const char *dso = ht_image_name(&trees->recording->stacks->images.items[image]);
+		const char *dso = ht_image_name(&trees->profile->stacks->images.items[image]);
 		struct ht_call_node node = { .name = frame->function,
 					     .dso = dso,
 					     .inlined = frame->inlined };
@@ -74,7 +60,7 @@ static struct ht_error *add_frame(struct ht_call_trees *trees, struct ht_intern 
 
 static struct ht_error *index_frames(struct ht_call_trees *trees)
 {
-	const struct ht_stacks *stacks = trees->recording->stacks;
+	const struct ht_stacks *stacks = trees->profile->stacks;
 	ht_scoped(ht_intern) ids = { 0 };
 	ht_scoped(ht_buffer) key = { 0 };
 
@@ -92,15 +78,14 @@ static struct ht_error *index_frames(struct ht_call_trees *trees)
 
 static struct ht_stack stack_of(const struct ht_call_trees *trees, uint32_t share)
 {
-	return ht_stacks_get(trees->recording->stacks,
-			     trees->recording->profile->shares.items[share].stack);
+	return ht_stacks_get(trees->profile->stacks, trees->profile->shares.items[share].stack);
 }
 
-/** Counts each function's shares into first_share; or, once there is room, files them below it. */
+/** The first pass counts each function's shares in first_share. The second fills in shares. */
 static void pass_over_shares(struct ht_call_trees *trees, uint32_t *last_share)
 {
 	memset(last_share, 0xff, trees->functions->count * sizeof(*last_share));
-	for (uint32_t share = 0; share < trees->recording->profile->shares.count; share++) {
+	for (uint32_t share = 0; share < trees->profile->shares.count; share++) {
 		struct ht_stack stack = stack_of(trees, share);
 		for (size_t i = 0; i < stack.depth; i++) {
 			uint32_t function = trees->functions->of_location[stack.locations[i]];
@@ -133,7 +118,7 @@ static struct ht_error *index_shares(struct ht_call_trees *trees)
 	return NULL;
 }
 
-struct ht_error *ht_call_trees_create(const struct ht_recording *recording,
+struct ht_error *ht_call_trees_create(const struct ht_profile *profile,
 				      const struct ht_functions *functions,
 				      struct ht_tree_limits limits, struct ht_call_trees **ret)
 {
@@ -141,11 +126,11 @@ struct ht_error *ht_call_trees_create(const struct ht_recording *recording,
 	if (!trees)
 		return &ht_out_of_memory;
 
-	trees->recording = recording;
+	trees->profile = profile;
 	trees->functions = functions;
 	trees->limits = limits;
-	if (limits.depth == 0 || limits.depth > MOST_LEVELS)
-		trees->limits.depth = MOST_LEVELS;
+	if (limits.depth == 0 || limits.depth > HT_TREE_MOST_LEVELS)
+		trees->limits.depth = HT_TREE_MOST_LEVELS;
 	HT_TRY(index_frames(trees));
 	HT_TRY(index_shares(trees));
 	*ret = ht_take(trees);
@@ -166,7 +151,7 @@ void ht_call_trees_destroy(struct ht_call_trees *trees)
 
 static uint32_t last_frame(const struct ht_call_trees *trees, uint32_t location)
 {
-	return trees->recording->stacks->locations.items[location].frame_count - 1;
+	return trees->profile->stacks->locations.items[location].frame_count - 1;
 }
 
 static uint32_t node_at(const struct ht_call_trees *trees, struct ht_stack stack,
@@ -230,7 +215,7 @@ static struct ht_error *grow_level(struct ht_call_tree *tree, const struct ht_ca
 				   enum ht_tree_direction direction, struct cursor *cursors,
 				   size_t count, unsigned depth)
 {
-	const struct ht_recording *recording = trees->recording;
+	const struct ht_profile *profile = trees->profile;
 	ht_scoped_vector(struct branch) branches = { 0 };
 	size_t left = 0;
 
@@ -244,8 +229,8 @@ static struct ht_error *grow_level(struct ht_call_tree *tree, const struct ht_ca
 					 .cursors = &cursors[i] };
 		for (; i < left && cursors[i].node == branch.cursors->node; i++, branch.count++)
 			ht_amount_add(&branch.amount,
-				      recording->profile->shares.items[cursors[i].share].amount);
-		if (ht_recording_percent(recording, branch.amount.weight) >=
+				      profile->shares.items[cursors[i].share].amount);
+		if (ht_percent((double)branch.amount.weight, (double)profile->total.weight) >=
 		    trees->limits.min_percent)
 			HT_TRY(ht_vector_push(&branches, branch));
 	}
@@ -292,39 +277,4 @@ struct ht_error *ht_call_tree_grow(const struct ht_call_trees *trees, uint32_t f
 			HT_TRY(ht_vector_push(&cursors, cursor));
 	}
 	return grow_level(ret, trees, direction, cursors.items, cursors.count, 0);
-}
-
-static void put_node(struct ht_result *table, const struct ht_recording *recording,
-		     const struct ht_call_node *node)
-{
-	ht_put_real(table, ht_recording_percent(recording, node->amount.weight));
-	ht_put_real(table, ht_recording_seconds(recording, node->amount.weight));
-	ht_put_integer_if(table, recording->has_counts, (int64_t)node->amount.count);
-	ht_put_text(table, node->name);
-	ht_put_text(table, node->dso);
-	ht_put_bool(table, node->inlined);
-	if (node->name)
-		ht_put_textf(table, "%s%s", node->name, node->inlined ? " (inlined)" : "");
-	else
-		ht_put_textf(table, "(unnamed%s%s)", node->dso ? " in " : "",
-			     node->dso ? node->dso : "");
-}
-
-struct ht_error *ht_put_call_tree(struct ht_result *result, const struct ht_call_trees *trees,
-				  uint32_t function, enum ht_tree_direction direction)
-{
-	ht_cleanup_free struct ht_call_tree tree = { 0 };
-	struct ht_result *tables[MOST_LEVELS + 1];
-
-	if (!trees->recording->has_chains) {
-		ht_put_unknown(result);
-		return NULL;
-	}
-	HT_TRY(ht_call_tree_grow(trees, function, direction, &tree));
-	tables[0] = ht_put_child(result);
-	ht_vector_for_each(node, &tree) {
-		put_node(tables[node->depth], trees->recording, node);
-		tables[node->depth + 1] = ht_put_child(tables[node->depth]);
-	}
-	return NULL;
 }

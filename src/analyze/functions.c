@@ -5,107 +5,111 @@
 #include "heaptally/base/buffer.h"
 #include "heaptally/base/text.h"
 
-struct tally {
-	struct ht_function function;
-	uint32_t id;
-	/** The share that last added to its total, from 1. */
-	size_t last_share;
-};
-
-struct summer {
+/** Numbers the functions as they are first seen. */
+struct finder {
 	const struct ht_stacks *stacks;
-	uint32_t *of_location;
-	HT_VECTOR(struct tally) tallies;
+	struct ht_functions *functions;
 	struct ht_intern ids;
 	struct ht_buffer key;
 };
 
-static void summer_deinit(struct summer *summer)
+static void finder_deinit(struct finder *finder)
 {
-	ht_vector_deinit(&summer->tallies);
-	ht_intern_deinit(&summer->ids);
-	ht_buffer_deinit(&summer->key);
+	ht_intern_deinit(&finder->ids);
+	ht_buffer_deinit(&finder->key);
 }
 
-static struct ht_error *find_function(struct summer *summer, uint32_t image, const char *name,
+static struct ht_error *find_function(struct finder *finder, uint32_t image, const char *name,
 				      uint32_t *ret)
 {
-	ht_buffer_clear(&summer->key);
-	ht_buffer_add(&summer->key, &image, sizeof(image));
-	ht_buffer_add_text(&summer->key, name ? name : "");
-	HT_TRY(ht_buffer_check(&summer->key));
-	HT_TRY(ht_intern_add(&summer->ids, summer->key.items, summer->key.count, ret));
-	if (*ret < summer->tallies.count)
+	ht_buffer_clear(&finder->key);
+	ht_buffer_add(&finder->key, &image, sizeof(image));
+	ht_buffer_add_text(&finder->key, name ? name : "");
+	HT_TRY(ht_buffer_check(&finder->key));
+	HT_TRY(ht_intern_add(&finder->ids, finder->key.items, finder->key.count, ret));
+	if (*ret < finder->functions->count)
 		return NULL;
-	struct ht_function function = { .name = name,
-					.dso = ht_image_name(&summer->stacks->images.items[image]),
-					.image = image };
-	return ht_vector_push(&summer->tallies, (struct tally){ function, *ret, 0 });
+	const char *dso = ht_image_name(&finder->stacks->images.items[image]);
+	return ht_vector_push(finder->functions, (struct ht_function){ name, dso, image, *ret });
 }
 
-static struct ht_error *tally_of(struct summer *summer, uint32_t location, struct tally **ret)
+static struct ht_error *find_location(struct finder *finder, uint32_t id)
 {
-	uint32_t *id = &summer->of_location[location];
+	const struct ht_location *location = &finder->stacks->locations.items[id];
 
-	if (*id == HT_FUNCTION_NONE) {
-		const struct ht_location *place = &summer->stacks->locations.items[location];
-		HT_TRY(find_function(summer, place->image, ht_location_container(place)->function,
-				     id));
+	return find_function(finder, location->image, ht_location_container(location)->function,
+			     &finder->functions->of_location[id]);
+}
+
+/** Finds the functions of a stack, and gives the innermost. */
+static struct ht_error *find_stack(void *context, uint32_t id, uint32_t *ret)
+{
+	struct finder *finder = context;
+	const uint32_t *of_location = finder->functions->of_location;
+	struct ht_stack stack = ht_stacks_get(finder->stacks, id);
+
+	for (size_t i = 0; i < stack.depth; i++) {
+		if (of_location[stack.locations[i]] == HT_FUNCTION_NONE)
+			HT_TRY(find_location(finder, stack.locations[i]));
 	}
-	*ret = &summer->tallies.items[*id];
+	if (stack.depth == 0)
+		HT_TRY(find_function(finder, HT_IMAGE_NONE, NULL,
+				     &finder->functions->of_empty_stack));
+	*ret = stack.depth ? of_location[stack.locations[0]] : finder->functions->of_empty_stack;
 	return NULL;
 }
 
-static struct ht_error *add_share(struct summer *summer, const struct ht_share *share,
-				  size_t number)
+static struct ht_error *sum(struct finder *finder, const struct ht_profile *profile)
 {
-	struct ht_stack stack = ht_stacks_get(summer->stacks, share->stack);
+	struct ht_functions *functions = finder->functions;
+	size_t location_count = profile->stacks->locations.count;
+	ht_scoped(ht_groups) groups = { 0 };
+	ht_cleanup_free struct ht_amount *totals = NULL;
 
-	if (stack.depth == 0) {
-		uint32_t id = 0;
-		HT_TRY(find_function(summer, HT_IMAGE_NONE, NULL, &id));
-		ht_amount_add(&summer->tallies.items[id].function.self, share->amount);
-		ht_amount_add(&summer->tallies.items[id].function.total, share->amount);
-	}
-	for (size_t i = 0; i < stack.depth; i++) {
-		struct tally *tally = NULL;
-		HT_TRY(tally_of(summer, stack.locations[i], &tally));
-		if (i == 0)
-			ht_amount_add(&tally->function.self, share->amount);
-		if (tally->last_share != number)
-			ht_amount_add(&tally->function.total, share->amount);
-		tally->last_share = number;
-	}
+	HT_TRY(ht_profile_name_all(profile));
+	functions->of_location = ht_new_array(uint32_t, location_count);
+	if (!functions->of_location)
+		return &ht_out_of_memory;
+	memset(functions->of_location, 0xff, location_count * sizeof(uint32_t));
+	functions->of_empty_stack = HT_FUNCTION_NONE;
+	functions->has_totals = true;
+
+	HT_TRY(ht_group_by(profile, find_stack, finder, &groups));
+	ht_vector_for_each(group, &groups)
+		functions->items[group->key].self = group->amount;
+	HT_TRY(ht_group_totals(profile, functions->of_location, functions->of_empty_stack,
+			       functions->count, &totals));
+	ht_vector_for_each(function, functions)
+		function->total = totals[function->id];
 	return NULL;
 }
 
 /**
- * Rows of one function may overlap: an unnamed caller and its unnamed callee are both a row. So
- * their sum is capped at the whole.
+ * Takes the totals from a report's Children column. Rows of one function may overlap: an unnamed
+ * caller and its unnamed callee are both a row. So their sum is capped at the whole.
  */
-static struct ht_error *use_inclusive(struct summer *summer, const struct ht_recording *recording)
+static struct ht_error *use_inclusive(struct finder *finder, const struct ht_recording *recording)
 {
+	struct ht_functions *functions = finder->functions;
 	uint64_t whole = ht_recording_whole(recording);
 
-	ht_vector_for_each(tally, &summer->tallies)
-		tally->function.total = (struct ht_amount){ 0 };
+	ht_vector_for_each(function, functions)
+		function->total = (struct ht_amount){ 0 };
 	ht_vector_for_each(row, &recording->inclusive) {
-		struct tally *tally = NULL;
-		HT_TRY(tally_of(summer, row->location, &tally));
-		uint64_t *total = &tally->function.total.weight;
+		HT_TRY(find_location(finder, row->location));
+		uint64_t *total =
+			&functions->items[functions->of_location[row->location]].total.weight;
 		*total += HT_MIN(row->weight, whole - *total);
 	}
-	ht_vector_for_each(tally, &summer->tallies) {
-		struct ht_function *function = &tally->function;
+	ht_vector_for_each(function, functions)
 		function->total.weight = HT_MAX(function->total.weight, function->self.weight);
-	}
 	return NULL;
 }
 
-static int compare_tallies(const void *left, const void *right)
+static int compare_functions(const void *left, const void *right)
 {
-	const struct ht_function *a = &((const struct tally *)left)->function;
-	const struct ht_function *b = &((const struct tally *)right)->function;
+	const struct ht_function *a = left;
+	const struct ht_function *b = right;
 	int order = HT_COMPARE(b->self.weight, a->self.weight);
 
 	if (!order)
@@ -117,46 +121,42 @@ static int compare_tallies(const void *left, const void *right)
 	return order ? order : HT_COMPARE(a->image, b->image);
 }
 
-static struct ht_error *rank(struct summer *summer, struct ht_functions *ret)
+static struct ht_error *rank(struct ht_functions *functions, size_t location_count)
 {
-	ht_cleanup_free uint32_t *ranks = ht_new_array(uint32_t, summer->tallies.count);
+	ht_cleanup_free uint32_t *ranks = ht_new_array(uint32_t, functions->count);
 	if (!ranks)
 		return &ht_out_of_memory;
 
-	ht_vector_sort(&summer->tallies, compare_tallies);
-	ht_vector_for_each(tally, &summer->tallies) {
-		ranks[tally->id] = (uint32_t)ret->count;
-		HT_TRY(ht_vector_push(ret, tally->function));
+	ht_vector_sort(functions, compare_functions);
+	for (uint32_t i = 0; i < functions->count; i++)
+		ranks[functions->items[i].id] = i;
+	for (size_t i = 0; i < location_count; i++) {
+		if (functions->of_location[i] != HT_FUNCTION_NONE)
+			functions->of_location[i] = ranks[functions->of_location[i]];
 	}
-	for (size_t i = 0; i < summer->stacks->locations.count; i++) {
-		if (ret->of_location[i] != HT_FUNCTION_NONE)
-			ret->of_location[i] = ranks[ret->of_location[i]];
-	}
+	if (functions->of_empty_stack != HT_FUNCTION_NONE)
+		functions->of_empty_stack = ranks[functions->of_empty_stack];
 	return NULL;
 }
 
-struct ht_error *ht_functions_sum(const struct ht_recording *recording, struct ht_functions *ret)
+struct ht_error *ht_functions_rank(const struct ht_profile *profile, struct ht_functions *ret)
 {
-	const struct ht_profile *profile = recording->profile;
-	size_t location_count = recording->stacks->locations.count;
+	ht_scoped(finder) finder = { profile->stacks, ret };
 
-	HT_TRY(ht_profile_name_all(profile));
-	ret->of_location = ht_new_array(uint32_t, location_count);
-	if (!ret->of_location)
-		return &ht_out_of_memory;
-	memset(ret->of_location, 0xff, location_count * sizeof(uint32_t));
+	HT_TRY(sum(&finder, profile));
+	return rank(ret, profile->stacks->locations.count);
+}
+
+struct ht_error *ht_functions_rank_recording(const struct ht_recording *recording,
+					     struct ht_functions *ret)
+{
+	ht_scoped(finder) finder = { recording->stacks, ret };
+
+	HT_TRY(sum(&finder, recording->profile));
 	ret->has_totals = recording->has_chains || recording->inclusive.count;
-
-	ht_scoped(summer) summer = {
-		.stacks = recording->stacks,
-		.of_location = ret->of_location,
-	};
-	HT_TRY(ht_vector_reserve(&summer.tallies, 1));
-	for (size_t i = 0; i < profile->shares.count; i++)
-		HT_TRY(add_share(&summer, &profile->shares.items[i], i + 1));
 	if (recording->inclusive.count)
-		HT_TRY(use_inclusive(&summer, recording));
-	return rank(&summer, ret);
+		HT_TRY(use_inclusive(&finder, recording));
+	return rank(ret, recording->stacks->locations.count);
 }
 
 void ht_functions_deinit(struct ht_functions *functions)

@@ -2,11 +2,9 @@
 
 #include <string.h>
 
-#include "heaptally/analyze/site.h"
-
 /** A share, and the group that it goes to. Keys are numbered densely, as stacks are. */
 struct member {
-	size_t key;
+	uint32_t key;
 	struct ht_share share;
 };
 
@@ -140,6 +138,7 @@ static struct ht_error *gather(const struct ht_profile *profile, struct members 
 			end++;
 		struct ht_group group =
 			sum_stacks(profile->stacks, &members->items[first], &members->items[end]);
+		group.key = members->items[first].key;
 		group.tasks = tasks;
 		group.task_count =
 			sum_tasks(&members->items[first], &members->items[end], places, tasks);
@@ -158,33 +157,77 @@ void ht_group_sort_tasks(const struct ht_profile *profile, struct ht_group *grou
 		(void *)profile);
 }
 
+struct ht_error *ht_group_by(const struct ht_profile *profile, ht_group_key_fn *key_of,
+			     void *context, struct ht_groups *ret)
+{
+	ht_cleanup_free struct members members = { 0 };
+
+	HT_TRY(ht_vector_reserve(&members, profile->shares.count));
+	ht_vector_for_each(share, &profile->shares) {
+		struct member member = { share->stack, *share };
+		if (key_of)
+			HT_TRY(key_of(context, share->stack, &member.key));
+		HT_TRY(ht_vector_push(&members, member));
+	}
+	return gather(profile, &members, ret);
+}
+
+struct ht_error *ht_group_totals(const struct ht_profile *profile, const uint32_t *key_of_location,
+				 uint32_t key_of_empty_stack, size_t key_count,
+				 struct ht_amount **ret)
+{
+	ht_cleanup_free const struct ht_share **last_share =
+		ht_new_array(const struct ht_share *, key_count);
+	struct ht_amount *totals = *ret = ht_new_array(struct ht_amount, key_count);
+	if (!last_share || !totals)
+		return &ht_out_of_memory;
+
+	ht_vector_for_each(share, &profile->shares) {
+		struct ht_stack stack = ht_stacks_get(profile->stacks, share->stack);
+		for (size_t i = 0; i < HT_MAX(stack.depth, 1); i++) {
+			uint32_t key = stack.depth ? key_of_location[stack.locations[i]] :
+						     key_of_empty_stack;
+			if (key == HT_KEY_NONE || last_share[key] == share)
+				continue;
+			last_share[key] = share;
+			ht_amount_add(&totals[key], share->amount);
+		}
+	}
+	return NULL;
+}
+
+struct site_keys {
+	const struct ht_stacks *stacks;
+	const struct ht_wrappers *wrappers;
+	enum ht_grouping by;
+	struct ht_intern *names;
+};
+
+/** The keys for names follow those for stacks. */
+static struct ht_error *key_of_site(void *context, uint32_t stack, uint32_t *ret)
+{
+	const struct site_keys *keys = context;
+	struct ht_site site = ht_site_find(keys->stacks, keys->wrappers, stack);
+	const char *name = keys->by == HT_BY_SITE ? site.function : site.file;
+	uint32_t id = 0;
+
+	if (name)
+		HT_TRY(ht_intern_add(keys->names, name, strlen(name), &id));
+	*ret = name ? (uint32_t)ht_stacks_count(keys->stacks) + id : stack;
+	return NULL;
+}
+
 struct ht_error *ht_group_profile(const struct ht_profile *profile,
 				  const struct ht_wrappers *wrappers, enum ht_grouping by,
 				  struct ht_groups *ret)
 {
-	// The keys for names follow those for stacks.
-	const size_t first_name = ht_stacks_count(profile->stacks);
 	ht_scoped(ht_intern) names = { 0 };
-	ht_cleanup_free struct members members = { 0 };
+	struct site_keys keys = { profile->stacks, wrappers, by, &names };
 
-	if (by != HT_BY_STACK)
-		HT_TRY(ht_profile_name_all(profile));
-	HT_TRY(ht_vector_reserve(&members, profile->shares.count));
-	ht_vector_for_each(share, &profile->shares) {
-		struct member member = { share->stack, *share };
-		struct ht_site site = { 0 };
-		if (by != HT_BY_STACK)
-			site = ht_site_find(profile->stacks, wrappers, share->stack);
-
-		const char *name = by == HT_BY_SITE ? site.function : site.file;
-		if (name) {
-			uint32_t id = 0;
-			HT_TRY(ht_intern_add(&names, name, strlen(name), &id));
-			member.key = first_name + id;
-		}
-		HT_TRY(ht_vector_push(&members, member));
-	}
-	return gather(profile, &members, ret);
+	if (by == HT_BY_STACK)
+		return ht_group_by(profile, NULL, NULL, ret);
+	HT_TRY(ht_profile_name_all(profile));
+	return ht_group_by(profile, key_of_site, &keys, ret);
 }
 
 struct ht_error *ht_group_sizes(const struct ht_snapshot *snapshot,

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "cli/recordings.h"
-#include "heaptally/perf/analyze/buckets.h"
+#include "heaptally/view/perf/reports.h"
 
 enum { FUNCTIONS_SHOWN = 3 };
 
@@ -91,11 +91,12 @@ struct ht_error *ht_arms_report(struct ht_context *context, const struct ht_arms
 		.splits = opened.splits.items,
 		.count = opened.splits.count,
 		.baseline = &opened.splits.items[baseline],
-		.top = ht_context_top(context, FUNCTIONS_SHOWN),
-		.top_for_people = ht_args_has(&context->args, &ht_option_top) ?
-					  ht_context_top(context, 0) :
-					  FUNCTIONS_SHOWN,
 	};
-	HT_TRY(ht_buckets_report(&comparison, &result));
+	ht_vector_for_each(split, &opened.splits)
+		HT_TRY(ht_warn_unless_alike(comparison.baseline->recording, split->recording));
+
+	size_t top = ht_context_top(context, FUNCTIONS_SHOWN);
+	bool top_given = ht_args_has(&context->args, &ht_option_top);
+	HT_TRY(ht_buckets_report(&comparison, top, top_given ? top : FUNCTIONS_SHOWN, &result));
 	return ht_context_emit(context, (struct ht_report){ .result = result });
 }

@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <string.h>
 
-#include "cli/naming.h"
 #include "heaptally/base/text.h"
 #include "heaptally/perf/analyze/programs.h"
 
@@ -15,14 +14,10 @@ void ht_perf_binary_deinit(struct ht_perf_binary *binary)
 	ht_elf_destroy(binary->named);
 }
 
-struct ht_error *ht_perf_binary_open(struct ht_perf_binary *binary, const struct ht_args *args,
-				     const char *path)
+struct ht_error *ht_perf_binary_open(struct ht_perf_binary *binary,
+				     const struct ht_debug_search *search, const char *path)
 {
-	ht_scoped(ht_arena) arena = { 0 };
-	struct ht_debug_search search = { 0 };
-
-	HT_TRY(ht_naming_debug_search(&arena, args, &search));
-	ht_owned(ht_error) *error = path ? ht_elf_open(path, &search, &binary->named) : NULL;
+	ht_owned(ht_error) *error = path ? ht_elf_open(path, search, &binary->named) : NULL;
 	// A name alone still picks the image.
 	return error && error->errnum != ENOENT ? ht_take(error) : NULL;
 }
@@ -139,4 +134,14 @@ struct ht_error *ht_perf_binary_match(struct ht_perf_binary *binary, struct ht_p
 		       "%s: is not at hand, so pages are by file offset and have no symbols; give "
 		       "a copy with --binary",
 		       recording->stacks->images.items[binary->image].path);
+}
+
+void ht_perf_binary_text(const struct ht_perf_binary *binary, uint64_t *start, uint64_t *end)
+{
+	*start = UINT64_MAX;
+	*end = 0;
+	ht_vector_for_each(code, &binary->elf->code) {
+		*start = HT_MIN(*start, code->address);
+		*end = HT_MAX(*end, code->address + code->size_bytes);
+	}
 }

@@ -3,8 +3,8 @@
 #include <errno.h>
 #include <sys/stat.h>
 
+#include "heaptally/analyze/group.h"
 #include "heaptally/base/symbol_name.h"
-#include "heaptally/perf/images/images.h"
 
 static struct ht_perf_code *code_of(struct ht_code_reader *reader)
 {
@@ -127,56 +127,31 @@ static struct ht_error *is_start_up(struct ht_perf_code *code, const struct ht_l
 	return NULL;
 }
 
-struct image_use {
-	uint64_t weight;
-	const struct ht_share *last_share;
-};
-
-static struct ht_error *weigh_images(struct ht_perf_code *code, struct image_use *uses)
-{
-	enum { UNSEEN, COUNTS, STARTS_UP };
-	const struct ht_recording *recording = code->input->recording;
-	ht_cleanup_free uint8_t *kinds = ht_new_array(uint8_t, recording->stacks->locations.count);
-
-	if (!kinds)
-		return &ht_out_of_memory;
-	ht_vector_for_each(share, &recording->profile->shares) {
-		struct ht_stack stack = ht_stacks_get(recording->stacks, share->stack);
-
-		for (const uint32_t *id = stack.locations; stack.depth--; id++) {
-			const struct ht_location *location =
-				&recording->stacks->locations.items[*id];
-			struct image_use *use = &uses[location->image];
-			bool start_up = kinds[*id] == STARTS_UP;
-
-			if (kinds[*id] == UNSEEN)
-				HT_TRY(is_start_up(code, location, &start_up));
-			kinds[*id] = start_up ? STARTS_UP : COUNTS;
-			if (!start_up && use->last_share != share)
-				*use = (struct image_use){ use->weight + share->amount.weight,
-							   share };
-		}
-	}
-	return NULL;
-}
-
 struct ht_error *ht_perf_code_spare_cold_images(struct ht_perf_code *code, double min_percent)
 {
 	const struct ht_recording *recording = code->input->recording;
-	size_t count = recording->stacks->images.count;
-	ht_cleanup_free struct image_use *uses = ht_new_array(struct image_use, count);
+	const struct ht_stacks *stacks = recording->stacks;
+	size_t count = stacks->images.count;
+	ht_cleanup_free struct ht_amount *uses = NULL;
+	ht_cleanup_free uint32_t *images = ht_new_array(uint32_t, stacks->locations.count);
 
-	if (!uses)
+	if (!images)
 		return &ht_out_of_memory;
-	HT_TRY(weigh_images(code, uses));
+	// Only the locations of kept samples are looked up, so that no other image is opened.
+	ht_vector_for_each(share, &recording->profile->shares) {
+		struct ht_stack stack = ht_stacks_get(stacks, share->stack);
+		for (const uint32_t *id = stack.locations; stack.depth--; id++) {
+			bool start_up = false;
+			if (images[*id] != HT_IMAGE_NONE)
+				continue;
+			HT_TRY(is_start_up(code, &stacks->locations.items[*id], &start_up));
+			images[*id] = start_up ? HT_KEY_NONE : stacks->locations.items[*id].image;
+		}
+	}
+	HT_TRY(ht_group_totals(recording->profile, images, HT_KEY_NONE, count, &uses));
 	for (uint32_t image = 0; image < count; image++) {
 		if (ht_recording_percent(recording, uses[image].weight) < min_percent)
 			HT_TRY(ht_perf_images_skip_source(code->input->images, image));
 	}
 	return NULL;
-}
-
-bool ht_perf_has_offsets(const struct ht_recording *recording)
-{
-	return recording->form == HT_FORM_PERF_DATA || recording->form == HT_FORM_RAW_DUMP;
 }

@@ -1,7 +1,7 @@
 /* Reads the text of perf report -D, and draws the heat map of its main program. */
-#include "heaptally/perf/analyze/heat.h"
 #include "heaptally/perf/analyze/programs.h"
 #include "heaptally/perf/read/dump.h"
+#include "heaptally/view/perf/reports.h"
 #include "report/svg.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
@@ -19,9 +19,10 @@ static struct ht_error *draw(const struct ht_recording *recording, FILE *out)
 		.image = programs.items[0],
 		.page_bytes = 4096,
 		.huge_region_bytes = 8192,
-		.top = 2,
 	};
-	HT_TRY(ht_heat_report(&query, &result));
+	ht_scoped(ht_heat) heat = { 0 };
+	HT_TRY(ht_heat_init(&heat, &query));
+	HT_TRY(ht_heat_report(&heat, (struct ht_heat_options){ .top = 2 }, &result));
 	return ht_svg_heatmap(out, result);
 }
 

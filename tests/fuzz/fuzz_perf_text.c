@@ -1,7 +1,6 @@
 /* Reads the text of perf script and perf report, and compares it with itself. */
-#include "heaptally/perf/analyze/buckets.h"
-#include "heaptally/perf/analyze/diff.h"
 #include "heaptally/perf/read/text.h"
+#include "heaptally/view/perf/reports.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
@@ -22,10 +21,13 @@ static struct ht_error *compare(struct ht_span text)
 		HT_TRY(ht_perf_script_read(recording, source));
 	HT_TRY(ht_recording_finish(recording));
 
-	const struct ht_perf_diff diff = {
-		{ recording, recording }, { NAN, NAN }, &merger, recording->has_chains, SIZE_MAX,
+	ht_scoped(ht_perf_diff) diff = {
+		{ { recording, NAN }, { recording, NAN } },
+		&merger,
+		recording->has_chains,
 	};
-	return ht_perf_diff_report(&diff, &result);
+	HT_TRY(ht_perf_diff_compare(&diff));
+	return ht_perf_diff_report(&diff, SIZE_MAX, &result);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -1,18 +1,20 @@
 /**
  * @file
- * Who calls a function, and what it calls, as pruned trees.
+ * Who calls a function, and what it calls, as pruned trees of any profile.
  *
- * A tree starts at the function and divides the samples that pass through it. Inlined frames are
- * nodes of their own, if the stacks were named with them. A function that calls itself directly
- * is one node. Percentages are of the whole recording.
+ * A tree starts at the function and divides the samples or blocks that pass through it. Inlined
+ * frames are nodes of their own, if the stacks were named with them. A function that calls itself
+ * directly is one node. Percentages are of the whole profile.
  *
- * Ownership: the recording and its functions are borrowed.
+ * Ownership: the profile and its functions are borrowed.
  */
 #ifndef HT_ANALYZE_CALLTREE_H
 #define HT_ANALYZE_CALLTREE_H
 
-#include "heaptally/model/result.h"
 #include "heaptally/analyze/functions.h"
+
+/** Keeps the recursion of a tree, and of the formats, within a thread's stack. */
+enum { HT_TREE_MOST_LEVELS = 256 };
 
 enum ht_tree_direction {
 	/** Each level is a caller of the one above. */
@@ -23,7 +25,7 @@ enum ht_tree_direction {
 };
 
 struct ht_tree_limits {
-	/** A branch under this share of the whole recording is left out. */
+	/** A branch under this share of the whole profile is left out. */
 	double min_percent;
 	/** Levels; 0 is all. */
 	unsigned depth;
@@ -45,12 +47,9 @@ struct ht_call_tree {
 	HT_VECTOR_OF(struct ht_call_node);
 };
 
-/** For the table column that ht_put_call_tree() fills. */
-extern const struct ht_column ht_call_tree_columns[];
-
 struct ht_call_trees;
 
-struct ht_error *ht_call_trees_create(const struct ht_recording *recording,
+struct ht_error *ht_call_trees_create(const struct ht_profile *profile,
 				      const struct ht_functions *functions,
 				      struct ht_tree_limits limits, struct ht_call_trees **ret);
 void ht_call_trees_destroy(struct ht_call_trees *trees);
@@ -59,8 +58,5 @@ HT_DEFINE_OWNED(ht_call_trees)
 /** Adds to @p ret the tree of the function with that index. */
 struct ht_error *ht_call_tree_grow(const struct ht_call_trees *trees, uint32_t function,
 				   enum ht_tree_direction direction, struct ht_call_tree *ret);
-/** Puts that tree as one cell; unknown without call chains. */
-struct ht_error *ht_put_call_tree(struct ht_result *result, const struct ht_call_trees *trees,
-				  uint32_t function, enum ht_tree_direction direction);
 
 #endif

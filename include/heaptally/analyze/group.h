@@ -1,6 +1,7 @@
 /**
  * @file
- * Groups the blocks of a dump by stack, site, file or size, and within each group by task.
+ * Groups the shares of any profile by a key, and within each group by label. A heap is grouped by
+ * stack, site, file, size or task, and analyze/functions.h ranks functions in the same way.
  */
 #ifndef HT_ANALYZE_GROUP_H
 #define HT_ANALYZE_GROUP_H
@@ -12,11 +13,14 @@
 
 enum ht_grouping { HT_BY_STACK, HT_BY_SITE, HT_BY_FILE, HT_BY_SIZE };
 
+#define HT_KEY_NONE UINT32_MAX
+
 struct ht_group {
 	struct ht_amount amount;
 	/** Its largest backtrace, and how many it has. */
 	uint32_t stack;
 	size_t stack_count;
+	uint32_t key;
 	/** In no order until ht_group_sort_tasks(). Their stacks mean nothing. */
 	struct ht_share *tasks;
 	size_t task_count;
@@ -29,6 +33,20 @@ struct ht_groups {
 };
 
 void ht_groups_deinit(struct ht_groups *groups);
+
+/** Gives the key of a stack's group. Keys index an array, so number them from 0. */
+typedef struct ht_error *ht_group_key_fn(void *context, uint32_t stack, uint32_t *ret);
+/** With a NULL @p key_of, each stack is a group. */
+struct ht_error *ht_group_by(const struct ht_profile *profile, ht_group_key_fn *key_of,
+			     void *context, struct ht_groups *ret);
+/**
+ * For each of @p key_count keys, the sum of the shares that have it anywhere in their stack. A
+ * share counts once for a key that recurs. HT_KEY_NONE skips a location. The caller frees the
+ * array.
+ */
+struct ht_error *ht_group_totals(const struct ht_profile *profile, const uint32_t *key_of_location,
+				 uint32_t key_of_empty_stack, size_t key_count,
+				 struct ht_amount **ret);
 
 /**
  * By stack, site or file. The last two name every stack; one whose site or file is unknown stays

@@ -5,7 +5,7 @@
 #ifndef HT_PERF_BINARY_H
 #define HT_PERF_BINARY_H
 
-#include "cli/recordings.h"
+#include "heaptally/perf/input.h"
 #include "heaptally/program/elf/elf.h"
 
 struct ht_perf_binary {
@@ -17,11 +17,13 @@ struct ht_perf_binary {
 };
 
 /** Before the recording is read, so that a bad file fails at once. @p path may be NULL. */
-struct ht_error *ht_perf_binary_open(struct ht_perf_binary *binary, const struct ht_args *args,
-				     const char *path);
+struct ht_error *ht_perf_binary_open(struct ht_perf_binary *binary,
+				     const struct ht_debug_search *search, const char *path);
 /** Finds the image that @p path stands for; with NULL, the program with the most samples. */
 struct ht_error *ht_perf_binary_match(struct ht_perf_binary *binary, struct ht_perf_input *input,
 				      const char *path);
+/** The addresses that the executable segments of its ELF span. */
+void ht_perf_binary_text(const struct ht_perf_binary *binary, uint64_t *start, uint64_t *end);
 void ht_perf_binary_deinit(struct ht_perf_binary *binary);
 
 #endif

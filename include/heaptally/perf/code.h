@@ -7,7 +7,7 @@
 #ifndef HT_PERF_CODE_H
 #define HT_PERF_CODE_H
 
-#include "cli/recordings.h"
+#include "heaptally/perf/input.h"
 #include "heaptally/program/disassemble/disassemble.h"
 #include "heaptally/program/source_text.h"
 
@@ -34,8 +34,5 @@ void ht_perf_code_deinit(struct ht_perf_code *code);
  * unpacked, which is most of the work on a small recording.
  */
 struct ht_error *ht_perf_code_spare_cold_images(struct ht_perf_code *code, double min_percent);
-
-/** Whether the locations of @p recording are offsets into files, as a reader needs them. */
-bool ht_perf_has_offsets(const struct ht_recording *recording);
 
 #endif

@@ -1,7 +1,7 @@
 #include <math.h>
 
 #include "cli/recordings.h"
-#include "heaptally/perf/analyze/diff.h"
+#include "heaptally/view/perf/reports.h"
 
 enum { ROWS = 25 };
 
@@ -50,13 +50,9 @@ static struct ht_error *merge_name(const void *merger, const char *name, struct 
 	return ht_name_merger_apply(merger, name, ret);
 }
 
-static double weight_seconds(const struct ht_result *result, const char *side,
-			     const struct ht_recording *recording)
+static double weight_seconds(const struct ht_perf_diff_side *side)
 {
-	const struct ht_cell *seconds =
-		ht_result_find(ht_result_find(result, 0, side)->child, 0, "cpu_seconds");
-
-	return seconds->known ? seconds->real / (double)ht_recording_whole(recording) : NAN;
+	return side->seconds / (double)ht_recording_whole(side->recording);
 }
 
 static struct ht_error *run(struct ht_context *context)
@@ -78,19 +74,17 @@ static struct ht_error *run(struct ht_context *context)
 	HT_TRY(ht_perf_input_open(context, args->operands.items[0], 0, &old));
 	HT_TRY(ht_perf_input_open(context, args->operands.items[1], 0, &new));
 
-	struct ht_perf_diff diff = {
-		.recordings = { old->recording, new->recording },
-		.cpu_seconds = { ht_args_real(args, &option_old_seconds, NAN),
-				 ht_args_real(args, &option_new_seconds, NAN) },
+	ht_scoped(ht_perf_diff) diff = {
+		.sides = { { old->recording, ht_args_real(args, &option_old_seconds, NAN) },
+			   { new->recording, ht_args_real(args, &option_new_seconds, NAN) } },
 		.merger = &merger,
 		.children = ht_args_has(args, &option_children),
-		.rows = ht_context_top(context, ROWS),
 	};
-	HT_TRY(ht_perf_diff_report(&diff, &result));
-	HT_TRY(ht_result_check(result));
+	HT_TRY(ht_perf_diff_compare(&diff));
+	HT_TRY(ht_perf_diff_report(&diff, ht_context_top(context, ROWS), &result));
 
-	struct ht_alignment alignment = { weight_seconds(result, "old", old->recording),
-					  weight_seconds(result, "new", new->recording), merge_name,
+	struct ht_alignment alignment = { weight_seconds(&diff.sides[HT_SIDE_OLD]),
+					  weight_seconds(&diff.sides[HT_SIDE_NEW]), merge_name,
 					  &merger };
 	return ht_context_emit(context, (struct ht_report){ .result = result,
 							    .profile = new->recording->profile,

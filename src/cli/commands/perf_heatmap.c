@@ -1,10 +1,12 @@
 #include <string.h>
 
+#include "cli/naming.h"
+#include "cli/recordings.h"
+#include "heaptally/base/number.h"
 #include "heaptally/perf/binary.h"
 #include "heaptally/perf/code.h"
-#include "heaptally/base/number.h"
-#include "heaptally/perf/analyze/heat.h"
 #include "heaptally/report/order_file.h"
+#include "heaptally/view/perf/reports.h"
 
 enum { PAGE_BYTES = 4096, LARGEST_PAGE_BYTES = 1 << 30, HUGE_REGION_BYTES = 30 << 20, PAGES = 10 };
 
@@ -54,21 +56,21 @@ static const struct ht_option option_linker = {
 static ht_write_fn *const order_writers[] = { ht_write_lld_order, ht_write_gold_order,
 					      ht_write_ld_order };
 
-static struct ht_error *read_top(const struct ht_context *context, struct ht_heat_query *query)
+static struct ht_error *read_top(const struct ht_context *context, struct ht_heat_options *options)
 {
 	const char *text = ht_args_text(&context->args, &option_top, NULL);
 	uint64_t count = 0;
 
-	query->top = context->format->shows_all || text ? SIZE_MAX : PAGES;
+	options->top = context->format->shows_all || text ? SIZE_MAX : PAGES;
 	if (!text)
 		return NULL;
 	if (ht_parse_integer(text, &count)) {
-		query->top = count ? (size_t)HT_MIN(count, SIZE_MAX) : SIZE_MAX;
+		options->top = count ? (size_t)HT_MIN(count, SIZE_MAX) : SIZE_MAX;
 		return NULL;
 	}
 	struct ht_span rest = ht_span_of(text);
-	if (ht_span_take_real(&rest, &query->min_percent_of_peak) && ht_span_equals(rest, "%") &&
-	    query->min_percent_of_peak <= 100)
+	if (ht_span_take_real(&rest, &options->min_percent_of_peak) && ht_span_equals(rest, "%") &&
+	    options->min_percent_of_peak <= 100)
 		return NULL;
 	return ht_error_usage(
 		"--top takes a number of pages, or a percentage such as 20%%, not '%s'", text);
@@ -87,16 +89,7 @@ static struct ht_error *read_options(const struct ht_context *context, struct ht
 	query->page_bytes = page_bytes;
 	query->huge_region_bytes =
 		(uint64_t)ht_args_integer(args, &option_huge_region, HUGE_REGION_BYTES);
-	return read_top(context, query);
-}
-
-static void measure_text(const struct ht_elf *elf, struct ht_heat_query *query)
-{
-	query->text_start = UINT64_MAX;
-	ht_vector_for_each(code, &elf->code) {
-		query->text_start = HT_MIN(query->text_start, code->address);
-		query->text_end = HT_MAX(query->text_end, code->address + code->size_bytes);
-	}
+	return NULL;
 }
 
 static struct ht_error *write_order_file(struct ht_context *context, struct ht_report report)
@@ -120,12 +113,18 @@ static struct ht_error *run(struct ht_context *context)
 {
 	const char *path = ht_args_text(&context->args, &option_binary, NULL);
 	struct ht_heat_query query = { 0 };
+	struct ht_heat_options options = { 0 };
+	ht_scoped(ht_heat) heat = { 0 };
 	ht_owned(ht_perf_input) *input = NULL;
+	ht_scoped(ht_arena) arena = { 0 };
+	struct ht_debug_search search = { 0 };
 	ht_scoped(ht_perf_binary) binary = { 0 };
 	ht_owned(ht_result) *result = NULL;
 
 	HT_TRY(read_options(context, &query));
-	HT_TRY(ht_perf_binary_open(&binary, &context->args, path));
+	HT_TRY(read_top(context, &options));
+	HT_TRY(ht_naming_debug_search(&arena, &context->args, &search));
+	HT_TRY(ht_perf_binary_open(&binary, &search, path));
 	HT_TRY(ht_perf_input_open(context, context->args.operands.items[0],
 				  HT_NEED_TIMES | HT_NEED_NO_CALLERS, &input));
 	if (!ht_perf_has_offsets(input->recording))
@@ -141,9 +140,10 @@ static struct ht_error *run(struct ht_context *context)
 		HT_TRY(ht_context_protect(context, binary.elf->path));
 		code.only_elf = binary.elf;
 		query.code = &code.reader;
-		measure_text(binary.elf, &query);
+		ht_perf_binary_text(&binary, &query.text_start, &query.text_end);
 	}
-	HT_TRY(ht_heat_report(&query, &result));
+	HT_TRY(ht_heat_init(&heat, &query));
+	HT_TRY(ht_heat_report(&heat, options, &result));
 	HT_TRY(write_order_file(context, (struct ht_report){ .result = result }));
 	return ht_context_emit(context, (struct ht_report){ .result = result });
 }

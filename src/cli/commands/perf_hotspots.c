@@ -1,8 +1,8 @@
 #include "cli/naming.h"
 #include "cli/perf_capture.h"
-#include "heaptally/perf/code.h"
 #include "heaptally/base/text.h"
-#include "heaptally/perf/analyze/hotspots.h"
+#include "heaptally/perf/code.h"
+#include "heaptally/view/perf/reports.h"
 
 enum { PAGE_BYTES = 36 * 1024 };
 static const double min_percent = 1;
@@ -52,15 +52,18 @@ static struct ht_error *report(struct ht_context *context, struct ht_perf_input 
 	struct ht_hotspots_query query = {
 		.recording = input->recording,
 		.code = ht_perf_has_offsets(input->recording) ? &code.reader : NULL,
-		.command = args->child ? ht_buffer_text(&capture->command) : NULL,
-		.ending = args->child ? ht_buffer_text(&capture->ending) : NULL,
 		.min_percent = ht_args_real(args, &option_min_percent, min_percent),
 		.top = ht_context_top(context, SIZE_MAX),
 		.min_caller_percent =
 			ht_args_real(args, &option_min_caller_percent, min_caller_percent),
+	};
+	struct ht_hotspots_options options = {
+		.command = args->child ? ht_buffer_text(&capture->command) : NULL,
+		.ending = args->child ? ht_buffer_text(&capture->ending) : NULL,
 		.max_bytes = (size_t)ht_args_integer(args, &option_max_size,
 						     context->format->shows_all ? 0 : PAGE_BYTES),
 	};
+	ht_scoped(ht_hotspots) hotspots = { 0 };
 
 	code.disassembler.tool_prefix = ht_args_text(args, &ht_option_prefix, NULL);
 	code.disassembler.always_objdump = ht_args_has(args, &option_objdump);
@@ -69,7 +72,8 @@ static struct ht_error *report(struct ht_context *context, struct ht_perf_input 
 	if (query.code && !context->format->reads_profile)
 		HT_TRY(ht_perf_code_spare_cold_images(
 			&code, HT_MIN(query.min_percent, query.min_caller_percent)));
-	HT_TRY(ht_hotspots_report(&query, &result));
+	HT_TRY(ht_hotspots_init(&hotspots, &query));
+	HT_TRY(ht_hotspots_report(&hotspots, options, &result));
 	ht_buffer_printf(&title, "Hotspots of %s",
 			 ht_path_tail(args->child ? args->child[0] : input->recording->name, 1));
 	HT_TRY(ht_buffer_check(&title));

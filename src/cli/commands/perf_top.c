@@ -1,5 +1,5 @@
 #include "cli/recordings.h"
-#include "heaptally/view/perf/top.h"
+#include "heaptally/view/perf/reports.h"
 
 enum { ROWS = 25, ROWS_WITH_TREES = 8, TREE_DEPTH = 12 };
 enum sort_order { SORT_SELF, SORT_TOTAL };

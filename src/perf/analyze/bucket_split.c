@@ -1,10 +1,9 @@
-/* Applies the rules to one recording. */
+/* Applies the rules to one recording, and compares its buckets with another's. */
 #include <inttypes.h>
 #include <string.h>
 
 #include "heaptally/base/symbol_name.h"
 #include "heaptally/perf/analyze/buckets.h"
-#include "heaptally/perf/analyze/cpu_time.h"
 
 enum { UNDECIDED = UINT32_MAX };
 enum match { MATCHES_FUNCTION = 1 << 0, MATCHES_UNDER = 1 << 1 };
@@ -19,7 +18,7 @@ struct sorter {
 	const char **stems;
 	uint8_t *matches;
 	/** By image: whether it holds a function of the rule's `beside`. */
-	bool *has_company;
+	bool *has_beside;
 	/** By share. */
 	uint32_t *buckets;
 };
@@ -36,9 +35,9 @@ static struct ht_error *sorter_prepare(struct sorter *sorter)
 
 	sorter->stems = ht_arena_new(&sorter->arena, const char *, count + 1);
 	sorter->matches = ht_arena_new(&sorter->arena, uint8_t, count + 1);
-	sorter->has_company = ht_arena_new(&sorter->arena, bool, profile->stacks->images.count);
+	sorter->has_beside = ht_arena_new(&sorter->arena, bool, profile->stacks->images.count);
 	sorter->buckets = ht_arena_new(&sorter->arena, uint32_t, profile->shares.count + 1);
-	if (!sorter->stems || !sorter->matches || !sorter->has_company || !sorter->buckets)
+	if (!sorter->stems || !sorter->matches || !sorter->has_beside || !sorter->buckets)
 		return &ht_out_of_memory;
 	for (size_t i = 0; i < profile->shares.count; i++)
 		sorter->buckets[i] = UNDECIDED;
@@ -67,14 +66,14 @@ static void match_functions(struct sorter *sorter, const struct ht_bucket_rule *
 {
 	const struct ht_patterns *lists = rule->lists;
 
-	memset(sorter->has_company, 0, sorter->recording->stacks->images.count);
+	memset(sorter->has_beside, 0, sorter->recording->stacks->images.count);
 	for (size_t i = 0; i < sorter->functions->count; i++) {
 		sorter->matches[i] =
 			(names_function(sorter, &lists[HT_RULE_FUNCTION], i) ? MATCHES_FUNCTION :
 									       0) |
 			(names_function(sorter, &lists[HT_RULE_UNDER], i) ? MATCHES_UNDER : 0);
 		if (names_function(sorter, &lists[HT_RULE_BESIDE], i))
-			sorter->has_company[sorter->functions->items[i].image] = true;
+			sorter->has_beside[sorter->functions->items[i].image] = true;
 	}
 }
 
@@ -99,7 +98,7 @@ static bool is_in_scope(const struct sorter *sorter, const struct ht_bucket_rule
 			     (file && strchr(file, '/') ? HT_RULE_NO_SOURCE : 0);
 
 	return !(rule->flags & excluding) &&
-	       (!rule->lists[HT_RULE_BESIDE].count || sorter->has_company[leaf->image]) &&
+	       (!rule->lists[HT_RULE_BESIDE].count || sorter->has_beside[leaf->image]) &&
 	       (!rule->lists[HT_RULE_IN].count ||
 		names_path(&rule->lists[HT_RULE_IN], image->path));
 }
@@ -228,7 +227,7 @@ struct ht_error *ht_bucket_split_init(struct ht_bucket_split *split, const struc
 	split->sums = ht_new_array(struct ht_amount, ht_intern_count(&rules->buckets));
 	if (!split->sums)
 		return &ht_out_of_memory;
-	HT_TRY(ht_functions_sum(recording, &split->functions));
+	HT_TRY(ht_functions_rank_recording(recording, &split->functions));
 	HT_TRY(sorter_prepare(&sorter));
 	for (size_t pass = 0; pass < HT_COUNT_OF(passes); pass++) {
 		ht_vector_for_each(rule, rules) {
@@ -259,4 +258,58 @@ struct ht_error *ht_bucket_rules_warn_of_unused(const struct ht_bucket_rules *ru
 				       rule->file, rule->line));
 	}
 	return NULL;
+}
+
+static bool is_in_kernel(uint32_t bucket)
+{
+	return bucket == HT_BUCKET_KFAULT || bucket == HT_BUCKET_KOTHER;
+}
+
+static double percent_in(const struct ht_bucket_split *split, uint32_t bucket)
+{
+	if ((is_in_kernel(bucket) && split->user_only) ||
+	    (bucket == HT_BUCKET_KFAULT && split->kernel_unnamed))
+		return NAN;
+	return ht_recording_percent(split->recording, split->sums[bucket].weight);
+}
+
+static double seconds_in(const struct ht_bucket_split *split, uint32_t bucket)
+{
+	return percent_in(split, bucket) / 100 * split->seconds;
+}
+
+bool ht_bucket_split_estimates_kfault(const struct ht_bucket_split *split)
+{
+	return !split->recording->has_chains && !isnan(percent_in(split, HT_BUCKET_KFAULT)) &&
+	       split->sums[HT_BUCKET_KFAULT].weight + split->sums[HT_BUCKET_KOTHER].weight;
+}
+
+/** How far the bucket may differ between two arms only because of what their profiles lack. */
+static double blind_seconds(const struct ht_bucket_split *lower,
+			    const struct ht_bucket_split *higher, uint32_t bucket)
+{
+	double seconds = ht_unlisted_part(lower->recording, lower->seconds);
+
+	if (!is_in_kernel(bucket) || lower->recording->has_chains == higher->recording->has_chains)
+		return seconds;
+	// An estimate by name leaves part of kfault in kother.
+	const struct ht_bucket_split *flat = lower->recording->has_chains ? higher : lower;
+	return seconds + fmax(seconds_in(flat, HT_BUCKET_KOTHER), 0);
+}
+
+struct ht_bucket_figures ht_bucket_figures_of(const struct ht_bucket_split *split,
+					      const struct ht_bucket_split *base, uint32_t bucket)
+{
+	double before = seconds_in(base, bucket);
+	double after = seconds_in(split, bucket);
+	double noise =
+		ht_sampling_noise(ht_sampling_variance(base->recording, before, base->seconds),
+				  ht_sampling_variance(split->recording, after, split->seconds));
+	double blind = after < before ? blind_seconds(split, base, bucket) :
+					blind_seconds(base, split, bucket);
+
+	if (split == base)
+		return (struct ht_bucket_figures){ percent_in(split, bucket), after, NAN };
+	return (struct ht_bucket_figures){ percent_in(split, bucket), after, after - before,
+					   ht_change_judge(after - before, noise, blind) };
 }

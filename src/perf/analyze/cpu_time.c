@@ -102,39 +102,3 @@ enum ht_change_kind ht_change_judge(double change, double noise, double blind)
 		return HT_CHANGE_DOUBTFUL;
 	return isnan(noise) ? HT_CHANGE_UNJUDGED : HT_CHANGE_REAL;
 }
-
-const char *ht_change_mark(enum ht_change_kind kind)
-{
-	return kind == HT_CHANGE_NOISE ? "~" : kind == HT_CHANGE_DOUBTFUL ? "?" : NULL;
-}
-
-void ht_put_significance(struct ht_result *result, enum ht_change_kind kind)
-{
-	if (kind == HT_CHANGE_REAL || kind == HT_CHANGE_NOISE)
-		ht_put_bool(result, kind == HT_CHANGE_REAL);
-	else
-		ht_put_unknown(result);
-}
-
-void ht_change_add_legend(struct ht_buffer *text, const bool shown[HT_CHANGE_KIND_COUNT])
-{
-	static const char *const meanings[HT_CHANGE_KIND_COUNT] = {
-		[HT_CHANGE_NOISE] = "is too small to tell from sampling noise",
-		[HT_CHANGE_DOUBTFUL] = "may come from rows or call chains that a profile lacks",
-	};
-
-	for (enum ht_change_kind kind = 0; kind < HT_CHANGE_KIND_COUNT; kind++) {
-		if (shown[kind] && meanings[kind])
-			ht_buffer_printf(text, "%s%s marks a change that %s.",
-					 text->count ? "\n" : "", ht_change_mark(kind),
-					 meanings[kind]);
-	}
-}
-
-void ht_put_function_label(struct ht_result *result, const char *name, const char *dso)
-{
-	if (name)
-		ht_put_text(result, name);
-	else
-		ht_put_textf(result, "(unnamed%s%s)", dso ? " in " : "", dso ? dso : "");
-}

@@ -1,5 +1,5 @@
 /* Lays a function's samples over its instructions, and chooses the regions worth showing. */
-#include "view/perf/hotspot_parts.h"
+#include "heaptally/perf/analyze/hotspots.h"
 
 enum {
 	/** A sample is taken a little after the instruction that was slow. */
@@ -137,7 +137,7 @@ static struct ht_error *decode(struct ht_hot_code *code, const struct samples *s
 	ht_vector_for_each(piece, &pieces)
 		HT_TRY(decode_piece(code, piece, &stray_weight));
 
-	// A few may be honest, as where a jump skips a lock prefix.
+	// A few are normal, as where a jump skips a lock prefix.
 	if (stray_weight <= code->function->self.weight / 4)
 		return NULL;
 	code->instructions.count = 0;

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "heaptally/base/text.h"
+
 struct candidate {
 	uint32_t image;
 	bool library;
@@ -58,4 +60,46 @@ struct ht_error *ht_programs_find(const struct ht_recording *recording, struct h
 	ht_vector_for_each(candidate, &candidates)
 		HT_TRY(ht_vector_push(ret, candidate->image));
 	return NULL;
+}
+
+static int compare_threads(const void *left, const void *right)
+{
+	const struct ht_thread *a = left;
+	const struct ht_thread *b = right;
+	int order = HT_COMPARE(b->amount.weight, a->amount.weight);
+
+	return order ? order : ht_text_compare(a->name, b->name);
+}
+
+struct ht_error *ht_threads_sum(const struct ht_profile *profile, struct ht_threads *ret)
+{
+	ht_scoped(ht_intern) ids = { 0 };
+
+	ht_vector_for_each(share, &profile->shares) {
+		const char *name = profile->labels.items[share->label].name;
+		uint32_t id = 0;
+		HT_TRY(ht_intern_add(&ids, &name, sizeof(name), &id));
+		if (id >= ret->count)
+			HT_TRY(ht_vector_push(ret, (struct ht_thread){ .name = name }));
+		ht_amount_add(&ret->items[id].amount, share->amount);
+	}
+	ht_vector_sort(ret, compare_threads);
+	return NULL;
+}
+
+uint64_t ht_weight_without_callers(const struct ht_recording *recording)
+{
+	const struct ht_stacks *stacks = recording->stacks;
+	uint64_t weight = 0;
+
+	ht_vector_for_each(share, &recording->profile->shares) {
+		struct ht_stack stack = ht_stacks_get(stacks, share->stack);
+		size_t user_frames = 0;
+		for (size_t i = 0; i < stack.depth && user_frames < 2; i++) {
+			uint32_t image = stacks->locations.items[stack.locations[i]].image;
+			user_frames += !stacks->images.items[image].kernel;
+		}
+		weight += user_frames == 1 ? share->amount.weight : 0;
+	}
+	return weight;
 }

@@ -1,132 +1,70 @@
 /* The result of `perf buckets`: by arm for programs, and by bucket for people. */
-#include "heaptally/perf/analyze/buckets.h"
 #include "heaptally/base/number.h"
-#include "heaptally/perf/analyze/cpu_time.h"
+#include "heaptally/view/perf/reports.h"
+#include "view/cut.h"
+#include "view/perf/parts.h"
 
 static const struct ht_column function_columns[] = {
-	{ "name", NULL, HT_TYPE_TEXT, 0, NULL },
-	{ "dso", NULL, HT_TYPE_TEXT, 0, NULL },
-	{ "percent", NULL, HT_TYPE_PERCENT, 0, NULL },
-	{ "seconds", NULL, HT_TYPE_SECONDS, 0, NULL },
+	{ "name", NULL, HT_TYPE_TEXT },
+	{ "dso", NULL, HT_TYPE_TEXT },
+	{ "percent", NULL, HT_TYPE_PERCENT },
+	{ "seconds", NULL, HT_TYPE_SECONDS },
 	{ 0 },
 };
 
 static const struct ht_column bucket_columns[] = {
-	{ "bucket", NULL, HT_TYPE_TEXT, 0, NULL },
-	{ "percent", NULL, HT_TYPE_PERCENT, 0, NULL },
-	{ "seconds", NULL, HT_TYPE_SECONDS, 0, NULL },
-	{ "change_seconds", NULL, HT_TYPE_SECONDS, 0, NULL },
-	{ "significant", NULL, HT_TYPE_BOOL, 0, NULL },
+	{ "bucket", NULL, HT_TYPE_TEXT },
+	{ "percent", NULL, HT_TYPE_PERCENT },
+	{ "seconds", NULL, HT_TYPE_SECONDS },
+	{ "change_seconds", NULL, HT_TYPE_SECONDS },
+	{ "significant", NULL, HT_TYPE_BOOL },
 	{ "functions", NULL, HT_TYPE_TABLE, 0, function_columns },
 	{ 0 },
 };
 
 static const struct ht_column arm_columns[] = {
-	{ "name", "Arm", HT_TYPE_TEXT, HT_COLUMN_STRONG, NULL },
-	{ "cpu_seconds", "CPU s", HT_TYPE_SECONDS, 0, NULL },
-	{ "user_seconds", "User", HT_TYPE_SECONDS, HT_COLUMN_OPTIONAL, NULL },
-	{ "system_seconds", "System", HT_TYPE_SECONDS, HT_COLUMN_OPTIONAL, NULL },
-	{ "wall_seconds", "Wall", HT_TYPE_SECONDS, HT_COLUMN_OPTIONAL, NULL },
-	{ "minor_faults", "Minor faults", HT_TYPE_COUNT, HT_COLUMN_OPTIONAL, NULL },
-	{ "peak_resident_bytes", "Peak RSS", HT_TYPE_BYTES, HT_COLUMN_OPTIONAL, NULL },
-	{ "samples", "Samples", HT_TYPE_COUNT, HT_COLUMN_OPTIONAL, NULL },
-	{ "event", NULL, HT_TYPE_TEXT, 0, NULL },
-	{ "kfault_estimated", NULL, HT_TYPE_BOOL, 0, NULL },
-	{ "unlisted_percent", NULL, HT_TYPE_PERCENT, 0, NULL },
+	{ "name", "Arm", HT_TYPE_TEXT, HT_COLUMN_STRONG },
+	{ "cpu_seconds", "CPU s", HT_TYPE_SECONDS },
+	{ "user_seconds", "User", HT_TYPE_SECONDS, HT_COLUMN_OPTIONAL },
+	{ "system_seconds", "System", HT_TYPE_SECONDS, HT_COLUMN_OPTIONAL },
+	{ "wall_seconds", "Wall", HT_TYPE_SECONDS, HT_COLUMN_OPTIONAL },
+	{ "minor_faults", "Minor faults", HT_TYPE_COUNT, HT_COLUMN_OPTIONAL },
+	{ "peak_resident_bytes", "Peak RSS", HT_TYPE_BYTES, HT_COLUMN_OPTIONAL },
+	{ "samples", "Samples", HT_TYPE_COUNT, HT_COLUMN_OPTIONAL },
+	{ "event", NULL, HT_TYPE_TEXT },
+	{ "kfault_estimated", NULL, HT_TYPE_BOOL },
+	{ "unlisted_percent", NULL, HT_TYPE_PERCENT },
 	{ "buckets", NULL, HT_TYPE_TABLE, HT_COLUMN_MAP | HT_COLUMN_CSV, bucket_columns },
 	{ 0 },
 };
 
 static const struct ht_column share_columns[] = {
-	{ NULL, "Bucket", HT_TYPE_TEXT, HT_COLUMN_STRONG | HT_COLUMN_OPTIONAL | HT_COLUMN_DITTO,
-	  NULL },
-	{ NULL, "Arm", HT_TYPE_TEXT, 0, NULL },
-	{ NULL, "Seconds", HT_TYPE_SECONDS, HT_COLUMN_OPTIONAL, NULL },
-	{ NULL, "Change", HT_TYPE_SECONDS, HT_COLUMN_SIGNED | HT_COLUMN_OPTIONAL, NULL },
-	{ NULL, "", HT_TYPE_TEXT, HT_COLUMN_OPTIONAL, NULL },
-	{ NULL, "Share", HT_TYPE_PERCENT, HT_COLUMN_BAR, NULL },
+	{ NULL, "Bucket", HT_TYPE_TEXT, HT_COLUMN_STRONG | HT_COLUMN_OPTIONAL | HT_COLUMN_DITTO },
+	{ NULL, "Arm", HT_TYPE_TEXT },
+	{ NULL, "Seconds", HT_TYPE_SECONDS, HT_COLUMN_OPTIONAL },
+	{ NULL, "Change", HT_TYPE_SECONDS, HT_COLUMN_SIGNED | HT_COLUMN_OPTIONAL },
+	{ NULL, "", HT_TYPE_TEXT, HT_COLUMN_OPTIONAL },
+	{ NULL, "Share", HT_TYPE_PERCENT, HT_COLUMN_BAR },
 	{ 0 },
 };
 
 static const struct ht_column behind_columns[] = {
-	{ NULL, "Bucket", HT_TYPE_TEXT, HT_COLUMN_STRONG | HT_COLUMN_OPTIONAL | HT_COLUMN_DITTO,
-	  NULL },
-	{ NULL, "Arm", HT_TYPE_TEXT, HT_COLUMN_OPTIONAL | HT_COLUMN_DITTO, NULL },
-	{ NULL, "Share", HT_TYPE_PERCENT, 0, NULL },
-	{ NULL, "Function", HT_TYPE_TEXT, 0, NULL },
+	{ NULL, "Bucket", HT_TYPE_TEXT, HT_COLUMN_STRONG | HT_COLUMN_OPTIONAL | HT_COLUMN_DITTO },
+	{ NULL, "Arm", HT_TYPE_TEXT, HT_COLUMN_OPTIONAL | HT_COLUMN_DITTO },
+	{ NULL, "Share", HT_TYPE_PERCENT },
+	{ NULL, "Function", HT_TYPE_TEXT },
 	{ 0 },
 };
 
 static const struct ht_column report_columns[] = {
-	{ NULL, "", HT_TYPE_TEXT, HT_COLUMN_PROSE | HT_COLUMN_STRONG | HT_COLUMN_OPTIONAL, NULL },
-	{ "cell", NULL, HT_TYPE_TEXT, 0, NULL },
-	{ "baseline", NULL, HT_TYPE_TEXT, 0, NULL },
+	{ NULL, "", HT_TYPE_TEXT, HT_COLUMN_PROSE | HT_COLUMN_STRONG | HT_COLUMN_OPTIONAL },
+	{ "cell", NULL, HT_TYPE_TEXT },
+	{ "baseline", NULL, HT_TYPE_TEXT },
 	{ "arms", "", HT_TYPE_TABLE, HT_COLUMN_CSV, arm_columns },
 	{ NULL, "", HT_TYPE_TABLE, 0, share_columns },
 	{ NULL, "Behind the buckets", HT_TYPE_TABLE, 0, behind_columns },
 	{ 0 },
 };
-
-static bool is_in_kernel(uint32_t bucket)
-{
-	return bucket == HT_BUCKET_KFAULT || bucket == HT_BUCKET_KOTHER;
-}
-
-static double percent_in(const struct ht_bucket_split *split, uint32_t bucket)
-{
-	if ((is_in_kernel(bucket) && split->user_only) ||
-	    (bucket == HT_BUCKET_KFAULT && split->kernel_unnamed))
-		return NAN;
-	return ht_recording_percent(split->recording, split->sums[bucket].weight);
-}
-
-static double seconds_in(const struct ht_bucket_split *split, uint32_t bucket)
-{
-	return percent_in(split, bucket) / 100 * split->seconds;
-}
-
-static bool estimates_kfault(const struct ht_bucket_split *split)
-{
-	return !split->recording->has_chains && !isnan(percent_in(split, HT_BUCKET_KFAULT)) &&
-	       split->sums[HT_BUCKET_KFAULT].weight + split->sums[HT_BUCKET_KOTHER].weight;
-}
-
-/** How far the bucket may differ between two arms only because of what their profiles lack. */
-static double blind_seconds(const struct ht_bucket_split *lower,
-			    const struct ht_bucket_split *higher, uint32_t bucket)
-{
-	double seconds = ht_unlisted_part(lower->recording, lower->seconds);
-
-	if (!is_in_kernel(bucket) || lower->recording->has_chains == higher->recording->has_chains)
-		return seconds;
-	// An estimate by name leaves part of kfault in kother.
-	const struct ht_bucket_split *flat = lower->recording->has_chains ? higher : lower;
-	return seconds + fmax(seconds_in(flat, HT_BUCKET_KOTHER), 0);
-}
-
-struct change {
-	/** NaN for the baseline itself. */
-	double seconds;
-	enum ht_change_kind kind;
-};
-
-static struct change change_in(const struct ht_bucket_comparison *comparison,
-			       const struct ht_bucket_split *split, uint32_t bucket)
-{
-	const struct ht_bucket_split *base = comparison->baseline;
-	double before = seconds_in(base, bucket);
-	double after = seconds_in(split, bucket);
-
-	if (split == base)
-		return (struct change){ NAN, HT_CHANGE_UNJUDGED };
-
-	double noise =
-		ht_sampling_noise(ht_sampling_variance(base->recording, before, base->seconds),
-				  ht_sampling_variance(split->recording, after, split->seconds));
-	double blind = after < before ? blind_seconds(split, base, bucket) :
-					blind_seconds(base, split, bucket);
-	return (struct change){ after - before, ht_change_judge(after - before, noise, blind) };
-}
 
 static uint32_t bucket_count(const struct ht_bucket_comparison *comparison)
 {
@@ -167,21 +105,22 @@ static double percent_of(const struct ht_bucket_split *split, const struct ht_ta
 }
 
 static void put_bucket(struct ht_result *table, const struct ht_bucket_comparison *comparison,
-		       const struct ht_bucket_split *split, uint32_t bucket)
+		       const struct ht_bucket_split *split, uint32_t bucket, size_t top)
 {
-	struct change change = change_in(comparison, split, bucket);
-	size_t listed = 0;
+	struct ht_bucket_figures figures =
+		ht_bucket_figures_of(split, comparison->baseline, bucket);
+	struct ht_cut cut = { .top = top };
 
 	ht_put_text(table, name_of(comparison, bucket));
-	ht_put_real(table, percent_in(split, bucket));
-	ht_put_real(table, seconds_in(split, bucket));
-	ht_put_real(table, change.seconds);
-	ht_put_significance(table, change.kind);
+	ht_put_real(table, figures.percent);
+	ht_put_real(table, figures.seconds);
+	ht_put_real(table, figures.change_seconds);
+	ht_put_significance(table, figures.kind);
 
 	struct ht_result *functions = ht_put_child(table);
 	ht_vector_for_each(row, &split->parts) {
 		const struct ht_function *function = function_in(split, row, bucket);
-		if (!function || listed++ >= comparison->top)
+		if (!function || !ht_cut_shows(&cut, 0))
 			continue;
 		ht_put_text(functions, function->name);
 		ht_put_text(functions, function->dso);
@@ -197,7 +136,7 @@ static double cpu_seconds_of(const struct ht_bucket_split *split)
 }
 
 static void put_arm(struct ht_result *table, const struct ht_bucket_comparison *comparison,
-		    const struct ht_bucket_split *split)
+		    const struct ht_bucket_split *split, size_t top)
 {
 	const struct ht_usage *usage = &split->arm->usage;
 	const struct ht_recording *recording = split->recording;
@@ -213,12 +152,12 @@ static void put_arm(struct ht_result *table, const struct ht_bucket_comparison *
 	ht_put_integer_if(table, samples >= 0 && !ht_recording_samples_are_rounded(recording),
 			  samples);
 	ht_put_text(table, ht_recording_event_name(recording));
-	ht_put_bool(table, estimates_kfault(split));
+	ht_put_bool(table, ht_bucket_split_estimates_kfault(split));
 	ht_put_real(table, ht_recording_percent(recording, recording->unlisted_weight));
 
 	struct ht_result *buckets = ht_put_child(table);
 	for (uint32_t place = 0; place < bucket_count(comparison); place++)
-		put_bucket(buckets, comparison, split, bucket_at(comparison, place));
+		put_bucket(buckets, comparison, split, bucket_at(comparison, place), top);
 }
 
 static bool has_samples(const struct ht_bucket_comparison *comparison, uint32_t bucket)
@@ -241,10 +180,11 @@ static void describe_arm(struct ht_buffer *text, const struct ht_bucket_comparis
 	if (split == comparison->baseline || isnan(gain) || before <= 0)
 		return;
 	for (uint32_t bucket = 0; bucket < bucket_count(comparison); bucket++) {
-		struct change change = change_in(comparison, split, bucket);
-		if (!ht_change_mark(change.kind) && fabs(change.seconds) > fabs(moved)) {
+		struct ht_bucket_figures figures =
+			ht_bucket_figures_of(split, comparison->baseline, bucket);
+		if (!ht_change_mark(figures.kind) && fabs(figures.change_seconds) > fabs(moved)) {
 			mover = name_of(comparison, bucket);
-			moved = change.seconds;
+			moved = figures.change_seconds;
 		}
 	}
 	ht_buffer_printf(text, "%s%s against %s: %+.3f s of CPU time (%+.0f%%)",
@@ -262,7 +202,7 @@ static void put_notes(struct ht_result *table, const struct ht_bucket_comparison
 	bool filtered = false;
 
 	for (size_t i = 0; i < comparison->count; i++) {
-		estimated |= estimates_kfault(&comparison->splits[i]);
+		estimated |= ht_bucket_split_estimates_kfault(&comparison->splits[i]);
 		timeless |= isnan(comparison->splits[i].seconds);
 		filtered |= comparison->splits[i].recording->filtered_out.weight != 0;
 	}
@@ -298,15 +238,16 @@ static void put_shares(struct ht_result *table, const struct ht_bucket_compariso
 		size_t rows = has_samples(comparison, bucket) ? comparison->count : 0;
 		for (size_t i = 0; i < rows; i++) {
 			const struct ht_bucket_split *split = &comparison->splits[i];
-			struct change change = change_in(comparison, split, bucket);
+			struct ht_bucket_figures figures =
+				ht_bucket_figures_of(split, comparison->baseline, bucket);
 
 			ht_put_text(table, i ? NULL : name_of(comparison, bucket));
 			ht_put_text(table, split->arm->name);
-			ht_put_real(table, seconds_in(split, bucket));
-			ht_put_real(table, change.seconds);
-			ht_put_text(table, ht_change_mark(change.kind));
-			ht_put_real(table, percent_in(split, bucket));
-			kinds[change.kind] = true;
+			ht_put_real(table, figures.seconds);
+			ht_put_real(table, figures.change_seconds);
+			ht_put_text(table, ht_change_mark(figures.kind));
+			ht_put_real(table, figures.percent);
+			kinds[figures.kind] = true;
 		}
 	}
 	put_notes(table, comparison, kinds);
@@ -314,49 +255,44 @@ static void put_shares(struct ht_result *table, const struct ht_bucket_compariso
 
 /** The bucket and the arm are named in their first row alone. */
 static void put_behind_bucket(struct ht_result *table,
-			      const struct ht_bucket_comparison *comparison, uint32_t bucket)
+			      const struct ht_bucket_comparison *comparison, uint32_t bucket,
+			      size_t top)
 {
 	const char *title = name_of(comparison, bucket);
 
 	for (size_t i = 0; i < comparison->count; i++) {
 		const struct ht_bucket_split *split = &comparison->splits[i];
-		size_t listed = 0;
+		struct ht_cut cut = { .top = top };
 		ht_vector_for_each(row, &split->parts) {
 			const struct ht_function *function = function_in(split, row, bucket);
-			if (!function || listed++ >= comparison->top_for_people)
+			if (!function || !ht_cut_shows(&cut, 0))
 				continue;
 			ht_put_text(table, ht_take(title));
-			ht_put_text(table, listed == 1 ? split->arm->name : NULL);
+			ht_put_text(table, cut.shown == 1 ? split->arm->name : NULL);
 			ht_put_real(table, percent_of(split, row));
 			ht_put_function_label(table, function->name, function->dso);
 		}
 	}
 }
 
-struct ht_error *ht_buckets_report(const struct ht_bucket_comparison *comparison,
-				   struct ht_result **ret)
+struct ht_error *ht_buckets_report(const struct ht_bucket_comparison *comparison, size_t top,
+				   size_t top_for_people, struct ht_result **ret)
 {
-	ht_owned(ht_result) *result = NULL;
 	ht_scoped(ht_buffer) summary = { 0 };
 
-	HT_TRY(ht_result_create(report_columns, &result));
-	for (size_t i = 0; i < comparison->count; i++) {
-		HT_TRY(ht_warn_unless_alike(comparison->baseline->recording,
-					    comparison->splits[i].recording));
-		describe_arm(&summary, comparison, &comparison->splits[i]);
-	}
-	ht_put_buffer(result, &summary);
-	ht_put_text(result, comparison->baseline->arm->cell);
-	ht_put_text(result, comparison->baseline->arm->name);
-
-	struct ht_result *arms = ht_put_child(result);
+	HT_TRY(ht_result_create(report_columns, ret));
 	for (size_t i = 0; i < comparison->count; i++)
-		put_arm(arms, comparison, &comparison->splits[i]);
-	put_shares(ht_put_child(result), comparison);
-	struct ht_result *behind = ht_put_child(result);
+		describe_arm(&summary, comparison, &comparison->splits[i]);
+	ht_put_buffer(*ret, &summary);
+	ht_put_text(*ret, comparison->baseline->arm->cell);
+	ht_put_text(*ret, comparison->baseline->arm->name);
+
+	struct ht_result *arms = ht_put_child(*ret);
+	for (size_t i = 0; i < comparison->count; i++)
+		put_arm(arms, comparison, &comparison->splits[i], top);
+	put_shares(ht_put_child(*ret), comparison);
+	struct ht_result *behind = ht_put_child(*ret);
 	for (uint32_t place = 0; place < bucket_count(comparison); place++)
-		put_behind_bucket(behind, comparison, bucket_at(comparison, place));
-	HT_TRY(ht_result_check(result));
-	*ret = ht_take(result);
-	return NULL;
+		put_behind_bucket(behind, comparison, bucket_at(comparison, place), top_for_people);
+	return ht_result_check(*ret);
 }

@@ -132,11 +132,11 @@ static size_t count_worth_showing(const struct ht_hot_code *code)
 	return HT_MAX(count, FEWEST_CHOSEN);
 }
 
-struct ht_error *ht_hotspot_draw_code(struct ht_buffer *text, struct ht_hot_code *code,
+struct ht_error *ht_hotspot_draw_code(struct ht_buffer *text, struct ht_hot_code *code, bool whole,
 				      size_t room_bytes)
 {
-	size_t count = code->query->max_bytes ? HT_MIN(count_worth_showing(code), MOST_CHOSEN) :
-						code->ranking.count + FEWEST_CHOSEN;
+	size_t count = whole ? code->ranking.count + FEWEST_CHOSEN :
+			       HT_MIN(count_worth_showing(code), MOST_CHOSEN);
 
 	for (;; count -= HT_MAX(count / 10, 1)) {
 		HT_TRY(ht_hot_code_choose(code, count));

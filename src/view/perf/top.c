@@ -1,10 +1,11 @@
-#include "heaptally/view/perf/top.h"
+#include "heaptally/view/perf/reports.h"
 
 #include <math.h>
 
-#include "heaptally/base/buffer.h"
 #include "heaptally/base/number.h"
 #include "heaptally/base/text.h"
+#include "view/cut.h"
+#include "view/perf/parts.h"
 
 static const struct ht_column function_columns[] = {
 	{ "name", NULL, HT_TYPE_TEXT },
@@ -46,41 +47,6 @@ static const struct ht_column report_columns[] = {
 	{ 0 },
 };
 
-/** All the threads of one name. */
-struct thread {
-	const char *name;
-	struct ht_amount amount;
-};
-
-struct threads {
-	HT_VECTOR_OF(struct thread);
-};
-
-static int compare_threads(const void *left, const void *right)
-{
-	const struct thread *a = left;
-	const struct thread *b = right;
-	int order = HT_COMPARE(b->amount.weight, a->amount.weight);
-
-	return order ? order : ht_text_compare(a->name, b->name);
-}
-
-static struct ht_error *sum_threads(const struct ht_profile *profile, struct threads *ret)
-{
-	ht_scoped(ht_intern) ids = { 0 };
-
-	ht_vector_for_each(share, &profile->shares) {
-		const char *name = profile->labels.items[share->label].name;
-		uint32_t id = 0;
-		HT_TRY(ht_intern_add(&ids, &name, sizeof(name), &id));
-		if (id >= ret->count)
-			HT_TRY(ht_vector_push(ret, (struct thread){ .name = name }));
-		ht_amount_add(&ret->items[id].amount, share->amount);
-	}
-	ht_vector_sort(ret, compare_threads);
-	return NULL;
-}
-
 static void describe_size(struct ht_buffer *text, const struct ht_recording *recording)
 {
 	const char *event = ht_recording_event_name(recording);
@@ -101,77 +67,9 @@ static void describe_size(struct ht_buffer *text, const struct ht_recording *rec
 		ht_buffer_printf(text, " in %.3f s", recording->duration_seconds);
 }
 
-static void describe_threads(struct ht_buffer *text, const struct ht_recording *recording,
-			     const struct threads *threads)
-{
-	enum { MOST_NAMED = 5 };
-
-	if (threads->count == 1 && !threads->items[0].name)
-		return;
-	for (size_t i = 0; i < HT_MIN(threads->count, MOST_NAMED); i++) {
-		const struct thread *thread = &threads->items[i];
-		double percent = ht_recording_percent(recording, thread->amount.weight);
-		ht_buffer_printf(text, "%s%s %s%.1f%%",
-				 i ? ", " : "Threads: ", thread->name ? thread->name : "(unnamed)",
-				 percent < 0.05 ? "<" : "", fmax(percent, 0.1));
-	}
-	if (threads->count > MOST_NAMED)
-		ht_buffer_printf(text, " and %zu more", threads->count - MOST_NAMED);
-	ht_buffer_add_text(text, ".");
-}
-
-/** The weight of the samples that reach user code and then show no caller of it. */
-static uint64_t weight_without_callers(const struct ht_recording *recording)
-{
-	const struct ht_stacks *stacks = recording->stacks;
-	uint64_t weight = 0;
-
-	ht_vector_for_each(share, &recording->profile->shares) {
-		struct ht_stack stack = ht_stacks_get(stacks, share->stack);
-		size_t user_frames = 0;
-		for (size_t i = 0; i < stack.depth && user_frames < 2; i++) {
-			uint32_t image = stacks->locations.items[stack.locations[i]].image;
-			user_frames += !stacks->images.items[image].kernel;
-		}
-		weight += user_frames == 1 ? share->amount.weight : 0;
-	}
-	return weight;
-}
-
-static void describe_limits(struct ht_buffer *text, const struct ht_recording *recording)
-{
-	const double worth_saying_percent = 5;
-	double kept = (double)ht_recording_whole(recording);
-	double orphans =
-		recording->has_chains ?
-			ht_recording_percent(recording, weight_without_callers(recording)) :
-			0;
-
-	if (recording->filtered_out.weight)
-		ht_buffer_printf(text, "%sShares are of the %.1f%% that the filter keeps.",
-				 text->count ? " " : "",
-				 ht_percent(kept, kept + (double)recording->filtered_out.weight));
-	if (orphans >= worth_saying_percent)
-		ht_buffer_printf(
-			text,
-			"%sTotals are too low: %.0f%% of the samples have no callers, as in "
-			"code without frame pointers or unwind tables.",
-			text->count ? " " : "", orphans);
-}
-
-struct ht_error *ht_top_add_remarks(struct ht_buffer *text, const struct ht_recording *recording)
-{
-	ht_cleanup_free struct threads threads = { 0 };
-
-	HT_TRY(sum_threads(recording->profile, &threads));
-	describe_threads(text, recording, &threads);
-	describe_limits(text, recording);
-	return ht_buffer_check(text);
-}
-
 static struct ht_error *put_summary(struct ht_result *result, const struct ht_recording *recording)
 {
-	ht_cleanup_free struct threads threads = { 0 };
+	ht_cleanup_free struct ht_threads threads = { 0 };
 	ht_scoped(ht_buffer) title = { 0 };
 	ht_scoped(ht_buffer) remarks = { 0 };
 	int64_t samples = ht_recording_samples(recording);
@@ -179,13 +77,12 @@ static struct ht_error *put_summary(struct ht_result *result, const struct ht_re
 					0 :
 					recording->events.items[recording->event].frequency_hz;
 
-	HT_TRY(sum_threads(recording->profile, &threads));
+	HT_TRY(ht_threads_sum(recording->profile, &threads));
 	describe_size(&title, recording);
-	HT_TRY(ht_buffer_check(&title));
-	HT_TRY(ht_top_add_remarks(&remarks, recording));
+	ht_perf_add_remarks(&remarks, recording, &threads);
 
-	ht_put_text(result, ht_buffer_text(&title));
-	ht_put_text(result, remarks.count ? ht_buffer_text(&remarks) : NULL);
+	ht_put_buffer(result, &title);
+	ht_put_buffer(result, &remarks);
 	ht_put_text(result, ht_recording_event_name(recording));
 	ht_put_integer_if(result, samples >= 0, samples);
 	ht_put_bool(result, ht_recording_samples_are_rounded(recording));
@@ -225,27 +122,24 @@ static void put_function(struct ht_result *table, const struct ht_recording *rec
 }
 
 static struct ht_error *put_tree_if(struct ht_result *table, bool wanted,
+				    const struct ht_recording *recording,
 				    const struct ht_call_trees *trees, uint32_t function,
 				    enum ht_tree_direction direction)
 {
-	if (wanted)
-		return ht_put_call_tree(table, trees, function, direction);
-	ht_put_unknown(table);
+	ht_cleanup_free struct ht_call_tree tree = { 0 };
+
+	if (wanted && trees)
+		HT_TRY(ht_call_tree_grow(trees, function, direction, &tree));
+	ht_put_call_tree(table, recording, wanted && trees ? &tree : NULL);
 	return NULL;
 }
 
-struct rank {
-	uint64_t weight;
-	uint32_t function;
-};
-
-static int compare_ranks(const void *left, const void *right)
+static int compare_totals(const void *left, const void *right)
 {
-	const struct rank *a = left;
-	const struct rank *b = right;
-	int order = HT_COMPARE(b->weight, a->weight);
+	const struct ht_function *a = *(const struct ht_function *const *)left;
+	const struct ht_function *b = *(const struct ht_function *const *)right;
 
-	return order ? order : HT_COMPARE(a->function, b->function);
+	return HT_COMPARE(b->total.weight, a->total.weight) ?: HT_COMPARE(a, b);
 }
 
 static struct ht_error *put_functions(struct ht_result *table, const struct ht_recording *recording,
@@ -253,37 +147,30 @@ static struct ht_error *put_functions(struct ht_result *table, const struct ht_r
 				      const struct ht_top_options *options)
 {
 	ht_owned(ht_call_trees) *trees = NULL;
-	ht_scoped_vector(struct rank) ranks = { 0 };
-	uint64_t hidden_weight = 0;
+	ht_scoped_vector(const struct ht_function *) rows = { 0 };
+	struct ht_cut cut = { .top = options->rows };
 
-	if (options->callers || options->callees)
-		HT_TRY(ht_call_trees_create(recording, functions, options->limits, &trees));
-	for (uint32_t i = 0; i < functions->count; i++) {
-		const struct ht_function *function = &functions->items[i];
-		struct rank rank = { (options->by_total ? function->total : function->self).weight,
-				     i };
-		HT_TRY(ht_vector_push(&ranks, rank));
-	}
-	ht_vector_sort(&ranks, compare_ranks);
+	if ((options->callers || options->callees) && recording->has_chains)
+		HT_TRY(ht_call_trees_create(recording->profile, functions, options->limits,
+					    &trees));
+	ht_vector_for_each(function, functions)
+		HT_TRY(ht_vector_push(&rows, function));
+	if (options->by_total)
+		ht_vector_sort(&rows, compare_totals);
 
-	for (size_t i = 0; i < ranks.count; i++) {
-		uint32_t index = ranks.items[i].function;
-		if (i >= options->rows) {
-			hidden_weight += functions->items[index].self.weight;
+	ht_vector_for_each(row, &rows) {
+		uint32_t index = (uint32_t)(*row - functions->items);
+		if (!ht_cut_shows(&cut, (*row)->self.weight))
 			continue;
-		}
-		put_function(table, recording, functions->has_totals, &functions->items[index]);
-		HT_TRY(put_tree_if(table, options->callers, trees, index, HT_TREE_CALLERS));
-		HT_TRY(put_tree_if(table, options->callees, trees, index, HT_TREE_CALLEES));
+		put_function(table, recording, functions->has_totals, *row);
+		HT_TRY(put_tree_if(table, options->callers, recording, trees, index,
+				   HT_TREE_CALLERS));
+		HT_TRY(put_tree_if(table, options->callees, recording, trees, index,
+				   HT_TREE_CALLEES));
 	}
-	if (ranks.count > options->rows) {
-		size_t hidden = ranks.count - options->rows;
-		ht_result_set_note(table,
-				   "%s more function%s, with %.1f%% of self time; --top 0 "
-				   "shows all",
-				   ht_grouped((int64_t)hidden).text, ht_plural(hidden),
-				   ht_recording_percent(recording, hidden_weight));
-	}
+	ht_cut_note(&cut, table, NULL, "%s more function%s, with %.1f%% of self time",
+		    ht_grouped((int64_t)cut.hidden.count).text, ht_plural(cut.hidden.count),
+		    ht_recording_percent(recording, cut.hidden.weight));
 	return NULL;
 }
 
@@ -291,9 +178,8 @@ struct ht_error *ht_top_report(const struct ht_recording *recording,
 			       const struct ht_top_options *options, struct ht_result **ret)
 {
 	ht_scoped(ht_functions) functions = { 0 };
-	ht_owned(ht_result) *result = NULL;
 
-	HT_TRY(ht_functions_sum(recording, &functions));
+	HT_TRY(ht_functions_rank_recording(recording, &functions));
 	if (((options->callers || options->callees) && !recording->has_chains) ||
 	    (options->by_total && !functions.has_totals))
 		HT_TRY(ht_warn(recording->warnings, "no-call-chains", "%s: has no call chains; %s",
@@ -301,10 +187,8 @@ struct ht_error *ht_top_report(const struct ht_recording *recording,
 			       recording->form == HT_FORM_REPORT ?
 				       "give perf.data itself, or the text of 'perf script'" :
 				       "record with 'perf record -g'"));
-	HT_TRY(ht_result_create(report_columns, &result));
-	HT_TRY(put_summary(result, recording));
-	HT_TRY(put_functions(ht_put_child(result), recording, &functions, options));
-	HT_TRY(ht_result_check(result));
-	*ret = ht_take(result);
-	return NULL;
+	HT_TRY(ht_result_create(report_columns, ret));
+	HT_TRY(put_summary(*ret, recording));
+	HT_TRY(put_functions(ht_put_child(*ret), recording, &functions, options));
+	return ht_result_check(*ret);
 }

@@ -7,11 +7,11 @@
 #ifndef HT_PERF_ANALYZE_BUCKETS_H
 #define HT_PERF_ANALYZE_BUCKETS_H
 
+#include "heaptally/analyze/functions.h"
 #include "heaptally/analyze/tally.h"
-#include "heaptally/model/arm.h"
 #include "heaptally/model/result.h"
 #include "heaptally/perf/analyze/bucket_rules.h"
-#include "heaptally/analyze/functions.h"
+#include "heaptally/perf/analyze/cpu_time.h"
 
 struct ht_bucket_part {
 	uint32_t bucket;
@@ -52,12 +52,20 @@ struct ht_bucket_comparison {
 	size_t count;
 	/** The split that the others are compared with. */
 	const struct ht_bucket_split *baseline;
-	/** How many functions to list for each bucket of each arm. */
-	size_t top;
-	size_t top_for_people;
 };
 
-struct ht_error *ht_buckets_report(const struct ht_bucket_comparison *comparison,
-				   struct ht_result **ret);
+struct ht_bucket_figures {
+	/** NaN if unknown. */
+	double percent;
+	double seconds;
+	/** Against the baseline; NaN for the baseline itself. */
+	double change_seconds;
+	enum ht_change_kind kind;
+};
+
+struct ht_bucket_figures ht_bucket_figures_of(const struct ht_bucket_split *split,
+					      const struct ht_bucket_split *base, uint32_t bucket);
+/** Whether kfault comes from function names alone, for lack of call chains. */
+bool ht_bucket_split_estimates_kfault(const struct ht_bucket_split *split);
 
 #endif

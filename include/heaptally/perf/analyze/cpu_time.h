@@ -5,10 +5,8 @@
 #ifndef HT_PERF_ANALYZE_CPU_TIME_H
 #define HT_PERF_ANALYZE_CPU_TIME_H
 
-#include "heaptally/base/buffer.h"
 #include "heaptally/model/arm.h"
 #include "heaptally/model/recording.h"
-#include "heaptally/model/result.h"
 
 enum ht_change_kind {
 	/** There is no change to judge, or the number of samples is unknown. */
@@ -43,13 +41,5 @@ struct ht_error *ht_warn_unless_alike(const struct ht_recording *old,
 
 /** @p blind is how much of the change may come from what a profile lacks. */
 enum ht_change_kind ht_change_judge(double change, double noise, double blind);
-/** "~", "?" or NULL. */
-const char *ht_change_mark(enum ht_change_kind kind);
-void ht_put_significance(struct ht_result *result, enum ht_change_kind kind);
-/** Adds a line for each mark that was @p shown. */
-void ht_change_add_legend(struct ht_buffer *text, const bool shown[HT_CHANGE_KIND_COUNT]);
-
-/** Puts a function as people see it: its name, or else the image that holds it. */
-void ht_put_function_label(struct ht_result *result, const char *name, const char *dso);
 
 #endif

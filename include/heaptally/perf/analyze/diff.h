@@ -8,21 +8,49 @@
 #ifndef HT_PERF_ANALYZE_DIFF_H
 #define HT_PERF_ANALYZE_DIFF_H
 
+#include "heaptally/analyze/functions.h"
 #include "heaptally/analyze/tally.h"
-#include "heaptally/model/recording.h"
 #include "heaptally/model/result.h"
+#include "heaptally/perf/analyze/cpu_time.h"
 #include "heaptally/perf/analyze/diff_names.h"
 
+struct ht_perf_diff_side {
+	const struct ht_recording *recording;
+	/** The run's measured CPU time; NaN to go by the event's own clock. */
+	double measured_seconds;
+
+	struct ht_functions functions;
+	/** NaN if unknown. */
+	double seconds;
+	/** What 100% is in the unit of the comparison: seconds, or else percent. */
+	double whole;
+};
+
+struct ht_perf_diff_row {
+	const char *name;
+	const char *dso;
+	double percents[HT_SIDE_COUNT];
+	/** In the unit of the comparison. */
+	double change;
+	double noise;
+	enum ht_change_kind kind;
+};
+
 struct ht_perf_diff {
-	const struct ht_recording *recordings[HT_SIDE_COUNT];
-	/** Each run's measured CPU time; NaN to go by the event's own clock. */
-	double cpu_seconds[HT_SIDE_COUNT];
+	struct ht_perf_diff_side sides[HT_SIDE_COUNT];
 	const struct ht_name_merger *merger;
 	/** Whether a function's time includes all that it calls. */
 	bool children;
-	size_t rows;
+
+	bool in_seconds;
+	/** Keyed by merged name, or for unnamed code by a NUL and the image's name. */
+	struct ht_tally tally;
+	/** Largest change first. */
+	HT_VECTOR(struct ht_perf_diff_row) rows;
 };
 
-struct ht_error *ht_perf_diff_report(const struct ht_perf_diff *diff, struct ht_result **ret);
+/** Set the members above the blank line of @p diff and of each side; this fills in the rest. */
+struct ht_error *ht_perf_diff_compare(struct ht_perf_diff *diff);
+void ht_perf_diff_deinit(struct ht_perf_diff *diff);
 
 #endif
