@@ -30,7 +30,7 @@ ALL_CFLAGS = -std=gnu11 -pthread $(WARNINGS) $(SANITIZE_FLAGS) $(CFLAGS)
 LINK = $(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $(filter %.o %.a,$^) $(FOUND_LIBS) -lm $(LDLIBS)
 
 SOURCES := $(sort $(shell find src -name '*.c'))
-RESOURCES := $(sort $(wildcard targets/*/target.ini data/*.ini src/report/page/*))
+RESOURCES := $(sort $(wildcard targets/*/target.ini data/*.ini data/templates/* src/report/page/*))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/gen/resources.o
 MAIN := $(BUILD)/src/cli/main.o
 ARCHIVE := $(BUILD)/libheaptally.a

@@ -1,5 +1,4 @@
-/* Completions for bash, zsh and fish. Each script works out the command, then offers its options.
- */
+/* The options of each command, as bash, zsh and fish want them for completion. */
 #include <string.h>
 
 #include "cli/generate.h"
@@ -9,12 +8,10 @@
 
 /** What a shell needs for one command, or for one of its options with the words for its value. */
 struct shell {
-	const char *head;
 	void (*start_command)(FILE *out, const struct ht_command *command);
 	void (*option)(FILE *out, const struct ht_command *command, const struct ht_option *option,
 		       const char *words);
 	const char *end_command;
-	const char *tail;
 };
 
 static bool takes_file(const struct ht_option *option)
@@ -47,19 +44,20 @@ static bool is_perf(const struct ht_command *command)
 	return strncmp(command->name, PERF_PREFIX, strlen(PERF_PREFIX)) == 0;
 }
 
-/** Writes the first words of the commands, or those that follow "perf". */
-static void write_names(FILE *out, bool after_perf)
+void ht_generate_names(FILE *out, bool after_perf)
 {
+	const char *blank = "";
+
 	for (const struct ht_command *const *command = ht_commands; *command; command++) {
-		if (*(*command)->name && is_perf(*command) == after_perf)
-			fprintf(out, "%s ", last_word(*command));
+		if (*(*command)->name && is_perf(*command) == after_perf) {
+			fprintf(out, "%s%s", blank, last_word(*command));
+			blank = " ";
+		}
 	}
-	fputs(after_perf ? "--help" : "perf --help --version", out);
 }
 
 static struct ht_error *write_commands(FILE *out, const struct shell *shell)
 {
-	fputs(shell->head, out);
 	for (const struct ht_command *const *command = ht_commands; *command; command++) {
 		ht_cleanup_free struct ht_options options = { 0 };
 		ht_scoped(ht_buffer) words = { 0 };
@@ -78,7 +76,6 @@ static struct ht_error *write_commands(FILE *out, const struct shell *shell)
 		HT_TRY(ht_buffer_check(&words));
 		fputs(shell->end_command, out);
 	}
-	fputs(shell->tail, out);
 	return NULL;
 }
 
@@ -99,28 +96,8 @@ static void write_bash_option(FILE *out, const struct ht_command *command,
 
 struct ht_error *ht_generate_bash(FILE *out)
 {
-	static const struct shell bash = {
-		.head = "'\n\tfi\n\tcase $command in\n",
-		.start_command = start_bash_command,
-		.option = write_bash_option,
-		.end_command = "\t\t;;\n",
-		.tail = "\tesac\n"
-			"\t[[ -z $words && $current == -* ]] && words=$options\n"
-			"\tmapfile -t COMPREPLY < <(compgen -W \"$words\" -- \"$current\")\n"
-			"}\n\ncomplete -o default -F _heaptally heaptally\n",
-	};
+	static const struct shell bash = { start_bash_command, write_bash_option, "\t\t;;\n" };
 
-	fputs("# shellcheck shell=bash\n"
-	      "_heaptally() {\n"
-	      "\tlocal current=${COMP_WORDS[COMP_CWORD]} previous=${COMP_WORDS[COMP_CWORD - 1]}\n"
-	      "\tlocal command=${COMP_WORDS[1]} options='' words=''\n"
-	      "\t[[ $command == perf ]] && command+=\" ${COMP_WORDS[2]}\"\n"
-	      "\t[[ $command == -* ]] && command=''\n"
-	      "\tif ((COMP_CWORD == 1)); then\n\t\twords='",
-	      out);
-	write_names(out, false);
-	fputs("'\n\telif ((COMP_CWORD == 2)) && [[ $previous == perf ]]; then\n\t\twords='", out);
-	write_names(out, true);
 	return write_commands(out, &bash);
 }
 
@@ -154,26 +131,9 @@ static void write_zsh_option(FILE *out, const struct ht_command *command,
 
 struct ht_error *ht_generate_zsh(FILE *out)
 {
-	static const struct shell zsh = {
-		.head = "\n\treturn\n"
-			"elif [[ $words[2] != -* ]]; then\n"
-			"\tlocal -i count=1\n"
-			"\t[[ $words[2] == perf ]] && count=2\n"
-			"\tname=${words[2,count+1]}\n"
-			"\tshift count words\n"
-			"\t(( CURRENT -= count ))\n"
-			"fi\n\ncase $name in\n",
-		.start_command = start_zsh_command,
-		.option = write_zsh_option,
-		.end_command = "\t\t'*:input:_files'\n\t;;\n",
-		.tail = "esac\n",
-	};
+	static const struct shell zsh = { start_zsh_command, write_zsh_option,
+					  "\t\t'*:input:_files'\n\t;;\n" };
 
-	fputs("#compdef heaptally\n\nlocal name=\nif (( CURRENT == 2 )); then\n\tcompadd -- ", out);
-	write_names(out, false);
-	fputs("\n\treturn\nelif (( CURRENT == 3 )) && [[ $words[2] == perf ]]; then\n\tcompadd -- ",
-	      out);
-	write_names(out, true);
 	return write_commands(out, &zsh);
 }
 
@@ -207,26 +167,7 @@ static void write_fish_option(FILE *out, const struct ht_command *command,
 
 struct ht_error *ht_generate_fish(FILE *out)
 {
-	static const struct shell fish = {
-		.head = "function __heaptally_is\n"
-			"\tset -l words (commandline -opc)\n"
-			"\tset -l name none\n"
-			"\tswitch \"$words[2]\"\n"
-			"\t\tcase ''\n"
-			"\t\tcase '-*'\n\t\t\tset name classic\n"
-			"\t\tcase perf\n\t\t\tset name $words[2..3]\n"
-			"\t\tcase '*'\n\t\t\tset name $words[2]\n"
-			"\tend\n"
-			"\ttest \"$name\" = \"$argv\"\n"
-			"end\n\n"
-			"complete -c heaptally -n '__heaptally_is none' -f -a perf -d 'perf "
-			"profiles'\n"
-			"complete -c heaptally -n '__heaptally_is none' -l help -l version\n",
-		.start_command = start_fish_command,
-		.option = write_fish_option,
-		.end_command = "",
-		.tail = "",
-	};
+	static const struct shell fish = { start_fish_command, write_fish_option, "" };
 
 	return write_commands(out, &fish);
 }

@@ -2,36 +2,6 @@
 
 #include "cli/generate.h"
 #include "cli/help.h"
-#include "config.h"
-
-static const char head[] =
-	".TH HEAPTALLY 1 \"\" \"heaptally " HT_VERSION "\" \"User Commands\"\n"
-	".ad l\n.nh\n"
-	".SH NAME\n"
-	"heaptally \\- who holds a firmware's heap, what leaks, and where an allocator's time "
-	"goes\n"
-	".SH SYNOPSIS\n"
-	".B heaptally\n.I COMMAND\n.RI [ OPTION ...]\n.RI [ INPUT ...]\n"
-	".SH DESCRIPTION\n"
-	"Reads console logs with NuttX heap dumps, names their backtraces from the firmware's "
-	"ELF,\n"
-	"and reads perf profiles.\n"
-	"An input is a file, gzip and zstd included, or \\- for standard input.\n"
-	"Reports go to standard output, warnings and progress to standard error.\n"
-	".SH COMMANDS\n";
-
-static const char tail[] =
-	".SH EXIT STATUS\n"
-	".TP\n.B 0\nDone, warnings included.\n"
-	".TP\n.B 1\ncheck found a leak or a broken budget.\n"
-	".TP\n.B 2\nWrong usage, or a faulty budget, rule or target file.\n"
-	".TP\n.B 3\nAn input cannot be read or holds nothing usable, a tool failed, or the output\n"
-	"could not be written.\n"
-	".TP\n.B 4\ncheck cannot tell.\n"
-	".SH ENVIRONMENT\n"
-	".TP\n.B NO_COLOR\nIf set, text has no colour on a terminal either.\n"
-	".SH SEE ALSO\n"
-	".BR addr2line (1),\n.BR perf (1),\nand the manual in share/doc/heaptally.\n";
 
 static void write_escaped(FILE *out, const char *text)
 {
@@ -124,7 +94,6 @@ struct ht_error *ht_generate_man(FILE *out)
 {
 	ht_cleanup_free struct groups groups = { 0 };
 
-	fputs(head, out);
 	HT_TRY(remember(&groups, &ht_common_options));
 	for (const struct ht_command *const *command = ht_commands; *command; command++)
 		HT_TRY(write_command(out, *command, &groups));
@@ -133,6 +102,5 @@ struct ht_error *ht_generate_man(FILE *out)
 		write_line(out, ".SS ", (*group)->title);
 		write_options(out, (*group)->options);
 	}
-	fputs(tail, out);
 	return NULL;
 }
