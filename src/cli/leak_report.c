@@ -1,5 +1,6 @@
 #include "cli/leak_report.h"
 
+#include "heaptally/view/leaks.h"
 #include "heaptally/view/overview.h"
 
 enum { SHOWN_SUSPECTS = 20 };

@@ -1,11 +1,13 @@
-/* The report of the leak analysis, and its warnings. */
+#include "heaptally/view/leaks.h"
+
 #include <inttypes.h>
 #include <math.h>
 
 #include "heaptally/analyze/heap/choose.h"
-#include "heaptally/analyze/leaks/leaks.h"
 #include "heaptally/base/number.h"
+#include "view/cut.h"
 #include "view/describe.h"
+#include "view/evidence.h"
 
 enum { FEWEST_MINOR_ROWS = 5 };
 
@@ -24,33 +26,27 @@ static const struct ht_column series_columns[] = {
 	{ 0 },
 };
 
-// clang-format off
-/** What programs get of every finding. */
-#define FINDING_KEYS                                               \
-	{ "verdict", NULL, HT_TYPE_TEXT },                         \
-	{ "pid", NULL, HT_TYPE_ID },                               \
-	{ "name", NULL, HT_TYPE_TEXT },                            \
-	{ "site", NULL, HT_TYPE_TEXT },                            \
-	{ "blocks", NULL, HT_TYPE_COUNT },                         \
-	{ "bytes", NULL, HT_TYPE_BYTES },                          \
-	{ "bytes_per_dump", NULL, HT_TYPE_REAL },                  \
-	{ "bytes_per_hour", NULL, HT_TYPE_REAL },                  \
-	{ "seconds_until_full", NULL, HT_TYPE_SECONDS },           \
-	{ "tasks", NULL, HT_TYPE_COUNT },                          \
-	{ "heap", NULL, HT_TYPE_TEXT },                            \
-	{ "boot", NULL, HT_TYPE_ID },                              \
-	{ "boots", NULL, HT_TYPE_COUNT },                          \
-	{ "evidence", NULL, HT_TYPE_TEXT },                        \
-	{ "series", NULL, HT_TYPE_RECORD, 0, series_columns },     \
-	{ "oldest", NULL, HT_TYPE_TABLE, 0, survivor_columns },    \
-	{ "frames", NULL, HT_TYPE_FRAMES }
-// clang-format on
-
 static const struct ht_column finding_columns[] = {
-	FINDING_KEYS,
+	{ "verdict", NULL, HT_TYPE_TEXT },
+	{ "pid", NULL, HT_TYPE_ID },
+	{ "name", NULL, HT_TYPE_TEXT },
+	{ "site", NULL, HT_TYPE_TEXT },
+	{ "blocks", NULL, HT_TYPE_COUNT },
+	{ "bytes", NULL, HT_TYPE_BYTES },
+	{ "bytes_per_dump", NULL, HT_TYPE_REAL },
+	{ "bytes_per_hour", NULL, HT_TYPE_REAL },
+	{ "seconds_until_full", NULL, HT_TYPE_SECONDS },
+	{ "tasks", NULL, HT_TYPE_COUNT },
+	{ "heap", NULL, HT_TYPE_TEXT },
+	{ "boot", NULL, HT_TYPE_ID },
+	{ "boots", NULL, HT_TYPE_COUNT },
+	{ "evidence", NULL, HT_TYPE_TEXT },
+	{ "series", NULL, HT_TYPE_RECORD, 0, series_columns },
+	{ "oldest", NULL, HT_TYPE_TABLE, 0, survivor_columns },
+	{ "frames", NULL, HT_TYPE_FRAMES },
 	{ NULL, "Bytes/dump", HT_TYPE_BYTES, HT_COLUMN_SIGNED | HT_COLUMN_OPTIONAL },
-	{ NULL, "Bytes", HT_TYPE_BYTES },
-	{ NULL, "Blocks", HT_TYPE_COUNT },
+	{ NULL, "Bytes", HT_TYPE_BYTES, .same_as = "bytes" },
+	{ NULL, "Blocks", HT_TYPE_COUNT, .same_as = "blocks" },
 	{ NULL, "Task", HT_TYPE_TEXT, HT_COLUMN_OPTIONAL },
 	{ NULL, "Site", HT_TYPE_TEXT, HT_COLUMN_STRONG | HT_COLUMN_OPTIONAL },
 	{ NULL, "", HT_TYPE_TEXT, HT_COLUMN_PROSE },
@@ -86,23 +82,15 @@ static const struct ht_column report_columns[] = {
 	{ 0 },
 };
 
-static bool has_several_boots(const struct ht_run *run)
-{
-	return run->dumps.count &&
-	       run->dumps.items[0].boot != run->dumps.items[run->dumps.count - 1].boot;
-}
-
-static bool has_several_heaps(const struct ht_run *run, const struct ht_leak *leak)
-{
-	return run->dumps.items[leak->oldest->first_dump].heap_count > 1;
-}
-
-static void put_evidence(struct ht_result *table, const struct ht_leak *leak)
+static void put_evidence(struct ht_result *table, const struct ht_run *run,
+			 const struct ht_leak *leak)
 {
 	size_t count = leak->timeline->point_count;
 	double numbers[HT_LEAK_MAX_POINTS];
+	ht_scoped(ht_buffer) text = { 0 };
 
-	ht_put_text(table, leak->evidence);
+	ht_leak_add_evidence(&text, run, leak);
+	ht_put_buffer(table, &text);
 	struct ht_result *series = ht_put_child(table);
 	for (size_t i = 0; i < count; i++)
 		numbers[i] = (double)leak->timeline->dumps[i] + 1;
@@ -139,40 +127,8 @@ static void put_keys(struct ht_result *table, const struct ht_run *run, const st
 	ht_put_text(table, leak->heap_name);
 	ht_put_unsigned(table, leak->timeline->boot + 1);
 	ht_put_unsigned(table, leak->boot_count);
-	put_evidence(table, leak);
+	put_evidence(table, run, leak);
 	ht_put_frames(table, run->stacks, leak->stack, leak->site.frame_index);
-}
-
-/** Adds its task as people see it, and how many more took part. */
-static void add_owners(struct ht_buffer *text, const struct ht_leak *leak)
-{
-	ht_task_describe(text, leak->task);
-	if (leak->task_count > 1)
-		ht_buffer_printf(text, " and %s more",
-				 ht_grouped((int64_t)leak->task_count - 1).text);
-}
-
-static void add_heap(struct ht_buffer *text, const char *name, uint16_t heap)
-{
-	if (name)
-		ht_buffer_printf(text, "heap %s", name);
-	else
-		ht_buffer_printf(text, "heap %u", heap + 1);
-}
-
-void ht_leak_add_story(struct ht_buffer *text, const struct ht_run *run, const struct ht_leak *leak)
-{
-	ht_buffer_add_text(text, leak->evidence);
-	if (has_several_heaps(run, leak)) {
-		ht_buffer_add_text(text, " In ");
-		add_heap(text, leak->heap_name, leak->heap);
-		ht_buffer_add_text(text, ".");
-	}
-	if (leak->boot_count > 1)
-		ht_buffer_printf(text, " That is boot %" PRIu32 ", one of %zu that show it.",
-				 leak->timeline->boot + 1, leak->boot_count);
-	else if (has_several_boots(run) && leak->verdict <= HT_LEAK_ORPHANED)
-		ht_buffer_printf(text, " In boot %" PRIu32 ".", leak->timeline->boot + 1);
 }
 
 static void put_oldest(struct ht_result *table, const struct ht_leak *leak)
@@ -180,7 +136,7 @@ static void put_oldest(struct ht_result *table, const struct ht_leak *leak)
 	const struct ht_block *block = &leak->oldest->block;
 	ht_scoped(ht_buffer) text = { 0 };
 
-	if (leak->verdict <= HT_LEAK_ORPHANED && block->flags & HT_BLOCK_HAS_ADDRESS) {
+	if (leak->verdict <= HT_LEAK_LAST_SUSPECT && block->flags & HT_BLOCK_HAS_ADDRESS) {
 		ht_buffer_printf(&text, "%s bytes at 0x%" PRIx64,
 				 ht_grouped((int64_t)block->size_bytes).text, block->address);
 		if (block->flags & HT_BLOCK_HAS_SEQUENCE)
@@ -194,17 +150,18 @@ static void put_oldest(struct ht_result *table, const struct ht_leak *leak)
 static void put_for_people(struct ht_result *table, const struct ht_run *run,
 			   const struct ht_leak *leak)
 {
-	bool suspect = leak->verdict <= HT_LEAK_ORPHANED;
+	bool suspect = leak->verdict <= HT_LEAK_LAST_SUSPECT;
 	bool open = leak->verdict <= HT_LEAK_UNDECIDED;
 	ht_scoped(ht_buffer) text = { 0 };
 
 	ht_put_integer_if(
 		table, isfinite(leak->bytes_per_dump),
 		isfinite(leak->bytes_per_dump) ? llround(ceil(leak->bytes_per_dump - 0.49)) : 0);
-	ht_put_unsigned(table, leak->held.weight);
-	ht_put_unsigned(table, leak->held.count);
 	if (leak->task.pid != HT_PID_UNKNOWN)
-		add_owners(&text, leak);
+		ht_task_describe(&text, leak->task);
+	if (leak->task_count > 1)
+		ht_buffer_printf(&text, " and %s more",
+				 ht_grouped((int64_t)leak->task_count - 1).text);
 	ht_put_buffer(table, &text);
 	if (leak->stack == HT_STACK_EMPTY)
 		ht_put_text(table, "(no backtrace)");
@@ -228,42 +185,33 @@ static void put_findings(struct ht_result *report, const struct ht_leak_findings
 			 enum ht_leak_verdict first, enum ht_leak_verdict last, size_t top)
 {
 	struct ht_result *table = ht_put_child(report);
-	struct ht_amount hidden = { 0 };
-	size_t shown = 0;
+	struct ht_cut cut = { top };
 
 	ht_vector_for_each(leak, findings) {
-		if (leak->verdict < first || leak->verdict > last)
+		if (leak->verdict < first || leak->verdict > last ||
+		    !ht_cut_shows(&cut, leak->held.weight))
 			continue;
-		if (shown++ >= top) {
-			ht_amount_add(&hidden, (struct ht_amount){ 1, leak->held.weight });
-			continue;
-		}
 		put_keys(table, findings->run, leak);
 		put_for_people(table, findings->run, leak);
 	}
-	if (hidden.count)
-		ht_result_set_note(table, "and %s more with %s bytes; --top 0 shows all",
-				   ht_grouped((int64_t)hidden.count).text,
-				   ht_grouped((int64_t)hidden.weight).text);
+	ht_cut_note(&cut, table, NULL, "and %s more with %s bytes",
+		    ht_grouped((int64_t)cut.hidden.count).text,
+		    ht_grouped((int64_t)cut.hidden.weight).text);
 }
 
 static void put_headline(struct ht_result *report, const struct ht_leak_findings *findings)
 {
 	size_t count = findings->suspect_count;
-	size_t growing = 0;
-	size_t undecided = 0;
+	size_t undecided = findings->counts[HT_LEAK_UNDECIDED];
 	uint64_t bytes = 0;
 
-	for (size_t i = 0; i < count; i++) {
-		growing += findings->items[i].verdict == HT_LEAK_GROWING;
+	for (size_t i = 0; i < count; i++)
 		bytes += findings->items[i].held.weight;
-	}
-	ht_vector_for_each(leak, findings)
-		undecided += leak->verdict == HT_LEAK_UNDECIDED;
 	if (count)
 		ht_put_textf(report, "%zu suspect%s %s %s bytes: %zu growing, %zu orphaned", count,
 			     ht_plural(count), count == 1 ? "holds" : "hold",
-			     ht_grouped((int64_t)bytes).text, growing, count - growing);
+			     ht_grouped((int64_t)bytes).text, findings->counts[HT_LEAK_GROWING],
+			     findings->counts[HT_LEAK_ORPHANED]);
 	else if (findings->timeline.whole_dumps < HT_LEAK_MIN_DUMPS)
 		ht_put_text(report, "Too few dumps to tell what leaks");
 	else if (undecided)
@@ -302,7 +250,7 @@ static void add_outlook(struct ht_buffer *text, const struct ht_leak_findings *f
 
 	ht_buffer_add_text(text, several ? "\nThe " : "\nThe heap");
 	if (several)
-		add_heap(text, outlook->heap_name, outlook->heap);
+		ht_add_heap(text, outlook->heap_name, outlook->heap);
 	ht_buffer_printf(text, " loses %s bytes a dump", whole(outlook->bytes_per_dump).text);
 	if (isfinite(outlook->bytes_per_hour))
 		ht_buffer_printf(text, ", %s an hour", whole(outlook->bytes_per_hour).text);
@@ -326,7 +274,7 @@ static void put_summary(struct ht_result *report, const struct ht_leak_findings 
 
 	ht_buffer_printf(&text, "%s whole dump%s", ht_grouped((int64_t)timeline->whole_dumps).text,
 			 ht_plural(timeline->whole_dumps));
-	if (has_several_boots(findings->run))
+	if (ht_has_several_boots(findings->run))
 		ht_buffer_printf(&text, " of boot %" PRIu32, timeline->boot + 1);
 	if (timeline->point_count > 1) {
 		const struct ht_dump *first = &dumps[timeline->dumps[0]];
@@ -362,22 +310,17 @@ static void put_advice(struct ht_result *report, const struct ht_leak_findings *
 	const struct ht_leak_timeline *timeline = &findings->timeline;
 	const struct ht_run *run = findings->run;
 	ht_scoped(ht_buffer) text = { 0 };
-	const struct ht_dump *last =
-		run->dumps.count ? &run->dumps.items[run->dumps.count - 1] : NULL;
-	bool is_trace = last && !last->has_owners && last->blocks_with_backtrace;
+	const char *how = ht_run_rtos(run)->advice.series;
 
 	if (timeline->whole_dumps < HT_LEAK_MIN_DUMPS)
 		ht_buffer_printf(
 			&text,
-			"It takes %d whole dumps of one boot to tell a leak from a cache "
-			"that fills, and 6 or more for a slow one. Repeat the workload, and %s\n",
-			HT_LEAK_MIN_DUMPS,
-			is_trace ? "dump after each round without restarting the trace." :
-				   "run 'ps', 'free' and 'memdump' after each round; "
-				   "'heaptally watch' does that for you.");
+			"It takes %d whole dumps of one boot to tell a leak from a cache that "
+			"fills, and 6 or more for a slow one. Repeat the workload, and %s.\n",
+			HT_LEAK_MIN_DUMPS, how ?: "dump after each round");
 	if (findings->exits_unknown)
-		ht_buffer_add_text(&text,
-				   "Without 'ps', what exited tasks left cannot be found.\n");
+		ht_add_task_list(&text, run, "Without ",
+				 ", what exited tasks left cannot be found.\n");
 	if (findings->count && timeline->point_count)
 		ht_dump_add_advice(&text, run, timeline->dumps[timeline->point_count - 1]);
 	if (text.count)
@@ -398,7 +341,7 @@ struct ht_error *ht_leak_findings_result(const struct ht_leak_findings *findings
 	ht_put_unsigned(report, findings->timeline.boot + 1);
 	ht_put_unsigned(report, findings->timeline.whole_dumps);
 	put_outlooks(ht_put_child(report), findings);
-	put_findings(report, findings, HT_LEAK_GROWING, HT_LEAK_ORPHANED, top);
+	put_findings(report, findings, 0, HT_LEAK_LAST_SUSPECT, top);
 	put_findings(report, findings, HT_LEAK_UNDECIDED, HT_LEAK_UNDECIDED,
 		     findings->suspect_count ? minor_top : top);
 	put_findings(report, findings, HT_LEAK_SETTLED, HT_LEAK_SETTLED, minor_top);
@@ -407,19 +350,6 @@ struct ht_error *ht_leak_findings_result(const struct ht_leak_findings *findings
 	put_advice(report, findings);
 	HT_TRY(ht_result_check(report));
 	*ret = ht_take(report);
-	return NULL;
-}
-
-struct ht_error *ht_leak_findings_profile(const struct ht_leak_findings *findings,
-					  struct ht_profile **ret)
-{
-	HT_TRY(ht_profile_create(findings->run->stacks, HT_UNIT_BYTES, ret));
-	for (size_t i = 0; i < findings->suspect_count; i++) {
-		const struct ht_leak *leak = &findings->items[i];
-		uint32_t label = 0;
-		HT_TRY(ht_profile_label(*ret, leak->task, &label));
-		HT_TRY(ht_profile_add(*ret, leak->stack, label, leak->held));
-	}
 	return NULL;
 }
 

@@ -2,6 +2,7 @@
 
 #include "heaptally/base/number.h"
 #include "view/describe.h"
+#include "view/evidence.h"
 
 enum { NAMED_SUSPECTS = 3 };
 
@@ -51,10 +52,10 @@ static void put_summary(struct ht_result *view, const struct ht_heap_usage *usag
 	size_t last = timeline->point_count - 1;
 	ht_scoped(ht_buffer) text = { 0 };
 
-	ht_buffer_printf(&text, "Dump %zu: %s bytes in %s block%s", timeline->dumps[last] + 1,
-			 ht_grouped((int64_t)usage->total.bytes[last]).text,
-			 ht_grouped((int64_t)usage->total.blocks[last]).text,
-			 ht_plural((uint64_t)usage->total.blocks[last]));
+	ht_buffer_printf(&text, "Dump %zu", timeline->dumps[last] + 1);
+	ht_add_amount(&text, ": ",
+		      (struct ht_amount){ (uint64_t)usage->total.blocks[last],
+					  (uint64_t)usage->total.bytes[last] });
 	if (last > 0) {
 		ht_buffer_add_text(&text, ", ");
 		add_change(&text, (int64_t)(usage->total.bytes[last] - usage->total.bytes[0]));
@@ -150,9 +151,8 @@ void ht_live_add_line(struct ht_buffer *buffer, const struct ht_run *run, size_t
 {
 	const struct ht_dump *now = &run->dumps.items[dump];
 
-	ht_buffer_printf(buffer, "dump %zu: %s bytes in %s block%s", dump + 1,
-			 ht_grouped((int64_t)now->total.weight).text,
-			 ht_grouped((int64_t)now->total.count).text, ht_plural(now->total.count));
+	ht_buffer_printf(buffer, "dump %zu", dump + 1);
+	ht_add_amount(buffer, ": ", now->total);
 	if (!now->whole) {
 		ht_buffer_printf(buffer, "; not a whole dump: %s", now->shortfall);
 		return;

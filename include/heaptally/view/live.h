@@ -6,6 +6,7 @@
 #define HT_VIEW_LIVE_H
 
 #include "heaptally/analyze/leaks/leaks.h"
+#include "heaptally/model/result.h"
 
 /** A screenful, whose tables have at most @p rows rows between them. @p usage has a point. */
 struct ht_error *ht_live_result(const struct ht_heap_usage *usage,

@@ -3,7 +3,6 @@
 
 #include <string.h>
 
-#include "heaptally/analyze/site.h"
 #include "heaptally/base/symbol_name.h"
 
 bool ht_tolerance_exceeded(uint64_t now_bytes, uint64_t old_bytes, struct ht_tolerance tolerance)
@@ -38,11 +37,16 @@ struct ht_error *ht_baseline_entry(struct ht_baseline *baseline, const char *tas
 	return NULL;
 }
 
+bool ht_baseline_is_named(const char *name)
+{
+	return name && strcmp(name, HT_BASELINE_UNNAMED) != 0 &&
+	       strcmp(name, HT_BASELINE_NO_BACKTRACE) != 0;
+}
+
 bool ht_baseline_has_sites(const struct ht_baseline *baseline)
 {
 	ht_vector_for_each(entry, baseline) {
-		if (entry->site && strcmp(entry->site, HT_BASELINE_UNNAMED) != 0 &&
-		    strcmp(entry->site, HT_BASELINE_NO_BACKTRACE) != 0)
+		if (ht_baseline_is_named(entry->site))
 			return true;
 	}
 	return false;

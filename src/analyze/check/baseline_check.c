@@ -1,39 +1,30 @@
 /* Compares a dump with a baseline, as finely as both allow: by site, else by task. */
 #include <string.h>
 
-#include "heaptally/analyze/check/baseline.h"
-#include "heaptally/analyze/site.h"
-#include "heaptally/base/number.h"
+#include "heaptally/analyze/check/outcomes.h"
 
-/** Both sides, with an entry for all that either has, in the same order. */
 struct sides {
-	const struct ht_baseline_comparison *comparison;
-	bool by_task;
-	bool by_site;
+	struct ht_outcomes *outcomes;
+	const struct ht_wrappers *wrappers;
+	/** What all outcomes share: the tolerance, and how finely the sides are compared. */
+	struct ht_baseline_evidence basis;
+	/** Each has an entry for all that either side has, in the same order, the heap's first. */
 	struct ht_baseline old;
-	struct ht_baseline now;
-	/** The names of the tasks that have a finding. */
+	struct ht_baseline *now;
+	/** The names of the tasks that have a finding; "" for the heap. */
 	struct ht_intern blamed;
-	size_t findings;
 };
 
 static void sides_deinit(struct sides *sides)
 {
 	ht_baseline_deinit(&sides->old);
-	ht_baseline_deinit(&sides->now);
 	ht_intern_deinit(&sides->blamed);
-}
-
-static bool is_named(const char *name)
-{
-	return name && strcmp(name, HT_BASELINE_UNNAMED) != 0 &&
-	       strcmp(name, HT_BASELINE_NO_BACKTRACE) != 0;
 }
 
 static bool has_task_names(const struct ht_baseline *baseline)
 {
 	ht_vector_for_each(entry, baseline) {
-		if (is_named(entry->task))
+		if (ht_baseline_is_named(entry->task))
 			return true;
 	}
 	return false;
@@ -43,13 +34,13 @@ static struct ht_error *add_side(struct sides *sides, const struct ht_baseline *
 {
 	ht_vector_for_each(entry, from) {
 		const char *task =
-			entry->task && !sides->by_task ? HT_BASELINE_UNNAMED : entry->task;
+			entry->task && !sides->basis.by_task ? HT_BASELINE_UNNAMED : entry->task;
 		struct ht_baseline_entry *old = NULL;
 		struct ht_baseline_entry *now = NULL;
-		if (entry->site ? !sides->by_site : entry->task && !sides->by_task)
+		if (entry->site ? !sides->basis.by_site : entry->task && !sides->basis.by_task)
 			continue;
 		HT_TRY(ht_baseline_entry(&sides->old, task, entry->site, &old));
-		HT_TRY(ht_baseline_entry(&sides->now, task, entry->site, &now));
+		HT_TRY(ht_baseline_entry(sides->now, task, entry->site, &now));
 		ht_amount_add(is_old ? &old->amount : &now->amount, entry->amount);
 		if (entry->stack_bytes > now->stack_bytes) {
 			now->stack = entry->stack;
@@ -59,16 +50,16 @@ static struct ht_error *add_side(struct sides *sides, const struct ht_baseline *
 	return NULL;
 }
 
-/** A new site takes the place of one of its task that is gone and held the same: a renaming. */
+/** Takes a new site as renamed if a site of the same task is gone that held as much. */
 static void follow_renaming(struct sides *sides, size_t index)
 {
-	const struct ht_baseline_entry *now = &sides->now.items[index];
-	struct ht_tolerance tolerance = sides->comparison->tolerance;
+	const struct ht_baseline_entry *now = &sides->now->items[index];
+	struct ht_tolerance tolerance = sides->basis.tolerance;
 
 	for (size_t i = 0; i < sides->old.count; i++) {
 		struct ht_baseline_entry *old = &sides->old.items[i];
-		if (old->site && sides->now.items[i].task == now->task &&
-		    sides->now.items[i].amount.count == 0 &&
+		if (old->site && sides->now->items[i].task == now->task &&
+		    sides->now->items[i].amount.count == 0 &&
 		    old->amount.count == now->amount.count &&
 		    !ht_tolerance_exceeded(now->amount.weight, old->amount.weight, tolerance) &&
 		    !ht_tolerance_exceeded(old->amount.weight, now->amount.weight, tolerance)) {
@@ -79,67 +70,33 @@ static void follow_renaming(struct sides *sides, size_t index)
 	}
 }
 
-static void add_title(struct ht_buffer *title, const struct sides *sides,
-		      const struct ht_baseline_entry *entry)
+/** Adds an outcome about the entry at @p index. */
+static struct ht_error *add_outcome(const struct sides *sides, size_t index,
+				    enum ht_outcome_kind kind, enum ht_status status)
 {
-	const char *task = is_named(entry->task) ? entry->task : "unnamed tasks";
-
-	if (!entry->task)
-		ht_buffer_add_text(title, "heap");
-	else if (!entry->site)
-		ht_buffer_printf(title, "%s%s", is_named(entry->task) ? "task " : "", task);
-	else
-		ht_buffer_printf(title, "%s%s%s", sides->by_task ? task : "",
-				 sides->by_task ? ": " : "", entry->site);
-}
-
-static void add_amount(struct ht_buffer *text, struct ht_amount amount)
-{
-	ht_buffer_printf(text, "%s bytes in %s block%s", ht_grouped((int64_t)amount.weight).text,
-			 ht_grouped((int64_t)amount.count).text, ht_plural(amount.count));
-}
-
-static struct ht_error *add_finding(struct sides *sides, size_t index, struct ht_outcomes *outcomes)
-{
-	const struct ht_baseline_comparison *comparison = sides->comparison;
-	const struct ht_baseline_entry *now = &sides->now.items[index];
-	struct ht_amount old = sides->old.items[index].amount;
-	ht_scoped(ht_buffer) title = { 0 };
-	ht_scoped(ht_buffer) text = { 0 };
-
-	add_title(&title, sides, now);
-	ht_buffer_add_text(&text, "Holds ");
-	add_amount(&text, now->amount);
-	if (old.count) {
-		ht_buffer_printf(&text, ", %s more than the baseline's ",
-				 ht_grouped((int64_t)(now->amount.weight - old.weight)).text);
-		add_amount(&text, old);
-	} else {
-		ht_buffer_add_text(&text, ", and nothing in the baseline");
-	}
-
+	const struct ht_baseline_entry *now = &sides->now->items[index];
+	struct ht_site site =
+		ht_site_find(sides->outcomes->run->stacks, sides->wrappers, now->stack);
 	struct ht_outcome outcome = {
-		.rule = "baseline",
-		.status = HT_STATUS_FAIL,
-		.title = ht_buffer_text(&title),
-		.task_name = is_named(now->task) ? now->task : NULL,
-		.site = is_named(now->site) ? now->site : NULL,
+		.kind = kind,
+		.status = status,
+		.task.name = ht_baseline_is_named(now->task) ? now->task : NULL,
+		.site = ht_baseline_is_named(now->site) ? now->site : NULL,
 		.stack = now->stack,
-		.first_shown_frame =
-			ht_site_find(comparison->stacks, comparison->wrappers, now->stack)
-				.frame_index,
+		.first_shown_frame = site.frame_index,
+		.baseline = sides->basis,
 	};
-	HT_TRY(ht_buffer_check(&title));
-	HT_TRY(ht_buffer_check(&text));
-	sides->findings++;
-	return ht_outcomes_add(outcomes, outcome, "%s.", ht_buffer_text(&text));
+
+	outcome.baseline.now = *now;
+	outcome.baseline.old = sides->old.items[index].amount;
+	return ht_outcomes_add(sides->outcomes, outcome);
 }
 
 /** A task is blamed as a whole only if none of its sites is. */
-static struct ht_error *check_entries(struct sides *sides, bool sites, struct ht_outcomes *outcomes)
+static struct ht_error *check_entries(struct sides *sides, bool sites)
 {
-	for (size_t i = 0; i < sides->now.count; i++) {
-		const struct ht_baseline_entry *now = &sides->now.items[i];
+	for (size_t i = 0; i < sides->now->count; i++) {
+		const struct ht_baseline_entry *now = &sides->now->items[i];
 		const struct ht_amount *old = &sides->old.items[i].amount;
 		const char *task = now->task ? now->task : "";
 		uint32_t id = 0;
@@ -148,60 +105,35 @@ static struct ht_error *check_entries(struct sides *sides, bool sites, struct ht
 			continue;
 		if (sites && old->count == 0 && now->amount.count)
 			follow_renaming(sides, i);
-		if (!ht_tolerance_exceeded(now->amount.weight, old->weight,
-					   sides->comparison->tolerance))
+		if (!ht_tolerance_exceeded(now->amount.weight, old->weight, sides->basis.tolerance))
 			continue;
 		HT_TRY(ht_intern_add(&sides->blamed, task, strlen(task), &id));
-		HT_TRY(add_finding(sides, i, outcomes));
+		HT_TRY(add_outcome(sides, i, HT_OUTCOME_OVER_BASELINE, HT_STATUS_FAIL));
 	}
 	return NULL;
 }
 
-static struct ht_error *add_pass(struct sides *sides, struct ht_outcomes *outcomes)
+struct ht_error *ht_baseline_check(const struct ht_baseline *old, const struct ht_baseline *now,
+				   const struct ht_wrappers *wrappers, struct ht_outcomes *outcomes)
 {
-	struct ht_baseline_entry *old = NULL;
-	struct ht_baseline_entry *now = NULL;
-	ht_scoped(ht_buffer) tolerance = { 0 };
+	bool wants_sites = ht_baseline_has_sites(old);
+	bool wants_tasks = has_task_names(old);
+	ht_scoped(sides) sides = { outcomes, wrappers, .now = &outcomes->compared };
 
-	HT_TRY(ht_baseline_entry(&sides->old, NULL, NULL, &old));
-	HT_TRY(ht_baseline_entry(&sides->now, NULL, NULL, &now));
-	ht_tolerance_add(&tolerance, sides->comparison->tolerance);
-	HT_TRY(ht_buffer_check(&tolerance));
-	return ht_outcomes_add(outcomes, (struct ht_outcome){ "baseline", HT_STATUS_PASS, "heap" },
-			       "Holds %s bytes against %s; %s grew by more than %s.",
-			       ht_grouped((int64_t)now->amount.weight).text,
-			       ht_grouped((int64_t)old->amount.weight).text,
-			       sides->by_site ? "no site" :
-			       sides->by_task ? "no task" :
-						"nothing",
-			       ht_buffer_text(&tolerance));
-}
-
-struct ht_error *ht_baseline_check(const struct ht_baseline_comparison *comparison,
-				   struct ht_outcomes *outcomes)
-{
-	bool wants_sites = ht_baseline_has_sites(comparison->old);
-	bool wants_tasks = has_task_names(comparison->old);
-	ht_scoped(sides) sides = {
-		.comparison = comparison,
-		.by_task = wants_tasks && has_task_names(comparison->now),
-		.by_site = wants_sites && ht_baseline_has_sites(comparison->now),
-	};
-
-	HT_TRY(add_side(&sides, comparison->now, false));
-	HT_TRY(add_side(&sides, comparison->old, true));
-	HT_TRY(check_entries(&sides, true, outcomes));
-	HT_TRY(check_entries(&sides, false, outcomes));
-	if (wants_sites && !sides.by_site)
-		return ht_outcomes_add(
-			outcomes,
-			(struct ht_outcome){ "baseline", HT_STATUS_INCONCLUSIVE, "sites" },
-			"The baseline is by function, which takes backtraces in the log, and the "
-			"ELF of this build (-e).");
-	if (wants_tasks && !sides.by_task && !sides.by_site)
-		return ht_outcomes_add(
-			outcomes,
-			(struct ht_outcome){ "baseline", HT_STATUS_INCONCLUSIVE, "tasks" },
-			"The baseline is by task name, which takes owners and a 'ps' in the log.");
-	return sides.findings ? NULL : add_pass(&sides, outcomes);
+	sides.basis.tolerance = old->tolerance;
+	sides.basis.by_task = wants_tasks && has_task_names(now);
+	sides.basis.by_site = wants_sites && ht_baseline_has_sites(now);
+	HT_TRY(add_side(&sides, now, false));
+	HT_TRY(add_side(&sides, old, true));
+	HT_TRY(check_entries(&sides, true));
+	HT_TRY(check_entries(&sides, false));
+	if (wants_sites && !sides.basis.by_site)
+		return add_outcome(&sides, 0, HT_OUTCOME_BASELINE_NEEDS_SITES,
+				   HT_STATUS_INCONCLUSIVE);
+	if (wants_tasks && !sides.basis.by_task && !sides.basis.by_site)
+		return add_outcome(&sides, 0, HT_OUTCOME_BASELINE_NEEDS_TASKS,
+				   HT_STATUS_INCONCLUSIVE);
+	if (ht_intern_count(&sides.blamed))
+		return NULL;
+	return add_outcome(&sides, 0, HT_OUTCOME_WITHIN_BASELINE, HT_STATUS_PASS);
 }

@@ -1,12 +1,6 @@
-#include "heaptally/analyze/check/budget.h"
-
-#include <inttypes.h>
 #include <string.h>
 
-#include "heaptally/base/number.h"
-#include "heaptally/base/patterns.h"
-#include "heaptally/base/text.h"
-#include "view/describe.h"
+#include "heaptally/analyze/check/outcomes.h"
 
 static void raise_peak(struct ht_peak *peak, struct ht_amount amount, size_t dump)
 {
@@ -23,17 +17,13 @@ static void raise_peak(struct ht_peak *peak, struct ht_amount amount, size_t dum
 	peak->known = true;
 }
 
-static void note_amount(struct ht_peaks *peaks, struct ht_amount amount, const struct ht_run *run,
-			size_t index)
+static void note_amount(struct ht_peaks *peaks, struct ht_amount amount, const struct ht_dump *dump)
 {
-	const struct ht_dump *dump = &run->dumps.items[index];
-
 	if (dump->whole || dump->kind == HT_DUMP_USED)
-		raise_peak(dump->whole ? &peaks->whole : &peaks->damaged, amount, index);
+		raise_peak(dump->whole ? &peaks->whole : &peaks->damaged, amount, dump->index);
 }
 
-struct ht_error *ht_budget_note(struct ht_budget *budget, const struct ht_run *run,
-				const struct ht_snapshot *snapshot)
+struct ht_error *ht_budget_note(struct ht_budget *budget, const struct ht_snapshot *snapshot)
 {
 	const struct ht_profile *profile = snapshot->profile;
 	ht_cleanup_free struct ht_amount *sums =
@@ -52,114 +42,93 @@ struct ht_error *ht_budget_note(struct ht_budget *budget, const struct ht_run *r
 		HT_TRY(ht_intern_add(&budget->task_ids, key, sizeof(key), &id));
 		if (id == budget->tasks.count)
 			HT_TRY(ht_vector_push(&budget->tasks, (struct ht_task_peak){ .pid = pid }));
-		note_amount(&budget->tasks.items[id].peaks, sums[i], run, snapshot->dump.index);
+		note_amount(&budget->tasks.items[id].peaks, sums[i], &snapshot->dump);
 	}
 	return NULL;
 }
 
-/** One section on its way through the things that it matches. */
-struct trial {
-	const struct ht_budget_section *section;
+/** The state of one section while it is checked against each task or heap that it matches. */
+struct section_check {
 	struct ht_outcomes *outcomes;
-	struct ht_buffer title;
-	/** The highest of what was within the limits. */
-	struct ht_peak within;
-	size_t matches;
-	bool broken;
+	/** The evidence for a pass: the highest peak so far, and the number of matches. */
+	struct ht_budget_evidence seen;
+	bool exceeded;
 };
 
-static void trial_deinit(struct trial *trial)
+/** Adds a copy of @p outcome, which names the task or heap, for each limit that is exceeded. */
+static struct ht_error *check_limits(struct section_check *check, const struct ht_peaks *peaks,
+				     struct ht_outcome outcome)
 {
-	ht_buffer_deinit(&trial->title);
-}
+	const struct ht_budget_section *section = check->seen.section;
+	enum ht_missing missing = outcome.missing;
 
-static const char *const measure_names[] = { "bytes", "blocks" };
-
-static struct ht_outcome outcome_of(struct trial *trial, enum ht_status status, const char *subject)
-{
-	ht_buffer_clear(&trial->title);
-	ht_buffer_printf(&trial->title, "%s%s%s", trial->section->is_task ? "task" : "heap",
-			 subject ? " " : "", subject ? subject : "");
-	return (struct ht_outcome){ "budget", status, ht_buffer_text(&trial->title) };
-}
-
-/** @p task is NULL for a heap. With a @p doubt, which is a sentence, an excess is no finding. */
-static struct ht_error *try_limits(struct trial *trial, const struct ht_peaks *peaks,
-				   const char *subject, const struct ht_label *task,
-				   const char *doubt)
-{
-	const struct ht_budget_section *section = trial->section;
-
-	for (size_t i = 0; i < HT_MEASURE_COUNT; i++) {
-		bool sound = peaks->whole.values[i] > section->limits[i];
-		const struct ht_peak *peak = sound ? &peaks->whole : &peaks->damaged;
-		if (!section->has_limit[i] || peak->values[i] <= section->limits[i])
+	outcome.kind = HT_OUTCOME_OVER_BUDGET;
+	outcome.budget.section = section;
+	for (enum ht_measure i = 0; i < HT_MEASURE_COUNT; i++) {
+		bool in_whole_dump = peaks->whole.values[i] > section->limits[i];
+		outcome.budget.measure = i;
+		outcome.budget.peak = in_whole_dump ? peaks->whole : peaks->damaged;
+		if (!section->has_limit[i] || outcome.budget.peak.values[i] <= section->limits[i])
 			continue;
-		const char *but = sound ? doubt : " That dump is damaged; capture again.";
-		struct ht_outcome outcome =
-			outcome_of(trial, but ? HT_STATUS_INCONCLUSIVE : HT_STATUS_FAIL, subject);
-		ht_buffer_printf(&trial->title, ", %s", measure_names[i]);
-		outcome.title = ht_buffer_text(&trial->title);
-		if (task) {
-			outcome.has_pid = true;
-			outcome.pid = task->pid;
-			outcome.task_name = task->name;
-		}
-		trial->broken = true;
-		HT_TRY(ht_outcomes_add(
-			trial->outcomes, outcome,
-			"Holds %s %s in dump %zu, %s over the budget of %s (%s:%" PRIu64 ").%s",
-			ht_grouped((int64_t)peak->values[i]).text, measure_names[i],
-			peak->dumps[i] + 1,
-			ht_grouped((int64_t)(peak->values[i] - section->limits[i])).text,
-			ht_grouped((int64_t)section->limits[i]).text,
-			ht_path_tail(section->place.file, 1), section->place.line, but ? but : ""));
+		outcome.missing = in_whole_dump ? missing : HT_MISSING_WHOLE_DUMP;
+		outcome.status = outcome.missing ? HT_STATUS_INCONCLUSIVE : HT_STATUS_FAIL;
+		check->exceeded = true;
+		HT_TRY(ht_outcomes_add(check->outcomes, outcome));
 	}
 	return NULL;
 }
 
-static struct ht_error *try_peaks(struct trial *trial, const struct ht_peaks *peaks,
-				  const char *subject, const struct ht_label *task)
+static struct ht_error *check_match(struct section_check *check, const struct ht_peaks *peaks,
+				    struct ht_outcome outcome)
 {
-	trial->matches += peaks->whole.known;
-	raise_peak(&trial->within,
-		   (struct ht_amount){ peaks->whole.values[HT_MEASURE_BLOCKS],
-				       peaks->whole.values[HT_MEASURE_BYTES] },
-		   0);
-	return try_limits(trial, peaks, subject, task, NULL);
+	uint64_t *highest = check->seen.peak.values;
+
+	check->seen.matches += peaks->whole.known;
+	for (size_t i = 0; i < HT_MEASURE_COUNT; i++)
+		highest[i] = HT_MAX(highest[i], peaks->whole.values[i]);
+	return check_limits(check, peaks, outcome);
 }
 
-static struct ht_error *try_all_heaps(struct trial *trial, const struct ht_run *run)
+static struct ht_error *check_all_heaps(struct section_check *check, const struct ht_run *run)
 {
 	struct ht_peaks peaks = { 0 };
 
-	for (size_t i = 0; i < run->dumps.count; i++)
-		note_amount(&peaks, run->dumps.items[i].total, run, i);
-	return try_peaks(trial, &peaks, NULL, NULL);
+	ht_vector_for_each(dump, &run->dumps)
+		note_amount(&peaks, dump->total, dump);
+	return check_match(check, &peaks, (struct ht_outcome){ 0 });
 }
 
-static struct ht_error *try_named_heaps(struct trial *trial, const struct ht_run *run,
-					const struct ht_patterns *pattern)
+struct named_peaks {
+	const char *name;
+	struct ht_peaks peaks;
+};
+
+static struct ht_error *check_named_heaps(struct section_check *check, const struct ht_run *run,
+					  const struct ht_patterns *pattern)
 {
 	ht_scoped(ht_intern) names = { 0 };
-	ht_scoped_vector(struct ht_peaks) peaks = { 0 };
+	ht_scoped_vector(struct named_peaks) heaps = { 0 };
 
-	ht_vector_for_each(table, &run->tables) {
-		uint32_t id = 0;
-		if (!ht_patterns_match(pattern, table->heap_name))
-			continue;
-		HT_TRY(ht_intern_add(&names, table->heap_name, strlen(table->heap_name), &id));
-		if (id >= peaks.count)
-			HT_TRY(ht_vector_push(&peaks, (struct ht_peaks){ 0 }));
-		note_amount(&peaks.items[id], table->rows, run, table->dump);
+	ht_vector_for_each(dump, &run->dumps) {
+		for (size_t i = 0; i < dump->heap_count; i++) {
+			const char *name = dump->heaps[i].name;
+			uint32_t id = 0;
+			if (!ht_patterns_match(pattern, name))
+				continue;
+			HT_TRY(ht_intern_add(&names, name, strlen(name), &id));
+			if (id >= heaps.count)
+				HT_TRY(ht_vector_push(&heaps, (struct named_peaks){ name }));
+			note_amount(&heaps.items[id].peaks, dump->heaps[i].listed, dump);
+		}
 	}
-	for (uint32_t i = 0; i < peaks.count; i++)
-		HT_TRY(try_peaks(trial, &peaks.items[i], ht_intern_key(&names, i), NULL));
+	ht_vector_for_each(heap, &heaps)
+		HT_TRY(check_match(check, &heap->peaks,
+				   (struct ht_outcome){ .budget.name = heap->name }));
 	return NULL;
 }
 
-/** Whether the owner started after the boot's last `ps`, so that any pattern may mean it. */
-static bool is_newer_than_ps(const struct ht_run *run, size_t dump, int32_t pid)
+/** Whether the owner started after the boot's last task list: its name is then unknown. */
+static bool is_newer_than_task_list(const struct ht_run *run, size_t dump, int32_t pid)
 {
 	const struct ht_dump *at = &run->dumps.items[dump];
 	bool listed_any = false;
@@ -174,87 +143,61 @@ static bool is_newer_than_ps(const struct ht_run *run, size_t dump, int32_t pid)
 	return listed_any;
 }
 
-static struct ht_error *try_tasks(struct trial *trial, const struct ht_budget *budget,
-				  const struct ht_run *run, const struct ht_patterns *pattern)
+static struct ht_error *check_tasks(struct section_check *check, const struct ht_budget *budget,
+				    const struct ht_run *run, const struct ht_patterns *pattern)
 {
-	bool takes_all = strcmp(trial->section->pattern, "*") == 0;
-	ht_scoped(ht_buffer) subject = { 0 };
+	bool takes_all = strcmp(check->seen.section->pattern, "*") == 0;
 
 	ht_vector_for_each(owner, &budget->tasks) {
 		const struct ht_peaks *peaks = &owner->peaks;
 		size_t dump = (peaks->whole.known ? peaks->whole : peaks->damaged)
 				      .dumps[HT_MEASURE_BYTES];
-		struct ht_label task = { owner->pid, ht_run_task_name(run, dump, owner->pid) };
-		ht_buffer_clear(&subject);
-		ht_task_describe(&subject, task);
-		if (takes_all || ht_patterns_match(pattern, task.name))
-			HT_TRY(try_peaks(trial, peaks, ht_buffer_text(&subject), &task));
-		else if (!task.name && is_newer_than_ps(run, dump, task.pid))
-			HT_TRY(try_limits(trial, peaks, ht_buffer_text(&subject), &task,
-					  " Its name may match; run 'ps' after it has started."));
+		const char *name = ht_run_task_name(run, dump, owner->pid);
+		struct ht_outcome outcome = { .has_pid = true, .task = { owner->pid, name } };
+		if (takes_all || ht_patterns_match(pattern, name)) {
+			HT_TRY(check_match(check, peaks, outcome));
+		} else if (!name && is_newer_than_task_list(run, dump, owner->pid)) {
+			outcome.missing = HT_MISSING_TASK_LIST;
+			HT_TRY(check_limits(check, peaks, outcome));
+		}
 	}
-	// A task that `ps` lists and no dump does holds nothing.
+	// A task that is listed but owns no block is a match too: it holds nothing.
 	ht_vector_for_each(task, &run->tasks) {
-		if (!trial->matches && budget->tasks.count &&
+		if (!check->seen.matches && budget->tasks.count &&
 		    ht_patterns_match(pattern, task->name))
-			trial->matches++;
+			check->seen.matches++;
 	}
-	return ht_buffer_check(&subject);
-}
-
-static const char *why_unmatched(const struct ht_budget_section *section,
-				 const struct ht_budget *budget, const struct ht_run *run)
-{
-	if (!section->is_task)
-		return "No heap has that name; heaps are named by a 'free' before the dump";
-	if (budget->tasks.count == 0)
-		return "The dumps name no owners; NuttX needs CONFIG_MM_BACKTRACE of 0 or more";
-	if (run->listings.count == 0)
-		return "Tasks have no names, as the log has no 'ps'";
-	return "No task in 'ps' matches";
-}
-
-static struct ht_error *add_pass(struct trial *trial)
-{
-	const struct ht_budget_section *section = trial->section;
-	ht_scoped(ht_buffer) text = { 0 };
-
-	for (size_t i = 0; i < HT_MEASURE_COUNT; i++) {
-		if (section->has_limit[i])
-			ht_buffer_printf(&text, "%s%s of %s %s", text.count ? " and " : "",
-					 ht_grouped((int64_t)trial->within.values[i]).text,
-					 ht_grouped((int64_t)section->limits[i]).text,
-					 measure_names[i]);
-	}
-	if (trial->matches > 1)
-		ht_buffer_printf(&text, " in any of %zu", trial->matches);
-	HT_TRY(ht_buffer_check(&text));
-	return ht_outcomes_add(trial->outcomes, outcome_of(trial, HT_STATUS_PASS, section->pattern),
-			       "At most %s.", ht_buffer_text(&text));
+	return NULL;
 }
 
 static struct ht_error *check_section(const struct ht_budget *budget,
 				      const struct ht_budget_section *section,
 				      const struct ht_run *run, struct ht_outcomes *outcomes)
 {
-	ht_scoped(trial) trial = { section, outcomes };
+	struct section_check check = { outcomes, { section, section->pattern } };
 	ht_scoped(ht_patterns) pattern = { 0 };
 
 	if (!section->pattern) {
-		HT_TRY(try_all_heaps(&trial, run));
+		HT_TRY(check_all_heaps(&check, run));
 	} else {
 		HT_TRY(ht_patterns_add(&pattern, ht_span_of(section->pattern)));
-		HT_TRY(section->is_task ? try_tasks(&trial, budget, run, &pattern) :
-					  try_named_heaps(&trial, run, &pattern));
+		HT_TRY(section->is_task ? check_tasks(&check, budget, run, &pattern) :
+					  check_named_heaps(&check, run, &pattern));
 	}
-	if (!trial.matches && !trial.broken)
-		HT_TRY(ht_outcomes_add(outcomes,
-				       outcome_of(&trial, HT_STATUS_INCONCLUSIVE, section->pattern),
-				       "%s (%s:%" PRIu64 ").", why_unmatched(section, budget, run),
-				       ht_path_tail(section->place.file, 1), section->place.line));
-	else if (!trial.broken)
-		HT_TRY(add_pass(&trial));
-	return ht_buffer_check(&trial.title);
+	if (check.exceeded)
+		return NULL;
+
+	struct ht_outcome outcome = { HT_OUTCOME_WITHIN_BUDGET, HT_STATUS_PASS,
+				      .budget = check.seen };
+	if (!check.seen.matches) {
+		outcome.kind = HT_OUTCOME_BUDGET_UNMATCHED;
+		outcome.status = HT_STATUS_INCONCLUSIVE;
+		if (section->is_task && budget->tasks.count == 0)
+			outcome.missing = HT_MISSING_OWNERS;
+		else if (section->is_task && run->listings.count == 0)
+			outcome.missing = HT_MISSING_TASK_LIST;
+	}
+	return ht_outcomes_add(outcomes, outcome);
 }
 
 struct ht_error *ht_budget_check(const struct ht_budget *budget, const struct ht_run *run,

@@ -1,12 +1,9 @@
 #include "heaptally/analyze/check/check.h"
 
 #include <inttypes.h>
-#include <math.h>
 
 #include "heaptally/analyze/heap/choose.h"
 #include "heaptally/base/number.h"
-#include "heaptally/base/text.h"
-#include "view/describe.h"
 
 struct gate {
 	struct ht_check *check;
@@ -34,7 +31,7 @@ struct ht_error *ht_check_offer(void *check, const struct ht_run *run, struct ht
 	if (self->leaks)
 		HT_TRY(ht_leaks_offer(self->leaks, run, snapshot));
 	if (self->budget.count && (dump->whole || dump->kind == HT_DUMP_USED))
-		HT_TRY(ht_budget_note(&self->budget, run, snapshot));
+		HT_TRY(ht_budget_note(&self->budget, snapshot));
 	if (!dump->whole)
 		return NULL;
 	if (self->recent_count && self->recent->dump.boot != dump->boot)
@@ -50,29 +47,28 @@ static bool names_can_be_trusted(const struct gate *gate)
 	return gate->run->stacks->namer && !gate->naming->names_doubtful;
 }
 
-static struct ht_outcome doubt(const char *rule, const char *title)
+static struct ht_error *add_inconclusive(const struct gate *gate, struct ht_outcome outcome)
 {
-	return (struct ht_outcome){ rule, HT_STATUS_INCONCLUSIVE, title };
+	outcome.status = HT_STATUS_INCONCLUSIVE;
+	return ht_outcomes_add(gate->outcomes, outcome);
 }
 
-/** The first event of a kind from the index @p from on. */
-static struct ht_error *doubt_event(const struct gate *gate, enum ht_event_kind kind, size_t from,
-				    const char *title)
+/** The first event of a kind from the index @p from on, or NULL. */
+static const struct ht_event *find_event(const struct ht_run *run, enum ht_event_kind kind,
+					 size_t from)
 {
-	for (size_t i = from; i < gate->run->events.count; i++) {
-		const struct ht_event *event = &gate->run->events.items[i];
-		if (event->kind == kind)
-			return ht_outcomes_add(gate->outcomes, doubt("run", title),
-					       "A %s at %s:%" PRIu64 " spoilt the run: %s", title,
-					       ht_path_tail(event->place.file, 1),
-					       event->place.line,
-					       event->text ? event->text : "no more is known");
+	for (size_t i = from; i < run->events.count; i++) {
+		if (run->events.items[i].kind == kind)
+			return &run->events.items[i];
 	}
 	return NULL;
 }
 
-/** A leak makes dumps longer, and long ones get damaged: the whole ones may all be from before. */
-static struct ht_error *doubt_damaged_end(const struct gate *gate, size_t least_dumps)
+/**
+ * A leak makes dumps longer, and long dumps are damaged more often. So the run is inconclusive if
+ * it ends in at least @p least_dumps damaged dumps, and they show more than any whole one.
+ */
+static struct ht_error *check_damaged_end(const struct gate *gate, size_t least_dumps)
 {
 	const struct ht_run *run = gate->run;
 	size_t last_whole = gate->check->recent->dump.index;
@@ -92,79 +88,55 @@ static struct ht_error *doubt_damaged_end(const struct gate *gate, size_t least_
 	if (damaged < least_dumps ||
 	    !ht_tolerance_exceeded(damaged_bytes, whole_bytes, gate->check->baseline.tolerance))
 		return NULL;
-	return ht_outcomes_add(
-		gate->outcomes, doubt("run", "growth in damaged dumps"),
-		"No dump after dump %zu is whole, and the heap then grew to at least %s "
-		"bytes; no whole dump has over %s. Capture again.",
-		last_whole + 1, ht_grouped((int64_t)damaged_bytes).text,
-		ht_grouped((int64_t)whole_bytes).text);
-}
-
-static struct ht_error *warn_of_failed_allocations(const struct gate *gate)
-{
-	ht_vector_for_each(event, &gate->run->events) {
-		if (event->kind == HT_EVENT_ALLOCATION_FAILED)
-			return ht_warn(gate->warnings, "allocation-failed",
-				       "%s:%" PRIu64
-				       ": an allocation failed; 'heaptally frag' tells why",
-				       event->place.file, event->place.line);
-	}
-	return NULL;
+	return add_inconclusive(
+		gate, (struct ht_outcome){ HT_OUTCOME_DAMAGED_GROWTH,
+					   .growth = { last_whole, whole_bytes, damaged_bytes } });
 }
 
 static struct ht_error *check_run_itself(const struct gate *gate)
 {
 	const struct ht_run *run = gate->run;
+	const struct ht_event *crash = find_event(run, HT_EVENT_CRASH, 0);
+	// A reboot before the first dump does no harm: a test may begin by resetting the board.
+	const struct ht_event *reboot = find_event(
+		run, HT_EVENT_REBOOT, run->dumps.count ? run->dumps.items[0].events_before : 0);
+	const struct ht_event *failure = find_event(run, HT_EVENT_ALLOCATION_FAILED, 0);
 
-	HT_TRY(doubt_event(gate, HT_EVENT_CRASH, 0, "crash"));
-	// A test may well begin by resetting the board.
-	HT_TRY(doubt_event(gate, HT_EVENT_REBOOT,
-			   run->dumps.count ? run->dumps.items[0].events_before : 0, "reboot"));
+	if (crash)
+		HT_TRY(add_inconclusive(gate,
+					(struct ht_outcome){ HT_OUTCOME_CRASH, .event = crash }));
+	if (reboot)
+		HT_TRY(add_inconclusive(gate,
+					(struct ht_outcome){ HT_OUTCOME_REBOOT, .event = reboot }));
 	ht_vector_for_each(dump, &run->dumps) {
 		if (!dump->corrupt_blocks)
 			continue;
-		HT_TRY(ht_outcomes_add(gate->outcomes, doubt("run", "corrupt heap"),
-				       "The dump at %s:%" PRIu64
-				       " has a block with impossible values.",
-				       ht_path_tail(dump->place.file, 1), dump->place.line));
+		HT_TRY(add_inconclusive(gate, (struct ht_outcome){ HT_OUTCOME_CORRUPT_HEAP,
+								   .corrupt_dump = dump }));
 		break;
 	}
 	if (gate->naming->names_doubtful)
-		HT_TRY(ht_outcomes_add(gate->outcomes, doubt("run", "wrong ELF"),
-				       "The log is from another build than the ELF."));
+		HT_TRY(add_inconclusive(gate, (struct ht_outcome){ HT_OUTCOME_WRONG_ELF }));
 	if (gate->check->recent_count == 0)
-		HT_TRY(ht_outcomes_add(
-			gate->outcomes, doubt("run", "no whole dump"),
-			"No dump lists every used block; 'heaptally dumps' tells why."));
-	return NULL;
+		HT_TRY(add_inconclusive(gate, (struct ht_outcome){ HT_OUTCOME_NO_WHOLE_DUMP }));
+	if (!failure)
+		return NULL;
+	return ht_warn(gate->warnings, "allocation-failed",
+		       "%s:%" PRIu64 ": an allocation failed; 'heaptally frag' tells why",
+		       failure->place.file, failure->place.line);
 }
 
-static void add_leak_message(struct ht_buffer *text, const struct ht_run *run,
-			     const struct ht_leak *leak)
+/** What is missing to tell whether one of the suppressions is meant for the leak. */
+static enum ht_missing missing_to_suppress(const struct gate *gate, const struct ht_leak *leak)
 {
-	ht_buffer_printf(text, "%s %s bytes in %s block%s",
-			 leak->verdict == HT_LEAK_GROWING ? "Growing:" : "Orphaned:",
-			 ht_grouped((int64_t)leak->held.weight).text,
-			 ht_grouped((int64_t)leak->held.count).text, ht_plural(leak->held.count));
-	if (isfinite(leak->bytes_per_dump))
-		ht_buffer_printf(text, ", %s more each dump",
-				 ht_grouped(HT_MAX(llround(leak->bytes_per_dump), 1)).text);
-	ht_buffer_add_text(text, ". ");
-	ht_leak_add_story(text, run, leak);
-}
+	const bool *has_kind = gate->check->suppressions.has_kind;
 
-/** Whether a suppression might be meant for a leak, but the names to match are missing. */
-static const char *lacking_names(const struct gate *gate, const struct ht_leak *leak)
-{
-	const struct ht_suppressions *suppressions = &gate->check->suppressions;
-
-	if (ht_suppressions_have(suppressions, HT_SUPPRESS_LEAK) && leak->stack != HT_STACK_EMPTY &&
+	if (has_kind[HT_SUPPRESS_LEAK] && leak->stack != HT_STACK_EMPTY &&
 	    !names_can_be_trusted(gate))
-		return "the ELF of this build (-e)";
-	if (ht_suppressions_have(suppressions, HT_SUPPRESS_TASK) && leak->task.pid >= 0 &&
-	    gate->run->listings.count == 0)
-		return "a 'ps' in the log";
-	return NULL;
+		return HT_MISSING_ELF;
+	if (has_kind[HT_SUPPRESS_TASK] && leak->task.pid >= 0 && gate->run->listings.count == 0)
+		return HT_MISSING_TASK_LIST;
+	return HT_MISSING_NOTHING;
 }
 
 static struct ht_error *check_leak(const struct gate *gate, const struct ht_leak *leak)
@@ -172,40 +144,21 @@ static struct ht_error *check_leak(const struct gate *gate, const struct ht_leak
 	bool named = names_can_be_trusted(gate);
 	const struct ht_suppression *suppression = ht_suppressions_match(
 		&gate->check->suppressions, named ? gate->run->stacks : NULL, leak);
-	const char *lacking = lacking_names(gate, leak);
-	ht_scoped(ht_buffer) title = { 0 };
-	ht_scoped(ht_buffer) text = { 0 };
+	enum ht_missing missing =
+		suppression ? HT_MISSING_NOTHING : missing_to_suppress(gate, leak);
 	struct ht_outcome outcome = {
-		.rule = "leak",
-		.status = HT_STATUS_FAIL,
-		.task_name = leak->task.name,
-		.site = named ? leak->site.function : NULL,
+		.kind = HT_OUTCOME_LEAK,
+		.status = suppression ? HT_STATUS_SUPPRESSED : HT_STATUS_FAIL,
+		.missing = missing,
 		.has_pid = leak->task.pid != HT_PID_UNKNOWN,
-		.pid = leak->task.pid,
-		.stack = leak->stack,
+		.task = leak->task,
+		.site = named ? leak->site.function : NULL,
+		.stack = suppression ? HT_STACK_EMPTY : leak->stack,
 		.first_shown_frame = leak->site.frame_index,
+		.leak = { leak, suppression },
 	};
 
-	if (leak->verdict == HT_LEAK_ORPHANED && !leak->task.name)
-		ht_buffer_add_text(&title, "exited task");
-	else
-		ht_task_describe(&title, leak->task);
-	if (outcome.site)
-		ht_buffer_printf(&title, ": %s", outcome.site);
-	outcome.title = ht_buffer_text(&title);
-	add_leak_message(&text, gate->run, leak);
-	if (suppression) {
-		outcome.status = HT_STATUS_SUPPRESSED;
-		outcome.stack = HT_STACK_EMPTY;
-		ht_buffer_printf(&text, " Suppressed by '%s' (%s:%" PRIu64 ").", suppression->text,
-				 ht_path_tail(suppression->place.file, 1), suppression->place.line);
-	} else if (lacking) {
-		outcome.status = HT_STATUS_INCONCLUSIVE;
-		ht_buffer_printf(&text, " To match it with the suppressions takes %s.", lacking);
-	}
-	HT_TRY(ht_buffer_check(&title));
-	HT_TRY(ht_buffer_check(&text));
-	return ht_outcomes_add(gate->outcomes, outcome, "%s", ht_buffer_text(&text));
+	return missing ? add_inconclusive(gate, outcome) : ht_outcomes_add(gate->outcomes, outcome);
 }
 
 static struct ht_error *warn_of_unused(const struct gate *gate)
@@ -227,49 +180,35 @@ static struct ht_error *warn_of_unused(const struct gate *gate)
 static struct ht_error *warn_of_blind_spots(const struct gate *gate,
 					    const struct ht_leak_findings *findings)
 {
-	size_t undecided = 0;
+	size_t undecided = findings->counts[HT_LEAK_UNDECIDED];
 
-	ht_vector_for_each(leak, findings)
-		undecided += leak->verdict == HT_LEAK_UNDECIDED;
 	if (undecided)
 		HT_TRY(ht_warn(
 			gate->warnings, "leak-undecided",
 			"the run is too short to judge %zu stack%s; 'heaptally leaks' lists %s",
 			undecided, ht_plural(undecided), undecided == 1 ? "it" : "them"));
 	if (findings->exits_unknown)
-		HT_TRY(ht_warn(
-			gate->warnings, "no-task-list",
-			"without a 'ps' in the log, what exited tasks left cannot be found"));
+		HT_TRY(ht_warn(gate->warnings, "no-task-list",
+			       "without a '%s' in the log, what exited tasks left cannot be found",
+			       ht_run_rtos(gate->run)->shell.list_tasks ?: "task list"));
 	return NULL;
 }
 
 static struct ht_error *check_leaks(const struct gate *gate)
 {
-	ht_scoped(ht_leak_findings) findings = { 0 };
-	size_t first = gate->outcomes->count;
-	bool clean = true;
+	struct ht_leak_findings *findings = &gate->outcomes->findings;
 
-	HT_TRY(ht_leaks_judge(gate->check->leaks, gate->run, gate->naming, &findings));
-	for (size_t i = 0; i < findings.suspect_count; i++) {
-		HT_TRY(check_leak(gate, &findings.items[i]));
-		clean &= gate->outcomes->items[first + i].status == HT_STATUS_SUPPRESSED;
-	}
-
-	size_t dumps = findings.timeline.whole_dumps;
-	if (dumps < HT_LEAK_MIN_DUMPS)
-		return ht_outcomes_add(
-			gate->outcomes, doubt("leak", "too few dumps"),
-			"The leak rules take %d whole dumps of one boot, and the log "
-			"has %zu. Capture more, or leave them out with --no-leaks.",
-			HT_LEAK_MIN_DUMPS, dumps);
+	HT_TRY(ht_leaks_judge(gate->check->leaks, gate->run, gate->naming, findings));
+	for (size_t i = 0; i < findings->suspect_count; i++)
+		HT_TRY(check_leak(gate, &findings->items[i]));
+	if (findings->timeline.whole_dumps < HT_LEAK_MIN_DUMPS)
+		return add_inconclusive(gate, (struct ht_outcome){ HT_OUTCOME_TOO_FEW_DUMPS });
 	HT_TRY(warn_of_unused(gate));
-	HT_TRY(warn_of_blind_spots(gate, &findings));
-	if (!clean)
+	HT_TRY(warn_of_blind_spots(gate, findings));
+	if (gate->outcomes->counts[HT_STATUS_SUPPRESSED] < findings->suspect_count)
 		return NULL;
-	return ht_outcomes_add(
-		gate->outcomes, (struct ht_outcome){ "leak", HT_STATUS_PASS, "all tasks" },
-		"No %sleak in %s whole dumps.", findings.suspect_count ? "other " : "",
-		ht_grouped((int64_t)dumps).text);
+	return ht_outcomes_add(gate->outcomes,
+			       (struct ht_outcome){ HT_OUTCOME_NO_LEAK, HT_STATUS_PASS });
 }
 
 /** The most that the latest @p count whole dumps hold. */
@@ -289,13 +228,10 @@ static struct ht_error *measure(const struct gate *gate, size_t count, struct ht
 static struct ht_error *check_baseline(const struct gate *gate)
 {
 	ht_scoped(ht_baseline) now = { 0 };
-	struct ht_baseline_comparison comparison = {
-		&gate->check->baseline, &now, gate->check->baseline.tolerance, gate->run->stacks,
-		gate->naming->wrappers,
-	};
 
 	HT_TRY(measure(gate, 1, &now));
-	return ht_baseline_check(&comparison, gate->outcomes);
+	return ht_baseline_check(&gate->check->baseline, &now, gate->naming->wrappers,
+				 gate->outcomes);
 }
 
 struct ht_error *ht_check_run(struct ht_check *check, const struct ht_run *run,
@@ -304,33 +240,33 @@ struct ht_error *ht_check_run(struct ht_check *check, const struct ht_run *run,
 {
 	struct gate gate = { check, run, naming, warnings, ret };
 
+	ret->run = run;
 	HT_TRY(ht_dumps_warn_of_left_out(run, warnings));
 	HT_TRY(check_run_itself(&gate));
-	HT_TRY(warn_of_failed_allocations(&gate));
 	if (check->recent_count == 0)
 		return NULL;
-	// A baseline is held against the last dump, but one dump more would prove no leak.
+	// One damaged dump matters to a baseline, which is compared with the last. A leak takes
+	// two.
 	if (check->baseline.count || check->leaks)
-		HT_TRY(doubt_damaged_end(&gate, check->baseline.count ? 1 : 2));
+		HT_TRY(check_damaged_end(&gate, check->baseline.count ? 1 : 2));
 	if (check->leaks)
 		HT_TRY(check_leaks(&gate));
 	HT_TRY(ht_budget_check(&check->budget, run, ret));
 	return check->baseline.count ? check_baseline(&gate) : NULL;
 }
 
-struct ht_error *ht_check_new_baseline(struct ht_check *check, const struct ht_run *run,
+struct ht_error *ht_check_new_baseline(struct ht_check *check, const struct ht_outcomes *outcomes,
 				       const struct ht_leak_options *naming,
 				       struct ht_warnings *warnings, struct ht_baseline *ret)
 {
-	ht_scoped(ht_outcomes) doubts = { 0 };
-	struct gate gate = { check, run, naming, warnings, &doubts };
+	struct gate gate = { check, outcomes->run, naming, warnings };
 
-	HT_TRY(check_run_itself(&gate));
-	if (doubts.count)
+	// The outcomes about the run itself come first.
+	if (outcomes->count && outcomes->items->kind <= HT_OUTCOME_NO_WHOLE_DUMP)
 		return ht_warn(warnings, "baseline-not-written", "no baseline is written: %s",
-			       doubts.items[0].title);
+			       ht_outcome_names[outcomes->items->kind].title);
 	HT_TRY(measure(&gate, check->recent_count, ret));
-	if (!run->stacks->namer && check->recent->dump.blocks_with_backtrace)
+	if (!gate.run->stacks->namer && check->recent->dump.blocks_with_backtrace)
 		return ht_warn(warnings, "baseline-without-sites",
 			       "the baseline has only totals; give the ELF with -e to have each "
 			       "function's share");

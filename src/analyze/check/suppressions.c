@@ -48,6 +48,7 @@ static struct ht_error *take_line(void *context, struct ht_span line, uint64_t n
 	if (!suppression.text)
 		return &ht_out_of_memory;
 	suppression.pattern = strchr(suppression.text, ':') + 1;
+	reader->suppressions->has_kind[suppression.kind] = true;
 	return ht_vector_push(reader->suppressions, suppression);
 }
 
@@ -57,15 +58,6 @@ struct ht_error *ht_suppressions_read(struct ht_suppressions *suppressions,
 	struct reader reader = { suppressions, ht_source_name(source) };
 
 	return ht_ini_read_lines(source, take_line, &reader);
-}
-
-bool ht_suppressions_have(const struct ht_suppressions *suppressions, enum ht_suppression_kind kind)
-{
-	ht_vector_for_each(suppression, suppressions) {
-		if (suppression->kind == kind)
-			return true;
-	}
-	return false;
 }
 
 bool ht_suppression_pattern_matches(const char *pattern, const char *name)

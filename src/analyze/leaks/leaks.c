@@ -271,7 +271,9 @@ struct ht_error *ht_leaks_judge(const struct ht_leaks *leaks, const struct ht_ru
 		HT_TRY(find_sites(ret, options->wrappers));
 	HT_TRY(fold_boots(ret));
 	ht_vector_sort(ret, compare_leaks);
-	ht_vector_for_each(leak, ret)
-		ret->suspect_count += leak->verdict <= HT_LEAK_ORPHANED;
+	ht_vector_for_each(leak, ret) {
+		ret->counts[leak->verdict]++;
+		ret->suspect_count += leak->verdict <= HT_LEAK_LAST_SUSPECT;
+	}
 	return NULL;
 }

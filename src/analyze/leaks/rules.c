@@ -1,7 +1,5 @@
 #include "analyze/leaks/rules.h"
 
-#include <string.h>
-
 enum {
 	/** How deep in a backtrace the call to realloc may lie, stale frames included. */
 	MAX_ALLOCATOR_FRAMES = 6,
@@ -18,11 +16,12 @@ struct judge {
 	bool suspects_only;
 	/** The members without backtraces, by owner and heap. */
 	struct ht_entries frameless;
+	/** The members under the keys of the rule that is being applied. */
+	struct ht_entries entries;
 };
 
-/** Adds @p member to @p entries under the keys that a rule groups it by, if any. */
-typedef struct ht_error *key_fn(const struct judge *judge, struct ht_member *member,
-				struct ht_entries *entries);
+/** Adds @p member to the judge's entries under the keys that a rule groups it by, if any. */
+typedef struct ht_error *key_fn(struct judge *judge, struct ht_member *member);
 typedef struct ht_error *rule_fn(const struct judge *judge, struct ht_track_group group);
 
 static struct ht_error *enter(struct ht_entries *entries, struct ht_member *member, uint64_t owner,
@@ -46,14 +45,15 @@ static struct ht_holding holding_of_one(const struct judge *judge, struct ht_mem
 	return ht_holding_of(judge->members, (struct ht_track_group){ &entry, 1 });
 }
 
-static struct ht_error *rule(const struct judge *judge, struct ht_track_group group,
-			     struct ht_ruling ruling)
+/** Makes a finding of the group, which later rules then do not see. */
+static struct ht_error *add_finding(const struct judge *judge, struct ht_track_group group,
+				    const struct ht_holding *holding, struct ht_leak leak)
 {
 	for (size_t i = 0; i < group.count; i++)
 		group.entries[i].member->taken = true;
-	if (judge->suspects_only && ruling.verdict > HT_LEAK_ORPHANED)
+	if (judge->suspects_only && leak.verdict > HT_LEAK_LAST_SUSPECT)
 		return NULL;
-	return ht_leak_findings_add(judge->findings, judge->members, &ruling);
+	return ht_leak_findings_add(judge->findings, judge->members, holding, leak);
 }
 
 /** Whether an allocation failed just before the point, or soon after it. */
@@ -77,7 +77,7 @@ static struct ht_trend trend_of(const struct judge *judge, const struct ht_serie
 {
 	struct ht_trend trend = ht_trend_of(series);
 
-	if (trend.shape == HT_SHAPE_GROWING || trend.rises < MIN_RISES_TO_FULL ||
+	if (trend.kind == HT_TREND_GROWING || trend.rises < MIN_RISES_TO_FULL ||
 	    !ran_out_near(judge, trend.last))
 		return trend;
 
@@ -87,18 +87,19 @@ static struct ht_trend trend_of(const struct judge *judge, const struct ht_serie
 	for (size_t i = until_full.count; i < series->count; i++)
 		ht_amount_add(&until_full.survivors[trend.last], series->survivors[i]);
 	struct ht_trend earlier = ht_trend_of(&until_full);
-	return earlier.shape == HT_SHAPE_GROWING ? earlier : trend;
+	return earlier.kind == HT_TREND_GROWING ? earlier : trend;
 }
 
 static struct ht_error *accuse_if_growing(const struct judge *judge, struct ht_track_group group,
-					  const struct ht_holding *holding, enum ht_ground ground,
-					  size_t min_rises)
+					  const struct ht_holding *holding,
+					  enum ht_leak_reason reason, size_t min_rises)
 {
 	struct ht_trend trend = trend_of(judge, &holding->series);
 
-	if (trend.shape != HT_SHAPE_GROWING || trend.rises < min_rises || !holding->newest)
+	if (trend.kind != HT_TREND_GROWING || trend.rises < min_rises || !holding->newest)
 		return NULL;
-	return rule(judge, group, (struct ht_ruling){ HT_LEAK_GROWING, ground, holding, trend });
+	return add_finding(judge, group, holding,
+			   (struct ht_leak){ HT_LEAK_GROWING, reason, trend });
 }
 
 static bool all_from_first_dump(const struct ht_holding *holding)
@@ -108,17 +109,16 @@ static bool all_from_first_dump(const struct ht_holding *holding)
 
 /* Tasks that have exited: a job that is run again and again makes one finding. */
 
-static struct ht_error *key_exited(const struct judge *judge, struct ht_member *member,
-				   struct ht_entries *entries)
+static struct ht_error *key_exited(struct judge *judge, struct ht_member *member)
 {
 	if (member->path_id)
-		return enter(entries, member, 0, member->path_id, 0);
+		return enter(&judge->entries, member, 0, member->path_id, 0);
 
 	// With no backtrace to go by, runs of one job are known by what they leave.
 	struct ht_holding holding = holding_of_one(judge, member);
 	if (holding.newest && !all_from_first_dump(&holding) && !member->owner->listed)
-		return enter(entries, member, 0, 0, member->smallest_bytes);
-	return enter(entries, member, owner_key(member), 0, 0);
+		return enter(&judge->entries, member, 0, 0, member->smallest_bytes);
+	return enter(&judge->entries, member, owner_key(member), 0, 0);
 }
 
 /** Whether the group held as much before any of its present blocks came. */
@@ -136,38 +136,36 @@ static bool was_as_full(const struct ht_holding *holding)
 static struct ht_error *judge_exited(const struct judge *judge, struct ht_track_group group)
 {
 	struct ht_holding holding = ht_holding_of(judge->members, group);
-	struct ht_ruling ruling = { HT_LEAK_UNDECIDED, HT_GROUND_EXITED, &holding,
-				    ht_trend_of(&holding.series) };
+	struct ht_leak leak = { HT_LEAK_UNDECIDED, HT_REASON_EXITED, ht_trend_of(&holding.series) };
 
 	if (!holding.newest)
 		return NULL;
 	if (all_from_first_dump(&holding) && !holding.owner_seen_alive) {
-		ruling.verdict = HT_LEAK_ALREADY_ORPHANED;
-		ruling.ground = HT_GROUND_EXITED_AT_START;
+		leak.verdict = HT_LEAK_ALREADY_ORPHANED;
+		leak.reason = HT_REASON_EXITED_AT_START;
 	} else if (holding.maybe_tasks) {
-		ruling.ground = HT_GROUND_MAYBE_TASK;
-	} else if (group.count > holding.task_count && ruling.trend.shape != HT_SHAPE_GROWING &&
+		leak.reason = HT_REASON_MAYBE_TASK;
+	} else if (group.count > holding.task_count && leak.trend.kind != HT_TREND_GROWING &&
 		   group.entries->member->owner != group.entries[group.count - 1].member->owner &&
 		   was_as_full(&holding)) {
-		ruling.ground = HT_GROUND_HANDED_ON;
+		leak.reason = HT_REASON_HANDED_ON;
 	} else {
-		ruling.verdict = HT_LEAK_ORPHANED;
+		leak.verdict = HT_LEAK_ORPHANED;
 	}
-	return rule(judge, group, ruling);
+	return add_finding(judge, group, &holding, leak);
 }
 
 /* One buffer that realloc reaches by several backtraces: they all hold the address of its call. */
 
-static struct ht_error *key_buffer(const struct judge *judge, struct ht_member *member,
-				   struct ht_entries *entries)
+static struct ht_error *key_buffer(struct judge *judge, struct ht_member *member)
 {
 	size_t depth = HT_MIN(member->path.depth, (size_t)MAX_ALLOCATOR_FRAMES);
 
-	(void)judge;
 	if (member->track->had_several)
 		return NULL;
 	for (size_t i = 0; i < depth; i++)
-		HT_TRY(enter(entries, member, owner_key(member), member->path.locations[i], 0));
+		HT_TRY(enter(&judge->entries, member, owner_key(member), member->path.locations[i],
+			     0));
 	return NULL;
 }
 
@@ -185,16 +183,15 @@ static struct ht_error *judge_buffer(const struct judge *judge, struct ht_track_
 		if (holding.series.levels[i].blocks > 1)
 			return NULL;
 	}
-	return accuse_if_growing(judge, group, &holding, HT_GROUND_TREND, 0);
+	return accuse_if_growing(judge, group, &holding, HT_REASON_TREND, 0);
 }
 
 /* One task's stack. */
 
-static struct ht_error *key_path(const struct judge *judge, struct ht_member *member,
-				 struct ht_entries *entries)
+static struct ht_error *key_path(struct judge *judge, struct ht_member *member)
 {
-	(void)judge;
-	return enter(entries, member, 0, member->path_id, member->path_id ? 0 : owner_key(member));
+	return enter(&judge->entries, member, 0, member->path_id,
+		     member->path_id ? 0 : owner_key(member));
 }
 
 /** Whether the gain of @p part is matched by a loss in the rest of @p whole. */
@@ -205,7 +202,7 @@ static bool only_moved(const struct ht_series *part, struct ht_trend trend,
 	double gain = (double)part->levels[trend.last].blocks - part->levels[middle].blocks;
 	double net = (double)whole->levels[trend.last].blocks - whole->levels[middle].blocks;
 
-	return !trend.by_size && 2 * net < gain && ht_trend_of(whole).shape != HT_SHAPE_GROWING;
+	return !trend.by_size && 2 * net < gain && ht_trend_of(whole).kind != HT_TREND_GROWING;
 }
 
 /** When backtraces are switched on, a ring moves from the task's frameless blocks to its stack. */
@@ -234,7 +231,7 @@ static struct ht_error *judge_path(const struct judge *judge, struct ht_track_gr
 			continue;
 		struct ht_holding holding = ht_holding_of(judge->members, part);
 		struct ht_trend trend = trend_of(judge, &holding.series);
-		if (trend.shape != HT_SHAPE_GROWING ||
+		if (trend.kind != HT_TREND_GROWING ||
 		    moved_from_frameless(judge, part, &holding, trend))
 			continue;
 		// Tasks that share a pool or a queue take turns at holding its blocks.
@@ -245,7 +242,7 @@ static struct ht_error *judge_path(const struct judge *judge, struct ht_track_gr
 		}
 		HT_TRY(accuse_if_growing(
 			judge, part, &holding,
-			holding.series.mixed ? HT_GROUND_TASK_TREND : HT_GROUND_TREND, 0));
+			holding.series.mixed ? HT_REASON_TASK_TREND : HT_REASON_TREND, 0));
 	}
 	return NULL;
 }
@@ -261,17 +258,16 @@ static size_t count_cohorts(const struct ht_series *series)
 	return cohorts;
 }
 
-static struct ht_error *key_shared(const struct judge *judge, struct ht_member *member,
-				   struct ht_entries *entries)
+static struct ht_error *key_shared(struct judge *judge, struct ht_member *member)
 {
 	if (member->path_id)
-		return enter(entries, member, 0, member->path_id, 0);
+		return enter(&judge->entries, member, 0, member->path_id, 0);
 
 	struct ht_holding holding = holding_of_one(judge, member);
 	if (member->owner->fate == HT_FATE_RUNNING || count_cohorts(&holding.series) != 1 ||
 	    all_from_first_dump(&holding))
 		return NULL;
-	return enter(entries, member, 0, 0, member->smallest_bytes);
+	return enter(&judge->entries, member, 0, 0, member->smallest_bytes);
 }
 
 static struct ht_error *judge_shared(const struct judge *judge, struct ht_track_group group)
@@ -281,7 +277,7 @@ static struct ht_error *judge_shared(const struct judge *judge, struct ht_track_
 	if (group.entries->member->owner == group.entries[group.count - 1].member->owner)
 		return NULL;
 	struct ht_holding all = ht_holding_of(judge->members, group);
-	if (ht_trend_of(&all.series).shape != HT_SHAPE_GROWING)
+	if (ht_trend_of(&all.series).kind != HT_TREND_GROWING)
 		return NULL;
 
 	// Running tasks that each allocate once are no leak, however many start.
@@ -290,19 +286,17 @@ static struct ht_error *judge_shared(const struct judge *judge, struct ht_track_
 		enum ht_fate fate = part.entries->member->owner->fate;
 		only_set_up &= count_cohorts(&holding.series) <= (fate == HT_FATE_RUNNING);
 	}
-	return only_set_up ? NULL : accuse_if_growing(judge, group, &all, HT_GROUND_TREND, 0);
+	return only_set_up ? NULL : accuse_if_growing(judge, group, &all, HT_REASON_TREND, 0);
 }
 
 /* One call under many backtraces, as stale frames and recursion give. */
 
-static struct ht_error *key_site(const struct judge *judge, struct ht_member *member,
-				 struct ht_entries *entries)
+static struct ht_error *key_site(struct judge *judge, struct ht_member *member)
 {
-	(void)judge;
 	if (!member->path_id || (!member->site_named && member->track->has_freed))
 		return NULL;
 	// The first frame may be the allocator's, and then only the size tells calls apart.
-	return enter(entries, member, owner_key(member), member->path.locations[0],
+	return enter(&judge->entries, member, owner_key(member), member->path.locations[0],
 		     member->site_named ? 0 : member->smallest_bytes);
 }
 
@@ -317,17 +311,15 @@ static struct ht_error *judge_site(const struct judge *judge, struct ht_track_gr
 	if (!group.entries->member->site_named &&
 	    2 * ht_trend_of(&holding.series).first > holding.series.count)
 		return NULL;
-	return accuse_if_growing(judge, group, &holding, HT_GROUND_SITE_TREND,
+	return accuse_if_growing(judge, group, &holding, HT_REASON_SITE_TREND,
 				 HT_MAX((size_t)MIN_SITE_RISES, holding.series.count / 2));
 }
 
 /* A task whose backtraces were switched on or off while it grew. */
 
-static struct ht_error *key_task(const struct judge *judge, struct ht_member *member,
-				 struct ht_entries *entries)
+static struct ht_error *key_task(struct judge *judge, struct ht_member *member)
 {
-	(void)judge;
-	return enter(entries, member, owner_key(member), 0, 0);
+	return enter(&judge->entries, member, owner_key(member), 0, 0);
 }
 
 static struct ht_error *judge_task(const struct judge *judge, struct ht_track_group group)
@@ -338,22 +330,20 @@ static struct ht_error *judge_task(const struct judge *judge, struct ht_track_gr
 	if (group.count < 2 || !frameless.series.mixed || ht_trend_of(&frameless.series).rises < 2)
 		return NULL;
 	struct ht_holding holding = ht_holding_of(judge->members, group);
-	return accuse_if_growing(judge, group, &holding, HT_GROUND_TASK_TREND, 0);
+	return accuse_if_growing(judge, group, &holding, HT_REASON_TASK_TREND, 0);
 }
 
 /* What is left is no suspect, but may be worth a look. */
 
-static struct ht_error *key_rest(const struct judge *judge, struct ht_member *member,
-				 struct ht_entries *entries)
+static struct ht_error *key_rest(struct judge *judge, struct ht_member *member)
 {
-	(void)judge;
-	return enter(entries, member, owner_key(member), member->path_id, 0);
+	return enter(&judge->entries, member, owner_key(member), member->path_id, 0);
 }
 
 /** Every dump catches some blocks in passing, those of the dump command among them. */
 static bool has_grown(const struct ht_series *series, struct ht_trend trend)
 {
-	if (trend.shape == HT_SHAPE_FLAT || trend.shape == HT_SHAPE_GROWING)
+	if (trend.kind == HT_TREND_FLAT || trend.kind == HT_TREND_GROWING)
 		return false;
 
 	const struct ht_level *end = &series->levels[series->count - 1];
@@ -373,28 +363,28 @@ static struct ht_error *judge_rest(const struct judge *judge, struct ht_track_gr
 	const struct ht_owner *owner = group.entries->member->owner;
 	struct ht_holding holding = ht_holding_of(judge->members, group);
 	struct ht_trend trend = ht_trend_of(&holding.series);
-	struct ht_ruling ruling = { HT_LEAK_UNDECIDED, HT_GROUND_TREND, &holding, trend };
+	struct ht_leak leak = { HT_LEAK_UNDECIDED, HT_REASON_TREND, trend };
 
 	if (!holding.newest)
 		return NULL;
 	if (owner->fate == HT_FATE_GONE_LATER && all_from_first_dump(&holding) &&
 	    !owner->seen_alive) {
-		ruling.verdict = HT_LEAK_ALREADY_ORPHANED;
-		ruling.ground = HT_GROUND_EXITED_AT_START;
+		leak.verdict = HT_LEAK_ALREADY_ORPHANED;
+		leak.reason = HT_REASON_EXITED_AT_START;
 	} else if (owner->fate == HT_FATE_GONE_LATER) {
-		ruling.ground = HT_GROUND_EXITED_AFTER_DUMPS;
+		leak.reason = HT_REASON_EXITED_AFTER_DUMPS;
 	} else if (owner->fate == HT_FATE_UNKNOWN && owner->task.pid >= 0 &&
 		   owners->first_listing < owners->listings_end) {
-		ruling.ground = HT_GROUND_NOT_LISTED;
+		leak.reason = HT_REASON_NOT_LISTED;
 	} else if (holding.series.count == 1 && owner->task.pid == HT_PID_UNKNOWN &&
 		   !holding.series.mixed) {
-		ruling.ground = HT_GROUND_ONE_TRACE;
+		leak.reason = HT_REASON_ONE_TRACE;
 	} else if (!has_grown(&holding.series, trend)) {
 		return NULL;
-	} else if (trend.shape == HT_SHAPE_STOPPED) {
-		ruling.verdict = HT_LEAK_SETTLED;
+	} else if (trend.kind == HT_TREND_STOPPED) {
+		leak.verdict = HT_LEAK_SETTLED;
 	}
-	return rule(judge, group, ruling);
+	return add_finding(judge, group, &holding, leak);
 }
 
 /** Each rule sees the members that no rule before it took, in groups of at least a given size. */
@@ -415,44 +405,43 @@ static const struct {
 	{ key_rest, judge_rest, 1 },
 };
 
-static struct ht_error *list_entries(const struct judge *judge, key_fn *key, struct ht_entries *ret)
+/** Only the first rule sees the members of tasks that have exited. */
+static struct ht_error *list_entries(struct judge *judge, key_fn *key)
 {
-	ret->count = 0;
+	judge->entries.count = 0;
 	ht_vector_for_each(member, judge->members) {
 		if (!member->taken && (member->owner->fate == HT_FATE_GONE) == (key == key_exited))
-			HT_TRY(key(judge, member, ret));
+			HT_TRY(key(judge, member));
 	}
-	ht_entries_sort(ret);
+	ht_entries_sort(&judge->entries);
 	return NULL;
 }
 
-static struct ht_error *apply_rules(struct judge *judge)
+static void judge_deinit(struct judge *judge)
 {
-	ht_cleanup_free struct ht_entries entries = { 0 };
-
-	ht_vector_for_each(member, judge->members) {
-		if (!member->path_id && member->track->has_freed &&
-		    member->owner->fate != HT_FATE_GONE)
-			HT_TRY(key_task(judge, member, &judge->frameless));
-	}
-	for (size_t i = 0; i < HT_COUNT_OF(rules); i++) {
-		if (i == 0 || rules[i].key != rules[i - 1].key)
-			HT_TRY(list_entries(judge, rules[i].key, &entries));
-		for (struct ht_track_group group = { 0 }; ht_entries_next(&entries, &group);) {
-			if (group.count >= rules[i].smallest_group &&
-			    !ht_track_group_is_empty(group))
-				HT_TRY(rules[i].judge(judge, group));
-		}
-	}
-	return NULL;
+	ht_vector_deinit(&judge->frameless);
+	ht_vector_deinit(&judge->entries);
 }
 
 struct ht_error *ht_leak_rules_apply(struct ht_members *members, bool suspects_only,
 				     struct ht_leak_findings *ret)
 {
-	struct judge judge = { members, ret, suspects_only };
-	struct ht_error *error = apply_rules(&judge);
+	ht_scoped(judge) judge = { members, ret, suspects_only };
 
-	ht_vector_deinit(&judge.frameless);
-	return error;
+	ht_vector_for_each(member, members) {
+		if (!member->path_id && member->track->has_freed &&
+		    member->owner->fate != HT_FATE_GONE)
+			HT_TRY(enter(&judge.frameless, member, owner_key(member), 0, 0));
+	}
+	for (size_t i = 0; i < HT_COUNT_OF(rules); i++) {
+		if (i == 0 || rules[i].key != rules[i - 1].key)
+			HT_TRY(list_entries(&judge, rules[i].key));
+		for (struct ht_track_group group = { 0 };
+		     ht_entries_next(&judge.entries, &group);) {
+			if (group.count >= rules[i].smallest_group &&
+			    !ht_track_group_is_empty(group))
+				HT_TRY(rules[i].judge(&judge, group));
+		}
+	}
+	return NULL;
 }

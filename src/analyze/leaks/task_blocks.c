@@ -1,5 +1,5 @@
 /* Tells running tasks' stacks and control blocks from other blocks: by name, else by size. */
-#include <string.h>
+#include <stdio.h>
 
 #include "analyze/leaks/owners.h"
 #include "heaptally/base/symbol_name.h"
@@ -17,16 +17,6 @@ enum {
 	LAUNCHER_SEQUENCES = 32,
 };
 
-static const char *const creators[] = {
-	"up_create_stack",   "task_create",	    "task_create_with_stack",
-	"nxtask_create",     "nxthread_create",	    "kthread_create",
-	"nxtask_init",	     "nxtask_spawn_create", "task_spawn",
-	"posix_spawn",	     "exec_module",	    "exec_builtin",
-	"nxtask_setup_fork", "pthread_create",	    "nx_pthread_create",
-	"group_allocate",    "group_initialize",    "group_setuptaskfiles",
-	"env_dup",	     "xTaskCreate",	    "xTaskCreatePinnedToCore",
-};
-
 struct search {
 	const struct ht_owners *owners;
 	const struct ht_live_block *blocks;
@@ -38,32 +28,34 @@ struct search {
 	bool *claimed;
 };
 
-static bool names_creator(const struct ht_stacks *stacks, uint32_t stack)
+static bool is_in_creator(const struct ht_location *location, const struct ht_patterns *creators)
 {
-	for (struct ht_frame_walk walk = ht_frame_walk_start(stacks, stack);
-	     ht_frame_walk_next(&walk);) {
-		const char *name = walk.frame->function;
-		struct ht_span stem = { name, name ? ht_symbol_stem(name) : 0 };
-		for (size_t i = 0; name && i < HT_COUNT_OF(creators); i++) {
-			if (ht_span_equals(stem, creators[i]))
-				return true;
-		}
+	for (uint32_t i = 0; i < location->frame_count; i++) {
+		const char *name = location->frames[i].function;
+		char stem[128];
+		if (name && snprintf(stem, sizeof(stem), "%.*s", (int)ht_symbol_stem(name), name) &&
+		    ht_patterns_match(creators, stem))
+			return true;
 	}
 	return false;
 }
 
 static struct ht_error *find_creators(const struct search *search)
 {
-	const struct ht_stacks *stacks = search->owners->run->stacks;
-	ht_cleanup_free int8_t *answers = ht_new_array(int8_t, ht_stacks_count(stacks));
+	const struct ht_run *run = search->owners->run;
+	ht_cleanup_free bool *in_creator = ht_new_array(bool, run->stacks->locations.count);
+	ht_scoped(ht_patterns) creators = { 0 };
 
-	if (!answers)
+	if (!in_creator)
 		return &ht_out_of_memory;
+	for (const struct ht_rtos *const *rtos = run->rtos_table; *rtos; rtos++)
+		HT_TRY(ht_patterns_add_list(&creators, (*rtos)->task_creators ?: ""));
+	for (size_t i = 0; i < run->stacks->locations.count; i++)
+		in_creator[i] = is_in_creator(&run->stacks->locations.items[i], &creators);
 	for (size_t i = 0; i < search->count; i++) {
-		uint32_t stack = search->blocks[i].block.stack;
-		if (!answers[stack])
-			answers[stack] = names_creator(stacks, stack) ? 1 : -1;
-		search->by_creator[i] = answers[stack] > 0;
+		struct ht_stack stack = ht_stacks_get(run->stacks, search->blocks[i].block.stack);
+		for (size_t j = 0; j < stack.depth; j++)
+			search->by_creator[i] |= in_creator[stack.locations[j]];
 	}
 	return NULL;
 }
@@ -223,7 +215,6 @@ struct ht_error *ht_find_task_blocks(const struct ht_owners *owners, bool by_nam
 
 	if (!by_creator || !claimed)
 		return &ht_out_of_memory;
-	memset(ret, HT_USE_OTHER, count);
 	if (by_name)
 		HT_TRY(find_creators(&search));
 	search_blocks(&search);

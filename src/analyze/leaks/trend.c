@@ -107,16 +107,16 @@ static bool is_slow_beat(const struct floor *floor)
 }
 
 /** Judges by when the floor rose, not by how much. */
-static enum ht_shape shape_by_timing(struct floor *floor)
+static enum ht_trend_kind kind_by_timing(struct floor *floor)
 {
 	bool recurs = skip_lull(floor);
 	size_t longest = 1;
 	size_t shortest = SIZE_MAX;
 
 	if (floor->rises == 0)
-		return HT_SHAPE_FLAT;
+		return HT_TREND_FLAT;
 	if (!recurs && is_slow_beat(floor))
-		return HT_SHAPE_GROWING;
+		return HT_TREND_GROWING;
 	for (size_t i = 1; i < floor->rises; i++) {
 		longest = HT_MAX(longest, gap_before(floor, i));
 		shortest = HT_MIN(shortest, gap_before(floor, i));
@@ -134,10 +134,10 @@ static enum ht_shape shape_by_timing(struct floor *floor)
 	bool enough = floor->rises >= (late ? MIN_LATE_RISES : MIN_RISES);
 
 	if (rest > allowed_rest && rest > longest)
-		return HT_SHAPE_STOPPED;
+		return HT_TREND_STOPPED;
 	if (!enough || floor->end < HT_LEAK_MIN_DUMPS)
-		return HT_SHAPE_SHORT;
-	return rest > allowed_rest ? HT_SHAPE_PAUSED : HT_SHAPE_GROWING;
+		return HT_TREND_SHORT;
+	return rest > allowed_rest ? HT_TREND_PAUSED : HT_TREND_GROWING;
 }
 
 /** The floor at @p share of the way from just before its first rise to its end. */
@@ -223,28 +223,29 @@ static bool was_fuller_early(const struct ht_series *series)
 	return false;
 }
 
-static enum ht_shape shape_by_count(const struct ht_series *series, struct floor *floor, size_t lag)
+static enum ht_trend_kind kind_by_count(const struct ht_series *series, struct floor *floor,
+					size_t lag)
 {
-	enum ht_shape shape = shape_by_timing(floor);
+	enum ht_trend_kind kind = kind_by_timing(floor);
 
-	if (shape != HT_SHAPE_GROWING)
-		return shape;
+	if (kind != HT_TREND_GROWING)
+		return kind;
 	if (!series->mixed && is_slowing(floor))
-		return HT_SHAPE_SLOWING;
+		return HT_TREND_SLOWING;
 	if (!series->has_freed)
-		return HT_SHAPE_GROWING;
+		return HT_TREND_GROWING;
 	if (floor->rises >= MIN_BACKLOG_RISES && later_rise(floor) > 4 * floor->noise)
-		return HT_SHAPE_GROWING;
+		return HT_TREND_GROWING;
 	if (later_rise(floor) <= 1.5 * floor->noise || !old_blocks_survive(series, floor, lag))
-		return HT_SHAPE_NOISY;
+		return HT_TREND_NOISY;
 	// A queue that comes and goes reuses its addresses, and so seems to leave some behind.
 	if (!series->has_sequences && floor->rises < MIN_RISES && was_fuller_early(series))
-		return HT_SHAPE_NOISY;
+		return HT_TREND_NOISY;
 	// The last of so few rises may be blocks that are about to go.
 	if (floor->rises == 1 ||
 	    (lag == 0 && floor->rises <= MIN_RISES && !is_even(floor, floor->rises - 2, 1.5, 0)))
-		return HT_SHAPE_SHORT;
-	return HT_SHAPE_GROWING;
+		return HT_TREND_SHORT;
+	return HT_TREND_GROWING;
 }
 
 /** How many blocks came since the floor's start: each may be larger by its slack alone. */
@@ -257,29 +258,29 @@ static double count_replaced(const struct floor *floor)
 	return fmax(count, 1);
 }
 
-static enum ht_shape shape_by_size(struct floor *floor)
+static enum ht_trend_kind kind_by_size(struct floor *floor)
 {
-	enum ht_shape shape = shape_by_timing(floor);
+	enum ht_trend_kind kind = kind_by_timing(floor);
 
-	if (shape == HT_SHAPE_FLAT)
-		return shape;
+	if (kind == HT_TREND_FLAT)
+		return kind;
 	double rise = floor_along(floor, 1) - floor_along(floor, 0);
 	bool steady = floor->noise < SLACK_BYTES;
 	if (rise <= SLACK_BYTES * count_replaced(floor) ||
 	    later_rise(floor) < (steady ? 1 : 4) * floor->noise)
-		return HT_SHAPE_FLAT;
-	if (shape != HT_SHAPE_GROWING || floor->rises >= MIN_BACKLOG_RISES)
-		return shape;
+		return HT_TREND_FLAT;
+	if (kind != HT_TREND_GROWING || floor->rises >= MIN_BACKLOG_RISES)
+		return kind;
 	// So few rises are a slow beat, and chance does not give that without ups and downs.
 	if (floor->rises < MIN_RISES)
-		return floor->rises == 2 && floor->noise == 0 ? HT_SHAPE_GROWING : HT_SHAPE_SHORT;
+		return floor->rises == 2 && floor->noise == 0 ? HT_TREND_GROWING : HT_TREND_SHORT;
 	// A few buffers of chance sizes may well come in rising order, but seldom in even steps.
 	bool enough = floor->rises >= MIN_LATE_RISES || rise > 2 * SLACK_BYTES;
 	bool several = floor->series->levels[floor->end - 1].blocks > 1;
 	bool even = several && floor->rises < MIN_LATE_RISES ?
 			    is_even(floor, 0, 1.25, 0) :
 			    is_even(floor, 0, (double)floor->rises - 1, SLACK_BYTES);
-	return enough && (even || is_geometric(floor)) ? HT_SHAPE_GROWING : HT_SHAPE_SHORT;
+	return enough && (even || is_geometric(floor)) ? HT_TREND_GROWING : HT_TREND_SHORT;
 }
 
 static double slope(const struct ht_series *series, const double *values, size_t from, size_t to)
@@ -377,12 +378,12 @@ static double rate_by_count(const struct ht_series *series, const struct floor *
 	return rate > 0 ? rate : counted;
 }
 
-static struct ht_trend trend_from(const struct floor *floor, enum ht_shape shape, size_t lag)
+static struct ht_trend trend_from(const struct floor *floor, enum ht_trend_kind kind, size_t lag)
 {
-	if (shape == HT_SHAPE_FLAT)
+	if (kind == HT_TREND_FLAT)
 		return (struct ht_trend){ .bytes_per_dump = NAN };
 	return (struct ht_trend){
-		.shape = shape,
+		.kind = kind,
 		.rises = floor->rises,
 		.first = floor->at[0] - lag,
 		.last = floor->at[floor->rises - 1] - lag,
@@ -399,9 +400,9 @@ static struct ht_trend trend_by_count(const struct ht_series *series, size_t lag
 		values[i] = lag ? series->levels[i].aged : series->levels[i].blocks;
 	struct floor floor = floor_of(series, values, lag);
 	floor.rose_at_start = floor.values[lag] > 0 && floor.rises && floor.at[0] == lag + 1;
-	struct ht_trend trend = trend_from(&floor, shape_by_count(series, &floor, lag), lag);
+	struct ht_trend trend = trend_from(&floor, kind_by_count(series, &floor, lag), lag);
 
-	if (trend.shape == HT_SHAPE_GROWING)
+	if (trend.kind == HT_TREND_GROWING)
 		trend.bytes_per_dump = rate_by_count(series, &floor, lag);
 	return trend;
 }
@@ -420,10 +421,10 @@ static struct ht_trend trend_by_size(const struct ht_series *series)
 		start--;
 	struct floor floor = floor_of(series, values, start);
 	floor.rose_at_start = true;
-	struct ht_trend trend = trend_from(&floor, shape_by_size(&floor), 0);
+	struct ht_trend trend = trend_from(&floor, kind_by_size(&floor), 0);
 
 	trend.by_size = true;
-	if (trend.shape == HT_SHAPE_GROWING)
+	if (trend.kind == HT_TREND_GROWING)
 		trend.bytes_per_dump =
 			slope(series, floor.values, steady_from(series, &floor), trend.last);
 	return trend;
@@ -447,21 +448,20 @@ struct ht_trend ht_trend_of(const struct ht_series *series)
 		return (struct ht_trend){ .bytes_per_dump = NAN };
 
 	struct ht_trend by_count = trend_by_count(series, 0);
-	if (by_count.shape == HT_SHAPE_GROWING || !series->has_freed)
+	if (by_count.kind == HT_TREND_GROWING || !series->has_freed)
 		return by_count;
 	// The blocks of a full cache may happen to get older, but that is no growth.
 	struct ht_trend by_age = has_levelled_off(series) ? by_count : trend_by_count(series, 1);
-	if (by_age.shape == HT_SHAPE_GROWING)
+	if (by_age.kind == HT_TREND_GROWING)
 		return by_age;
 	struct ht_trend by_size = trend_by_size(series);
-	if (by_size.shape == HT_SHAPE_GROWING)
+	if (by_size.kind == HT_TREND_GROWING)
 		return by_size;
 
 	// Of blocks that come and go, only those that stay a while can be growth.
-	if (by_count.shape > HT_SHAPE_STOPPED && by_age.shape < by_count.shape &&
+	if (by_count.kind > HT_TREND_STOPPED && by_age.kind < by_count.kind &&
 	    series->count >= HT_LEAK_MIN_DUMPS)
 		by_count = by_age;
-	return by_size.shape > by_count.shape && (by_size.rises > 1 || series->count == 2) ?
-		       by_size :
-		       by_count;
+	return by_size.kind > by_count.kind && (by_size.rises > 1 || series->count == 2) ? by_size :
+											   by_count;
 }

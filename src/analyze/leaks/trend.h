@@ -26,32 +26,6 @@ struct ht_series {
 	bool mixed;
 };
 
-/** In rising order of concern. */
-enum ht_shape {
-	HT_SHAPE_FLAT,
-	HT_SHAPE_STOPPED,
-	/** It rose too seldom, or over too few dumps. */
-	HT_SHAPE_SHORT,
-	/** It rose by no more than it goes up and down. */
-	HT_SHAPE_NOISY,
-	HT_SHAPE_SLOWING,
-	/** It rose steadily, but not of late. */
-	HT_SHAPE_PAUSED,
-	HT_SHAPE_GROWING,
-};
-
-struct ht_trend {
-	enum ht_shape shape;
-	/** Whether the blocks get larger, rather than more. */
-	bool by_size;
-	/** How often the floor rose, and the points of its first and last rise. */
-	size_t rises;
-	size_t first;
-	size_t last;
-	/** NaN unless it is growing. */
-	double bytes_per_dump;
-};
-
 struct ht_trend ht_trend_of(const struct ht_series *series);
 
 #endif

@@ -4,6 +4,7 @@
 #include "cli/logs.h"
 #include "heaptally/base/output.h"
 #include "heaptally/report/junit.h"
+#include "heaptally/view/check.h"
 
 enum { SHOWN_FINDINGS = 50 };
 
@@ -29,7 +30,6 @@ static const struct ht_option option_markdown = {
 };
 
 static struct ht_error *write_baseline(struct ht_context *context, struct ht_check *check,
-				       const struct ht_run *run,
 				       const struct ht_leak_options *naming,
 				       struct ht_outcomes *outcomes)
 {
@@ -38,7 +38,7 @@ static struct ht_error *write_baseline(struct ht_context *context, struct ht_che
 	ht_scoped(ht_buffer) text = { 0 };
 	ht_scoped(ht_output) output = { 0 };
 
-	HT_TRY(ht_check_new_baseline(check, run, naming, &context->warnings, &baseline));
+	HT_TRY(ht_check_new_baseline(check, outcomes, naming, &context->warnings, &baseline));
 	if (baseline.count == 0)
 		return NULL;
 	HT_TRY(ht_baseline_write(&baseline, &text));
@@ -46,20 +46,18 @@ static struct ht_error *write_baseline(struct ht_context *context, struct ht_che
 	fputs(ht_buffer_text(&text), output.stream);
 	HT_TRY(ht_output_commit(&output));
 	return ht_outcomes_add(outcomes,
-			       (struct ht_outcome){ "baseline", HT_STATUS_PASS, "new baseline" },
-			       "Written to %s.", path);
+			       (struct ht_outcome){ HT_OUTCOME_BASELINE_WRITTEN, HT_STATUS_PASS,
+						    .baseline_path = path });
 }
 
-static struct ht_error *emit(struct ht_context *context, const struct ht_outcomes *outcomes,
-			     const struct ht_stacks *stacks)
+static struct ht_error *emit(struct ht_context *context, const struct ht_outcomes *outcomes)
 {
 	const char *junit = ht_args_text(&context->args, &option_junit, NULL);
 	const char *markdown = ht_args_text(&context->args, &option_markdown, NULL);
 	enum ht_status verdict = ht_outcomes_verdict(outcomes);
 	ht_owned(ht_result) *result = NULL;
 
-	HT_TRY(ht_outcomes_result(outcomes, stacks, ht_context_top(context, SHOWN_FINDINGS),
-				  &result));
+	HT_TRY(ht_outcomes_result(outcomes, ht_context_top(context, SHOWN_FINDINGS), &result));
 	struct ht_report report = { .result = result };
 	if (junit)
 		HT_TRY(ht_context_emit_to(context, report, junit, ht_write_junit));
@@ -91,8 +89,8 @@ static struct ht_error *run_check(struct ht_context *context)
 	struct ht_leak_options naming = { &firmware->wrappers, firmware->mismatch };
 	HT_TRY(ht_check_run(&check, run, &naming, &context->warnings, &outcomes));
 	if (ht_args_has(args, &option_write_baseline))
-		HT_TRY(write_baseline(context, &check, run, &naming, &outcomes));
-	return emit(context, &outcomes, firmware->stacks);
+		HT_TRY(write_baseline(context, &check, &naming, &outcomes));
+	return emit(context, &outcomes);
 }
 
 const struct ht_command ht_command_check = {

@@ -2,7 +2,9 @@
 #include "cli/gate.h"
 #include "cli/logs.h"
 #include "heaptally/analyze/heap/choose.h"
+#include "heaptally/view/check.h"
 #include "heaptally/view/heap.h"
+#include "heaptally/view/leaks.h"
 #include "heaptally/view/overview.h"
 
 enum { SHOWN_ROWS = 10 };
@@ -63,8 +65,7 @@ static struct ht_error *add_check(struct ht_context *context, struct page *page)
 	ht_scoped(ht_outcomes) outcomes = { 0 };
 
 	HT_TRY(ht_check_run(&page->check, page->run, &naming, &context->warnings, &outcomes));
-	HT_TRY(ht_outcomes_result(&outcomes, page->run->stacks, page->top,
-				  &page->overview.parts[HT_PART_CHECK]));
+	HT_TRY(ht_outcomes_result(&outcomes, page->top, &page->overview.parts[HT_PART_CHECK]));
 	if (page->check.recent_count == 0)
 		return NULL;
 	return ht_choice_offer(&page->choice, page->run, &page->check.recent[0]);

@@ -6,11 +6,12 @@
 #ifndef HT_ANALYZE_CHECK_BASELINE_H
 #define HT_ANALYZE_CHECK_BASELINE_H
 
-#include "heaptally/analyze/check/outcomes.h"
 #include "heaptally/analyze/site.h"
 #include "heaptally/base/buffer.h"
-#include "heaptally/base/patterns.h"
 #include "heaptally/base/source.h"
+#include "heaptally/model/profile.h"
+
+struct ht_outcomes;
 
 /** Stands for the name of a task or a site that has none. */
 #define HT_BASELINE_UNNAMED "?"
@@ -22,7 +23,7 @@ struct ht_tolerance {
 	uint64_t bytes;
 };
 
-/** The bytes allow for a block that takes all of a gap a little larger than it asked for. */
+/** The 64 bytes allow for an allocator that hands out a slightly larger free block whole. */
 #define HT_DEFAULT_TOLERANCE ((struct ht_tolerance){ 5, 64 })
 
 /** All of @p text as "5%", "1K" or "5% + 1K". */
@@ -60,6 +61,8 @@ struct ht_error *ht_baseline_entry(struct ht_baseline *baseline, const char *tas
  */
 struct ht_error *ht_baseline_raise(struct ht_baseline *baseline, const struct ht_profile *profile,
 				   const struct ht_wrappers *wrappers);
+/** Whether @p name is a real one: not NULL, and not one of the placeholders above. */
+bool ht_baseline_is_named(const char *name);
 bool ht_baseline_has_sites(const struct ht_baseline *baseline);
 
 /** Any fault is a usage error that names the file. */
@@ -67,15 +70,18 @@ struct ht_error *ht_baseline_read(struct ht_baseline *baseline, struct ht_source
 /** Adds the text of its file. */
 struct ht_error *ht_baseline_write(const struct ht_baseline *baseline, struct ht_buffer *ret);
 
-struct ht_baseline_comparison {
-	const struct ht_baseline *old;
-	const struct ht_baseline *now;
+/** What an outcome of a comparison rests on: one entry, and how finely entries were compared. */
+struct ht_baseline_evidence {
+	struct ht_baseline_entry now;
+	struct ht_amount old;
 	struct ht_tolerance tolerance;
-	const struct ht_stacks *stacks;
-	const struct ht_wrappers *wrappers;
+	bool by_task;
+	bool by_site;
 };
 
-struct ht_error *ht_baseline_check(const struct ht_baseline_comparison *comparison,
+/** Compares @p now with @p old, within the tolerance of @p old. */
+struct ht_error *ht_baseline_check(const struct ht_baseline *old, const struct ht_baseline *now,
+				   const struct ht_wrappers *wrappers,
 				   struct ht_outcomes *outcomes);
 
 #endif

@@ -6,10 +6,10 @@
 #ifndef HT_ANALYZE_CHECK_BUDGET_H
 #define HT_ANALYZE_CHECK_BUDGET_H
 
-#include "heaptally/analyze/check/outcomes.h"
 #include "heaptally/base/source.h"
 #include "heaptally/model/run.h"
-#include "heaptally/model/snapshot.h"
+
+struct ht_outcomes;
 
 enum ht_measure { HT_MEASURE_BYTES, HT_MEASURE_BLOCKS, HT_MEASURE_COUNT };
 
@@ -31,9 +31,20 @@ struct ht_peak {
 
 struct ht_peaks {
 	struct ht_peak whole;
-	/** By the intact rows of damaged dumps: too unsure to fail a budget, but not to pass it by.
-	 */
+	/** From the intact rows of damaged dumps. An excess here is inconclusive, not a failure. */
 	struct ht_peak damaged;
+};
+
+/** What an outcome of a section rests on. */
+struct ht_budget_evidence {
+	const struct ht_budget_section *section;
+	/** For an excess, the heap's name if it has one; otherwise the section's pattern. */
+	const char *name;
+	/** The limit that was exceeded. */
+	enum ht_measure measure;
+	struct ht_peak peak;
+	/** For a pass, how many tasks or heaps the section applies to. */
+	size_t matches;
 };
 
 struct ht_task_peak {
@@ -54,8 +65,7 @@ void ht_budget_deinit(struct ht_budget *budget);
 struct ht_error *ht_budget_read(struct ht_budget *budget, struct ht_source *source);
 
 /** Takes note of a dump of all used blocks, whole or damaged, which must have its profile. */
-struct ht_error *ht_budget_note(struct ht_budget *budget, const struct ht_run *run,
-				const struct ht_snapshot *snapshot);
+struct ht_error *ht_budget_note(struct ht_budget *budget, const struct ht_snapshot *snapshot);
 /** Adds at least one outcome for each section. The run must have a whole dump. */
 struct ht_error *ht_budget_check(const struct ht_budget *budget, const struct ht_run *run,
 				 struct ht_outcomes *outcomes);

@@ -8,9 +8,7 @@
 #ifndef HT_ANALYZE_CHECK_CHECK_H
 #define HT_ANALYZE_CHECK_CHECK_H
 
-#include "heaptally/analyze/check/baseline.h"
-#include "heaptally/analyze/check/budget.h"
-#include "heaptally/analyze/check/suppressions.h"
+#include "heaptally/analyze/check/outcomes.h"
 
 /** A new baseline takes the most of so many last dumps, since some blocks come and go. */
 enum { HT_BASELINE_DUMPS = 3 };
@@ -38,8 +36,8 @@ struct ht_error *ht_check_run(struct ht_check *check, const struct ht_run *run,
 			      const struct ht_leak_options *naming, struct ht_warnings *warnings,
 			      struct ht_outcomes *ret);
 
-/** Leaves @p ret empty if the run is spoilt or has no whole dump, as ht_check_run() tells. */
-struct ht_error *ht_check_new_baseline(struct ht_check *check, const struct ht_run *run,
+/** Leaves @p ret empty, and warns, if the @p outcomes of ht_check_run() spoil the run. */
+struct ht_error *ht_check_new_baseline(struct ht_check *check, const struct ht_outcomes *outcomes,
 				       const struct ht_leak_options *naming,
 				       struct ht_warnings *warnings, struct ht_baseline *ret);
 

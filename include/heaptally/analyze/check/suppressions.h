@@ -9,7 +9,7 @@
 #include "heaptally/analyze/leaks/leaks.h"
 #include "heaptally/base/source.h"
 
-enum ht_suppression_kind { HT_SUPPRESS_LEAK, HT_SUPPRESS_TASK };
+enum ht_suppression_kind { HT_SUPPRESS_LEAK, HT_SUPPRESS_TASK, HT_SUPPRESS_COUNT };
 
 struct ht_suppression {
 	enum ht_suppression_kind kind;
@@ -22,6 +22,7 @@ struct ht_suppression {
 
 struct ht_suppressions {
 	HT_VECTOR_OF(struct ht_suppression);
+	bool has_kind[HT_SUPPRESS_COUNT];
 	struct ht_arena arena;
 };
 
@@ -29,8 +30,6 @@ void ht_suppressions_deinit(struct ht_suppressions *suppressions);
 /** Adds the lines of a file. A faulty one is a usage error that starts with "FILE:LINE: ". */
 struct ht_error *ht_suppressions_read(struct ht_suppressions *suppressions,
 				      struct ht_source *source);
-bool ht_suppressions_have(const struct ht_suppressions *suppressions,
-			  enum ht_suppression_kind kind);
 
 /** Whether @p name holds @p pattern: `*` is any text, and `^` and `$` tie it to either end. */
 bool ht_suppression_pattern_matches(const char *pattern, const char *name);

@@ -37,16 +37,65 @@ HT_DEFINE_OWNED(ht_leaks)
 struct ht_error *ht_leaks_offer(void *leaks, const struct ht_run *run,
 				struct ht_snapshot *snapshot);
 
-/** Findings are sorted in this order. The first two are the suspects. */
+/** Findings are sorted in this order. */
 enum ht_leak_verdict {
 	HT_LEAK_GROWING,
 	HT_LEAK_ORPHANED,
+	/** The verdicts up to here are the suspects: they fail `check`. */
+	HT_LEAK_LAST_SUSPECT = HT_LEAK_ORPHANED,
 	/** It may be a leak, but the log is too short to tell. */
 	HT_LEAK_UNDECIDED,
 	/** It grew and stopped. */
 	HT_LEAK_SETTLED,
 	/** Its owner was gone by the first dump, and it never grew. */
 	HT_LEAK_ALREADY_ORPHANED,
+	HT_LEAK_VERDICT_COUNT,
+};
+
+/** Why a finding got its verdict. view/evidence.c has a sentence for each. */
+enum ht_leak_reason {
+	/** The trend of one backtrace, of several that share a call, or of a whole task. */
+	HT_REASON_TREND,
+	HT_REASON_SITE_TREND,
+	HT_REASON_TASK_TREND,
+	/** Its owner has exited: during the dumps, before the first, or after the last. */
+	HT_REASON_EXITED,
+	HT_REASON_EXITED_AT_START,
+	HT_REASON_EXITED_AFTER_DUMPS,
+	/** No task list has its owner, which may have started after the last one. */
+	HT_REASON_NOT_LISTED,
+	/** Its owner has exited, but the blocks look like a new task's stack and control block. */
+	HT_REASON_MAYBE_TASK,
+	/** Its owner has exited, but as many blocks of earlier owners were freed later on. */
+	HT_REASON_HANDED_ON,
+	/** The log has a single trace, and the blocks were not freed by its end. */
+	HT_REASON_ONE_TRACE,
+};
+
+/** In rising order of concern. */
+enum ht_trend_kind {
+	HT_TREND_FLAT,
+	HT_TREND_STOPPED,
+	/** It rose too seldom, or over too few dumps. */
+	HT_TREND_SHORT,
+	/** It rose by no more than it goes up and down. */
+	HT_TREND_NOISY,
+	HT_TREND_SLOWING,
+	/** It rose steadily, but not in the latest dumps. */
+	HT_TREND_PAUSED,
+	HT_TREND_GROWING,
+};
+
+struct ht_trend {
+	enum ht_trend_kind kind;
+	/** Whether the blocks grow in size, rather than in number. */
+	bool by_size;
+	/** How often the series rose for good, and the points of its first and last rise. */
+	size_t rises;
+	size_t first;
+	size_t last;
+	/** NaN unless it is growing. */
+	double bytes_per_dump;
 };
 
 /** The dumps that a series has a value for. */
@@ -67,6 +116,8 @@ struct ht_leak_survivor {
 
 struct ht_leak {
 	enum ht_leak_verdict verdict;
+	enum ht_leak_reason reason;
+	struct ht_trend trend;
 	/** The latest owner, if several tasks took part. */
 	struct ht_label task;
 	size_t task_count;
@@ -83,8 +134,9 @@ struct ht_leak {
 	double bytes_per_hour;
 	/** If nothing else leaked. */
 	double seconds_until_full;
-	/** A sentence that says why it got its verdict. */
-	const char *evidence;
+	/** Whether any of its blocks was freed, and whether a table of leaks lists the newest. */
+	bool has_freed;
+	bool in_leak_table;
 	/** In how many boots it is a suspect; the figures are those of the longest. */
 	size_t boot_count;
 	const struct ht_leak_timeline *timeline;
@@ -111,6 +163,8 @@ struct ht_leak_findings {
 	HT_VECTOR_OF(struct ht_leak);
 	/** The first so many are suspects, of any boot. The rest are of the main boot. */
 	size_t suspect_count;
+	/** How many findings have each verdict. */
+	size_t counts[HT_LEAK_VERDICT_COUNT];
 	/** Of the main boot: the last that is long enough to judge, else the longest. */
 	struct ht_leak_timeline timeline;
 	HT_VECTOR(struct ht_leak_outlook) outlooks;
@@ -133,23 +187,9 @@ struct ht_error *ht_leaks_judge(const struct ht_leaks *leaks, const struct ht_ru
 				const struct ht_leak_options *options,
 				struct ht_leak_findings *ret);
 
-/** Warns of dumps that were left out, and of too few. Call it once, when the log has ended. */
-struct ht_error *ht_leak_findings_warn(const struct ht_leak_findings *findings,
-				       struct ht_warnings *warnings);
-
-/** The report of the `leaks` command, with up to @p top rows in each table. */
-struct ht_error *ht_leak_findings_result(const struct ht_leak_findings *findings, size_t top,
-					 struct ht_result **ret);
-
 /** What the suspects hold, for flame graphs and exports. */
 struct ht_error *ht_leak_findings_profile(const struct ht_leak_findings *findings,
 					  struct ht_profile **ret);
-
-/** "growing", "orphaned" and so on, as JSON has them. */
-const char *ht_leak_verdict_name(enum ht_leak_verdict verdict);
-/** Adds its evidence, with its heap and its boot where the log has several. */
-void ht_leak_add_story(struct ht_buffer *text, const struct ht_run *run,
-		       const struct ht_leak *leak);
 
 struct ht_task_usage {
 	struct ht_label task;

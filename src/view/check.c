@@ -1,0 +1,312 @@
+#include "heaptally/view/check.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <math.h>
+
+#include "heaptally/base/number.h"
+#include "heaptally/base/text.h"
+#include "view/cut.h"
+#include "view/describe.h"
+#include "view/evidence.h"
+
+static const char *const status_names[] = {
+	[HT_STATUS_SUPPRESSED] = "suppressed",
+	[HT_STATUS_PASS] = "pass",
+	[HT_STATUS_INCONCLUSIVE] = "inconclusive",
+	[HT_STATUS_FAIL] = "fail",
+};
+
+static const struct ht_column outcome_columns[] = {
+	{ "rule", "Rule", HT_TYPE_TEXT },
+	{ "status", NULL, HT_TYPE_TEXT },
+	{ "title", "Check", HT_TYPE_TEXT, HT_COLUMN_STRONG },
+	{ "pid", NULL, HT_TYPE_ID },
+	{ "name", NULL, HT_TYPE_TEXT },
+	{ "site", NULL, HT_TYPE_TEXT },
+	{ "message", "", HT_TYPE_TEXT, HT_COLUMN_PROSE },
+	{ "frames", "Backtrace", HT_TYPE_FRAMES, HT_COLUMN_OPTIONAL },
+	{ 0 },
+};
+
+static const struct ht_column report_columns[] = {
+	{ "summary", "", HT_TYPE_TEXT, HT_COLUMN_PROSE | HT_COLUMN_STRONG },
+	{ "verdict", NULL, HT_TYPE_TEXT },
+	{ "findings", "Findings", HT_TYPE_TABLE, HT_COLUMN_OPTIONAL, outcome_columns },
+	{ "reasons", "Cannot tell", HT_TYPE_TABLE, HT_COLUMN_OPTIONAL, outcome_columns },
+	{ "suppressed", "Suppressed", HT_TYPE_TABLE, HT_COLUMN_OPTIONAL, outcome_columns },
+	{ "passed", "Passed", HT_TYPE_TABLE, HT_COLUMN_OPTIONAL, outcome_columns },
+	{ "checks", NULL, HT_TYPE_TABLE, HT_COLUMN_CSV | HT_COLUMN_NO_JSON, outcome_columns },
+	{ 0 },
+};
+
+static const char *const measure_names[] = { "bytes", "blocks" };
+
+static void add_place(struct ht_buffer *text, const char *before, struct ht_place place,
+		      const char *after)
+{
+	ht_buffer_printf(text, "%s%s:%" PRIu64 "%s", before, ht_path_tail(place.file, 1),
+			 place.line, after);
+}
+
+static void add_leak(struct ht_buffer *title, struct ht_buffer *text, const struct ht_run *run,
+		     const struct ht_outcome *outcome)
+{
+	const struct ht_leak *leak = outcome->leak.finding;
+	const char *verdict = ht_leak_verdict_name(leak->verdict);
+
+	if (leak->verdict == HT_LEAK_ORPHANED && !leak->task.name)
+		ht_buffer_add_text(title, "exited task");
+	else
+		ht_task_describe(title, leak->task);
+	if (outcome->site)
+		ht_buffer_printf(title, ": %s", outcome->site);
+
+	ht_buffer_printf(text, "%c%s", toupper(verdict[0]), verdict + 1);
+	ht_add_amount(text, ": ", leak->held);
+	if (isfinite(leak->bytes_per_dump))
+		ht_buffer_printf(text, ", %s more each dump",
+				 ht_grouped(HT_MAX(llround(leak->bytes_per_dump), 1)).text);
+	ht_buffer_add_text(text, ". ");
+	ht_leak_add_story(text, run, leak);
+	if (outcome->leak.suppression) {
+		ht_buffer_printf(text, " Suppressed by '%s'", outcome->leak.suppression->text);
+		add_place(text, " (", outcome->leak.suppression->place, ").");
+	} else if (outcome->missing) {
+		ht_buffer_add_text(text, " To match it with the suppressions takes ");
+		if (outcome->missing == HT_MISSING_ELF)
+			ht_buffer_add_text(text, "the ELF of this build (-e).");
+		else
+			ht_add_task_list(text, run, "a ", " in the log.");
+	}
+}
+
+static void add_over_budget(struct ht_buffer *text, const struct ht_run *run,
+			    const struct ht_outcome *outcome)
+{
+	const struct ht_budget_evidence *budget = &outcome->budget;
+	int64_t value = (int64_t)budget->peak.values[budget->measure];
+	int64_t limit = (int64_t)budget->section->limits[budget->measure];
+
+	ht_buffer_printf(text, "Holds %s %s in dump %zu, %s over the budget of %s",
+			 ht_grouped(value).text, measure_names[budget->measure],
+			 budget->peak.dumps[budget->measure] + 1, ht_grouped(value - limit).text,
+			 ht_grouped(limit).text);
+	add_place(text, " (", budget->section->place, ").");
+	if (outcome->missing == HT_MISSING_WHOLE_DUMP)
+		ht_buffer_add_text(text, " That dump is damaged; capture again.");
+	else if (outcome->missing == HT_MISSING_TASK_LIST)
+		ht_add_task_list(text, run, " Its name may match; run ", " after it has started.");
+}
+
+static void add_unmatched(struct ht_buffer *text, const struct ht_run *run,
+			  const struct ht_outcome *outcome)
+{
+	const struct ht_rtos *rtos = ht_run_rtos(run);
+
+	if (!outcome->budget.section->is_task) {
+		ht_buffer_add_text(text, "No heap has that name");
+		if (rtos->shell.list_heaps)
+			ht_buffer_printf(text, "; heaps are named by a '%s' before the dump",
+					 rtos->shell.list_heaps);
+	} else if (outcome->missing == HT_MISSING_OWNERS) {
+		ht_buffer_add_text(text, "The dumps name no owners");
+		if (rtos->advice.owners)
+			ht_buffer_printf(text, "; %s", rtos->advice.owners);
+	} else if (outcome->missing == HT_MISSING_TASK_LIST) {
+		ht_add_task_list(text, run, "Tasks have no names, as the log has no ", "");
+	} else {
+		ht_add_task_list(text, run, "No task in ", " matches");
+	}
+	add_place(text, " (", outcome->budget.section->place, ").");
+}
+
+static void add_within_budget(struct ht_buffer *text, const struct ht_budget_evidence *budget)
+{
+	for (size_t i = 0; i < HT_MEASURE_COUNT; i++) {
+		if (budget->section->has_limit[i])
+			ht_buffer_printf(text, "%s %s of %s %s", text->count ? " and" : "At most",
+					 ht_grouped((int64_t)budget->peak.values[i]).text,
+					 ht_grouped((int64_t)budget->section->limits[i]).text,
+					 measure_names[i]);
+	}
+	if (budget->matches > 1)
+		ht_buffer_printf(text, " in any of %zu", budget->matches);
+	ht_buffer_add_text(text, ".");
+}
+
+static void add_budget(struct ht_buffer *title, struct ht_buffer *text, const struct ht_run *run,
+		       const struct ht_outcome *outcome)
+{
+	const struct ht_budget_evidence *budget = &outcome->budget;
+
+	ht_buffer_printf(title, "%s%s%s", budget->section->is_task ? "task" : "heap",
+			 budget->section->pattern ? " " : "", budget->name ?: "");
+	if (outcome->has_pid)
+		ht_task_describe(title, outcome->task);
+	if (outcome->kind == HT_OUTCOME_OVER_BUDGET) {
+		ht_buffer_printf(title, ", %s", measure_names[budget->measure]);
+		add_over_budget(text, run, outcome);
+	} else if (outcome->kind == HT_OUTCOME_BUDGET_UNMATCHED) {
+		add_unmatched(text, run, outcome);
+	} else {
+		add_within_budget(text, budget);
+	}
+}
+
+static void add_over_baseline(struct ht_buffer *title, struct ht_buffer *text,
+			      const struct ht_outcome *outcome)
+{
+	const struct ht_baseline_entry *now = &outcome->baseline.now;
+	struct ht_amount old = outcome->baseline.old;
+	const char *task = outcome->task.name ?: "unnamed tasks";
+
+	if (!now->task)
+		ht_buffer_add_text(title, "heap");
+	else if (!now->site)
+		ht_buffer_printf(title, "%s%s", outcome->task.name ? "task " : "", task);
+	else if (outcome->baseline.by_task)
+		ht_buffer_printf(title, "%s: %s", task, now->site);
+	else
+		ht_buffer_add_text(title, now->site);
+
+	ht_add_amount(text, "Holds ", now->amount);
+	if (old.count) {
+		ht_buffer_printf(text, ", %s",
+				 ht_grouped((int64_t)(now->amount.weight - old.weight)).text);
+		ht_add_amount(text, " more than the baseline's ", old);
+	}
+	ht_buffer_add_text(text, old.count ? "." : ", and nothing in the baseline.");
+}
+
+static void add_within_baseline(struct ht_buffer *text, const struct ht_baseline_evidence *baseline)
+{
+	const char *what = baseline->by_task ? "no task" : "nothing";
+
+	ht_buffer_printf(text, "Holds %s bytes against %s; %s grew by more than ",
+			 ht_grouped((int64_t)baseline->now.amount.weight).text,
+			 ht_grouped((int64_t)baseline->old.weight).text,
+			 baseline->by_site ? "no site" : what);
+	ht_tolerance_add(text, baseline->tolerance);
+	ht_buffer_add_text(text, ".");
+}
+
+/** Adds the outcome's message to @p text, and its title if its kind has no fixed one. */
+static void describe(struct ht_buffer *title, struct ht_buffer *text,
+		     const struct ht_outcomes *outcomes, const struct ht_outcome *outcome)
+{
+	size_t dumps = outcomes->findings.timeline.whole_dumps;
+
+	switch (outcome->kind) {
+	case HT_OUTCOME_CRASH:
+	case HT_OUTCOME_REBOOT:
+		ht_buffer_printf(text, "A %s", ht_outcome_names[outcome->kind].title);
+		add_place(text, " at ", outcome->event->place, " spoilt the run: ");
+		return ht_buffer_add_text(text, outcome->event->text ?: "no more is known");
+	case HT_OUTCOME_CORRUPT_HEAP:
+		return add_place(text, "The dump at ", outcome->corrupt_dump->place,
+				 " has a block with impossible values.");
+	case HT_OUTCOME_WRONG_ELF:
+		return ht_buffer_add_text(text, "The log is from another build than the ELF.");
+	case HT_OUTCOME_NO_WHOLE_DUMP:
+		return ht_buffer_add_text(
+			text, "No dump lists every used block; 'heaptally dumps' tells why.");
+	case HT_OUTCOME_DAMAGED_GROWTH:
+		return ht_buffer_printf(
+			text,
+			"No dump after dump %zu is whole, and the heap then grew to at least %s "
+			"bytes; no whole dump has over %s. Capture again.",
+			outcome->growth.last_whole_dump + 1,
+			ht_grouped((int64_t)outcome->growth.damaged_bytes).text,
+			ht_grouped((int64_t)outcome->growth.whole_bytes).text);
+	case HT_OUTCOME_LEAK:
+		return add_leak(title, text, outcomes->run, outcome);
+	case HT_OUTCOME_TOO_FEW_DUMPS:
+		return ht_buffer_printf(
+			text,
+			"The leak rules take %d whole dumps of one boot, and the log "
+			"has %zu. Capture more, or leave them out with --no-leaks.",
+			HT_LEAK_MIN_DUMPS, dumps);
+	case HT_OUTCOME_NO_LEAK:
+		return ht_buffer_printf(text, "No %sleak in %s whole dumps.",
+					outcomes->findings.suspect_count ? "other " : "",
+					ht_grouped((int64_t)dumps).text);
+	case HT_OUTCOME_OVER_BUDGET:
+	case HT_OUTCOME_BUDGET_UNMATCHED:
+	case HT_OUTCOME_WITHIN_BUDGET:
+		return add_budget(title, text, outcomes->run, outcome);
+	case HT_OUTCOME_OVER_BASELINE:
+		return add_over_baseline(title, text, outcome);
+	case HT_OUTCOME_BASELINE_NEEDS_SITES:
+		return ht_buffer_add_text(text,
+					  "The baseline is by function, which takes backtraces "
+					  "in the log, and the ELF of this build (-e).");
+	case HT_OUTCOME_BASELINE_NEEDS_TASKS:
+		return ht_add_task_list(text, outcomes->run,
+					"The baseline is by task name, which takes owners and a ",
+					" in the log.");
+	case HT_OUTCOME_WITHIN_BASELINE:
+		return add_within_baseline(text, &outcome->baseline);
+	case HT_OUTCOME_BASELINE_WRITTEN:
+		return ht_buffer_printf(text, "Written to %s.", outcome->baseline_path);
+	}
+}
+
+static void put_outcome(struct ht_result *table, const struct ht_outcomes *outcomes,
+			const struct ht_outcome *outcome)
+{
+	ht_scoped(ht_buffer) title = { 0 };
+	ht_scoped(ht_buffer) text = { 0 };
+
+	ht_buffer_add_text(&title, ht_outcome_names[outcome->kind].title ?: "");
+	describe(&title, &text, outcomes, outcome);
+	ht_put_text(table, ht_outcome_names[outcome->kind].rule);
+	ht_put_text(table, status_names[outcome->status]);
+	ht_put_buffer(table, &title);
+	ht_put_integer_if(table, outcome->has_pid, outcome->task.pid);
+	ht_put_text(table, outcome->task.name);
+	ht_put_text(table, outcome->site);
+	ht_put_buffer(table, &text);
+	ht_put_frames(table, outcomes->run->stacks, outcome->stack, outcome->first_shown_frame);
+}
+
+static void put_verdict(struct ht_result *report, const struct ht_outcomes *outcomes)
+{
+	enum ht_status verdict = ht_outcomes_verdict(outcomes);
+	size_t count = outcomes->counts[verdict];
+
+	if (verdict == HT_STATUS_FAIL)
+		ht_put_textf(report, "FAIL: %zu finding%s", count, ht_plural(count));
+	else if (verdict == HT_STATUS_PASS)
+		ht_put_textf(report, "PASS: %zu check%s", count, ht_plural(count));
+	else
+		ht_put_text(report, "INCONCLUSIVE: this run proves neither a leak nor its absence");
+	ht_put_text(report, status_names[verdict]);
+}
+
+struct ht_error *ht_outcomes_result(const struct ht_outcomes *outcomes, size_t top,
+				    struct ht_result **ret)
+{
+	static const enum ht_status order[] = { HT_STATUS_FAIL, HT_STATUS_INCONCLUSIVE,
+						HT_STATUS_SUPPRESSED, HT_STATUS_PASS };
+	ht_owned(ht_result) *report = NULL;
+
+	HT_TRY(ht_result_create(report_columns, &report));
+	put_verdict(report, outcomes);
+	for (size_t i = 0; i < HT_COUNT_OF(order); i++) {
+		struct ht_result *table = ht_put_child(report);
+		struct ht_cut cut = { top };
+		ht_vector_for_each(outcome, outcomes) {
+			if (outcome->status == order[i] && ht_cut_shows(&cut, 0))
+				put_outcome(table, outcomes, outcome);
+		}
+		ht_cut_note(&cut, table, NULL, "and %" PRIu64 " more", cut.hidden.count);
+	}
+
+	struct ht_result *all = ht_put_child(report);
+	ht_vector_for_each(outcome, outcomes)
+		put_outcome(all, outcomes, outcome);
+	HT_TRY(ht_result_check(report));
+	*ret = ht_take(report);
+	return NULL;
+}
