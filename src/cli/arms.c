@@ -79,7 +79,7 @@ struct ht_error *ht_arms_report(struct ht_context *context, const struct ht_arms
 	for (size_t i = 0; i < arms->count; i++) {
 		HT_TRY(ht_vector_push(&opened.inputs, NULL));
 		HT_TRY(ht_vector_push(&opened.splits, (struct ht_bucket_split){ 0 }));
-		HT_TRY(ht_perf_input_open(context, arms->items[i].path, HT_NEED_SOURCE,
+		HT_TRY(ht_perf_input_open(context, arms->items[i].path, NULL, HT_NEED_SOURCE,
 					  &opened.inputs.items[i]));
 		HT_TRY(ht_bucket_split_init(&opened.splits.items[i], &arms->items[i],
 					    opened.inputs.items[i]->recording, rules));

@@ -138,7 +138,7 @@ static struct ht_error *read_and_keep(struct ht_perf_capture *capture, struct ht
 	ht_buffer_printf(&capture->name, "the recording of %s",
 			 ht_path_tail(context->args.child[0], 1));
 	HT_TRY(ht_buffer_check(&capture->name));
-	ht_owned(ht_error) *error = ht_perf_input_open_as(
+	ht_owned(ht_error) *error = ht_perf_input_open(
 		context, path, kept ? kept : ht_buffer_text(&capture->name), HT_NEED_SOURCE, ret);
 	if (kept && rename(path, kept) != 0)
 		return ht_error_from_errno(errno, "cannot write %s", kept);

@@ -137,14 +137,8 @@ static struct ht_error *read_with_images(struct ht_perf_input *input, struct ht_
 	return ht_perf_input_read_with_images(input, source, &images, &data);
 }
 
-struct ht_error *ht_perf_input_open(struct ht_context *context, const char *path, unsigned needs,
-				    struct ht_perf_input **ret)
-{
-	return ht_perf_input_open_as(context, path, NULL, needs, ret);
-}
-
-struct ht_error *ht_perf_input_open_as(struct ht_context *context, const char *path,
-				       const char *name, unsigned needs, struct ht_perf_input **ret)
+struct ht_error *ht_perf_input_open(struct ht_context *context, const char *path, const char *name,
+				    unsigned needs, struct ht_perf_input **ret)
 {
 	ht_owned(ht_source) *source = NULL;
 	ht_owned(ht_perf_input) *input = calloc(1, sizeof(*input));

@@ -25,12 +25,9 @@ enum ht_perf_need {
 /**
  * Reads @p path, which is borrowed. @p needs is of enum ht_perf_need. Fails if it is no perf
  * input, or no sample is left. Warnings go to the context, also those of later naming.
+ * Messages call it by @p name, borrowed too, or with NULL by its path.
  */
-struct ht_error *ht_perf_input_open(struct ht_context *context, const char *path, unsigned needs,
-				    struct ht_perf_input **ret);
-/** The same for a temporary file, which messages call by @p name, borrowed too. */
-struct ht_error *ht_perf_input_open_as(struct ht_context *context, const char *path,
-				       const char *name, unsigned needs,
-				       struct ht_perf_input **ret);
+struct ht_error *ht_perf_input_open(struct ht_context *context, const char *path, const char *name,
+				    unsigned needs, struct ht_perf_input **ret);
 
 #endif

@@ -28,6 +28,7 @@ struct ht_error *ht_recording_create(const char *name, const struct ht_sample_fi
 		.stated_samples = -1,
 		.lost_samples = -1,
 		.duration_seconds = NAN,
+		.first_time_ns = UINT64_MAX,
 	};
 	HT_TRY(ht_stacks_create(&recording->stacks));
 	HT_TRY(ht_profile_create(recording->stacks, HT_UNIT_EVENTS, &recording->profile));
@@ -143,6 +144,10 @@ struct ht_error *ht_recording_add(struct ht_recording *recording, uint32_t stack
 {
 	uint32_t image = HT_IMAGE_NONE;
 
+	if (time_ns) {
+		recording->first_time_ns = HT_MIN(recording->first_time_ns, time_ns);
+		recording->last_time_ns = HT_MAX(recording->last_time_ns, time_ns);
+	}
 	if (recording->filter->dsos.count && stack != HT_STACK_EMPTY) {
 		uint32_t leaf = ht_stacks_get(recording->stacks, stack).locations[0];
 		image = recording->stacks->locations.items[leaf].image;
@@ -159,7 +164,7 @@ struct ht_error *ht_recording_add(struct ht_recording *recording, uint32_t stack
 		return ht_error_wrap(error, "%s", recording->name);
 	if (!recording->keeps_times)
 		return NULL;
-	return ht_vector_push(&recording->timed, (struct ht_timed_sample){ time_ns, stack, label });
+	return ht_vector_push(&recording->timed, (struct ht_timed_sample){ time_ns, stack });
 }
 
 static void list_events(struct ht_buffer *list, const struct ht_recording *recording)
@@ -253,6 +258,9 @@ struct ht_error *ht_recording_finish(struct ht_recording *recording)
 {
 	ht_scoped(ht_buffer) others = { 0 };
 
+	if (recording->last_time_ns && isnan(recording->duration_seconds))
+		recording->duration_seconds =
+			(double)(recording->last_time_ns - recording->first_time_ns) / 1e9;
 	list_events(&others, recording);
 	HT_TRY(ht_buffer_check(&others));
 	if (recording->profile->shares.count == 0)

@@ -126,7 +126,7 @@ struct ht_error *ht_perf_binary_match(struct ht_perf_binary *binary, struct ht_p
 	HT_TRY(try_elf(binary, recording, binary->named));
 	if (binary->elf)
 		return NULL;
-	HT_TRY(ht_perf_input_elf(input, binary->image, &found));
+	HT_TRY(ht_perf_images_elf(input->images, binary->image, &found));
 	HT_TRY(try_elf(binary, recording, found));
 	if (binary->elf)
 		return NULL;

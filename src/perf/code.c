@@ -6,11 +6,6 @@
 #include "heaptally/analyze/group.h"
 #include "heaptally/base/symbol_name.h"
 
-static struct ht_perf_code *code_of(struct ht_code_reader *reader)
-{
-	return (struct ht_perf_code *)reader;
-}
-
 /** Their ELF is NULL if it is not at hand. They are valid until the next call. */
 static struct ht_error *find_symbols(struct ht_perf_code *code, uint32_t image,
 				     struct ht_perf_symbols **ret)
@@ -21,15 +16,14 @@ static struct ht_error *find_symbols(struct ht_perf_code *code, uint32_t image,
 		HT_TRY(ht_vector_push(&code->symbols, (struct ht_perf_symbols){ 0 }));
 	*ret = &code->symbols.items[image];
 	if (!code->only_elf)
-		HT_TRY(ht_perf_input_elf(code->input, image, &found));
+		HT_TRY(ht_perf_images_elf(code->input->images, image, &found));
 	(*ret)->elf = code->only_elf ? code->only_elf : found;
 	return NULL;
 }
 
-static struct ht_error *locate(struct ht_code_reader *reader, uint32_t image, uint64_t offset,
-			       struct ht_code_place *ret)
+struct ht_error *ht_perf_code_locate(struct ht_perf_code *code, uint32_t image, uint64_t offset,
+				     struct ht_code_place *ret)
 {
-	struct ht_perf_code *code = code_of(reader);
 	struct ht_perf_symbols *symbols = NULL;
 	uint64_t address = 0;
 
@@ -52,10 +46,9 @@ static struct ht_error *locate(struct ht_code_reader *reader, uint32_t image, ui
 }
 
 /** The rest of the page is worth having without its listings, so a failure is a warning. */
-static struct ht_error *disassemble(struct ht_code_reader *reader, uint32_t image, uint64_t start,
-				    uint64_t end, struct ht_listing *listing)
+struct ht_error *ht_perf_code_disassemble(struct ht_perf_code *code, uint32_t image, uint64_t start,
+					  uint64_t end, struct ht_listing *listing)
 {
-	struct ht_perf_code *code = code_of(reader);
 	struct ht_warnings *warnings = code->input->recording->warnings;
 	struct ht_perf_symbols *symbols = NULL;
 
@@ -72,10 +65,9 @@ static struct ht_error *disassemble(struct ht_code_reader *reader, uint32_t imag
 						 "");
 }
 
-static struct ht_error *quote(struct ht_code_reader *reader, uint32_t image, const char *file,
-			      uint32_t line, const char **ret)
+struct ht_error *ht_perf_code_quote(struct ht_perf_code *code, uint32_t image, const char *file,
+				    uint32_t line, const char **ret)
 {
-	struct ht_perf_code *code = code_of(reader);
 	struct ht_perf_symbols *symbols = NULL;
 	struct ht_source_line found = { 0 };
 	struct stat binary;
@@ -91,11 +83,6 @@ static struct ht_error *quote(struct ht_code_reader *reader, uint32_t image, con
 	return ht_warn(code->input->recording->warnings, "source-changed",
 		       "%s: is newer than the binary, so the lines quoted from it may be wrong",
 		       file);
-}
-
-struct ht_perf_code ht_perf_code_of(struct ht_perf_input *input)
-{
-	return (struct ht_perf_code){ .reader = { locate, disassemble, quote }, .input = input };
 }
 
 void ht_perf_code_deinit(struct ht_perf_code *code)
@@ -119,7 +106,7 @@ static struct ht_error *is_start_up(struct ht_perf_code *code, const struct ht_l
 	struct ht_code_place place = { 0 };
 
 	if (location->kind == HT_ADDRESS_RETURN)
-		HT_TRY(locate(&code->reader, location->image, location->address - 1, &place));
+		HT_TRY(ht_perf_code_locate(code, location->image, location->address - 1, &place));
 	struct ht_span stem = { place.name, place.name ? ht_symbol_stem(place.name) : 0 };
 	*ret = false;
 	for (size_t i = 0; i < HT_COUNT_OF(names) && place.name; i++)

@@ -3,7 +3,6 @@
 #include <sys/stat.h>
 
 #include "heaptally/base/buffer.h"
-#include "heaptally/perf/read/dump.h"
 #include "heaptally/perf/read/text.h"
 
 enum { PEEK_BYTES = 64 * 1024 };
@@ -94,10 +93,4 @@ void ht_perf_input_destroy(struct ht_perf_input *input)
 	ht_sample_filter_deinit(&input->filter);
 	ht_arena_deinit(&input->arena);
 	free(input);
-}
-
-struct ht_error *ht_perf_input_elf(struct ht_perf_input *input, uint32_t image, struct ht_elf **ret)
-{
-	*ret = NULL;
-	return input->images ? ht_perf_images_elf(input->images, image, ret) : NULL;
 }

@@ -1,6 +1,6 @@
 /* Reads the text of perf report -D, and draws the heat map of its main program. */
 #include "heaptally/perf/analyze/programs.h"
-#include "heaptally/perf/read/dump.h"
+#include "heaptally/perf/read/text.h"
 #include "heaptally/view/perf/reports.h"
 #include "report/svg.h"
 

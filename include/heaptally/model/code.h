@@ -1,7 +1,6 @@
 /**
  * @file
- * The machine code behind a recording, as the analyses see it. They know no ELF: the command line
- * layer hands them a ht_code_reader.
+ * The machine code behind a recording, as the analyses see it.
  */
 #ifndef HT_MODEL_CODE_H
 #define HT_MODEL_CODE_H
@@ -39,17 +38,5 @@ struct ht_listing {
 };
 
 void ht_listing_deinit(struct ht_listing *listing);
-
-/** The strings that it gives last as long as it does. */
-struct ht_code_reader {
-	struct ht_error *(*locate)(struct ht_code_reader *reader, uint32_t image, uint64_t offset,
-				   struct ht_code_place *ret);
-	/** Adds the instructions that start in [start, end); none if they cannot be had. */
-	struct ht_error *(*disassemble)(struct ht_code_reader *reader, uint32_t image,
-					uint64_t start, uint64_t end, struct ht_listing *listing);
-	/** A line of the image's source, without its indentation; NULL if it is not at hand. */
-	struct ht_error *(*quote)(struct ht_code_reader *reader, uint32_t image, const char *file,
-				  uint32_t line, const char **ret);
-};
 
 #endif

@@ -52,13 +52,11 @@ struct ht_perf_event {
 struct ht_timed_sample {
 	uint64_t time_ns;
 	uint32_t stack;
-	uint32_t label;
 };
 
 /** A Children figure of report text: the weight of the samples that pass through a location. */
 struct ht_inclusive {
 	uint32_t location;
-	uint32_t label;
 	uint64_t weight;
 };
 
@@ -89,6 +87,9 @@ struct ht_recording {
 	int64_t lost_samples;
 	/** Wall time from the first sample to the last; NaN if unknown. */
 	double duration_seconds;
+	/** Of the chosen event, before any filter; the last is 0 without times. */
+	uint64_t first_time_ns;
+	uint64_t last_time_ns;
 	/** Of perf itself; NULL if unknown. */
 	const char *command_line;
 
@@ -132,7 +133,8 @@ bool ht_recording_keeps(const struct ht_recording *recording, uint32_t label, ui
 struct ht_error *ht_recording_add(struct ht_recording *recording, uint32_t stack, uint32_t label,
 				  struct ht_amount amount, uint64_t time_ns);
 
-/** After reading: fails if no sample is left, and warns of lost samples and of other events. */
+/** After reading: sets the duration, fails without samples, and warns of losses and other events.
+ */
 struct ht_error *ht_recording_finish(struct ht_recording *recording);
 
 /** The chosen event's name; NULL if unknown. */

@@ -2,7 +2,8 @@
  * @file
  * Gives the analyses the code behind a recording: its ELFs, their disassembly and their source.
  *
- * Ownership: the input is borrowed. Threading: one thread at a time.
+ * Ownership: the input is borrowed. The strings that it gives last as long as it does.
+ * Threading: one thread at a time.
  */
 #ifndef HT_PERF_CODE_H
 #define HT_PERF_CODE_H
@@ -12,7 +13,6 @@
 #include "heaptally/program/source_text.h"
 
 struct ht_perf_code {
-	struct ht_code_reader reader;
 	struct ht_perf_input *input;
 	/** If set, it stands for every image, in place of the one that the input would find. */
 	const struct ht_elf *only_elf;
@@ -24,9 +24,16 @@ struct ht_perf_code {
 	HT_VECTOR(struct ht_perf_symbols) symbols;
 };
 
-/** The other settings start out zero. */
-struct ht_perf_code ht_perf_code_of(struct ht_perf_input *input);
 void ht_perf_code_deinit(struct ht_perf_code *code);
+
+struct ht_error *ht_perf_code_locate(struct ht_perf_code *code, uint32_t image, uint64_t offset,
+				     struct ht_code_place *ret);
+/** Adds the instructions that start in [start, end); none if they cannot be had. */
+struct ht_error *ht_perf_code_disassemble(struct ht_perf_code *code, uint32_t image, uint64_t start,
+					  uint64_t end, struct ht_listing *listing);
+/** A line of the image's source, without its indentation; NULL if it is not at hand. */
+struct ht_error *ht_perf_code_quote(struct ht_perf_code *code, uint32_t image, const char *file,
+				    uint32_t line, const char **ret);
 
 /**
  * Before naming: leaves unread the debug information of each image that under @p min_percent of the

@@ -31,11 +31,4 @@ struct ht_error *ht_perf_input_read_with_images(struct ht_perf_input *input,
 void ht_perf_input_destroy(struct ht_perf_input *input);
 HT_DEFINE_OWNED(ht_perf_input)
 
-/**
- * The ELF that holds an image's code, found and checked as for naming, and owned by the input.
- * NULL for text that comes with its names; or if it is not found, which a warning explains.
- */
-struct ht_error *ht_perf_input_elf(struct ht_perf_input *input, uint32_t image,
-				   struct ht_elf **ret);
-
 #endif

@@ -71,8 +71,8 @@ static struct ht_error *run(struct ht_context *context)
 		return ht_error_usage("--old-seconds and --new-seconds must be above 0");
 	for (const struct ht_argument *use = NULL; (use = ht_args_next(args, &option_rename, use));)
 		HT_TRY(ht_name_merger_add_rename(&merger, use->text));
-	HT_TRY(ht_perf_input_open(context, args->operands.items[0], 0, &old));
-	HT_TRY(ht_perf_input_open(context, args->operands.items[1], 0, &new));
+	HT_TRY(ht_perf_input_open(context, args->operands.items[0], NULL, 0, &old));
+	HT_TRY(ht_perf_input_open(context, args->operands.items[1], NULL, 0, &new));
 
 	ht_scoped(ht_perf_diff) diff = {
 		.sides = { { old->recording, ht_args_real(args, &option_old_seconds, NAN) },

@@ -125,7 +125,7 @@ static struct ht_error *run(struct ht_context *context)
 	HT_TRY(read_top(context, &options));
 	HT_TRY(ht_naming_debug_search(&arena, &context->args, &search));
 	HT_TRY(ht_perf_binary_open(&binary, &search, path));
-	HT_TRY(ht_perf_input_open(context, context->args.operands.items[0],
+	HT_TRY(ht_perf_input_open(context, context->args.operands.items[0], NULL,
 				  HT_NEED_TIMES | HT_NEED_NO_CALLERS, &input));
 	if (!ht_perf_has_offsets(input->recording))
 		return ht_error_input("%s: does not say where the code was mapped; give perf.data, "
@@ -133,13 +133,13 @@ static struct ht_error *run(struct ht_context *context)
 				      input->recording->name);
 	HT_TRY(ht_perf_binary_match(&binary, input, path));
 
-	ht_scoped(ht_perf_code) code = ht_perf_code_of(input);
+	ht_scoped(ht_perf_code) code = { .input = input };
 	query.recording = input->recording;
 	query.image = binary.image;
 	if (binary.elf) {
 		HT_TRY(ht_context_protect(context, binary.elf->path));
 		code.only_elf = binary.elf;
-		query.code = &code.reader;
+		query.code = &code;
 		ht_perf_binary_text(&binary, &query.text_start, &query.text_end);
 	}
 	HT_TRY(ht_heat_init(&heat, &query));

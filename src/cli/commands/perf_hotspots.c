@@ -46,12 +46,12 @@ static struct ht_error *report(struct ht_context *context, struct ht_perf_input 
 			       const struct ht_perf_capture *capture)
 {
 	const struct ht_args *args = &context->args;
-	ht_scoped(ht_perf_code) code = ht_perf_code_of(input);
+	ht_scoped(ht_perf_code) code = { .input = input };
 	ht_owned(ht_result) *result = NULL;
 	ht_scoped(ht_buffer) title = { 0 };
 	struct ht_hotspots_query query = {
 		.recording = input->recording,
-		.code = ht_perf_has_offsets(input->recording) ? &code.reader : NULL,
+		.code = ht_perf_has_offsets(input->recording) ? &code : NULL,
 		.min_percent = ht_args_real(args, &option_min_percent, min_percent),
 		.top = ht_context_top(context, SIZE_MAX),
 		.min_caller_percent =
@@ -89,8 +89,8 @@ static struct ht_error *run(struct ht_context *context)
 
 	if (!context->args.child) {
 		HT_TRY(ht_perf_capture_refuse_options(&context->args));
-		HT_TRY(ht_perf_input_open(context, context->args.operands.items[0], HT_NEED_SOURCE,
-					  &input));
+		HT_TRY(ht_perf_input_open(context, context->args.operands.items[0], NULL,
+					  HT_NEED_SOURCE, &input));
 		return report(context, input, &capture);
 	}
 

@@ -54,8 +54,8 @@ static struct ht_error *run(struct ht_context *context)
 	bool trees = options.callers || options.callees;
 
 	options.rows = ht_context_top(context, trees ? ROWS_WITH_TREES : ROWS);
-	HT_TRY(ht_perf_input_open(context, args->operands.items[0], trees ? HT_NEED_SOURCE : 0,
-				  &input));
+	HT_TRY(ht_perf_input_open(context, args->operands.items[0], NULL,
+				  trees ? HT_NEED_SOURCE : 0, &input));
 	HT_TRY(ht_top_report(input->recording, &options, &result));
 	return ht_context_emit(context, (struct ht_report){ .result = result,
 							    .profile = input->recording->profile });

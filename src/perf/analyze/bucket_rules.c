@@ -58,17 +58,9 @@ static size_t item_length(const char *list)
 	return depth > 0 ? first_comma : length;
 }
 
-static struct ht_span unquoted(struct ht_span item)
-{
-	if (item.length >= 2 && strchr("\"'", item.text[0]) &&
-	    item.text[item.length - 1] == item.text[0])
-		return (struct ht_span){ item.text + 1, item.length - 2 };
-	return item;
-}
-
 static struct ht_error *add_patterns(struct ht_patterns *patterns, const char *value)
 {
-	struct ht_span whole = unquoted(ht_span_of(value));
+	struct ht_span whole = ht_span_unquote(ht_span_of(value));
 	size_t before = patterns->count;
 
 	if (memchr(whole.text, value[0], whole.length))
@@ -79,7 +71,7 @@ static struct ht_error *add_patterns(struct ht_patterns *patterns, const char *v
 	for (const char *rest = list; *rest; rest += *rest == ',') {
 		struct ht_span item = { rest, item_length(rest) };
 		rest += item.length;
-		item = unquoted(ht_span_trim(item));
+		item = ht_span_unquote(ht_span_trim(item));
 		if (item.length)
 			HT_TRY(ht_patterns_add(patterns, item));
 	}
@@ -90,7 +82,8 @@ static struct ht_error *apply_setting(const struct setting *setting, const char 
 				      unsigned *flags)
 {
 	for (size_t i = 0; setting->values[i]; i++) {
-		if (ht_span_equals_any_case(unquoted(ht_span_of(value)), setting->values[i])) {
+		if (ht_span_equals_any_case(ht_span_unquote(ht_span_of(value)),
+					    setting->values[i])) {
 			*flags |= setting->flags[i];
 			return NULL;
 		}

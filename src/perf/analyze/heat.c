@@ -1,6 +1,7 @@
 #include "heaptally/perf/analyze/heat.h"
 
 #include "heaptally/base/text.h"
+#include "heaptally/perf/code.h"
 
 enum { MOST_BANDS = 160, MOST_SLICES = 130, FEWEST_SLICES = 10, SAMPLES_PER_SLICE = 24 };
 
@@ -74,7 +75,7 @@ static struct ht_error *find_instructions(struct ht_heat *heat)
 		if (spot.samples == 0)
 			continue;
 		if (query->code)
-			HT_TRY(query->code->locate(query->code, query->image, offset, &spot.place));
+			HT_TRY(ht_perf_code_locate(query->code, query->image, offset, &spot.place));
 		heat->address_of_location[i] = spot.place.address;
 		heat->samples += spot.samples;
 		HT_TRY(ht_vector_push(&heat->instructions, spot));

@@ -1,5 +1,6 @@
 /* Lays a function's samples over its instructions, and chooses the regions worth showing. */
 #include "heaptally/perf/analyze/hotspots.h"
+#include "heaptally/perf/code.h"
 
 enum {
 	/** A sample is taken a little after the instruction that was slow. */
@@ -52,13 +53,13 @@ static struct ht_error *locate_samples(const struct ht_hot_code *code,
 				       const struct ht_hot_sites *sites, struct samples *ret)
 {
 	const struct ht_stacks *stacks = code->query->recording->stacks;
-	struct ht_code_reader *reader = code->query->code;
 
 	ht_vector_for_each(site, sites) {
 		struct sample sample = { .offset = stacks->locations.items[site->location].address,
 					 .amount = site->amount };
 
-		HT_TRY(reader->locate(reader, code->function->image, sample.offset, &sample.place));
+		HT_TRY(ht_perf_code_locate(code->query->code, code->function->image, sample.offset,
+					   &sample.place));
 		if (sample.place.found)
 			HT_TRY(ht_vector_push(ret, sample));
 	}
@@ -90,7 +91,6 @@ static int compare_piece_weights(const void *a, const void *b)
 static struct ht_error *decode_piece(struct ht_hot_code *code, const struct piece *piece,
 				     uint64_t *stray_weight)
 {
-	struct ht_code_reader *reader = code->query->code;
 	const struct sample *sample = piece->first;
 	const struct ht_code_place *place = &sample->place;
 	uint64_t start = place->symbol ? place->symbol_address : place->address;
@@ -101,7 +101,8 @@ static struct ht_error *decode_piece(struct ht_hot_code *code, const struct piec
 	uint64_t placed_weight = 0;
 
 	code->listing.count = 0;
-	HT_TRY(reader->disassemble(reader, code->function->image, start, end, &code->listing));
+	HT_TRY(ht_perf_code_disassemble(code->query->code, code->function->image, start, end,
+					&code->listing));
 	ht_vector_for_each(decoded, &code->listing) {
 		struct ht_hot_instruction instruction = {
 			.code = *decoded,

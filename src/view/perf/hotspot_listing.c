@@ -3,6 +3,7 @@
 
 #include "heaptally/base/number.h"
 #include "heaptally/base/text.h"
+#include "heaptally/perf/code.h"
 #include "view/perf/hotspot_parts.h"
 
 enum { LONGEST_NAME = 64, LONGEST_QUOTE = 100, LONGEST_INSTRUCTION = 110, FIGURES_WIDTH = 15 };
@@ -36,7 +37,6 @@ static void add_place(struct ht_buffer *text, const struct ht_frame *frame)
 static struct ht_error *draw_source(struct ht_buffer *text, const struct ht_hot_code *code,
 				    const struct ht_location *location, bool seen)
 {
-	struct ht_code_reader *reader = code->query->code;
 	const struct ht_frame *frame = location->frames;
 	const struct ht_frame *container = ht_location_container(location);
 	const char *quote = NULL;
@@ -52,7 +52,8 @@ static struct ht_error *draw_source(struct ht_buffer *text, const struct ht_hot_
 		ht_buffer_add_text(text, ")");
 	}
 	if (!seen)
-		HT_TRY(reader->quote(reader, location->image, frame->file, frame->line, &quote));
+		HT_TRY(ht_perf_code_quote(code->query->code, location->image, frame->file,
+					  frame->line, &quote));
 	if (quote && *quote) {
 		ht_buffer_add_text(text, "  ");
 		ht_text_add_short(text, quote, LONGEST_QUOTE);

@@ -15,7 +15,7 @@ struct ht_heat_query {
 	const struct ht_recording *recording;
 	uint32_t image;
 	/** NULL if the binary is not at hand: pages are then those of the file. */
-	struct ht_code_reader *code;
+	struct ht_perf_code *code;
 	/** With @c code: the addresses that the executable segments span. */
 	uint64_t text_start;
 	uint64_t text_end;

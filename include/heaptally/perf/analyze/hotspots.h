@@ -14,7 +14,7 @@
 struct ht_hotspots_query {
 	const struct ht_recording *recording;
 	/** NULL if the recording's locations are no file offsets, as in perf's text. */
-	struct ht_code_reader *code;
+	struct ht_perf_code *code;
 
 	/** Of self time, for a function to be shown. */
 	double min_percent;

@@ -1,8 +1,9 @@
 /**
  * @file
- * Readers for the text of `perf script` and of `perf report --stdio`, with any choice of fields.
+ * Readers for the text of `perf script` and `perf report --stdio`, with any fields, and `perf
+ * report -D`.
  *
- * Lines that cannot be read are left out, and counted in a `damaged-lines` warning.
+ * Lines that cannot be read are left out, and counted in a warning.
  * Ownership: arguments are borrowed. Threading: calls may overlap if they share no argument.
  */
 #ifndef HT_PERF_READ_TEXT_H
@@ -17,5 +18,9 @@ struct ht_error *ht_perf_report_read(struct ht_recording *recording, struct ht_s
 
 bool ht_perf_script_recognize(struct ht_span start);
 struct ht_error *ht_perf_script_read(struct ht_recording *recording, struct ht_source *source);
+
+/** The raw dump gives what perf.data does, but for chains that would have to be unwound. */
+bool ht_perf_dump_recognize(struct ht_span start);
+struct ht_error *ht_perf_dump_read(struct ht_recording *recording, struct ht_source *source);
 
 #endif

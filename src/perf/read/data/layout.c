@@ -1,4 +1,4 @@
-#include "perf/read/data/layout.h"
+#include "perf/read/data/reader.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,6 +1,6 @@
 /* Sets the reader up, and says at the end what the recording falls short of. */
+#include "perf/read/data/reader.h"
 #include "heaptally/base/number.h"
-#include "perf/read/data/layout.h"
 
 static void ht_perf_reader_deinit(struct ht_perf_reader *reader)
 {
@@ -88,9 +88,6 @@ struct ht_error *ht_perf_data_read(struct ht_recording *recording, struct ht_sou
 	// perf writes some of its counts of losses last.
 	if (shortfall && recording->lost_samples == 0)
 		recording->lost_samples = -1;
-	if (reader.last_sample_ns)
-		recording->duration_seconds =
-			(double)(reader.last_sample_ns - reader.first_sample_ns) / 1e9;
 	HT_TRY(warn_of_trace(&reader));
 	HT_TRY(warn_of_gaps(&reader, shortfall));
 	return warn_of_callers(&reader);

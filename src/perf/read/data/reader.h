@@ -31,8 +31,6 @@ struct ht_perf_reader {
 	struct ht_intern counter_ids;
 	HT_VECTOR(uint64_t) counter_values;
 
-	uint64_t first_sample_ns;
-	uint64_t last_sample_ns;
 	/** Two accounts of the same loss: the ring buffers' and the events'. */
 	uint64_t lost_records;
 	uint64_t lost_samples;
@@ -43,6 +41,10 @@ struct ht_perf_reader {
 	const char *unread_callers;
 	bool has_hardware_trace;
 };
+
+/** Feeds all of the source to the reader. @p ret is how it falls short, as a clause, or NULL. */
+struct ht_error *ht_layout_read(struct ht_perf_reader *reader, struct ht_source *source,
+				const char **ret);
 
 /** Whether a feature's section is worth fetching. */
 bool ht_feature_is_read(uint64_t feature);

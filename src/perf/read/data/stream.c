@@ -21,7 +21,8 @@ enum {
 	UNPACK_STEP_BYTES = 128 * 1024,
 };
 
-enum verdict { VERDICT_NO, VERDICT_YES, VERDICT_NEEDS_MORE };
+/** Whether records start at some byte, when looking for them after damage. */
+enum resync { RESYNC_NO, RESYNC_YES, RESYNC_NEEDS_MORE };
 
 void ht_record_stream_deinit(struct ht_record_stream *stream)
 {
@@ -84,27 +85,27 @@ static bool is_believable(struct perf_event_header header)
 		(header.type >= HT_RECORD_ATTR && header.type < OWN_TYPE_LIMIT));
 }
 
-static enum verdict starts_records(struct ht_span bytes, bool at_end)
+static enum resync starts_records(struct ht_span bytes, bool at_end)
 {
 	for (unsigned seen = 0; seen < RECORDS_TO_BELIEVE; seen++) {
 		if (at_end && seen && bytes.length == 0)
-			return VERDICT_YES;
+			return RESYNC_YES;
 		if (bytes.length >= HEADER_BYTES && !is_believable(header_of(bytes)))
-			return VERDICT_NO;
+			return RESYNC_NO;
 		if (bytes.length < HEADER_BYTES || header_of(bytes).size > bytes.length)
-			return at_end ? VERDICT_NO : VERDICT_NEEDS_MORE;
+			return at_end ? RESYNC_NO : RESYNC_NEEDS_MORE;
 		bytes = ht_span_after(bytes, header_of(bytes).size);
 	}
-	return VERDICT_YES;
+	return RESYNC_YES;
 }
 
 static void find_records(struct ht_record_stream *stream, struct ht_framer *framer,
 			 struct ht_span *rest, bool at_end)
 {
 	for (; rest->length; *rest = ht_span_after(*rest, 1), stream->skipped_bytes++) {
-		enum verdict verdict = starts_records(*rest, at_end);
-		if (verdict != VERDICT_NO) {
-			framer->lost = verdict == VERDICT_NEEDS_MORE;
+		enum resync resync = starts_records(*rest, at_end);
+		if (resync != RESYNC_NO) {
+			framer->lost = resync == RESYNC_NEEDS_MORE;
 			return;
 		}
 	}

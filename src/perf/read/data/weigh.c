@@ -131,9 +131,7 @@ struct ht_error *ht_perf_reader_weigh(struct ht_perf_reader *reader, const struc
 	if (sample.counter_id_offset ? sample.period == 0 : !attr->chosen)
 		return NULL;
 
-	if (reader->samples++ == 0 || sample.time_ns < reader->first_sample_ns)
-		reader->first_sample_ns = sample.time_ns;
-	reader->last_sample_ns = HT_MAX(reader->last_sample_ns, sample.time_ns);
+	reader->samples++;
 	HT_TRY(ht_processes_thread(reader->processes, sample.thread, &thread));
 	HT_TRY(ht_processes_label(reader->processes, thread, &label));
 	HT_TRY(find_stack(reader, attr, &sample, thread,

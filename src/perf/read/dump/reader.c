@@ -1,13 +1,13 @@
 #include <inttypes.h>
 #include <linux/perf_event.h>
-#include <string.h>
 
 #include "heaptally/base/lines.h"
 #include "heaptally/base/number.h"
-#include "heaptally/perf/read/dump.h"
+#include "heaptally/perf/read/text.h"
 #include "perf/read/chain.h"
 #include "perf/read/dump/events.h"
 #include "perf/read/dump/record.h"
+#include "perf/read/text/common.h"
 
 /** Samples wait for the end of the text, which is where their events are named. */
 struct held_sample {
@@ -36,8 +36,7 @@ struct reader {
 
 	uint64_t lost;
 	uint64_t lost_samples;
-	uint64_t damaged;
-	uint64_t first_damaged_line;
+	struct ht_text_damage damage;
 };
 
 static void reader_deinit(struct reader *reader)
@@ -51,16 +50,11 @@ static void reader_deinit(struct reader *reader)
 
 bool ht_perf_dump_recognize(struct ht_span start)
 {
-	while (start.length) {
-		const char *end = memchr(start.text, '\n', start.length);
-		struct ht_span line = { start.text,
-					end ? (size_t)(end - start.text) : start.length };
-
+	for (struct ht_span line; ht_span_split(start, "\n", &line, &start);) {
 		if (ht_dump_record_parse(line).type > HT_DUMP_DAMAGED)
 			return true;
-		start = ht_span_after(start, line.length + (end != NULL));
 	}
-	return false;
+	return ht_dump_record_parse(start).type > HT_DUMP_DAMAGED;
 }
 
 static struct ht_error *close_sample(struct reader *reader)
@@ -145,8 +139,7 @@ static struct ht_error *take_record(struct reader *reader, const struct ht_dump_
 		add_lost(&reader->lost_samples, record->lost);
 		break;
 	case HT_DUMP_DAMAGED:
-		if (reader->damaged++ == 0)
-			reader->first_damaged_line = reader->lines.number;
+		ht_text_damage_note(&reader->damage, reader->lines.number);
 		break;
 	case HT_DUMP_NO_RECORD:
 	case HT_DUMP_OTHER:
@@ -191,8 +184,6 @@ static struct ht_error *add_samples(struct reader *reader)
 {
 	struct ht_recording *recording = reader->recording;
 	uint32_t slot = HT_DUMP_SLOT_UNKNOWN;
-	uint64_t first_ns = UINT64_MAX;
-	uint64_t last_ns = 0;
 
 	HT_TRY(ht_dump_events_choose(&reader->events, recording, &slot));
 	if (recording->event == HT_EVENT_NONE)
@@ -202,13 +193,7 @@ static struct ht_error *add_samples(struct reader *reader)
 			continue;
 		HT_TRY(ht_recording_add(recording, sample->stack, sample->label,
 					(struct ht_amount){ 1, sample->period }, sample->time_ns));
-		if (sample->time_ns) {
-			first_ns = HT_MIN(first_ns, sample->time_ns);
-			last_ns = HT_MAX(last_ns, sample->time_ns);
-		}
 	}
-	if (last_ns)
-		recording->duration_seconds = (double)(last_ns - first_ns) / 1e9;
 	return NULL;
 }
 
@@ -217,18 +202,18 @@ static struct ht_error *warn_of_damage(const struct reader *reader)
 	const struct ht_recording *recording = reader->recording;
 	const struct ht_dump_total *all = reader->events.totals.items;
 
-	if (reader->damaged)
+	if (reader->damage.count)
 		HT_TRY(ht_warn(
 			recording->warnings, "incomplete-dump",
 			"%s: skipped %s record%s that cannot be read, the first on line %" PRIu64,
-			recording->name, ht_grouped((int64_t)reader->damaged).text,
-			ht_plural(reader->damaged), reader->first_damaged_line));
+			recording->name, ht_grouped((int64_t)reader->damage.count).text,
+			ht_plural(reader->damage.count), reader->damage.first_line));
 	if (!all)
 		return ht_warn(recording->warnings, "incomplete-dump",
 			       "%s: ends on line %" PRIu64
 			       " without perf's closing counts; later samples may be missing",
 			       recording->name, reader->lines.number);
-	if (all->samples > reader->samples.count + reader->damaged)
+	if (all->samples > reader->samples.count + reader->damage.count)
 		return ht_warn(recording->warnings, "incomplete-dump",
 			       "%s: holds %zu of the %" PRIu64 " samples that perf counted",
 			       recording->name, reader->samples.count, all->samples);

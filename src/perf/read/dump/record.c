@@ -26,18 +26,6 @@ static bool take_thread(struct ht_span *text, const char *separator, struct ht_t
 	       take_id(text, &ret->tid);
 }
 
-/** Takes all up to the end of @p mark, and gives what stood before it. */
-static bool take_through(struct ht_span *text, const char *mark, struct ht_span *ret)
-{
-	const char *found = ht_span_find(*text, mark);
-
-	if (!found)
-		return false;
-	*ret = (struct ht_span){ text->text, (size_t)(found - text->text) };
-	*text = ht_span_after(*text, ret->length + strlen(mark));
-	return true;
-}
-
 /** `IP, 0x2): 14069/14079: 0x55670bb95084 period: 4016064 addr: 0` */
 static bool parse_sample(struct ht_span text, struct ht_dump_record *record)
 {
@@ -60,10 +48,11 @@ static bool parse_map(struct ht_span text, struct ht_dump_record *record)
 	    !ht_span_take_prefix(&text, ": [") || !take_number(&text, &map->start) ||
 	    !ht_span_take_prefix(&text, "(") || !take_number(&text, &map->size_bytes) ||
 	    !ht_span_take_prefix(&text, ") @ ") || !take_number(&text, &map->file_offset) ||
-	    !take_through(&text, "]: ", &identity) || !take_through(&text, " ", &rights))
+	    !ht_span_split(text, "]: ", &identity, &text) ||
+	    !ht_span_split(text, " ", &rights, &text))
 		return false;
 	if (ht_span_take_prefix(&identity, " <"))
-		take_through(&identity, ">", &record->map.build_id);
+		ht_span_split(identity, ">", &record->map.build_id, &identity);
 	map->path = text;
 	map->kernel = map->owner.pid == -1;
 	map->data = !map->kernel && !ht_span_find(rights, "x");
@@ -97,7 +86,8 @@ static bool parse_lost(struct ht_span text, struct ht_dump_record *record)
 {
 	struct ht_span skipped = { 0 };
 
-	return take_through(&text, ": lost", &skipped) && take_through(&text, ":", &skipped) &&
+	return ht_span_split(text, ": lost", &skipped, &text) &&
+	       ht_span_split(text, ":", &skipped, &text) &&
 	       ht_span_take_decimal(&text, &record->lost);
 }
 
@@ -138,7 +128,7 @@ struct ht_dump_record ht_dump_record_parse(struct ht_span line)
 
 	// Most lines are a record's bytes or details, which open with a dot or a blank.
 	if (line.length == 0 || strchr(". #", line.text[0]) ||
-	    !take_through(&line, "]: PERF_RECORD_", &position))
+	    !ht_span_split(line, "]: PERF_RECORD_", &position, &line))
 		return record;
 	bool placed = parse_position(position, &record.time_ns);
 	record.type = placed ? HT_DUMP_OTHER : HT_DUMP_NO_RECORD;

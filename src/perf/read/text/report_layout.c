@@ -47,10 +47,10 @@ static bool add_column(struct ht_report_layout *layout, enum ht_report_field fie
 /** Takes all up to @p separator or the end, and the separator. */
 static struct ht_span take_cell(struct ht_span *rest, const char *separator)
 {
-	const char *end = ht_span_find(*rest, separator);
-	struct ht_span cell = { rest->text, end ? (size_t)(end - rest->text) : rest->length };
+	struct ht_span cell = *rest;
 
-	*rest = ht_span_after(*rest, cell.length + strlen(separator));
+	if (!ht_span_split(*rest, separator, &cell, rest))
+		*rest = ht_span_after(*rest, rest->length);
 	return ht_span_trim(cell);
 }
 

@@ -1,5 +1,4 @@
 /* Puts the lines of `perf script` together into samples. */
-#include <math.h>
 #include <string.h>
 
 #include "config.h"
@@ -8,13 +7,13 @@
 #include "perf/read/text/common.h"
 #include "perf/read/text/script_line.h"
 
-enum { SURVEY_BYTES = 64 * 1024 };
+enum { DETECTION_BYTES = 64 * 1024 };
 
 /** Chain entries from here up mark a change of context, and are no addresses. */
 static const uint64_t first_context_marker = (uint64_t)-4095;
 
 /** Which fields the text has. A line that lacks one of them is torn, or is not perf's. */
-struct shape {
+struct fields {
 	bool has_time;
 	bool has_event;
 	/** How many lines could be samples or frames, and how many could not. */
@@ -30,7 +29,7 @@ struct pending_frame {
 
 enum state {
 	/** Frames that come now belong to no sample. */
-	ADRIFT,
+	OUTSIDE_SAMPLE,
 	/** After a blank line, which is all that heads a chain under `-F ip,sym`. */
 	AFTER_BLANK,
 	/** After a line that heads a sample only if frames follow it. */
@@ -43,10 +42,8 @@ enum state {
 struct reader {
 	struct ht_recording *recording;
 	struct ht_lines lines;
-	struct shape shape;
+	struct fields fields;
 	struct ht_text_damage damage;
-	uint64_t first_time_ns;
-	uint64_t last_time_ns;
 	/** Whether a sample was counted, and whether that one had a period. */
 	bool started;
 	bool has_periods;
@@ -71,9 +68,9 @@ static bool is_side_record(struct ht_span line)
 	return ht_span_find(line, " PERF_RECORD_") || ht_span_starts_with(line, "PERF_RECORD_");
 }
 
-static struct shape survey(struct ht_span text)
+static struct fields detect_fields(struct ht_span text)
 {
-	struct shape shape = { 0 };
+	struct fields fields = { 0 };
 	size_t samples = 0;
 	size_t with_time = 0;
 	size_t with_event = 0;
@@ -86,28 +83,28 @@ static struct shape survey(struct ht_span text)
 		struct ht_script_sample sample = ht_script_parse_sample(line);
 		if (is_side_record(line) ||
 		    (ht_script_is_indented(line) && ht_script_parse_frame(line, &frame))) {
-			shape.fitting++;
+			fields.fitting++;
 		} else if (sample.has_frame || (sample.has_time && sample.event.length) ||
 			   (sample.has_period && sample.event.length)) {
-			shape.fitting++;
+			fields.fitting++;
 			samples++;
 			with_time += sample.has_time;
 			with_event += sample.event.length != 0;
 		} else {
-			shape.foreign++;
+			fields.foreign++;
 		}
 	}
-	shape.has_time = with_time && with_time * 2 >= samples;
-	shape.has_event = with_event && with_event * 2 >= samples;
-	return shape;
+	fields.has_time = with_time && with_time * 2 >= samples;
+	fields.has_event = with_event && with_event * 2 >= samples;
+	return fields;
 }
 
 bool ht_perf_script_recognize(struct ht_span start)
 {
-	struct shape shape = survey(start);
+	struct fields fields = detect_fields(start);
 
 	// A frame may be followed by its source line and its code, and a sample headed by a name.
-	return shape.fitting && shape.fitting * 4 >= shape.foreign;
+	return fields.fitting && fields.fitting * 4 >= fields.foreign;
 }
 
 static bool is_kernel(const struct reader *reader, const struct ht_script_frame *frame)
@@ -184,13 +181,6 @@ static struct ht_error *end_sample(struct reader *reader, enum state next)
 				(struct ht_amount){ 1, reader->weight }, reader->time_ns);
 }
 
-static void note_time(struct reader *reader, uint64_t time_ns)
-{
-	reader->time_ns = time_ns;
-	reader->first_time_ns = HT_MIN(reader->first_time_ns, time_ns);
-	reader->last_time_ns = HT_MAX(reader->last_time_ns, time_ns);
-}
-
 static struct ht_error *begin_sample(struct reader *reader, const struct ht_script_sample *sample)
 {
 	struct ht_recording *recording = reader->recording;
@@ -212,14 +202,14 @@ static struct ht_error *begin_sample(struct reader *reader, const struct ht_scri
 	reader->weight = sample->has_period ? sample->period : 1;
 	reader->in_chain = false;
 	reader->frames.count = 0;
-	note_time(reader, sample->time_ns);
+	reader->time_ns = sample->time_ns;
 	HT_TRY(ht_recording_add_thread(recording, sample->tid, sample->comm, &reader->label));
 	return sample->has_frame ? add_frame(reader, &sample->frame) : NULL;
 }
 
 static bool has_bare_headings(const struct reader *reader)
 {
-	return !reader->shape.has_time && !reader->shape.has_event;
+	return !reader->fields.has_time && !reader->fields.has_event;
 }
 
 static struct ht_error *read_chain_frame(struct reader *reader, const struct ht_script_frame *frame)
@@ -253,16 +243,13 @@ static struct ht_error *read_source(struct reader *reader, const struct ht_scrip
 
 static struct ht_error *read_side_record(struct reader *reader, struct ht_span line)
 {
-	static const char loss[] = "PERF_RECORD_LOST lost ";
 	int64_t *total = &reader->recording->lost_samples;
-	const char *start = ht_span_find(line, loss);
+	struct ht_span before;
 	uint64_t lost = 0;
 
-	if (start) {
-		line = ht_span_after(line, (size_t)(start - line.text) + sizeof(loss) - 1);
-		if (ht_span_take_decimal(&line, &lost) && lost <= UINT32_MAX)
-			*total = HT_MAX(*total, 0) + (int64_t)lost;
-	}
+	if (ht_span_split(line, "PERF_RECORD_LOST lost ", &before, &line) &&
+	    ht_span_take_decimal(&line, &lost) && lost <= UINT32_MAX)
+		*total = HT_MAX(*total, 0) + (int64_t)lost;
 	return end_sample(reader, SKIPPING);
 }
 
@@ -276,8 +263,8 @@ static bool is_annotation(struct ht_span line)
 
 static bool heads_sample(const struct reader *reader, const struct ht_script_sample *sample)
 {
-	if ((reader->shape.has_time && !sample->has_time) ||
-	    (reader->shape.has_event && !sample->event.length))
+	if ((reader->fields.has_time && !sample->has_time) ||
+	    (reader->fields.has_event && !sample->event.length))
 		return false;
 	return !has_bare_headings(reader) || sample->has_frame;
 }
@@ -368,25 +355,18 @@ static struct ht_error *read_line(struct reader *reader, struct ht_span line)
 
 struct ht_error *ht_perf_script_read(struct ht_recording *recording, struct ht_source *source)
 {
-	ht_scoped(reader) reader = {
-		.recording = recording,
-		.lines = { .source = source },
-		.first_time_ns = UINT64_MAX,
-	};
+	ht_scoped(reader) reader = { .recording = recording, .lines = { .source = source } };
 	struct ht_span line;
 
-	HT_TRY(ht_source_peek(source, SURVEY_BYTES, &line));
-	line.length = HT_MIN(line.length, SURVEY_BYTES);
-	reader.shape = survey(line);
+	HT_TRY(ht_source_peek(source, DETECTION_BYTES, &line));
+	line.length = HT_MIN(line.length, DETECTION_BYTES);
+	reader.fields = detect_fields(line);
 	for (;;) {
 		HT_TRY(ht_lines_next(&reader.lines, &line));
 		if (!line.text)
 			break;
 		HT_TRY(read_line(&reader, line));
 	}
-	HT_TRY(end_sample(&reader, ADRIFT));
-	if (reader.last_time_ns && isnan(recording->duration_seconds))
-		recording->duration_seconds =
-			(double)(reader.last_time_ns - reader.first_time_ns) / 1e9;
+	HT_TRY(end_sample(&reader, OUTSIDE_SAMPLE));
 	return ht_text_damage_warn(&reader.damage, recording);
 }
