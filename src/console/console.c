@@ -5,7 +5,7 @@
 
 #include "config.h"
 #include "console/dialects.h"
-#include "heaptally/rtos/nuttx/fast_rows.h"
+#include "rtos/nuttx/fast_rows.h"
 
 enum { LONGEST_LINE_BYTES = CONFIG_MAX_LINE_KIB * 1024 };
 

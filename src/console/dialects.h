@@ -8,7 +8,7 @@
 
 #include "heaptally/rtos/espidf/heap_trace.h"
 #include "heaptally/rtos/mbed/memory_trace.h"
-#include "heaptally/rtos/nuttx/reader.h"
+#include "rtos/nuttx/reader.h"
 
 struct ht_dialects {
 	struct ht_ledger *ledger;

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "heaptally/console/builder/builder.h"
+#include "console/builder/state.h"
 
 enum {
 	DAY_SECONDS = 24 * 3600,

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "heaptally/console/builder/builder.h"
+#include "console/builder/state.h"
 
 #define SWAP(a, b)                       \
 	do {                             \

@@ -1,4 +1,4 @@
-#include "heaptally/console/builder/sums.h"
+#include "console/builder/sums.h"
 
 #include <string.h>
 

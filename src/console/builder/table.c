@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "heaptally/console/builder/builder.h"
+#include "console/builder/state.h"
 
 enum { MOST_CORRUPT_WARNINGS = 10 };
 

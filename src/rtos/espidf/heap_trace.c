@@ -6,8 +6,8 @@
 #include "config.h"
 #include "heaptally/console/rejoin.h"
 #include "heaptally/console/words.h"
-#include "heaptally/rtos/nuttx/row.h"
 #include "heaptally/rtos/table.h"
+#include "rtos/nuttx/row.h"
 
 enum {
 	ADDRESS_DIGITS = 8,

@@ -1,5 +1,5 @@
 /* From a row to a block: its stack, and whether it is a guard, a pool's, or a pool's backing. */
-#include "heaptally/rtos/nuttx/reader.h"
+#include "rtos/nuttx/reader.h"
 
 enum {
 	/** The header of a block that has no owner: two words. */

@@ -1,5 +1,5 @@
 /* Which lines of a table are sound rows as they stand. */
-#include "heaptally/rtos/nuttx/reader.h"
+#include "rtos/nuttx/reader.h"
 
 enum {
 	LAYOUT_A = 1 << 0,

@@ -1,4 +1,4 @@
-#include "heaptally/rtos/nuttx/fast_rows.h"
+#include "rtos/nuttx/fast_rows.h"
 
 #include <string.h>
 

@@ -2,7 +2,7 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "heaptally/rtos/nuttx/reader.h"
+#include "rtos/nuttx/reader.h"
 
 enum {
 	/** A row of the most frames allowed is shorter than this. */

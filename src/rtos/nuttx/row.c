@@ -1,4 +1,4 @@
-#include "heaptally/rtos/nuttx/row.h"
+#include "rtos/nuttx/row.h"
 
 #include <ctype.h>
 #include <string.h>

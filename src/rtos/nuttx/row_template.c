@@ -1,4 +1,4 @@
-#include "heaptally/rtos/nuttx/row_template.h"
+#include "rtos/nuttx/row_template.h"
 
 #include <ctype.h>
 #include <endian.h>

@@ -2,7 +2,7 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "heaptally/rtos/nuttx/reader.h"
+#include "rtos/nuttx/reader.h"
 
 static bool find_prompt_word(struct ht_span line, const char *word, struct ht_span *ret)
 {

@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "heaptally/console/words.h"
-#include "heaptally/rtos/nuttx/reader.h"
 #include "heaptally/rtos/table.h"
+#include "rtos/nuttx/reader.h"
 
 enum { MOST_WORDS = 48, NOT_KEPT = 0, ID_WIDTH = 5, NARROWEST_WINDOW = 60 };
 

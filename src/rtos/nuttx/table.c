@@ -2,8 +2,8 @@
 #include <string.h>
 
 #include "heaptally/console/words.h"
-#include "heaptally/rtos/nuttx/reader.h"
 #include "heaptally/rtos/table.h"
+#include "rtos/nuttx/reader.h"
 
 enum {
 	/** Fewer lines than this, with nothing of a table around them, may look like rows by

@@ -5,7 +5,7 @@
 #ifndef HT_RTOS_ESPIDF_HEAP_TRACE_H
 #define HT_RTOS_ESPIDF_HEAP_TRACE_H
 
-#include "heaptally/console/builder/builder.h"
+#include "console/builder/state.h"
 
 struct ht_espidf {
 	struct ht_ledger *ledger;

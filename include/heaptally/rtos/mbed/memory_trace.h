@@ -7,7 +7,7 @@
 #ifndef HT_RTOS_MBED_MEMORY_TRACE_H
 #define HT_RTOS_MBED_MEMORY_TRACE_H
 
-#include "heaptally/console/builder/builder.h"
+#include "console/builder/state.h"
 
 struct ht_mbed {
 	struct ht_ledger *ledger;

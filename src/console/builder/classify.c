@@ -6,8 +6,8 @@
  */
 #include <inttypes.h>
 
+#include "console/builder/state.h"
 #include "heaptally/base/number.h"
-#include "heaptally/console/builder/builder.h"
 
 enum {
 	MOST_HEAPS = 256,

@@ -10,7 +10,7 @@
 #ifndef HT_CONSOLE_BUILDER_BUILDER_H
 #define HT_CONSOLE_BUILDER_BUILDER_H
 
-#include "heaptally/console/builder/sums.h"
+#include "console/builder/sums.h"
 #include "heaptally/console/clean.h"
 #include "heaptally/console/console.h"
 

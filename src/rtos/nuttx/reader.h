@@ -9,10 +9,10 @@
 #ifndef HT_RTOS_NUTTX_READER_H
 #define HT_RTOS_NUTTX_READER_H
 
-#include "heaptally/console/builder/builder.h"
+#include "console/builder/state.h"
 #include "heaptally/console/rejoin.h"
 #include "heaptally/console/stack_cache.h"
-#include "heaptally/rtos/nuttx/row.h"
+#include "rtos/nuttx/row.h"
 
 /** Whether a flaw is damage or the firmware's habit is put to the rows so far. */
 struct ht_votes {

@@ -11,8 +11,8 @@
 #ifndef HT_RTOS_NUTTX_FAST_ROWS_H
 #define HT_RTOS_NUTTX_FAST_ROWS_H
 
-#include "heaptally/rtos/nuttx/reader.h"
-#include "heaptally/rtos/nuttx/row_template.h"
+#include "rtos/nuttx/reader.h"
+#include "rtos/nuttx/row_template.h"
 
 enum { HT_BURST_MOST_PARTS = 64 };
 

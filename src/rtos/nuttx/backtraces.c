@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "heaptally/rtos/nuttx/row.h"
+#include "rtos/nuttx/row.h"
 
 enum { ESP_DIGITS = 8 };
 

@@ -10,7 +10,7 @@
 #define HT_RTOS_NUTTX_ROW_TEMPLATE_H
 
 #include "heaptally/console/simd.h"
-#include "heaptally/rtos/nuttx/row.h"
+#include "rtos/nuttx/row.h"
 
 enum {
 	HT_SHAPE_MOST_STEPS = 8,

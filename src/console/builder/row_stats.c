@@ -1,4 +1,4 @@
-#include "heaptally/console/builder/builder.h"
+#include "console/builder/state.h"
 
 #include <math.h>
 
