@@ -66,3 +66,8 @@ struct ht_error *ht_buffer_check(const struct ht_buffer *buffer)
 {
 	return buffer->failed ? &ht_out_of_memory : NULL;
 }
+
+struct ht_span ht_buffer_span(const struct ht_buffer *buffer)
+{
+	return (struct ht_span){ ht_buffer_text(buffer), buffer->count };
+}

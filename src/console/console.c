@@ -1,40 +1,52 @@
-/* Splits the bytes into lines. */
+/* Hands each line to the dialects, which report to the dump builder. */
 #include "heaptally/console/console.h"
 
 #include <inttypes.h>
 
-#include "config.h"
-#include "console/dialects.h"
-#include "rtos/nuttx/fast_rows.h"
+#include "console/builder/state.h"
+#include "heaptally/console/dialect.h"
+#include "heaptally/console/words.h"
 
-enum { LONGEST_LINE_BYTES = CONFIG_MAX_LINE_KIB * 1024 };
+struct reader {
+	const struct ht_dialect *dialect;
+	void *state;
+};
 
 struct ht_console {
-	struct ht_ledger ledger;
-	struct ht_dialects dialects;
-	struct ht_burst burst;
-	/** The start of a line whose end has not come yet. */
-	struct ht_buffer partial;
-	struct ht_buffer clean;
-	/** Since the last line's text. They count as line ends only in a log that has no LF. */
-	uint64_t carriage_returns;
-	bool has_line_feeds;
-	/** Whether a CR has ended the current line, so that its LF ends no other. */
-	bool line_read;
+	struct ht_splitter splitter;
+	HT_VECTOR(struct reader) readers;
+	struct ht_dump_builder builder;
 };
+
+static struct ht_error *add_reader(struct ht_console *console, const struct ht_rtos *rtos)
+{
+	struct ht_dump_builder *builder = &console->builder;
+
+	HT_TRY(ht_vector_reserve(&console->readers, console->readers.count + 1));
+	struct ht_dialect_host *host = calloc(1, HT_MAX(rtos->dialect->state_bytes, sizeof(*host)));
+	if (!host)
+		return &ht_out_of_memory;
+	*host = (struct ht_dialect_host){ rtos, builder, builder->run->stacks, builder->warnings,
+					  builder->options.jobs };
+	console->readers.items[console->readers.count++] = (struct reader){ rtos->dialect, host };
+	return NULL;
+}
 
 struct ht_error *ht_console_create(struct ht_run *run, struct ht_warnings *warnings,
 				   const struct ht_console_options *options,
 				   struct ht_console **ret)
 {
-	struct ht_console *console = calloc(1, sizeof(*console));
+	ht_owned(ht_console) *console = calloc(1, sizeof(*console));
 
 	if (!console)
 		return &ht_out_of_memory;
-	ht_ledger_init(&console->ledger, run, warnings, options);
-	ht_dialects_init(&console->dialects, &console->ledger);
-	console->ledger.place = (struct ht_place){ "console", 1 };
-	*ret = console;
+	ht_builder_init(&console->builder, run, warnings, options);
+	for (const struct ht_rtos *const *rtos = run->rtos_table; *rtos; rtos++) {
+		if ((*rtos)->dialect)
+			HT_TRY(add_reader(console, *rtos));
+	}
+	HT_TRY(ht_console_begin(console, "console"));
+	*ret = ht_take(console);
 	return NULL;
 }
 
@@ -42,135 +54,186 @@ void ht_console_destroy(struct ht_console *console)
 {
 	if (!console)
 		return;
-	ht_burst_deinit(&console->burst);
-	ht_dialects_deinit(&console->dialects);
-	ht_ledger_deinit(&console->ledger);
-	ht_buffer_deinit(&console->partial);
-	ht_buffer_deinit(&console->clean);
+	ht_vector_for_each(reader, &console->readers) {
+		if (reader->dialect->deinit)
+			reader->dialect->deinit(reader->state);
+		free(reader->state);
+	}
+	ht_vector_deinit(&console->readers);
+	ht_builder_deinit(&console->builder);
+	ht_splitter_deinit(&console->splitter);
 	free(console);
 }
 
 static struct ht_error *at_line(const struct ht_console *console, struct ht_error *error)
 {
-	const struct ht_place *place = &console->ledger.place;
+	const struct ht_place *place = &console->builder.place;
 
 	return error ? ht_error_wrap(error, "%s:%" PRIu64, place->file, place->line) : NULL;
 }
 
-static struct ht_span partial_line(const struct ht_console *console)
+static struct ht_error *end_boot(struct ht_console *console, bool restarted)
 {
-	return (struct ht_span){ ht_buffer_text(&console->partial), console->partial.count };
-}
-
-static struct ht_error *read_line(struct ht_console *console, struct ht_span raw, bool unterminated)
-{
-	struct ht_span line;
-
-	if (raw.length > 0 && !console->has_line_feeds)
-		console->ledger.place.line += console->carriage_returns;
-	console->carriage_returns = 0;
-	HT_TRY(ht_clean_line(raw, &console->clean, &line));
-	HT_TRY(ht_dialects_read(&console->dialects, line, unterminated));
-	console->ledger.line = ht_span_of("");
-	ht_buffer_clear(&console->partial);
+	HT_TRY(ht_table_end(&console->builder, restarted));
+	ht_vector_for_each(reader, &console->readers) {
+		if (reader->dialect->end_boot)
+			HT_TRY(reader->dialect->end_boot(reader->state));
+	}
 	return NULL;
 }
 
-/** Reads up to the next CR or LF. */
-static struct ht_error *step(struct ht_console *console, struct ht_span *bytes)
+static struct ht_error *see_sign(struct ht_console *console, const struct reader *reader,
+				 const struct ht_sign *sign, struct ht_span text)
 {
-	struct ht_span raw = { bytes->text, 0 };
-
-	while (raw.length < bytes->length && raw.text[raw.length] != '\n' &&
-	       raw.text[raw.length] != '\r')
-		raw.length++;
-	if (console->partial.count + raw.length > LONGEST_LINE_BYTES)
-		return ht_error_input("the line is over the limit of %d KiB", CONFIG_MAX_LINE_KIB);
-	bool ended = raw.length < bytes->length;
-	bool line_feed = ended && raw.text[raw.length] == '\n';
-	*bytes = ht_span_after(*bytes, raw.length + ended);
-	if (!ended || console->partial.count > 0) {
-		ht_buffer_add(&console->partial, raw.text, raw.length);
-		HT_TRY(ht_buffer_check(&console->partial));
-		raw = partial_line(console);
-	}
-	if (!ended)
+	if (sign->kind == HT_SIGN_CRASH)
+		return ht_boot_see_crash(&console->builder, text);
+	if (sign->kind == HT_SIGN_SHELL && reader->dialect->take_new_shell &&
+	    reader->dialect->take_new_shell(reader->state))
 		return NULL;
-	if (raw.length > 0 || (line_feed && !console->line_read) ||
-	    (!line_feed && !console->has_line_feeds && console->carriage_returns == 1)) {
-		uint64_t uncounted = raw.length ? 0 : console->carriage_returns;
-		HT_TRY(read_line(console, raw, false));
-		console->carriage_returns = uncounted;
-		console->line_read = true;
+	bool sure = sign->kind == HT_SIGN_BOOT || console->builder.table.open;
+	HT_TRY(end_boot(console, true));
+	return ht_boot_see_banner(&console->builder, sure);
+}
+
+static struct ht_error *read_sign_or_status(struct ht_console *console, const struct ht_line *line)
+{
+	ht_vector_for_each(reader, &console->readers) {
+		for (const struct ht_sign *sign = reader->dialect->signs; sign && sign->words;
+		     sign++) {
+			struct ht_span rest;
+			const char *at = ht_words_find(line->text, sign->words, &rest);
+			if (at)
+				return see_sign(
+					console, reader, sign,
+					ht_span_after(line->text, (size_t)(at - line->text.text)));
+		}
 	}
-	console->carriage_returns = line_feed ? 0 : console->carriage_returns + 1;
-	if (line_feed) {
-		console->has_line_feeds = true;
-		console->line_read = false;
-		console->ledger.place.line++;
+	ht_vector_for_each(reader, &console->readers) {
+		if (reader->dialect->read_status && !line->unterminated)
+			HT_TRY(reader->dialect->read_status(reader->state, line->text));
+	}
+	return NULL;
+}
+
+static struct ht_error *offer_line(struct ht_console *console, const struct ht_line *line)
+{
+	bool taken = false;
+
+	ht_vector_for_each(reader, &console->readers) {
+		if (reader->dialect->read_dump)
+			HT_TRY(reader->dialect->read_dump(reader->state, line, &taken));
+		if (taken)
+			return NULL;
+	}
+	if (line->text.length == 0)
+		return NULL;
+	HT_TRY(ht_boot_see_time(&console->builder, false));
+	// What another task prints may follow a prompt, so a command does not take its line.
+	ht_vector_for_each(reader, &console->readers) {
+		if (reader->dialect->read_command)
+			HT_TRY(reader->dialect->read_command(reader->state, line->text));
+	}
+	return read_sign_or_status(console, line);
+}
+
+static struct ht_error *read_line(struct ht_console *console, const struct ht_line *line)
+{
+	struct ht_dump_builder *builder = &console->builder;
+
+	builder->place.line = line->number;
+	if (line->too_long)
+		return ht_error_input("the line is over the limit of %d KiB", CONFIG_MAX_LINE_KIB);
+	if (line->text.text) {
+		builder->line = line->text;
+		HT_TRY(offer_line(console, line));
+		builder->line = (struct ht_span){ "", 0 };
+	}
+	builder->place.line = console->splitter.lines_ended + 1;
+	return NULL;
+}
+
+static struct ht_error *read_bytes(struct ht_console *console, struct ht_span bytes)
+{
+	struct ht_span previous = { 0 };
+	bool new_input = true;
+
+	while (bytes.length > 0) {
+		struct ht_span before = bytes;
+		bool starts_here = console->splitter.partial.count == 0;
+		struct ht_line line;
+
+		HT_TRY(ht_splitter_next(&console->splitter, &bytes, &line));
+		HT_TRY(read_line(console, &line));
+		size_t length = before.length - bytes.length - 1;
+		if (length > 0 || !starts_here)
+			previous = (struct ht_span){ before.text, starts_here ? length : 0 };
+		if (bytes.text[-1] != '\n' || !console->builder.table.open)
+			continue;
+		ht_vector_for_each(reader, &console->readers) {
+			if (reader->dialect->read_fast_rows)
+				HT_TRY(reader->dialect->read_fast_rows(reader->state, previous,
+								       new_input, &bytes));
+		}
+		console->splitter.lines_ended = console->builder.place.line - 1;
+		new_input = false;
 	}
 	return NULL;
 }
 
 struct ht_error *ht_console_feed(struct ht_console *console, struct ht_span bytes)
 {
-	struct ht_span previous = { 0 };
+	return at_line(console, read_bytes(console, bytes));
+}
 
-	ht_burst_forget(&console->burst);
-	while (bytes.length > 0) {
-		struct ht_span before = bytes;
-		bool starts_here = console->partial.count == 0;
-		HT_TRY(at_line(console, step(console, &bytes)));
-		size_t length = before.length - bytes.length - 1;
-		if (length > 0 || !starts_here)
-			previous = (struct ht_span){ before.text, starts_here ? length : 0 };
-		if (previous.length >= HT_SHAPE_BYTES_BEFORE && bytes.text[-1] == '\n')
-			HT_TRY(at_line(console,
-				       ht_burst_read(&console->burst, &console->dialects.nuttx,
-						     previous, &bytes)));
-	}
-	return NULL;
+static struct ht_error *read_last_line(struct ht_console *console)
+{
+	struct ht_line line;
+
+	HT_TRY(ht_splitter_flush(&console->splitter, &line));
+	return at_line(console, read_line(console, &line));
 }
 
 struct ht_error *ht_console_begin(struct ht_console *console, const char *name)
 {
+	struct ht_splitter *splitter = &console->splitter;
+
 	// Logs that were rotated by size may part in the middle of a row; any other line ends here.
-	if (console->partial.count > 0 &&
-	    (!console->ledger.table.open || console->dialects.nuttx.table.footer_due))
-		HT_TRY(at_line(console, read_line(console, partial_line(console), true)));
-	console->ledger.place = (struct ht_place){ name, 1 };
-	console->carriage_returns = 0;
-	console->has_line_feeds = false;
-	console->line_read = false;
+	if (!console->builder.table.open || console->builder.table.notes.footer_due)
+		HT_TRY(read_last_line(console));
+	console->builder.place = (struct ht_place){ name, 1 };
+	*splitter = (struct ht_splitter){ .partial = splitter->partial, .clean = splitter->clean };
 	return NULL;
 }
 
 struct ht_error *ht_console_finish(struct ht_console *console)
 {
-	if (console->partial.count > 0)
-		HT_TRY(at_line(console, read_line(console, partial_line(console), true)));
-	return at_line(console, ht_dialects_finish(&console->dialects));
+	HT_TRY(read_last_line(console));
+	HT_TRY(at_line(console, end_boot(console, false)));
+	return at_line(console, ht_builder_finish(&console->builder));
 }
 
 bool ht_console_in_table(const struct ht_console *console)
 {
-	return console->ledger.table.open && !console->ledger.table.entry.has_footer;
+	return console->builder.table.open && !console->builder.table.entry.has_footer;
 }
 
 bool ht_console_at_prompt(struct ht_console *console)
 {
 	struct ht_span line;
-	struct ht_span command;
-	ht_owned(ht_error) *error = ht_clean_line(partial_line(console), &console->clean, &line);
+	ht_owned(ht_error) *error = ht_splitter_peek(&console->splitter, &line);
 
-	return !error && ht_nuttx_find_prompt(&console->dialects.nuttx, line, &command) &&
-	       command.length == 0;
+	ht_vector_for_each(reader, &console->readers) {
+		if (!error && reader->dialect->is_prompt &&
+		    reader->dialect->is_prompt(reader->state, line))
+			return true;
+	}
+	return false;
 }
 
 struct ht_error *ht_console_idle(struct ht_console *console)
 {
 	if (!ht_console_in_table(console))
-		HT_TRY(at_line(console, ht_table_end(&console->ledger)));
-	console->ledger.dump.prompted |= ht_console_at_prompt(console);
-	return at_line(console, ht_dump_close_if_full(&console->ledger));
+		HT_TRY(at_line(console, ht_table_end(&console->builder, false)));
+	console->builder.dump.prompted |= ht_console_at_prompt(console);
+	return at_line(console, ht_dump_close_if_full(&console->builder));
 }

@@ -13,16 +13,16 @@ enum {
 };
 
 struct search {
-	struct ht_mender *mender;
-	const struct ht_mend_query *query;
+	struct ht_rejoiner *rejoiner;
+	const struct ht_rejoin_query *query;
 	size_t head_length;
 	bool torn;
 	/** Whether foreign text may start with digits or blanks too, and not just with letters. */
 	bool thorough;
 	/** For each piece: where its text starts, after the terminal's stamp, and what it is. */
-	struct ht_span texts[HT_MEND_MOST_PIECES];
-	enum ht_piece_kind kinds[HT_MEND_MOST_PIECES];
-	/** The first piece that is out of reach. */
+	struct ht_span texts[HT_REJOIN_MOST_PIECES];
+	enum ht_piece_kind kinds[HT_REJOIN_MOST_PIECES];
+	/** The first piece that cannot be part of the line. */
 	size_t end;
 	size_t effort_left;
 	uint64_t best_pieces;
@@ -30,37 +30,61 @@ struct search {
 	bool doubtful;
 };
 
-void ht_mender_deinit(struct ht_mender *mender)
+void ht_splice_deinit(struct ht_splice *splice)
 {
-	ht_buffer_deinit(&mender->text);
-	ht_buffer_deinit(&mender->trial);
-	ht_buffer_deinit(&mender->best);
+	ht_buffer_deinit(&splice->buffer);
 }
 
-void ht_mender_clear(struct ht_mender *mender)
+bool ht_splice_next(struct ht_splice *splice)
 {
-	ht_buffer_clear(&mender->text);
-	mender->count = 0;
+	bool rising = splice->first < splice->last;
+	size_t step = splice->tried++;
+
+	if (step > (rising ? splice->last - splice->first : splice->first - splice->last))
+		return false;
+	size_t length = rising ? splice->first + step : splice->first - step;
+	size_t kept = HT_MIN(length, splice->head.length);
+	ht_buffer_clear(&splice->buffer);
+	ht_buffer_add(&splice->buffer, splice->head.text, kept);
+	if (length > kept)
+		ht_buffer_printf(&splice->buffer, "%*s", (int)(length - kept), "");
+	ht_buffer_add(&splice->buffer, splice->tail.text, splice->tail.length);
+	splice->joined = ht_buffer_span(&splice->buffer);
+	splice->dropped = ht_span_after(splice->head, kept);
+	return !splice->buffer.failed;
 }
 
-struct ht_error *ht_mender_add(struct ht_mender *mender, struct ht_span text, uint64_t line)
+void ht_rejoiner_deinit(struct ht_rejoiner *rejoiner)
 {
-	size_t offset = mender->text.count;
+	ht_buffer_deinit(&rejoiner->text);
+	ht_buffer_deinit(&rejoiner->trial);
+	ht_buffer_deinit(&rejoiner->best);
+}
 
-	ht_buffer_add(&mender->text, text.text, text.length);
-	HT_TRY(ht_buffer_check(&mender->text));
-	mender->pieces[mender->count++] = (struct ht_piece){ offset, text.length, line };
+void ht_rejoiner_clear(struct ht_rejoiner *rejoiner)
+{
+	ht_buffer_clear(&rejoiner->text);
+	rejoiner->count = 0;
+}
+
+struct ht_error *ht_rejoiner_add(struct ht_rejoiner *rejoiner, struct ht_span text, uint64_t line)
+{
+	size_t offset = rejoiner->text.count;
+
+	ht_buffer_add(&rejoiner->text, text.text, text.length);
+	HT_TRY(ht_buffer_check(&rejoiner->text));
+	rejoiner->pieces[rejoiner->count++] = (struct ht_piece){ offset, text.length, line };
 	return NULL;
 }
 
-struct ht_span ht_mender_piece(const struct ht_mender *mender, size_t index)
+struct ht_span ht_rejoiner_piece(const struct ht_rejoiner *rejoiner, size_t index)
 {
-	const struct ht_piece *piece = &mender->pieces[index];
+	const struct ht_piece *piece = &rejoiner->pieces[index];
 
-	return (struct ht_span){ ht_buffer_text(&mender->text) + piece->offset, piece->length };
+	return (struct ht_span){ ht_buffer_text(&rejoiner->text) + piece->offset, piece->length };
 }
 
-size_t ht_mend_likely_length(struct ht_span text)
+size_t ht_rejoin_likely_length(struct ht_span text)
 {
 	size_t length = 0;
 
@@ -73,7 +97,7 @@ size_t ht_mend_likely_length(struct ht_span text)
 	return length;
 }
 
-size_t ht_mend_shared_prefix(struct ht_span head, struct ht_span piece, size_t column)
+struct ht_span ht_rejoin_tail(struct ht_span head, struct ht_span piece, size_t column)
 {
 	size_t length = 0;
 	bool marked = false;
@@ -88,7 +112,7 @@ size_t ht_mend_shared_prefix(struct ht_span head, struct ht_span piece, size_t c
 			length = HT_MIN(i + 1, piece.length);
 		marked |= ours != ' ' && !isdigit(ours);
 	}
-	return length;
+	return ht_span_after(piece, length);
 }
 
 static bool differ_beyond_blanks(struct ht_span a, struct ht_span b)
@@ -105,8 +129,8 @@ static bool differ_beyond_blanks(struct ht_span a, struct ht_span b)
 
 static void offer(struct search *search, uint64_t pieces)
 {
-	struct ht_mender *mender = search->mender;
-	struct ht_span joined = { ht_buffer_text(&mender->trial), mender->trial.count };
+	struct ht_rejoiner *rejoiner = search->rejoiner;
+	struct ht_span joined = ht_buffer_span(&rejoiner->trial);
 	size_t kept = 0;
 
 	search->effort_left -= HT_MIN(search->effort_left, joined.length);
@@ -117,7 +141,7 @@ static void offer(struct search *search, uint64_t pieces)
 	    !search->query->accept(search->query, joined, search->head_length, search->torn))
 		return;
 	if (search->best_pieces && kept == search->best_kept) {
-		struct ht_span best = { mender->best.items, mender->best.count };
+		struct ht_span best = ht_buffer_span(&rejoiner->best);
 		search->doubtful |= search->torn && differ_beyond_blanks(best, joined);
 		// Of two joins that keep as much, the one with fewer pieces needs less luck.
 		if (__builtin_popcountll(pieces) >= __builtin_popcountll(search->best_pieces))
@@ -127,8 +151,8 @@ static void offer(struct search *search, uint64_t pieces)
 	}
 	search->best_kept = kept;
 	search->best_pieces = pieces;
-	ht_buffer_clear(&mender->best);
-	ht_buffer_add(&mender->best, joined.text, joined.length);
+	ht_buffer_clear(&rejoiner->best);
+	ht_buffer_add(&rejoiner->best, joined.text, joined.length);
 }
 
 static void extend(struct search *search, size_t last, uint64_t pieces);
@@ -146,24 +170,24 @@ static size_t count_tears(const struct search *search, struct ht_span text, size
 
 static bool is_all_likely(struct ht_span text)
 {
-	return ht_mend_likely_length(text) == text.length;
+	return ht_rejoin_likely_length(text) == text.length;
 }
 
 /** Goes on from each place where the line may break off in a piece, which ends the trial. */
 // NOLINTNEXTLINE(misc-no-recursion): no deeper than there are pieces
 static void try_breaks(struct search *search, size_t index, uint64_t pieces)
 {
-	struct ht_buffer *trial = &search->mender->trial;
+	struct ht_buffer *trial = &search->rejoiner->trial;
 	struct ht_span text = search->texts[index];
 	size_t base = trial->count;
-	size_t likely = ht_mend_likely_length(text);
+	size_t likely = ht_rejoin_likely_length(text);
 	bool torn = likely < text.length;
 
 	if (index + 1 == search->end || likely == 0)
 		return;
 
 	// A piece that stops short of the window's edge is the last.
-	const struct ht_piece *all = search->mender->pieces;
+	const struct ht_piece *all = search->rejoiner->pieces;
 	if (!torn && all[index].length + MOST_TRIMMED_BLANKS <
 			     (search->torn ? NARROWEST_WINDOW : all[search->query->head].length))
 		return;
@@ -187,7 +211,7 @@ static void try_breaks(struct search *search, size_t index, uint64_t pieces)
 // NOLINTNEXTLINE(misc-no-recursion): no deeper than there are pieces
 static void extend(struct search *search, size_t last, uint64_t pieces)
 {
-	struct ht_buffer *trial = &search->mender->trial;
+	struct ht_buffer *trial = &search->rejoiner->trial;
 	size_t base = trial->count;
 	bool ended = false;
 
@@ -215,53 +239,52 @@ static void extend(struct search *search, size_t last, uint64_t pieces)
 	}
 }
 
-static void survey_pieces(struct search *search)
+static void classify_pieces(struct search *search)
 {
-	const struct ht_mender *mender = search->mender;
-	const struct ht_mend_query *query = search->query;
-	struct ht_span head = ht_mender_piece(mender, query->head);
+	const struct ht_rejoiner *rejoiner = search->rejoiner;
+	const struct ht_rejoin_query *query = search->query;
+	struct ht_span head = ht_rejoiner_piece(rejoiner, query->head);
 	size_t bytes = head.length;
 
 	search->texts[query->head] = ht_span_after(head, query->column);
 	search->torn = !is_all_likely(search->texts[query->head]);
-	for (search->end = query->head + 1; search->end < mender->count; search->end++) {
-		struct ht_span piece = ht_mender_piece(mender, search->end);
+	for (search->end = query->head + 1; search->end < rejoiner->count; search->end++) {
+		struct ht_span piece = ht_rejoiner_piece(rejoiner, search->end);
 		// A row that lost its first blank to a tear seems to start with the stamp's last.
-		size_t stamp = ht_mend_shared_prefix(head, piece, query->column + 1);
+		struct ht_span tail = ht_rejoin_tail(head, piece, query->column + 1);
 		enum ht_piece_kind kind = query->classify(query, piece);
 		// A tear can fall anywhere, but no window is as narrow as the first columns.
-		if (kind == HT_PIECE_HEAD ||
-		    (kind == HT_PIECE_PERHAPS_HEAD && !search->torn && stamp == query->column))
+		if (kind == HT_PIECE_HEAD || (kind == HT_PIECE_PERHAPS_HEAD && !search->torn &&
+					      piece.length - tail.length == query->column))
 			break;
 		search->kinds[search->end] = kind;
-		search->texts[search->end] = ht_span_after(piece, stamp);
+		search->texts[search->end] = tail;
 		bytes += piece.length + 1;
 	}
 	search->effort_left = EFFORT * HT_MIN(bytes, 8 * head.length);
 }
 
-struct ht_error *ht_mender_join(struct ht_mender *mender, const struct ht_mend_query *query,
-				struct ht_mended *ret)
+struct ht_error *ht_rejoiner_join(struct ht_rejoiner *rejoiner, const struct ht_rejoin_query *query,
+				  struct ht_rejoined *ret)
 {
-	struct ht_span head = ht_mender_piece(mender, query->head);
+	struct ht_span head = ht_rejoiner_piece(rejoiner, query->head);
 
-	*ret = (struct ht_mended){ 0 };
-	if (head.length <= query->column || query->head + 1 == mender->count ||
-	    ht_mend_likely_length(ht_span_after(head, query->column)) == 0)
+	*ret = (struct ht_rejoined){ 0 };
+	if (head.length <= query->column || query->head + 1 == rejoiner->count ||
+	    ht_rejoin_likely_length(ht_span_after(head, query->column)) == 0)
 		return NULL;
 
-	struct search search = { .mender = mender, .query = query };
-	survey_pieces(&search);
+	struct search search = { .rejoiner = rejoiner, .query = query };
+	classify_pieces(&search);
 	for (int pass = 0; pass < 2 && !search.best_pieces; pass++) {
 		search.thorough = pass > 0;
-		ht_buffer_clear(&mender->trial);
-		ht_buffer_add(&mender->trial, head.text, query->column);
+		ht_buffer_clear(&rejoiner->trial);
+		ht_buffer_add(&rejoiner->trial, head.text, query->column);
 		try_breaks(&search, query->head, 1ULL << query->head);
-		HT_TRY(ht_buffer_check(&mender->trial));
+		HT_TRY(ht_buffer_check(&rejoiner->trial));
 	}
-	HT_TRY(ht_buffer_check(&mender->best));
-	*ret = (struct ht_mended){ { ht_buffer_text(&mender->best), mender->best.count },
-				   search.best_pieces,
-				   search.doubtful };
+	HT_TRY(ht_buffer_check(&rejoiner->best));
+	*ret = (struct ht_rejoined){ ht_buffer_span(&rejoiner->best), search.best_pieces,
+				     search.doubtful };
 	return NULL;
 }

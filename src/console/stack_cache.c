@@ -28,14 +28,14 @@ static uint32_t hash_text(struct ht_span text, uint8_t form)
 {
 	const uint64_t odd = 0x9e3779b97f4a7c15U;
 
-	if (text.length < HT_LANE_BYTES)
+	if (text.length < HT_SIMD_BYTES)
 		return (uint32_t)ht_hash_bytes(text.text, text.length) + form;
 
-	const char *last = text.text + text.length - HT_LANE_BYTES;
-	ht_lanes32 state = *(const ht_lanes32 *)last;
-	for (const char *at = text.text; at < last; at += HT_LANE_BYTES)
-		state = (state ^ state >> 15) * (uint32_t)odd + *(const ht_lanes32 *)at;
-	ht_lanes64 words = (ht_lanes64)state;
+	const char *last = text.text + text.length - HT_SIMD_BYTES;
+	ht_simd32 state = *(const ht_simd32 *)last;
+	for (const char *at = text.text; at < last; at += HT_SIMD_BYTES)
+		state = (state ^ state >> 15) * (uint32_t)odd + *(const ht_simd32 *)at;
+	ht_simd64 words = (ht_simd64)state;
 	uint64_t sum = ((words[0] * odd + words[1]) * odd + words[2]) * odd + words[3];
 	return (uint32_t)((sum ^ sum >> 32) * odd >> 32) + form;
 }

@@ -29,3 +29,10 @@ const char *ht_words_find(struct ht_span text, const char *words, struct ht_span
 	}
 	return NULL;
 }
+
+struct ht_span ht_words_after(struct ht_span text, const char *mark)
+{
+	struct ht_span after = { 0 };
+
+	return ht_span_split(text, mark, &text, &after) ? after : (struct ht_span){ 0 };
+}

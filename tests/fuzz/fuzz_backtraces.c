@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "heaptally/console/backtraces.h"
+#include "heaptally/rtos/table.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
@@ -22,6 +23,7 @@ static struct ht_error *read_in_steps(struct reading *reading, struct ht_span in
 	struct ht_span bytes;
 
 	HT_TRY(ht_stacks_create(&reading->reader.stacks));
+	reading->reader.rtos_table = ht_rtos_table;
 	reading->reader.list = &reading->list;
 	do {
 		bytes = (struct ht_span){ input.text, HT_MIN(input.length, step) };

@@ -9,6 +9,7 @@
 
 #include <stdbool.h>
 
+#include "heaptally/base/span.h"
 #include "heaptally/base/vector.h"
 
 struct ht_buffer {
@@ -24,6 +25,7 @@ void ht_buffer_printf(struct ht_buffer *buffer, const char *format, ...) HT_PRIN
 
 /** The contents with a NUL after them, valid until the next change. Never NULL. */
 const char *ht_buffer_text(const struct ht_buffer *buffer);
+struct ht_span ht_buffer_span(const struct ht_buffer *buffer);
 struct ht_error *ht_buffer_check(const struct ht_buffer *buffer);
 
 #endif

@@ -1,7 +1,6 @@
 /**
  * @file
- * The push reader that finds every backtrace of a console: memdump rows, the three forms of NuttX's
- * dumpstack, and ESP-IDF's crashes and heap traces.
+ * The push reader that finds every backtrace of a console, in any form that a dialect knows.
  *
  * A backtrace may run over several lines. Each line's share is a piece, known as soon as the line
  * has ended. Start with the first members set and the rest zeroed.
@@ -11,13 +10,13 @@
 #ifndef HT_CONSOLE_BACKTRACES_H
 #define HT_CONSOLE_BACKTRACES_H
 
-#include "heaptally/base/buffer.h"
-#include "heaptally/console/backtrace_line.h"
+#include "heaptally/console/dialect.h"
+#include "heaptally/model/backtraces.h"
 
 struct ht_backtrace_piece {
 	/** How many of the bytes just fed lie before the end of its line, the line end included. */
 	size_t end;
-	/** The line end: "\n", "\r\n", or "" for a last line without one. */
+	/** The line end: "\n", "\r\n", "\r", or "" if what follows would not start a new line. */
 	const char *line_end;
 	/** Into the reader's @c locations. */
 	size_t first_location;
@@ -29,6 +28,7 @@ struct ht_backtrace_piece {
 };
 
 struct ht_backtraces {
+	const struct ht_rtos *const *rtos_table;
 	struct ht_stacks *stacks;
 	/** Where the whole backtraces go, in the order of the log; may be NULL. */
 	struct ht_backtrace_list *list;
@@ -40,16 +40,13 @@ struct ht_backtraces {
 	uint64_t damaged_lines;
 	uint64_t first_damaged_line;
 
-	uint64_t line_number;
-	struct ht_buffer line;
-	struct ht_buffer clean;
-	bool line_too_long;
+	struct ht_splitter splitter;
+	/** A line that has a backtrace waits here after its CR, since an LF may follow. */
 	struct ht_backtrace_line parsed;
 	/** The backtrace that a later line may continue, and its latest line. */
 	HT_VECTOR(uint32_t) open;
 	uint64_t open_line;
 	struct ht_backtrace_head latest;
-	uint64_t latest_line;
 };
 
 void ht_backtraces_deinit(struct ht_backtraces *reader);

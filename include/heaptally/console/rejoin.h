@@ -3,9 +3,10 @@
  * Puts a line together again that a window's edge, or another thread's output, broke into pieces.
  *
  * A torn line is a head with foreign text after it, perhaps whole foreign lines, and a tail. A
- * wrapped line is the same with no foreign text. The mender knows only which characters the line
- * may hold; its caller says which joins are well formed, and the longest of those wins.
- * A zeroed mender is ready.
+ * wrapped line is the same with no foreign text. The rejoiner proposes joins, and the dialect says
+ * which are well formed. ht_splice_next() joins two pieces of any text. ht_rejoiner_join() searches
+ * many pieces for a row of numbers and addresses, and the longest join wins.
+ * A zeroed rejoiner is ready.
  */
 #ifndef HT_CONSOLE_REJOIN_H
 #define HT_CONSOLE_REJOIN_H
@@ -13,7 +14,27 @@
 #include "heaptally/base/buffer.h"
 #include "heaptally/base/span.h"
 
-enum { HT_MEND_MOST_PIECES = 64 };
+enum { HT_REJOIN_MOST_PIECES = 64 };
+
+/** The joins of two pieces. Set the first four members, and zero the rest. */
+struct ht_splice {
+	struct ht_span head;
+	struct ht_span tail;
+	/** How much of the head to keep: each length from first to last. Blanks pad a short head.
+	 */
+	size_t first;
+	size_t last;
+	/** The current join, and the end of the head that it leaves out. */
+	struct ht_span joined;
+	struct ht_span dropped;
+	size_t tried;
+	/** Check it after the last join. */
+	struct ht_buffer buffer;
+};
+
+void ht_splice_deinit(struct ht_splice *splice);
+/** Makes the next join; false if there is none. */
+bool ht_splice_next(struct ht_splice *splice);
 
 struct ht_piece {
 	size_t offset;
@@ -21,9 +42,9 @@ struct ht_piece {
 	uint64_t line;
 };
 
-struct ht_mender {
+struct ht_rejoiner {
 	struct ht_buffer text;
-	struct ht_piece pieces[HT_MEND_MOST_PIECES];
+	struct ht_piece pieces[HT_REJOIN_MOST_PIECES];
 	size_t count;
 	struct ht_buffer trial;
 	struct ht_buffer best;
@@ -32,7 +53,7 @@ struct ht_mender {
 /** Whether a piece starts another such line. */
 enum ht_piece_kind { HT_PIECE_OTHER, HT_PIECE_PERHAPS_HEAD, HT_PIECE_HEAD };
 
-struct ht_mend_query {
+struct ht_rejoin_query {
 	/** The piece that the line starts with. */
 	size_t head;
 	/** Where the line's prefix ends. */
@@ -40,13 +61,13 @@ struct ht_mend_query {
 	/** Bit n: piece n is part of another line. */
 	uint64_t taken;
 	/** @p head_length bytes of @p joined are the head's; @p torn if that is not all of it. */
-	bool (*accept)(const struct ht_mend_query *query, struct ht_span joined, size_t head_length,
-		       bool torn);
-	enum ht_piece_kind (*classify)(const struct ht_mend_query *query, struct ht_span piece);
+	bool (*accept)(const struct ht_rejoin_query *query, struct ht_span joined,
+		       size_t head_length, bool torn);
+	enum ht_piece_kind (*classify)(const struct ht_rejoin_query *query, struct ht_span piece);
 	void *context;
 };
 
-struct ht_mended {
+struct ht_rejoined {
 	/** Valid until the next join. */
 	struct ht_span text;
 	/** Bit n: piece n is part of it. 0 if nothing could be joined. */
@@ -55,17 +76,17 @@ struct ht_mended {
 	bool doubtful;
 };
 
-void ht_mender_deinit(struct ht_mender *mender);
-void ht_mender_clear(struct ht_mender *mender);
+void ht_rejoiner_deinit(struct ht_rejoiner *rejoiner);
+void ht_rejoiner_clear(struct ht_rejoiner *rejoiner);
 /** There must be room for one more piece. */
-struct ht_error *ht_mender_add(struct ht_mender *mender, struct ht_span text, uint64_t line);
-struct ht_span ht_mender_piece(const struct ht_mender *mender, size_t index);
-struct ht_error *ht_mender_join(struct ht_mender *mender, const struct ht_mend_query *query,
-				struct ht_mended *ret);
+struct ht_error *ht_rejoiner_add(struct ht_rejoiner *rejoiner, struct ht_span text, uint64_t line);
+struct ht_span ht_rejoiner_piece(const struct ht_rejoiner *rejoiner, size_t index);
+struct ht_error *ht_rejoiner_join(struct ht_rejoiner *rejoiner, const struct ht_rejoin_query *query,
+				  struct ht_rejoined *ret);
 
-/** The length of the terminal's stamp on @p piece: what is like the start of @p head's prefix. */
-size_t ht_mend_shared_prefix(struct ht_span head, struct ht_span piece, size_t column);
+/** @p piece without the terminal's stamp: what is like @p head within its first @p column bytes. */
+struct ht_span ht_rejoin_tail(struct ht_span head, struct ht_span piece, size_t column);
 /** How many bytes at the start of @p text could belong to a row of numbers and addresses. */
-size_t ht_mend_likely_length(struct ht_span text);
+size_t ht_rejoin_likely_length(struct ht_span text);
 
 #endif

@@ -11,14 +11,14 @@
 // For __GLIBC__ too.
 #include <stdint.h>
 
-enum { HT_LANE_BYTES = 32 };
+enum { HT_SIMD_BYTES = 32 };
 
 /** These may lie at any address, so that text can be read through a pointer to them. */
-#define HT_LANES __attribute__((vector_size(HT_LANE_BYTES), aligned(1), may_alias))
-typedef uint8_t ht_lanes8 HT_LANES;
-typedef uint16_t ht_lanes16 HT_LANES;
-typedef uint32_t ht_lanes32 HT_LANES;
-typedef uint64_t ht_lanes64 HT_LANES;
+#define HT_SIMD __attribute__((vector_size(HT_SIMD_BYTES), aligned(1), may_alias))
+typedef uint8_t ht_simd8 HT_SIMD;
+typedef uint16_t ht_simd16 HT_SIMD;
+typedef uint32_t ht_simd32 HT_SIMD;
+typedef uint64_t ht_simd64 HT_SIMD;
 
 // A sanitizer is not ready when the loader picks, so its builds try the portable code.
 #if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__) && \

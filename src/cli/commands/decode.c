@@ -7,6 +7,7 @@
 #include "heaptally/base/source.h"
 #include "heaptally/console/backtraces.h"
 #include "heaptally/report/annotation.h"
+#include "heaptally/rtos/table.h"
 
 enum {
 	READ_BYTES = 1 << 16,
@@ -185,7 +186,8 @@ static struct ht_error *run_decode(struct ht_context *context)
 	if (!is_text || ht_args_has(&context->args, &ht_option_output))
 		HT_TRY(ht_source_end_on_interrupt(source));
 
-	ht_scoped(decoder) decoder = { context, firmware, .reader.stacks = firmware->stacks };
+	ht_scoped(decoder) decoder = { context, firmware,
+				       .reader = { ht_rtos_table, firmware->stacks } };
 	return is_text ? decode_to_text(&decoder, source) : decode_to_report(&decoder, source);
 }
 

@@ -1,7 +1,6 @@
 /* The open dump, and its snapshot. */
 #include <inttypes.h>
 #include <math.h>
-#include <string.h>
 
 #include "console/builder/state.h"
 
@@ -12,10 +11,10 @@
 		(b) = held_;             \
 	} while (0)
 
-static void start_dump(struct ht_ledger *ledger, enum ht_dump_kind kind)
+static void start_dump(struct ht_dump_builder *builder, enum ht_dump_kind kind)
 {
-	struct ht_open_dump *dump = &ledger->dump;
-	const struct ht_open_table *table = &ledger->table;
+	struct ht_open_dump *dump = &builder->dump;
+	const struct ht_open_table *table = &builder->table;
 
 	dump->open = true;
 	dump->entry = table->dump;
@@ -23,24 +22,24 @@ static void start_dump(struct ht_ledger *ledger, enum ht_dump_kind kind)
 	dump->entry.complete = true;
 	dump->entry.traced = table->title.alone;
 	dump->entry.place = table->entry.place;
-	dump->first_table = ledger->run->tables.count;
-	dump->stats = table->stats;
+	dump->first_table = builder->run->tables.count;
+	dump->heap_stats = table->heap_stats;
 	// The dump before this one may have turned out to start a new boot.
-	dump->entry.boot = ledger->boot.number;
+	dump->entry.boot = builder->boot.number;
 	if (dump->entry.boot != table->dump.boot)
-		dump->entry.events_before = ledger->run->events.count;
+		dump->entry.events_before = builder->run->events.count;
 	dump->title = table->title;
 	dump->request = table->request;
-	dump->reaches.count = 0;
+	dump->ranges.count = 0;
 	dump->prompted = false;
-	ht_survey_init(&dump->survey);
-	ledger->snapshot.blocks.count = 0;
+	ht_row_stats_init(&dump->stats);
+	builder->snapshot.blocks.count = 0;
 }
 
-static struct ht_error *take_blocks(struct ht_ledger *ledger, uint16_t heap)
+static struct ht_error *take_blocks(struct ht_dump_builder *builder, uint16_t heap)
 {
-	struct ht_blocks *from = &ledger->table.blocks;
-	__typeof__(ledger->snapshot.blocks) *to = &ledger->snapshot.blocks;
+	struct ht_blocks *from = &builder->table.blocks;
+	__typeof__(builder->snapshot.blocks) *to = &builder->snapshot.blocks;
 
 	if (heap == 0) {
 		SWAP(to->items, from->items);
@@ -55,53 +54,53 @@ static struct ht_error *take_blocks(struct ht_ledger *ledger, uint16_t heap)
 	return NULL;
 }
 
-static struct ht_error *take_sums(struct ht_ledger *ledger, uint16_t heap)
+static struct ht_error *take_sums(struct ht_dump_builder *builder, uint16_t heap)
 {
 	if (heap == 0) {
-		SWAP(ledger->dump.sums, ledger->table.sums);
+		SWAP(builder->dump.sums, builder->table.sums);
 		return NULL;
 	}
-	ht_vector_for_each(sum, &ledger->table.sums)
-		HT_TRY(ht_sums_add(&ledger->dump.sums, sum->pid, sum->stack, sum->amount));
+	ht_vector_for_each(sum, &builder->table.sums)
+		HT_TRY(ht_sums_add(&builder->dump.sums, sum->pid, sum->stack, sum->amount));
 	return NULL;
 }
 
-struct ht_error *ht_dump_take_table(struct ht_ledger *ledger)
+struct ht_error *ht_dump_take_table(struct ht_dump_builder *builder)
 {
-	struct ht_open_dump *dump = &ledger->dump;
-	struct ht_open_table *table = &ledger->table;
-	const struct ht_survey *survey = &table->survey;
-	enum ht_dump_kind kind = ht_verdict_table_kind(table);
+	struct ht_open_dump *dump = &builder->dump;
+	struct ht_open_table *table = &builder->table;
+	const struct ht_row_stats *stats = &table->stats;
+	enum ht_dump_kind kind = ht_table_kind(builder);
 
-	if (dump->open && !ht_verdict_joins(ledger, kind))
-		HT_TRY(ht_dump_close(ledger));
+	if (dump->open && !ht_classify_same_dump(builder, kind))
+		HT_TRY(ht_dump_close(builder));
 	if (!dump->open)
-		start_dump(ledger, kind);
-	if (survey->rows.weight > INT64_MAX - dump->survey.rows.weight)
+		start_dump(builder, kind);
+	if (stats->rows.weight > INT64_MAX - dump->stats.rows.weight)
 		return ht_error_input("the sizes are too large to be real: their sum overflows");
 
 	uint16_t heap = (uint16_t)dump->entry.heap_count++;
-	struct ht_reach reach = { survey->low_address, survey->high_address, survey->rows.count,
-				  ht_survey_is_guarded(survey) };
-	table->entry.dump = ledger->run->dumps.count;
-	HT_TRY(ht_vector_push(&ledger->run->tables, table->entry));
-	HT_TRY(ht_vector_push(&dump->reaches, reach));
-	ht_survey_merge(&dump->survey, survey);
+	struct ht_heap_range range = { stats->low_address, stats->high_address, stats->rows.count,
+				       ht_row_stats_is_guarded(stats) };
+	table->entry.dump = builder->run->dumps.count;
+	HT_TRY(ht_vector_push(&builder->run->tables, table->entry));
+	HT_TRY(ht_vector_push(&dump->ranges, range));
+	ht_row_stats_merge(&dump->stats, stats);
 	dump->entry.frame_digits = HT_MAX(dump->entry.frame_digits, table->dump.frame_digits);
-	dump->end_seconds = table->entry.has_footer ? ht_boot_seconds(ledger) : NAN;
-	HT_TRY(ht_verdict_note_table(ledger));
-	HT_TRY(take_blocks(ledger, heap));
-	HT_TRY(take_sums(ledger, heap));
-	return table->title.alone ? ht_dump_close(ledger) : NULL;
+	dump->end_seconds = table->entry.has_footer ? ht_events_seconds(builder) : NAN;
+	HT_TRY(ht_classify_note_table(builder));
+	HT_TRY(take_blocks(builder, heap));
+	HT_TRY(take_sums(builder, heap));
+	return table->title.alone ? ht_dump_close(builder) : NULL;
 }
 
-static struct ht_error *build_profile(struct ht_ledger *ledger)
+static struct ht_error *build_profile(struct ht_dump_builder *builder)
 {
-	const struct ht_sums *sums = &ledger->dump.sums;
-	struct ht_profile **profile = &ledger->snapshot.profile;
+	const struct ht_sums *sums = &builder->dump.sums;
+	struct ht_profile **profile = &builder->snapshot.profile;
 	uint32_t label = 0;
 
-	HT_TRY(ht_profile_create(ledger->run->stacks, HT_UNIT_BYTES, profile));
+	HT_TRY(ht_profile_create(builder->run->stacks, HT_UNIT_BYTES, profile));
 	HT_TRY(ht_vector_reserve(&(*profile)->shares, sums->count));
 	ht_vector_for_each(sum, sums) {
 		HT_TRY(ht_profile_label(*profile, (struct ht_label){ .pid = sum->pid }, &label));
@@ -120,17 +119,17 @@ static void sum_up(struct ht_open_dump *dump)
 			entry->blocks_with_backtrace += sum->amount.count;
 		entry->has_owners |= sum->pid != HT_PID_UNKNOWN;
 	}
-	entry->lost_backtraces = dump->survey.lost_backtraces;
-	entry->corrupt_blocks = dump->survey.corrupt_blocks;
-	entry->has_addresses = ht_survey_has_addresses(&dump->survey);
-	entry->task_pid = dump->survey.low_pid;
+	entry->lost_backtraces = dump->stats.lost_backtraces;
+	entry->corrupt_blocks = dump->stats.corrupt_blocks;
+	entry->has_addresses = ht_row_stats_has_addresses(&dump->stats);
+	entry->task_pid = dump->stats.low_pid;
 }
 
-/** `free` lists the heaps in the order of their tables. */
-static struct ht_error *describe_heaps(struct ht_ledger *ledger)
+/** The heaps' totals are listed in the order of their tables. */
+static struct ht_error *describe_heaps(struct ht_dump_builder *builder)
 {
-	struct ht_open_dump *dump = &ledger->dump;
-	struct ht_run *run = ledger->run;
+	struct ht_open_dump *dump = &builder->dump;
+	struct ht_run *run = builder->run;
 	size_t count = dump->entry.heap_count;
 	struct ht_heap *heaps = ht_arena_new(&run->arena, struct ht_heap, count);
 
@@ -140,84 +139,111 @@ static struct ht_error *describe_heaps(struct ht_ledger *ledger)
 	dump->entry.has_footers = true;
 	for (size_t i = 0; i < count; i++) {
 		struct ht_table *table = &run->tables.items[dump->first_table + i];
-		if (count == ledger->boot.heap_stat_count)
+		if (count == builder->boot.heap_stat_count)
 			table->heap_name =
-				run->heap_stats.items[ledger->boot.first_heap_stat + i].name;
+				run->heap_stats.items[builder->boot.first_heap_stat + i].name;
 		heaps[i] = (struct ht_heap){ table->heap_name, table->rows };
 		dump->entry.has_footers &= table->has_footer;
 		dump->entry.mended_rows += table->mended_rows;
-		if (dump->stats.count < count)
+		if (dump->heap_stats.count < count)
 			continue;
-		heaps[i].stat =
-			ht_arena_copy(&run->arena, &run->heap_stats.items[dump->stats.first + i],
-				      sizeof(*heaps[i].stat));
+		heaps[i].stat = ht_arena_copy(&run->arena,
+					      &run->heap_stats.items[dump->heap_stats.first + i],
+					      sizeof(*heaps[i].stat));
 		if (!heaps[i].stat)
 			return &ht_out_of_memory;
 	}
 	return NULL;
 }
 
-/** The first dump has nothing to be held against, so only the next can show what it lacks. */
-static struct ht_error *warn_of_missed_heap(struct ht_ledger *ledger)
+static bool could_be_part(const struct ht_row_stats *part, const struct ht_row_stats *all)
 {
-	const struct ht_boot *boot = &ledger->boot;
-	size_t heaps = ledger->dump.entry.heap_count;
+	for (size_t i = 0; i < HT_SEQUENCE_WORDS; i++) {
+		if (part->sequences[i] & ~all->sequences[i])
+			return false;
+	}
+	return part->rows.count <= all->rows.count;
+}
 
-	if (!boot->unvouched.line || heaps <= boot->whole_tables)
+/** Moves the open dump to a new boot if its sequence numbers have started again. */
+static struct ht_error *check_sequences(struct ht_dump_builder *builder)
+{
+	struct ht_open_dump *dump = &builder->dump;
+
+	// The newest blocks may just have been freed; but then all that is left was there before.
+	if (!ht_row_stats_has_sequences(&dump->stats) ||
+	    !ht_events_sequence_fell(&builder->boot, dump->stats.high_sequence) ||
+	    could_be_part(&dump->stats, &builder->boot.whole))
 		return NULL;
-	return ht_warn(ledger->warnings, "incomplete-dump",
+	HT_TRY(ht_events_start_boot(builder, dump->entry.place,
+				    "its sequence numbers started again"));
+	builder->boot.used = true;
+	dump->entry.boot = builder->boot.number;
+	dump->entry.events_before = builder->run->events.count;
+	return NULL;
+}
+
+/** That the first dump lacks a heap shows only when the next one has more. */
+static struct ht_error *warn_of_missed_heap(struct ht_dump_builder *builder)
+{
+	const struct ht_boot *boot = &builder->boot;
+	size_t heaps = builder->dump.entry.heap_count;
+
+	if (!boot->unconfirmed.line || heaps <= boot->whole_tables)
+		return NULL;
+	return ht_warn(builder->warnings, "incomplete-dump",
 		       "%s:%" PRIu64 ": this dump passed for whole, but has only %zu of the %zu "
 		       "heaps that the next one has; cut it from the log",
-		       boot->unvouched.file, boot->unvouched.line, boot->whole_tables, heaps);
+		       boot->unconfirmed.file, boot->unconfirmed.line, boot->whole_tables, heaps);
 }
 
-static void remember_whole(struct ht_ledger *ledger)
+static void remember_whole(struct ht_dump_builder *builder)
 {
-	const struct ht_open_dump *dump = &ledger->dump;
-	bool vouched = dump->request.command || dump->stats.count > 0;
+	const struct ht_open_dump *dump = &builder->dump;
+	bool confirmed = dump->request.command || dump->heap_stats.count > 0;
 
-	ledger->boot.unvouched = vouched ? (struct ht_place){ 0 } : dump->entry.place;
-	ledger->boot.oldest_stayed = ledger->boot.whole_tables > 0 &&
-				     ledger->boot.whole.low_sequence == dump->survey.low_sequence;
-	ledger->boot.whole = ledger->dump.survey;
-	ledger->boot.first_heap_address = ledger->dump.reaches.items[0].low;
-	ledger->boot.whole_tables = ledger->dump.entry.heap_count;
-	ledger->heap_count = ledger->dump.entry.heap_count;
-	ledger->heap_count_boot = ledger->boot.number;
+	builder->boot.unconfirmed = confirmed ? (struct ht_place){ 0 } : dump->entry.place;
+	builder->boot.oldest_stayed = builder->boot.whole_tables > 0 &&
+				      builder->boot.whole.low_sequence == dump->stats.low_sequence;
+	builder->boot.whole = builder->dump.stats;
+	builder->boot.first_heap_address = builder->dump.ranges.items[0].low;
+	builder->boot.whole_tables = builder->dump.entry.heap_count;
+	builder->heap_count = builder->dump.entry.heap_count;
+	builder->heap_count_boot = builder->boot.number;
 }
 
-struct ht_error *ht_dump_close(struct ht_ledger *ledger)
+struct ht_error *ht_dump_close(struct ht_dump_builder *builder)
 {
-	struct ht_open_dump *dump = &ledger->dump;
-	struct ht_snapshot *snapshot = &ledger->snapshot;
+	struct ht_open_dump *dump = &builder->dump;
+	struct ht_snapshot *snapshot = &builder->snapshot;
 
 	if (!dump->open)
 		return NULL;
 	dump->open = false;
 	sum_up(dump);
-	HT_TRY(describe_heaps(ledger));
-	HT_TRY(ht_verdict_judge(ledger));
+	HT_TRY(describe_heaps(builder));
+	HT_TRY(ht_classify_dump(builder));
 	if (dump->entry.whole) {
-		HT_TRY(ht_boot_see_sequences(ledger));
-		HT_TRY(warn_of_missed_heap(ledger));
-		remember_whole(ledger);
+		HT_TRY(check_sequences(builder));
+		HT_TRY(warn_of_missed_heap(builder));
+		remember_whole(builder);
 	}
-	dump->entry.index = ledger->run->dumps.count;
+	dump->entry.index = builder->run->dumps.count;
 	snapshot->dump = dump->entry;
-	HT_TRY(ht_vector_push(&ledger->run->dumps, dump->entry));
-	if (!ledger->options.on_dump)
+	HT_TRY(ht_vector_push(&builder->run->dumps, dump->entry));
+	if (!builder->options.on_dump)
 		return NULL;
-	if (ledger->options.detail & HT_DETAIL_PROFILE)
-		HT_TRY(build_profile(ledger));
+	if (builder->options.detail & HT_DETAIL_PROFILE)
+		HT_TRY(build_profile(builder));
 	ht_sums_deinit(&dump->sums);
-	HT_TRY(ledger->options.on_dump(ledger->options.context, ledger->run, snapshot));
+	HT_TRY(builder->options.on_dump(builder->options.context, builder->run, snapshot));
 	ht_profile_destroy(ht_take(snapshot->profile));
 	return NULL;
 }
 
-struct ht_error *ht_dump_close_if_full(struct ht_ledger *ledger)
+struct ht_error *ht_dump_close_if_full(struct ht_dump_builder *builder)
 {
-	if (ledger->table.open || ledger->dump.entry.heap_count < ledger->heap_count)
+	if (builder->table.open || builder->dump.entry.heap_count < builder->heap_count)
 		return NULL;
-	return ht_dump_close(ledger);
+	return ht_dump_close(builder);
 }

@@ -1,40 +1,9 @@
+/* The ranges and counts of the rows of a table or a dump. */
 #include "console/builder/state.h"
 
-#include <math.h>
-
-enum { LONGEST_KEPT_TEXT = 200 };
-
-void ht_ledger_init(struct ht_ledger *ledger, struct ht_run *run, struct ht_warnings *warnings,
-		    const struct ht_console_options *options)
+void ht_row_stats_init(struct ht_row_stats *stats)
 {
-	ledger->run = run;
-	ledger->warnings = warnings;
-	ledger->options = *options;
-	ledger->boot.uptime = NAN;
-	ledger->last_clock = NAN;
-}
-
-void ht_ledger_deinit(struct ht_ledger *ledger)
-{
-	ht_sums_deinit(&ledger->table.sums);
-	ht_sums_deinit(&ledger->table.backing);
-	ht_vector_deinit(&ledger->table.blocks);
-	ht_sums_deinit(&ledger->dump.sums);
-	ht_vector_deinit(&ledger->dump.reaches);
-	ht_snapshot_deinit(&ledger->snapshot);
-	ht_intern_deinit(&ledger->corrupt_addresses);
-}
-
-struct ht_error *ht_ledger_keep(struct ht_ledger *ledger, struct ht_span text, const char **ret)
-{
-	*ret = ht_intern_text(&ledger->run->stacks->strings, text.text,
-			      HT_MIN(text.length, LONGEST_KEPT_TEXT));
-	return *ret ? NULL : &ht_out_of_memory;
-}
-
-void ht_survey_init(struct ht_survey *survey)
-{
-	*survey = (struct ht_survey){
+	*stats = (struct ht_row_stats){
 		.low_address = UINT64_MAX,
 		.low_sequence = UINT64_MAX,
 		.low_pid = INT32_MAX,
@@ -42,38 +11,68 @@ void ht_survey_init(struct ht_survey *survey)
 	};
 }
 
-void ht_survey_merge(struct ht_survey *survey, const struct ht_survey *more)
+struct ht_error *ht_row_stats_add(struct ht_row_stats *restrict stats,
+				  const struct ht_block *restrict blocks, size_t count)
 {
-	ht_amount_add(&survey->rows, more->rows);
-	survey->low_address = HT_MIN(survey->low_address, more->low_address);
-	survey->high_address = HT_MAX(survey->high_address, more->high_address);
-	survey->low_sequence = HT_MIN(survey->low_sequence, more->low_sequence);
-	survey->high_sequence = HT_MAX(survey->high_sequence, more->high_sequence);
-	survey->low_pid = HT_MIN(survey->low_pid, more->low_pid);
-	survey->high_pid = HT_MAX(survey->high_pid, more->high_pid);
-	survey->guards += more->guards;
-	survey->corrupt_blocks += more->corrupt_blocks;
-	survey->lost_backtraces += more->lost_backtraces;
+	for (const struct ht_block *block = blocks; block < blocks + count; block++) {
+		if (block->size_bytes > INT64_MAX - stats->rows.weight)
+			return ht_error_input(
+				"the sizes are too large to be real: their sum overflows");
+		ht_amount_add(&stats->rows, (struct ht_amount){ 1, block->size_bytes });
+		if (block->flags & HT_BLOCK_HAS_ADDRESS) {
+			stats->low_address = HT_MIN(stats->low_address, block->address);
+			stats->high_address = HT_MAX(stats->high_address, block->address);
+		}
+		if (block->flags & HT_BLOCK_CORRUPT) {
+			stats->corrupt_blocks++;
+			continue;
+		}
+		if (block->flags & HT_BLOCK_HAS_SEQUENCE) {
+			uint64_t sequence = block->sequence;
+			stats->low_sequence = HT_MIN(stats->low_sequence, sequence);
+			stats->high_sequence = HT_MAX(stats->high_sequence, sequence);
+			stats->sequences[sequence / 64 % HT_SEQUENCE_WORDS] |= 1ULL
+									       << sequence % 64;
+		}
+		stats->low_pid = HT_MIN(stats->low_pid, block->pid);
+		stats->high_pid = HT_MAX(stats->high_pid, block->pid);
+		stats->guards += (block->flags & HT_BLOCK_GUARD) != 0;
+	}
+	return NULL;
+}
+
+void ht_row_stats_merge(struct ht_row_stats *stats, const struct ht_row_stats *more)
+{
+	ht_amount_add(&stats->rows, more->rows);
+	stats->low_address = HT_MIN(stats->low_address, more->low_address);
+	stats->high_address = HT_MAX(stats->high_address, more->high_address);
+	stats->low_sequence = HT_MIN(stats->low_sequence, more->low_sequence);
+	stats->high_sequence = HT_MAX(stats->high_sequence, more->high_sequence);
+	stats->low_pid = HT_MIN(stats->low_pid, more->low_pid);
+	stats->high_pid = HT_MAX(stats->high_pid, more->high_pid);
+	stats->guards += more->guards;
+	stats->corrupt_blocks += more->corrupt_blocks;
+	stats->lost_backtraces += more->lost_backtraces;
 	for (size_t i = 0; i < HT_SEQUENCE_WORDS; i++)
-		survey->sequences[i] |= more->sequences[i];
+		stats->sequences[i] |= more->sequences[i];
 }
 
-bool ht_survey_has_addresses(const struct ht_survey *survey)
+bool ht_row_stats_has_addresses(const struct ht_row_stats *stats)
 {
-	return survey->low_address <= survey->high_address;
+	return stats->low_address <= stats->high_address;
 }
 
-bool ht_survey_has_sequences(const struct ht_survey *survey)
+bool ht_row_stats_has_sequences(const struct ht_row_stats *stats)
 {
-	return survey->low_sequence <= survey->high_sequence;
+	return stats->low_sequence <= stats->high_sequence;
 }
 
-bool ht_survey_has_owners(const struct ht_survey *survey)
+bool ht_row_stats_has_owners(const struct ht_row_stats *stats)
 {
-	return survey->high_pid != HT_PID_UNKNOWN;
+	return stats->high_pid != HT_PID_UNKNOWN;
 }
 
-bool ht_survey_is_guarded(const struct ht_survey *survey)
+bool ht_row_stats_is_guarded(const struct ht_row_stats *stats)
 {
-	return survey->guards >= 2 && ht_survey_has_addresses(survey);
+	return stats->guards >= 2 && ht_row_stats_has_addresses(stats);
 }

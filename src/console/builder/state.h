@@ -1,53 +1,21 @@
 /**
  * @file
- * Where every dialect enters what it reads: tables, their blocks, and events.
- *
- * The ledger sums the open table (table.c), groups tables into dumps (dump.c), judges what a dump
- * is and whether it is whole (verdict.c), and keeps count of boots (boots.c).
- *
- * Ownership: the run and the warnings are borrowed. Threading: one thread at a time.
+ * The inside of the dump builder. Each file calls only those after it in this list: builder.c
+ * (commands, listings, opening a table), boots.c, table.c, dump.c, classify.c, events.c,
+ * row_stats.c and sums.c.
  */
-#ifndef HT_CONSOLE_BUILDER_BUILDER_H
-#define HT_CONSOLE_BUILDER_BUILDER_H
+#ifndef HT_CONSOLE_BUILDER_STATE_H
+#define HT_CONSOLE_BUILDER_STATE_H
 
 #include "console/builder/sums.h"
+#include "heaptally/console/builder.h"
 #include "heaptally/console/clean.h"
 #include "heaptally/console/console.h"
 
 enum { HT_SEQUENCE_WORDS = 1024 };
 
-/** Sequence numbers, both ends included. */
-struct ht_window {
-	bool set;
-	uint64_t low;
-	uint64_t high;
-};
-
-/** What an echoed command asked for. Zeroed if none was seen. */
-struct ht_request {
-	const char *command;
-	/** False if it asked for several things. */
-	bool has_kind;
-	enum ht_dump_kind kind;
-	/** Whether it runs once, so that all the tables after it are one dump. */
-	bool once;
-	struct ht_window window;
-};
-
-/** What a table's title says. */
-struct ht_title {
-	const struct ht_rtos *rtos;
-	/** HT_DUMP_UNKNOWN if there is no title. */
-	enum ht_dump_kind kind;
-	/** The old title for used blocks, which one task's and leaked blocks have too. */
-	bool vague;
-	/** The table is a dump by itself, and the dialect knows its kind for sure. */
-	bool alone;
-	const char *task_name;
-};
-
 /** What the rows of a table or a dump have shown. A range with no value has low above high. */
-struct ht_survey {
+struct ht_row_stats {
 	struct ht_amount rows;
 	uint64_t low_address;
 	uint64_t high_address;
@@ -62,31 +30,25 @@ struct ht_survey {
 	uint64_t sequences[HT_SEQUENCE_WORDS];
 };
 
-struct ht_blocks {
-	HT_VECTOR_OF(struct ht_block);
-};
-
 /** What became of a table, beyond its entry in the run. */
 struct ht_table_notes {
 	uint64_t first_damaged_line;
 	uint64_t last_line;
 	bool has_start;
+	bool footer_due;
 	bool needs_no_footer;
 	/** A reason, known to the dialect, why blocks are not listed; may be NULL. */
 	const char *omission;
 };
 
-/** How a dialect enters what it still holds of its table, and closes it. */
-typedef struct ht_error *ht_table_end_fn(void *dialect);
-
-/** Some rows of `free`, as a range of the run's. */
+/** One listing of the heaps' totals, as a range of the run's. */
 struct ht_stat_range {
 	size_t first;
 	size_t count;
 };
 
 struct ht_open_table {
-	struct ht_stat_range stats;
+	struct ht_stat_range heap_stats;
 	bool open;
 	ht_table_end_fn *end;
 	void *dialect;
@@ -96,7 +58,7 @@ struct ht_open_table {
 	struct ht_request request;
 	/** The entry that its dump gets if this table starts one. */
 	struct ht_dump dump;
-	struct ht_survey survey;
+	struct ht_row_stats stats;
 	struct ht_sums sums;
 	struct ht_blocks blocks;
 	/** Rows that other rows are carved from: printed and summed, but not in the snapshot. */
@@ -104,7 +66,7 @@ struct ht_open_table {
 };
 
 /** The addresses of one table of the open dump. */
-struct ht_reach {
+struct ht_heap_range {
 	uint64_t low;
 	uint64_t high;
 	uint64_t blocks;
@@ -113,15 +75,15 @@ struct ht_reach {
 
 struct ht_open_dump {
 	size_t first_table;
-	/** The last `free` since the dump before it, in the same boot. */
-	struct ht_stat_range stats;
+	/** The last totals since the dump before it, in the same boot. */
+	struct ht_stat_range heap_stats;
 	bool open;
 	struct ht_dump entry;
 	struct ht_title title;
 	struct ht_request request;
-	struct ht_survey survey;
+	struct ht_row_stats stats;
 	struct ht_sums sums;
-	HT_VECTOR(struct ht_reach) reaches;
+	HT_VECTOR(struct ht_heap_range) ranges;
 	/** When its last table ended; NaN if unknown. */
 	double end_seconds;
 	/** Whether the shell came back after it. */
@@ -136,10 +98,9 @@ struct ht_boot {
 	bool crashed;
 	/** At the last table; NaN if unknown. */
 	double uptime;
-	/** A banner that the next time stamp may yet show to be a second shell's; line 0 if none.
-	 */
+	/** A banner that may be a second shell's: the next stamp tells. Line 0 if none. */
 	struct ht_place banner;
-	/** The rows of the last `free`, and whether no table has come since. */
+	/** The last listing of totals, and whether no table has come since. */
 	size_t first_heap_stat;
 	size_t heap_stat_count;
 	bool heap_stats_fresh;
@@ -148,16 +109,16 @@ struct ht_boot {
 	bool sequences_wrap;
 	/** The last whole dump; it has no tables if there is none. */
 	size_t whole_tables;
-	struct ht_survey whole;
+	struct ht_row_stats whole;
 	/** Whether its oldest block was the oldest of the whole dump before it too. */
 	bool oldest_stayed;
-	/** Where it stands if neither a command nor `free` showed its start; else line 0. */
-	struct ht_place unvouched;
+	/** Its place, if neither a command nor totals came before it; else line 0. */
+	struct ht_place unconfirmed;
 	/** The lowest address of its first table. */
 	uint64_t first_heap_address;
 };
 
-struct ht_ledger {
+struct ht_dump_builder {
 	struct ht_run *run;
 	struct ht_warnings *warnings;
 	struct ht_console_options options;
@@ -172,79 +133,59 @@ struct ht_ledger {
 	struct ht_open_dump dump;
 	struct ht_snapshot snapshot;
 	struct ht_boot boot;
-	/** How many heaps the target has, by `free` or an earlier dump; 0 if unknown. */
+	/** How many heaps the target has, by its totals or an earlier dump; 0 if unknown. */
 	size_t heap_count;
 	uint32_t heap_count_boot;
 	double last_clock;
 	double clock_offset;
 	struct ht_intern corrupt_addresses;
 	unsigned event_warnings;
+	/** For each pid, its latest entry in the run's tasks. */
+	struct ht_intern pids;
+	HT_VECTOR(size_t) latest_tasks;
 };
 
-void ht_ledger_init(struct ht_ledger *ledger, struct ht_run *run, struct ht_warnings *warnings,
-		    const struct ht_console_options *options);
-void ht_ledger_deinit(struct ht_ledger *ledger);
-/** A copy that lasts as long as the run. */
-struct ht_error *ht_ledger_keep(struct ht_ledger *ledger, struct ht_span text, const char **ret);
+void ht_builder_init(struct ht_dump_builder *builder, struct ht_run *run,
+		     struct ht_warnings *warnings, const struct ht_console_options *options);
+void ht_builder_deinit(struct ht_dump_builder *builder);
+/** Ends the input, after the dialects have. */
+struct ht_error *ht_builder_finish(struct ht_dump_builder *builder);
 
-void ht_survey_init(struct ht_survey *survey);
-void ht_survey_merge(struct ht_survey *survey, const struct ht_survey *more);
-bool ht_survey_has_addresses(const struct ht_survey *survey);
-bool ht_survey_has_sequences(const struct ht_survey *survey);
-bool ht_survey_has_owners(const struct ht_survey *survey);
-/** Whether guard blocks show where the heap starts and ends. */
-bool ht_survey_is_guarded(const struct ht_survey *survey);
-
-/** Starts a table at the current line. One that is still open is ended. @p end may be NULL. */
-struct ht_error *ht_table_open(struct ht_ledger *ledger, struct ht_title title,
-			       ht_table_end_fn *end, void *dialect);
-struct ht_error *ht_table_add(struct ht_ledger *ledger, const struct ht_block *blocks,
-			      size_t count);
-/** Counts a row as printed, but keeps it out of the snapshot. */
-struct ht_error *ht_table_add_backing(struct ht_ledger *ledger, const struct ht_block *block);
-void ht_table_note_damage(struct ht_ledger *ledger, uint64_t line);
-void ht_table_note_lost_backtrace(struct ht_ledger *ledger, uint64_t line);
-/** Warns of a block with an impossible value. @p what is a clause such as "its size is 0". */
-struct ht_error *ht_table_note_corrupt(struct ht_ledger *ledger, const struct ht_block *block,
-				       uint64_t line, const char *what);
-/** Whether a footer's two numbers, which may have wrapped at 32 bits, are the rows' sums. */
-bool ht_table_agrees(const struct ht_ledger *ledger, int64_t blocks, int64_t bytes);
-void ht_table_set_footer(struct ht_ledger *ledger, int64_t blocks, int64_t bytes);
-/** For the table's own dialect. */
-struct ht_error *ht_table_close(struct ht_ledger *ledger);
-/** Has the open table, if any, closed by its dialect. */
-struct ht_error *ht_table_end(struct ht_ledger *ledger);
-
-/** Puts the table that has just closed into the open dump, or into a new one. */
-struct ht_error *ht_dump_take_table(struct ht_ledger *ledger);
-/** Finishes the open dump, if any, and calls back. An open table will belong to the next one. */
-struct ht_error *ht_dump_close(struct ht_ledger *ledger);
-/** The same, unless a heap's table is still to come. */
-struct ht_error *ht_dump_close_if_full(struct ht_ledger *ledger);
-
-/** The kind of the open table, as far as its title and the command tell. */
-enum ht_dump_kind ht_verdict_table_kind(const struct ht_open_table *table);
-/** Whether the table that has just closed is another heap's part of the open dump. */
-bool ht_verdict_joins(const struct ht_ledger *ledger, enum ht_dump_kind kind);
-/** Notes in the open dump what the table that has just closed lacks. */
-struct ht_error *ht_verdict_note_table(struct ht_ledger *ledger);
-/** Settles the open dump's kind, and whether it is whole. */
-struct ht_error *ht_verdict_judge(struct ht_ledger *ledger);
-
-/** The current line's time on the clock that dumps use; NaN if it has none. */
-double ht_boot_seconds(struct ht_ledger *ledger);
-/** Weighs the current line's uptime: that of a table's first line if @p of_table. */
-struct ht_error *ht_boot_see_time(struct ht_ledger *ledger, bool of_table);
+/** Looks for a restart in the current line's uptime. @p of_table: the line starts a table. */
+struct ht_error *ht_boot_see_time(struct ht_dump_builder *builder, bool of_table);
 /** A line that the firmware prints as it starts. With @p sure false it may be a second shell. */
-struct ht_error *ht_boot_see_banner(struct ht_ledger *ledger, bool sure);
-/** The value of the sequence counter, as the target gave it. */
-struct ht_error *ht_boot_see_counter(struct ht_ledger *ledger, uint64_t sequence);
-/** Moves the open dump to a new boot if its sequence numbers have started again. */
-struct ht_error *ht_boot_see_sequences(struct ht_ledger *ledger);
-/** Call before anything is entered under the current boot. */
-struct ht_error *ht_boot_use(struct ht_ledger *ledger);
-struct ht_error *ht_boot_see_crash(struct ht_ledger *ledger, struct ht_span text);
-struct ht_error *ht_boot_see_failed_allocation(struct ht_ledger *ledger, const struct ht_rtos *rtos,
-					       struct ht_span text, uint64_t request_bytes);
+struct ht_error *ht_boot_see_banner(struct ht_dump_builder *builder, bool sure);
+struct ht_error *ht_boot_see_crash(struct ht_dump_builder *builder, struct ht_span text);
+
+/** Has the open table, if any, closed by its dialect. */
+struct ht_error *ht_table_end(struct ht_dump_builder *builder, bool cut);
+/** Puts the table that has just closed into the open dump, or into a new one. */
+struct ht_error *ht_dump_take_table(struct ht_dump_builder *builder);
+
+/** Whether the table that has just closed is another heap's part of the open dump. */
+bool ht_classify_same_dump(const struct ht_dump_builder *builder, enum ht_dump_kind kind);
+/** Notes in the open dump what the table that has just closed lacks. */
+struct ht_error *ht_classify_note_table(struct ht_dump_builder *builder);
+/** Decides the open dump's kind, and whether it is whole. */
+struct ht_error *ht_classify_dump(struct ht_dump_builder *builder);
+
+struct ht_error *ht_events_add(struct ht_dump_builder *builder, struct ht_event event);
+/** Starts the next boot. @p sign is a clause that says what showed the restart. */
+struct ht_error *ht_events_start_boot(struct ht_dump_builder *builder, struct ht_place place,
+				      const char *sign);
+/** The current line's time on the clock that dumps use; NaN if it has none. */
+double ht_events_seconds(struct ht_dump_builder *builder);
+/** Whether the newest sequence number lies well below that of the last whole dump. */
+bool ht_events_sequence_fell(struct ht_boot *boot, uint64_t sequence);
+
+void ht_row_stats_init(struct ht_row_stats *stats);
+struct ht_error *ht_row_stats_add(struct ht_row_stats *restrict stats,
+				  const struct ht_block *restrict blocks, size_t count);
+void ht_row_stats_merge(struct ht_row_stats *stats, const struct ht_row_stats *more);
+bool ht_row_stats_has_addresses(const struct ht_row_stats *stats);
+bool ht_row_stats_has_sequences(const struct ht_row_stats *stats);
+bool ht_row_stats_has_owners(const struct ht_row_stats *stats);
+/** Whether guard blocks show where the heap starts and ends. */
+bool ht_row_stats_is_guarded(const struct ht_row_stats *stats);
 
 #endif

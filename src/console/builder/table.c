@@ -6,145 +6,137 @@
 
 enum { MOST_CORRUPT_WARNINGS = 10 };
 
-struct ht_error *ht_table_open(struct ht_ledger *ledger, struct ht_title title,
-			       ht_table_end_fn *end, void *dialect)
+const struct ht_table *ht_table_current(const struct ht_dump_builder *builder)
 {
-	struct ht_open_table *table = &ledger->table;
-	struct ht_boot *boot = &ledger->boot;
+	return &builder->table.entry;
+}
 
-	HT_TRY(ht_table_end(ledger));
-	HT_TRY(ht_boot_see_time(ledger, true));
-	HT_TRY(ht_boot_use(ledger));
-	table->open = true;
-	table->end = end;
-	table->dialect = dialect;
-	table->entry = (struct ht_table){ .place = ledger->place };
-	table->notes = (struct ht_table_notes){
-		.last_line = ledger->place.line,
-		.has_start = title.kind != HT_DUMP_UNKNOWN,
-	};
-	table->title = title;
-	table->request = ledger->request;
-	table->dump = (struct ht_dump){
-		.command = ledger->request.command,
-		.boot = boot->number,
-		.seconds = ht_boot_seconds(ledger),
-		.listings_before = ledger->run->listings.count,
-		.events_before = ledger->run->events.count,
-		.rtos = title.rtos,
-		.task_name = title.task_name,
-	};
-	table->stats = (struct ht_stat_range){ boot->first_heap_stat,
-					       boot->heap_stats_fresh ? boot->heap_stat_count : 0 };
-	boot->heap_stats_fresh = false;
-	boot->crashed = false;
-	ht_survey_init(&table->survey);
-	ht_sums_clear(&table->sums);
-	ht_sums_clear(&table->backing);
-	table->blocks.count = 0;
+struct ht_blocks *ht_table_blocks(struct ht_dump_builder *builder)
+{
+	return &builder->table.blocks;
+}
+
+void ht_table_set_start(struct ht_dump_builder *builder, struct ht_place place)
+{
+	builder->table.entry.place = place;
+	builder->table.notes.has_start = true;
+	builder->table.notes.last_line = builder->place.line;
+}
+
+void ht_table_set_kind(struct ht_dump_builder *builder, enum ht_dump_kind kind)
+{
+	builder->table.title = (struct ht_title){ .kind = kind };
+}
+
+void ht_table_set_frame_digits(struct ht_dump_builder *builder, unsigned digits)
+{
+	builder->table.dump.frame_digits = digits;
+}
+
+static struct ht_error *count_rows(struct ht_open_table *table, const struct ht_block *blocks,
+				   size_t count, uint64_t line)
+{
+	HT_TRY(ht_row_stats_add(&table->stats, blocks, count));
+	table->entry.rows = table->stats.rows;
+	table->notes.last_line = line;
 	return NULL;
 }
 
-static struct ht_error *survey_blocks(struct ht_survey *restrict survey,
-				      const struct ht_block *restrict blocks, size_t count)
+struct ht_error *ht_table_add(struct ht_dump_builder *builder, const struct ht_block *blocks,
+			      size_t count, uint64_t line)
 {
-	for (const struct ht_block *block = blocks; block < blocks + count; block++) {
-		if (block->size_bytes > INT64_MAX - survey->rows.weight)
-			return ht_error_input(
-				"the sizes are too large to be real: their sum overflows");
-		ht_amount_add(&survey->rows, (struct ht_amount){ 1, block->size_bytes });
-		if (block->flags & HT_BLOCK_HAS_ADDRESS) {
-			survey->low_address = HT_MIN(survey->low_address, block->address);
-			survey->high_address = HT_MAX(survey->high_address, block->address);
-		}
-		if (block->flags & HT_BLOCK_CORRUPT) {
-			survey->corrupt_blocks++;
-			continue;
-		}
-		if (block->flags & HT_BLOCK_HAS_SEQUENCE) {
-			uint64_t sequence = block->sequence;
-			survey->low_sequence = HT_MIN(survey->low_sequence, sequence);
-			survey->high_sequence = HT_MAX(survey->high_sequence, sequence);
-			survey->sequences[sequence / 64 % HT_SEQUENCE_WORDS] |= 1ULL
-										<< sequence % 64;
-		}
-		survey->low_pid = HT_MIN(survey->low_pid, block->pid);
-		survey->high_pid = HT_MAX(survey->high_pid, block->pid);
-		survey->guards += (block->flags & HT_BLOCK_GUARD) != 0;
-	}
-	return NULL;
-}
+	struct ht_open_table *table = &builder->table;
 
-struct ht_error *ht_table_add(struct ht_ledger *ledger, const struct ht_block *blocks, size_t count)
-{
-	struct ht_open_table *table = &ledger->table;
-
-	HT_TRY(survey_blocks(&table->survey, blocks, count));
-	if (ledger->options.detail & HT_DETAIL_BLOCKS && count > 0) {
+	HT_TRY(count_rows(table, blocks, count, line));
+	if (builder->options.detail & HT_DETAIL_BLOCKS && count > 0) {
 		HT_TRY(ht_vector_reserve(&table->blocks, table->blocks.count + count));
 		memcpy(table->blocks.items + table->blocks.count, blocks, count * sizeof(*blocks));
 		table->blocks.count += count;
 	}
-	if (!(ledger->options.detail & (HT_DETAIL_PROFILE | HT_DETAIL_TABLE_PIDS)))
+	if (!(builder->options.detail & (HT_DETAIL_PROFILE | HT_DETAIL_TABLE_PIDS)))
 		return ht_sums_add_coarsely(&table->sums, blocks, count);
 	return ht_sums_add_blocks(&table->sums, blocks, count);
 }
 
-struct ht_error *ht_table_add_backing(struct ht_ledger *ledger, const struct ht_block *block)
+struct ht_error *ht_table_add_backing(struct ht_dump_builder *builder, const struct ht_block *block,
+				      uint64_t line)
 {
-	HT_TRY(survey_blocks(&ledger->table.survey, block, 1));
-	return ht_sums_add(&ledger->table.backing, block->pid, HT_STACK_EMPTY,
+	HT_TRY(count_rows(&builder->table, block, 1, line));
+	return ht_sums_add(&builder->table.backing, block->pid, HT_STACK_EMPTY,
 			   (struct ht_amount){ 1, block->size_bytes });
 }
 
-void ht_table_note_damage(struct ht_ledger *ledger, uint64_t line)
+void ht_table_note_rejoined(struct ht_dump_builder *builder)
 {
-	if (ledger->table.entry.damaged_lines++ == 0)
-		ledger->table.notes.first_damaged_line = line;
+	builder->table.entry.mended_rows++;
 }
 
-void ht_table_note_lost_backtrace(struct ht_ledger *ledger, uint64_t line)
+void ht_table_note_omission(struct ht_dump_builder *builder, const char *why)
 {
-	ht_table_note_damage(ledger, line);
-	if (ledger->table.survey.lost_backtraces++ == 0)
-		ledger->table.dump.lost_backtrace_line = line;
+	builder->table.notes.omission = why;
 }
 
-struct ht_error *ht_table_note_corrupt(struct ht_ledger *ledger, const struct ht_block *block,
-				       uint64_t line, const char *what)
+void ht_table_note_damage(struct ht_dump_builder *builder, uint64_t line)
 {
-	size_t known = ht_intern_count(&ledger->corrupt_addresses);
+	if (builder->table.entry.damaged_lines++ == 0)
+		builder->table.notes.first_damaged_line = line;
+}
+
+void ht_table_note_lost_backtrace(struct ht_dump_builder *builder, uint64_t line)
+{
+	ht_table_note_damage(builder, line);
+	if (builder->table.stats.lost_backtraces++ == 0)
+		builder->table.dump.lost_backtrace_line = line;
+}
+
+struct ht_error *ht_table_note_corrupt(struct ht_dump_builder *builder,
+				       const struct ht_block *block, uint64_t line,
+				       const char *what)
+{
+	size_t known = ht_intern_count(&builder->corrupt_addresses);
 	uint32_t id = 0;
 
 	if (known >= MOST_CORRUPT_WARNINGS)
 		return NULL;
-	HT_TRY(ht_intern_add(&ledger->corrupt_addresses, &block->address, sizeof(block->address),
+	HT_TRY(ht_intern_add(&builder->corrupt_addresses, &block->address, sizeof(block->address),
 			     &id));
 	if (id < known)
 		return NULL;
-	return ht_warn(ledger->warnings, "corrupt-heap",
+	return ht_warn(builder->warnings, "corrupt-heap",
 		       "%s:%" PRIu64 ": the heap looks corrupt: this block %s; "
 		       "suspect an overrun of the block or stack next to it",
-		       ledger->place.file, line, what);
+		       builder->place.file, line, what);
 }
 
-bool ht_table_agrees(const struct ht_ledger *ledger, int64_t blocks, int64_t bytes)
+void ht_table_expect_footer(struct ht_dump_builder *builder)
 {
-	struct ht_amount rows = ledger->table.survey.rows;
+	builder->table.notes.footer_due = true;
+}
+
+void ht_table_set_no_footer(struct ht_dump_builder *builder, uint64_t damaged_lines)
+{
+	builder->table.notes.needs_no_footer = true;
+	builder->table.entry.complete = damaged_lines == 0;
+	builder->table.entry.damaged_lines = damaged_lines;
+}
+
+bool ht_table_agrees(const struct ht_dump_builder *builder, int64_t blocks, int64_t bytes)
+{
+	struct ht_amount rows = builder->table.stats.rows;
 	bool wrapped = bytes >= INT32_MIN && bytes <= UINT32_MAX &&
 		       (uint32_t)bytes == (uint32_t)rows.weight;
 
 	return blocks == (int64_t)rows.count && (bytes == (int64_t)rows.weight || wrapped);
 }
 
-void ht_table_set_footer(struct ht_ledger *ledger, int64_t blocks, int64_t bytes)
+void ht_table_set_footer(struct ht_dump_builder *builder, int64_t blocks, int64_t bytes)
 {
-	struct ht_table *entry = &ledger->table.entry;
+	struct ht_table *entry = &builder->table.entry;
 
 	entry->has_footer = true;
 	entry->footer_blocks = blocks;
 	entry->footer_bytes = bytes;
-	entry->complete = ht_table_agrees(ledger, blocks, bytes);
+	entry->complete = ht_table_agrees(builder, blocks, bytes);
 }
 
 static int compare_pids(const void *a, const void *b)
@@ -161,9 +153,9 @@ static struct ht_error *add_by_pid(struct ht_sums *by_pid, const struct ht_sums 
 	return NULL;
 }
 
-static struct ht_error *keep_pids(struct ht_ledger *ledger)
+static struct ht_error *keep_pids(struct ht_dump_builder *builder)
 {
-	struct ht_open_table *table = &ledger->table;
+	struct ht_open_table *table = &builder->table;
 	ht_scoped(ht_sums) by_pid = { 0 };
 
 	HT_TRY(add_by_pid(&by_pid, &table->sums));
@@ -171,7 +163,7 @@ static struct ht_error *keep_pids(struct ht_ledger *ledger)
 	if (by_pid.count == 0)
 		return NULL;
 	struct ht_pid_sum *pids =
-		ht_arena_new(&ledger->run->arena, struct ht_pid_sum, by_pid.count);
+		ht_arena_new(&builder->run->arena, struct ht_pid_sum, by_pid.count);
 	if (!pids)
 		return &ht_out_of_memory;
 	for (size_t i = 0; i < by_pid.count; i++)
@@ -182,22 +174,24 @@ static struct ht_error *keep_pids(struct ht_ledger *ledger)
 	return NULL;
 }
 
-struct ht_error *ht_table_close(struct ht_ledger *ledger)
+struct ht_error *ht_table_close(struct ht_dump_builder *builder)
 {
-	struct ht_open_table *table = &ledger->table;
-
-	table->open = false;
-	table->entry.rows = table->survey.rows;
-	if (ledger->options.detail & HT_DETAIL_TABLE_PIDS)
-		HT_TRY(keep_pids(ledger));
-	return ht_dump_take_table(ledger);
+	builder->table.open = false;
+	if (builder->options.detail & HT_DETAIL_TABLE_PIDS)
+		HT_TRY(keep_pids(builder));
+	return ht_dump_take_table(builder);
 }
 
-struct ht_error *ht_table_end(struct ht_ledger *ledger)
+void ht_table_discard(struct ht_dump_builder *builder)
 {
-	const struct ht_open_table *table = &ledger->table;
+	builder->table.open = false;
+}
+
+struct ht_error *ht_table_end(struct ht_dump_builder *builder, bool cut)
+{
+	const struct ht_open_table *table = &builder->table;
 
 	if (!table->open)
 		return NULL;
-	return table->end ? table->end(table->dialect) : ht_table_close(ledger);
+	return table->end ? table->end(table->dialect, cut) : ht_table_close(builder);
 }

@@ -1,13 +1,10 @@
-#include "heaptally/rtos/espidf/heap_trace.h"
-
+/* ESP-IDF's standalone heap trace, 4.x and 5.x. */
 #include <ctype.h>
 #include <string.h>
 
-#include "config.h"
 #include "heaptally/console/rejoin.h"
 #include "heaptally/console/words.h"
-#include "heaptally/rtos/table.h"
-#include "rtos/nuttx/row.h"
+#include "rtos/espidf/espidf.h"
 
 enum {
 	ADDRESS_DIGITS = 8,
@@ -24,8 +21,27 @@ struct record {
 	bool sound;
 };
 
-void ht_espidf_deinit(struct ht_espidf *espidf)
+struct heap_trace {
+	struct ht_dialect_host host;
+	bool open;
+	/** As the title gives it; 0 if there was none. */
+	uint64_t stated_records;
+	uint64_t records;
+	/** Why blocks are missing or doubled, by the summary; NULL if it gives no reason. */
+	const char *omission;
+	/** The last record: more of it, or word that it was freed, may follow. */
+	struct ht_buffer held;
+	uint64_t held_line;
+	/** The last line, if it may be a record that other output broke into. */
+	struct ht_buffer torn;
+	uint64_t torn_line;
+	unsigned lines_after_totals;
+};
+
+static void deinit(void *state)
 {
+	struct heap_trace *espidf = state;
+
 	ht_buffer_deinit(&espidf->held);
 	ht_buffer_deinit(&espidf->torn);
 }
@@ -69,6 +85,7 @@ static bool are_callers(struct ht_span text)
 	return true;
 }
 
+/** `92 bytes (@ 0x3fca2088) allocated CPU 0 ccount 0x05100000 caller 0x40376a10:0x42003c44` */
 static bool parse_record(struct ht_span line, struct record *ret)
 {
 	struct ht_span rest;
@@ -87,59 +104,70 @@ static bool parse_record(struct ht_span line, struct record *ret)
 	return true;
 }
 
-static struct ht_span held_record(const struct ht_espidf *espidf)
+/** @p text has passed are_callers(). */
+static struct ht_error *add_stack(struct ht_stacks *stacks, struct ht_span text, uint32_t *ret)
 {
-	return (struct ht_span){ ht_buffer_text(&espidf->held), espidf->held.count };
+	// One more than the limit, for the stack table to refuse.
+	uint64_t callers[CONFIG_MAX_FRAMES + 1];
+	size_t depth = 0;
+
+	while (depth < HT_COUNT_OF(callers) && take_address(&text, &callers[depth])) {
+		depth += callers[depth] != 0;
+		(void)ht_span_take_prefix(&text, ":");
+	}
+	return ht_stacks_add_addresses(stacks, HT_ADDRESS_PRINTED, callers, depth, ret);
 }
 
-static struct ht_error *enter_held(struct ht_espidf *espidf)
+static struct ht_error *enter_held(struct heap_trace *espidf)
 {
-	struct ht_ledger *ledger = espidf->ledger;
+	struct ht_dump_builder *builder = espidf->host.builder;
 	struct record record;
 
-	if (!parse_record(held_record(espidf), &record))
+	if (!parse_record(ht_buffer_span(&espidf->held), &record))
 		return NULL;
-	if (record.sound) {
-		HT_TRY(ht_row_intern_frames(ledger->run->stacks, record.callers,
-					    &record.block.stack));
-	} else {
-		ht_table_note_lost_backtrace(ledger, espidf->held_line);
-	}
+	if (record.sound)
+		HT_TRY(add_stack(espidf->host.stacks, record.callers, &record.block.stack));
+	else
+		ht_table_note_lost_backtrace(builder, espidf->held_line);
 	ht_buffer_clear(&espidf->held);
-	ledger->table.notes.last_line = espidf->held_line;
-	return ht_table_add(ledger, &record.block, 1);
+	return ht_table_add(builder, &record.block, 1, espidf->held_line);
 }
 
-static struct ht_error *close_trace(void *context)
+static struct ht_error *close_trace(void *state, bool cut)
 {
-	struct ht_espidf *espidf = context;
-	struct ht_open_table *table = &espidf->ledger->table;
+	struct heap_trace *espidf = state;
+	struct ht_dump_builder *builder = espidf->host.builder;
 
+	(void)cut;
 	espidf->open = false;
 	HT_TRY(enter_held(espidf));
-	if (table->entry.complete && espidf->records < espidf->stated_records &&
-	    !table->notes.omission)
-		table->notes.omission = "it lists only some of the trace's records";
-	return ht_table_close(espidf->ledger);
+	if (espidf->omission)
+		ht_table_note_omission(builder, espidf->omission);
+	else if (ht_table_current(builder)->complete && espidf->records < espidf->stated_records)
+		ht_table_note_omission(builder, "it lists only some of the trace's records");
+	return ht_table_close(builder);
 }
 
-static struct ht_error *open_trace(struct ht_espidf *espidf, bool titled, uint64_t stated_records)
+static struct ht_error *open_trace(struct heap_trace *espidf, bool titled, uint64_t stated_records)
 {
-	struct ht_ledger *ledger = espidf->ledger;
+	struct ht_dump_builder *builder = espidf->host.builder;
 
 	HT_TRY(ht_table_open(
-		ledger,
-		(struct ht_title){ .rtos = &ht_espidf_rtos, .kind = HT_DUMP_USED, .alone = true },
+		builder,
+		(struct ht_title){ .rtos = espidf->host.rtos, .kind = HT_DUMP_USED, .alone = true },
 		close_trace, espidf));
-	ledger->table.notes.has_start = titled;
-	ledger->table.dump.frame_digits = ADDRESS_DIGITS;
+	if (titled)
+		ht_table_set_start(builder, ht_builder_place(builder));
+	ht_table_set_frame_digits(builder, ADDRESS_DIGITS);
 	espidf->open = true;
 	espidf->stated_records = stated_records;
 	espidf->records = 0;
+	espidf->omission = NULL;
 	espidf->lines_after_totals = 0;
 	return NULL;
 }
 
+/** `====== Heap Trace: 7 records (64 capacity) ======`, or `7 allocations trace (64 entry ...` */
 static bool parse_title(struct ht_span line, uint64_t *ret)
 {
 	struct ht_span rest;
@@ -149,6 +177,7 @@ static bool parse_title(struct ht_span line, uint64_t *ret)
 	return find_count(line, " allocations", ret, &rest) && ht_words_take(&rest, "trace (");
 }
 
+/** `644 bytes 'leaked' in trace (7 allocations)` */
 static bool parse_totals(struct ht_span line, uint64_t *blocks, uint64_t *bytes)
 {
 	struct ht_span rest;
@@ -159,17 +188,16 @@ static bool parse_totals(struct ht_span line, uint64_t *blocks, uint64_t *bytes)
 	       ht_words_take(&rest, "(") && take_count(&rest, blocks) && rest.length > 0;
 }
 
-static struct ht_error *read_summary(struct ht_espidf *espidf, struct ht_span line)
+/** `(NB: Internal Buffer has overflowed, so trace data is incomplete.)` */
+static struct ht_error *read_summary(struct heap_trace *espidf, struct ht_span line)
 {
-	struct ht_table_notes *notes = &espidf->ledger->table.notes;
-
 	if (ht_span_find(line, "(NB:") && ht_span_find(line, "overflowed"))
-		notes->omission = "the trace buffer overflowed, so older blocks are missing";
+		espidf->omission = "the trace buffer overflowed, so older blocks are missing";
 	else if (ht_span_find(line, "(NB:") && ht_span_find(line, "duplicate"))
-		notes->omission =
+		espidf->omission =
 			"the heap changed while it was printed, so blocks may stand twice";
 	if (ht_span_find(line, "================") || ++espidf->lines_after_totals > SUMMARY_LINES)
-		return close_trace(espidf);
+		return close_trace(espidf, false);
 	return NULL;
 }
 
@@ -183,30 +211,29 @@ static bool is_like_callers(struct ht_span text)
 }
 
 /** Adds @p line to the held record if it is the rest of it, wrapped at the window's edge. */
-static struct ht_error *try_continuation(struct ht_espidf *espidf, struct ht_span line)
+static struct ht_error *try_continuation(struct heap_trace *espidf, struct ht_span line)
 {
 	size_t length = espidf->held.count;
-	struct ht_span held = held_record(espidf);
+	struct ht_span held = ht_buffer_span(&espidf->held);
 	struct record record;
 
 	if (length == 0 || length + line.length > LONGEST_RECORD ||
-	    espidf->ledger->place.line > espidf->held_line + 1 + length / 40)
+	    ht_builder_place(espidf->host.builder).line > espidf->held_line + 1 + length / 40)
 		return NULL;
-	line = ht_span_after(line, ht_mend_shared_prefix(held, line, length));
-	ht_buffer_add(&espidf->held, line.text, line.length);
-	HT_TRY(ht_buffer_check(&espidf->held));
-	if (!is_like_callers(line) && !(parse_record(held_record(espidf), &record) && record.sound))
-		espidf->held.count = length;
-	return NULL;
+	ht_scoped(ht_splice) splice = { held, ht_rejoin_tail(held, line, length), length, length };
+	if (ht_splice_next(&splice) && (is_like_callers(splice.tail) ||
+					(parse_record(splice.joined, &record) && record.sound)))
+		ht_buffer_add(&espidf->held, splice.tail.text, splice.tail.length);
+	return ht_buffer_check(splice.buffer.failed ? &splice.buffer : &espidf->held);
 }
 
-static struct ht_error *read_record(struct ht_espidf *espidf, struct ht_span line)
+static struct ht_error *read_record(struct heap_trace *espidf, struct ht_span line)
 {
-	if (!espidf->open || espidf->ledger->table.entry.has_footer)
+	if (!espidf->open || ht_table_current(espidf->host.builder)->has_footer)
 		HT_TRY(open_trace(espidf, false, 0));
 	HT_TRY(enter_held(espidf));
 	espidf->records++;
-	espidf->held_line = espidf->ledger->place.line;
+	espidf->held_line = ht_builder_place(espidf->host.builder).line;
 	ht_buffer_add(&espidf->held, line.text, line.length);
 	return ht_buffer_check(&espidf->held);
 }
@@ -219,54 +246,51 @@ static bool is_foreign(struct ht_span text)
 }
 
 /** Tries @p line as the tail of the torn record, at each place where that may break off. */
-static struct ht_error *try_tail(struct ht_espidf *espidf, struct ht_span line, bool *taken)
+static struct ht_error *try_tail(struct heap_trace *espidf, struct ht_span line, bool *taken)
 {
-	struct ht_span head = { espidf->torn.items, espidf->torn.count };
-	ht_scoped(ht_buffer) joined = { 0 };
+	struct ht_span head = ht_buffer_span(&espidf->torn);
 	struct record record;
 
 	if (head.length == 0 || head.length + line.length > LONGEST_TORN_RECORD)
 		return NULL;
 	size_t shortest = (size_t)(ht_span_find(head, " b") - head.text);
-	line = ht_span_after(line, ht_mend_shared_prefix(head, line, shortest));
-	for (size_t length = head.length - 1; length > shortest && !*taken; length--) {
-		if (!is_foreign(ht_span_after(head, length)))
-			continue;
-		ht_buffer_clear(&joined);
-		ht_buffer_add(&joined, head.text, length);
-		ht_buffer_add(&joined, line.text, line.length);
-		HT_TRY(ht_buffer_check(&joined));
-		*taken = parse_record((struct ht_span){ joined.items, joined.count }, &record) &&
+	ht_scoped(ht_splice) splice = { head, ht_rejoin_tail(head, line, shortest), head.length - 1,
+					shortest + 1 };
+	while (!*taken && ht_splice_next(&splice))
+		*taken = is_foreign(splice.dropped) && parse_record(splice.joined, &record) &&
 			 record.sound && ht_span_trim(record.callers).length > 0;
-	}
 	if (!*taken)
-		return NULL;
+		return ht_buffer_check(&splice.buffer);
 	// A head that has its size and address is held already.
 	if (espidf->held.count > 0 && espidf->held_line == espidf->torn_line) {
 		ht_buffer_clear(&espidf->held);
 		espidf->records--;
 	}
-	espidf->ledger->table.entry.mended_rows++;
-	return read_record(espidf, (struct ht_span){ joined.items, joined.count });
+	ht_table_note_rejoined(espidf->host.builder);
+	return read_record(espidf, splice.joined);
 }
 
-static struct ht_error *note_torn(struct ht_espidf *espidf, struct ht_span line)
+static struct ht_error *note_torn(struct heap_trace *espidf, struct ht_span line)
 {
-	espidf->torn_line = espidf->ledger->place.line;
+	espidf->torn_line = ht_builder_place(espidf->host.builder).line;
 	if (ht_span_find(line, " b"))
 		ht_buffer_add(&espidf->torn, line.text, line.length);
 	return ht_buffer_check(&espidf->torn);
 }
 
-struct ht_error *ht_espidf_read(struct ht_espidf *espidf, struct ht_span line, bool *taken)
+static struct ht_error *read_dump(void *state, const struct ht_line *input, bool *taken)
 {
+	struct heap_trace *espidf = state;
+	struct ht_span line = input->text;
 	struct record record;
 	struct ht_span rest;
 	uint64_t blocks = 0;
 	uint64_t bytes = 0;
 
+	if (line.length == 0)
+		return NULL;
 	bool is_record = parse_record(line, &record);
-	if (!is_record && espidf->open && !espidf->ledger->table.entry.has_footer)
+	if (!is_record && espidf->open && !ht_table_current(espidf->host.builder)->has_footer)
 		HT_TRY(try_tail(espidf, line, taken));
 	ht_buffer_clear(&espidf->torn);
 	if (*taken)
@@ -279,19 +303,36 @@ struct ht_error *ht_espidf_read(struct ht_espidf *espidf, struct ht_span line, b
 	if (parse_title(line, &blocks))
 		return open_trace(espidf, true, blocks);
 	*taken = false;
-	if (!espidf->open || line.length == 0)
+	if (!espidf->open)
 		return NULL;
-	if (espidf->ledger->table.entry.has_footer)
+	if (ht_table_current(espidf->host.builder)->has_footer)
 		return read_summary(espidf, line);
 	if (ht_words_find(line, "freed by", &rest)) {
 		ht_buffer_clear(&espidf->held);
 	} else if (parse_totals(line, &blocks, &bytes)) {
 		HT_TRY(enter_held(espidf));
-		ht_table_set_footer(espidf->ledger, (int64_t)blocks, (int64_t)bytes);
+		ht_table_set_footer(espidf->host.builder, (int64_t)blocks, (int64_t)bytes);
 	} else if (ht_span_find(line, " ccount ") && ht_span_find(line, "allocated")) {
-		ht_table_note_damage(espidf->ledger, espidf->ledger->place.line);
+		ht_table_note_damage(espidf->host.builder,
+				     ht_builder_place(espidf->host.builder).line);
 	} else {
 		return try_continuation(espidf, line);
 	}
 	return NULL;
 }
+
+static const struct ht_sign signs[] = {
+	{ "rst:0x", HT_SIGN_BOOT },
+	{ "Guru Meditation Error", HT_SIGN_CRASH },
+	{ "abort() was called at PC", HT_SIGN_CRASH },
+	{ "assert failed: ", HT_SIGN_CRASH },
+	{ 0 },
+};
+
+const struct ht_dialect ht_espidf_dialect = {
+	.state_bytes = sizeof(struct heap_trace),
+	.deinit = deinit,
+	.read_dump = read_dump,
+	.signs = signs,
+	.backtrace_forms = ht_espidf_backtrace_forms,
+};

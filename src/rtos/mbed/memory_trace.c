@@ -1,8 +1,29 @@
-#include "heaptally/rtos/mbed/memory_trace.h"
-#include "heaptally/rtos/table.h"
-
+/*
+ * Mbed OS's memory trace. It prints each call, so the calls are replayed, and the blocks left at
+ * each `#dump` line, or else at the end of a boot, become a dump.
+ */
 #include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
+
+#include "heaptally/console/dialect.h"
+
+struct memory_trace {
+	struct ht_dialect_host host;
+	/** The number of calls, which serves as a block's sequence number. */
+	uint64_t calls;
+	/** Whether a `#dump` line has marked a point in time. */
+	bool dumped;
+	struct ht_place start;
+	uint64_t last_line;
+	/** One block for each address ever handed out; its flags are 0 while it is free. */
+	struct ht_intern addresses;
+	struct ht_blocks blocks;
+	uint64_t damaged_lines;
+	uint64_t first_damaged_line;
+	/** Where an address was first handed out with no free before; 0 if nowhere. */
+	uint64_t first_reuse_line;
+};
 
 struct call {
 	/** 'm', 'c', 'r' or 'f', for malloc, calloc, realloc and free. */
@@ -13,8 +34,10 @@ struct call {
 	uint64_t size_bytes;
 };
 
-void ht_mbed_deinit(struct ht_mbed *mbed)
+static void deinit(void *state)
 {
+	struct memory_trace *mbed = state;
+
 	ht_intern_deinit(&mbed->addresses);
 	ht_vector_deinit(&mbed->blocks);
 }
@@ -76,6 +99,7 @@ static bool take_start(struct ht_span *text, struct call *call)
 	       take_pointer(text, &call->caller) && ht_span_take_prefix(text, "-");
 }
 
+/** What follows the "#r:" of `#r:0x20003240;0x600d-0x20003080;64` */
 static bool parse_call(struct ht_span text, struct call *call)
 {
 	return take_start(&text, call) && take_arguments(&text, call) &&
@@ -93,13 +117,13 @@ static bool lacks_function(struct ht_span line)
 	       take_start(&rest, &call);
 }
 
-static void note_damage(struct ht_mbed *mbed)
+static void note_damage(struct memory_trace *mbed)
 {
 	if (mbed->damaged_lines++ == 0)
-		mbed->first_damaged_line = mbed->ledger->place.line;
+		mbed->first_damaged_line = ht_builder_place(mbed->host.builder).line;
 }
 
-static struct ht_error *allocate(struct ht_mbed *mbed, const struct call *call)
+static struct ht_error *allocate(struct memory_trace *mbed, const struct call *call)
 {
 	struct ht_block block = {
 		.address = call->result,
@@ -110,7 +134,7 @@ static struct ht_error *allocate(struct ht_mbed *mbed, const struct call *call)
 	};
 	uint32_t id = 0;
 
-	HT_TRY(ht_stacks_add_addresses(mbed->ledger->run->stacks, HT_ADDRESS_RETURN, &call->caller,
+	HT_TRY(ht_stacks_add_addresses(mbed->host.stacks, HT_ADDRESS_RETURN, &call->caller,
 				       call->caller != 0, &block.stack));
 	HT_TRY(ht_intern_add(&mbed->addresses, &block.address, sizeof(block.address), &id));
 	if (id == mbed->blocks.count)
@@ -121,90 +145,89 @@ static struct ht_error *allocate(struct ht_mbed *mbed, const struct call *call)
 	return NULL;
 }
 
-static struct ht_error *replay(struct ht_mbed *mbed, const struct call *call)
+static struct ht_error *replay(struct memory_trace *mbed, struct ht_span line,
+			       const struct call *call)
 {
 	bool failed = call->function != 'f' && call->result == 0 && call->size_bytes > 0;
 	uint32_t id = 0;
 
 	if (mbed->calls++ == 0) {
-		HT_TRY(ht_boot_use(mbed->ledger));
-		mbed->start = mbed->ledger->place;
+		HT_TRY(ht_boot_use(mbed->host.builder));
+		mbed->start = ht_builder_place(mbed->host.builder);
 	}
-	mbed->last_line = mbed->ledger->place.line;
+	mbed->last_line = ht_builder_place(mbed->host.builder).line;
 	if (failed)
-		return ht_boot_see_failed_allocation(mbed->ledger, &ht_mbed_rtos,
-						     mbed->ledger->line, call->size_bytes);
+		return ht_boot_see_failed_allocation(mbed->host.builder, mbed->host.rtos, line,
+						     call->size_bytes);
 	// A block from before the trace began is not known, and freeing it changes nothing.
 	if (call->old && ht_intern_find(&mbed->addresses, &call->old, sizeof(call->old), &id))
 		mbed->blocks.items[id].flags = 0;
 	return call->function != 'f' && call->result ? allocate(mbed, call) : NULL;
 }
 
-static struct ht_error *note_losses(struct ht_mbed *mbed)
+static struct ht_error *note_losses(struct memory_trace *mbed)
 {
-	struct ht_open_table *table = &mbed->ledger->table;
-	struct ht_arena *arena = &mbed->ledger->run->arena;
+	char text[128];
+	const char *why = NULL;
 
-	table->entry.complete = mbed->damaged_lines == 0;
-	table->entry.damaged_lines = mbed->damaged_lines;
-	table->notes.first_damaged_line = mbed->first_damaged_line;
+	ht_table_set_no_footer(mbed->host.builder, mbed->damaged_lines);
 	if (mbed->damaged_lines > 0)
-		table->notes.omission = ht_arena_printf(
-			arena,
-			"%" PRIu64
-			" of the traced calls cannot be read, the first at line %" PRIu64,
-			mbed->damaged_lines, mbed->first_damaged_line);
+		snprintf(text, sizeof(text),
+			 "%" PRIu64
+			 " of the traced calls cannot be read, the first at line %" PRIu64,
+			 mbed->damaged_lines, mbed->first_damaged_line);
 	else if (mbed->first_reuse_line)
-		table->notes.omission = ht_arena_printf(
-			arena,
-			"line %" PRIu64 " hands out a block that is in use, so calls are missing",
-			mbed->first_reuse_line);
+		snprintf(text, sizeof(text),
+			 "line %" PRIu64 " hands out a block that is in use, so calls are missing",
+			 mbed->first_reuse_line);
 	else
 		return NULL;
-	return table->notes.omission ? NULL : &ht_out_of_memory;
+	HT_TRY(ht_builder_keep(mbed->host.builder, ht_span_of(text), &why));
+	ht_table_note_omission(mbed->host.builder, why);
+	return NULL;
 }
 
 /** Enters the blocks that are in use now. */
-static struct ht_error *enter_dump(struct ht_mbed *mbed, struct ht_place place)
+static struct ht_error *enter_dump(struct memory_trace *mbed, struct ht_place place)
 {
-	struct ht_ledger *ledger = mbed->ledger;
+	struct ht_dump_builder *builder = mbed->host.builder;
 
 	mbed->dumped = true;
 	HT_TRY(ht_table_open(
-		ledger,
-		(struct ht_title){ .rtos = &ht_mbed_rtos, .kind = HT_DUMP_USED, .alone = true },
+		builder,
+		(struct ht_title){ .rtos = mbed->host.rtos, .kind = HT_DUMP_USED, .alone = true },
 		NULL, NULL));
-	ledger->table.entry.place = place;
-	ledger->table.notes.needs_no_footer = true;
+	ht_table_set_start(builder, place);
 	ht_vector_for_each(block, &mbed->blocks) {
 		if (block->flags)
-			HT_TRY(ht_table_add(ledger, block, 1));
+			HT_TRY(ht_table_add(builder, block, 1, mbed->last_line));
 	}
 	HT_TRY(note_losses(mbed));
-	return ht_table_close(ledger);
+	return ht_table_close(builder);
 }
 
-struct ht_error *ht_mbed_read(struct ht_mbed *mbed, struct ht_span line, bool unterminated,
-			      bool *taken)
+static struct ht_error *read_dump(void *state, const struct ht_line *input, bool *taken)
 {
+	struct memory_trace *mbed = state;
+	struct ht_span line = input->text;
 	struct call call = { 0 };
 
 	if (mbed->calls > 0 && ht_span_ends_with(ht_span_trim(line), "#dump")) {
 		*taken = true;
-		return enter_dump(mbed, mbed->ledger->place);
+		return enter_dump(mbed, ht_builder_place(mbed->host.builder));
 	}
 	if (mbed->calls > 0 && lacks_function(line))
 		note_damage(mbed);
 	while (find_call(&line, &call.function)) {
 		if (parse_call(line, &call)) {
-			const struct ht_place *place = &mbed->ledger->place;
+			struct ht_place place = ht_builder_place(mbed->host.builder);
 			*taken = true;
-			if (unterminated)
-				HT_TRY(ht_warn(mbed->ledger->warnings, "unterminated-line",
+			if (input->unterminated)
+				HT_TRY(ht_warn(mbed->host.warnings, "unterminated-line",
 					       "%s:%" PRIu64 ": the last call has no line end, so "
 					       "its last number may be cut short",
-					       place->file, place->line));
-			return replay(mbed, &call);
+					       place.file, place.line));
+			return replay(mbed, input->text, &call);
 		}
 		note_damage(mbed);
 		call = (struct call){ 0 };
@@ -212,12 +235,28 @@ struct ht_error *ht_mbed_read(struct ht_mbed *mbed, struct ht_span line, bool un
 	return NULL;
 }
 
-struct ht_error *ht_mbed_finish(struct ht_mbed *mbed)
+static struct ht_error *end_boot(void *state)
 {
+	struct memory_trace *mbed = state;
+
 	// After the last mark the workload stands at some other point of its round.
 	if (mbed->calls > 0 && !mbed->dumped)
 		HT_TRY(enter_dump(mbed, mbed->start));
-	ht_mbed_deinit(mbed);
-	*mbed = (struct ht_mbed){ .ledger = mbed->ledger };
+	deinit(mbed);
+	*mbed = (struct memory_trace){ .host = mbed->host };
 	return NULL;
 }
+
+static const struct ht_sign signs[] = {
+	{ "++ MbedOS ", HT_SIGN_CRASH },
+	{ "= System will be rebooted", HT_SIGN_BOOT },
+	{ 0 },
+};
+
+const struct ht_dialect ht_mbed_dialect = {
+	.state_bytes = sizeof(struct memory_trace),
+	.deinit = deinit,
+	.read_dump = read_dump,
+	.end_boot = end_boot,
+	.signs = signs,
+};

@@ -1,8 +1,11 @@
 /* Arm's Mbed OS. */
 #include "heaptally/rtos/table.h"
 
+extern const struct ht_dialect ht_mbed_dialect;
+
 const struct ht_rtos ht_mbed_rtos = {
 	.name = "Mbed OS",
+	.dialect = &ht_mbed_dialect,
 	.advice.series = "dump after each round without restarting the trace",
 	.advice.owners = "Mbed OS's memory trace does not record them",
 };

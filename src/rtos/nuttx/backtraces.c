@@ -1,32 +1,15 @@
-#include "heaptally/console/backtrace_line.h"
-
+/* The lines on which NuttX prints a backtrace. */
 #include <string.h>
 
-#include "rtos/nuttx/row.h"
+#include "heaptally/console/words.h"
+#include "rtos/nuttx/reader.h"
 
-enum { ESP_DIGITS = 8 };
-
-/** What follows the first @p mark; its text is NULL if there is none. */
-static struct ht_span after_mark(struct ht_span line, const char *mark)
-{
-	const char *found = ht_span_find(line, mark);
-
-	return found ? ht_span_after(line, (size_t)(found - line.text) + strlen(mark)) :
-		       (struct ht_span){ 0 };
-}
+enum { FRAMES_ON_A_FULL_LINE = 8 };
 
 static bool take_number_then(struct ht_span *rest, const char *mark, uint64_t *ret)
 {
 	ht_span_skip_blanks(rest);
 	return ht_span_take_decimal(rest, ret) && ht_span_take_prefix(rest, mark);
-}
-
-static void add_frame(struct ht_backtrace_line *line, uint64_t address)
-{
-	if (line->head.frame_count < HT_COUNT_OF(line->frames))
-		line->frames[line->head.frame_count++] = address;
-	else
-		line->head.damaged = true;
 }
 
 /*
@@ -61,13 +44,14 @@ static void take_frames(struct ht_span rest, unsigned digits, struct ht_backtrac
 			return;
 		}
 		if (marked)
-			add_frame(ret, address);
+			ht_backtrace_line_add(ret, address);
 	}
 }
 
+/** `backtrace| 3: 0x80201c04 0x8020a11e` */
 static bool parse_dumpstack(struct ht_span line, struct ht_backtrace_line *ret)
 {
-	struct ht_span rest = after_mark(line, "backtrace|");
+	struct ht_span rest = ht_words_after(line, "backtrace|");
 
 	if (!rest.text || !take_number_then(&rest, ":", &ret->head.thread))
 		return false;
@@ -75,9 +59,10 @@ static bool parse_dumpstack(struct ht_span line, struct ht_backtrace_line *ret)
 	return true;
 }
 
+/** `[BackTrace|14|1]:    0x21a7c8   0x21873e` */
 static bool parse_indexed(struct ht_span line, struct ht_backtrace_line *ret)
 {
-	struct ht_span rest = after_mark(line, "[BackTrace|");
+	struct ht_span rest = ht_words_after(line, "[BackTrace|");
 
 	if (!rest.text || !take_number_then(&rest, "|", &ret->head.thread) ||
 	    !take_number_then(&rest, "]: ", &ret->head.index))
@@ -86,15 +71,17 @@ static bool parse_indexed(struct ht_span line, struct ht_backtrace_line *ret)
 	return true;
 }
 
+/** `backtrace:`, which ends the backtrace before it. */
 static bool parse_title(struct ht_span line, struct ht_backtrace_line *ret)
 {
 	(void)ret;
 	return ht_span_ends_with(ht_span_trim(line), "backtrace:");
 }
 
+/** `[ 3] [<0x80201c04>] bus_wait+0xa/0x9c` */
 static bool parse_named(struct ht_span line, struct ht_backtrace_line *ret)
 {
-	struct ht_span rest = after_mark(line, "] [<0x");
+	struct ht_span rest = ht_words_after(line, "] [<0x");
 	uint64_t address = 0;
 
 	if (!rest.text)
@@ -109,61 +96,11 @@ static bool parse_named(struct ht_span line, struct ht_backtrace_line *ret)
 
 	ret->head.damaged = !ht_span_take_hex(&rest, &address) || !ht_span_take_prefix(&rest, ">]");
 	if (!ret->head.damaged)
-		add_frame(ret, address);
+		ht_backtrace_line_add(ret, address);
 	return true;
 }
 
-/** Exactly eight digits, since some builds print the next address with no blank before it. */
-static bool take_esp_address(struct ht_span *rest, uint64_t *ret)
-{
-	struct ht_span digits = { rest->text, HT_MIN(rest->length, strlen("0x") + ESP_DIGITS) };
-	size_t length = digits.length;
-
-	if (length < strlen("0x") + ESP_DIGITS || !ht_span_take_prefix(&digits, "0x") ||
-	    !ht_span_take_hex(&digits, ret) || digits.length > 0)
-		return false;
-	*rest = ht_span_after(*rest, length);
-	return true;
-}
-
-static bool parse_esp_crash(struct ht_span line, struct ht_backtrace_line *ret)
-{
-	struct ht_span rest = after_mark(line, "Backtrace:");
-	uint64_t pc = 0;
-	uint64_t stack_pointer = 0;
-
-	for (ht_span_skip_blanks(&rest); ht_span_starts_with(rest, "0x");
-	     ht_span_skip_blanks(&rest)) {
-		ret->head.damaged =
-			!take_esp_address(&rest, &pc) || !ht_span_take_prefix(&rest, ":");
-		if (ret->head.damaged)
-			break;
-		add_frame(ret, pc);
-		if (take_esp_address(&rest, &stack_pointer))
-			continue;
-		ret->head.damaged = true;
-		break;
-	}
-	return ret->head.frame_count > 0;
-}
-
-static bool parse_esp_callers(struct ht_span line, struct ht_backtrace_line *ret)
-{
-	struct ht_span rest = after_mark(after_mark(line, " allocated CPU "), " caller ");
-	uint64_t address = 0;
-
-	if (!rest.text)
-		rest = after_mark(line, "freed by ");
-	while (take_esp_address(&rest, &address)) {
-		if (address != 0)
-			add_frame(ret, address);
-		if (!ht_span_take_prefix(&rest, ":"))
-			break;
-	}
-	ret->head.damaged |= ht_span_starts_with(rest, "0");
-	return ret->head.frame_count > 0;
-}
-
+/** `     7         176         412 0x20001a48 0x08003c1e 0x080112f0` */
 static bool parse_row(struct ht_span line, struct ht_backtrace_line *ret)
 {
 	// With no header to go by, a row whose blanks were changed must have three numbers or more.
@@ -179,25 +116,27 @@ static bool parse_row(struct ht_span line, struct ht_backtrace_line *ret)
 	return ret->head.frame_count > 0;
 }
 
-void ht_backtrace_line_parse(struct ht_span line, struct ht_backtrace_line *ret)
+static bool continues_dumpstack(const struct ht_backtrace_head *before, uint64_t first_frame,
+				const struct ht_backtrace_line *line)
 {
-	static const struct {
-		enum ht_backtrace_form form;
-		bool (*parse)(struct ht_span line, struct ht_backtrace_line *ret);
-	} forms[] = {
-		{ HT_BACKTRACE_DUMPSTACK, parse_dumpstack },
-		{ HT_BACKTRACE_DUMPSTACK_INDEXED, parse_indexed },
-		{ HT_BACKTRACE_DUMPSTACK_TITLE, parse_title },
-		{ HT_BACKTRACE_DUMPSTACK_NAMED, parse_named },
-		{ HT_BACKTRACE_ESP_CRASH, parse_esp_crash },
-		{ HT_BACKTRACE_ESP_CALLERS, parse_esp_callers },
-		{ HT_BACKTRACE_MEMDUMP_ROW, parse_row },
-	};
-
-	for (size_t i = 0; i < HT_COUNT_OF(forms); i++) {
-		ret->head = (struct ht_backtrace_head){ .form = forms[i].form };
-		if (forms[i].parse(line, ret))
-			return;
-	}
-	ret->head = (struct ht_backtrace_head){ .form = HT_BACKTRACE_NONE };
+	// Nothing marks a second line. One that starts as the first did is the same dump again.
+	return before->frame_count == FRAMES_ON_A_FULL_LINE && line->head.frame_count > 0 &&
+	       (line->head.line == before->line + 1 || line->frames[0] != first_frame);
 }
+
+static bool continues_indexed(const struct ht_backtrace_head *before, uint64_t first_frame,
+			      const struct ht_backtrace_line *line)
+{
+	(void)first_frame;
+	return line->head.index == before->index + 1;
+}
+
+const struct ht_backtrace_form ht_nuttx_backtrace_forms[] = {
+	{ parse_dumpstack, HT_ADDRESS_PRINTED, .of_thread = true,
+	  .continues = continues_dumpstack },
+	{ parse_indexed, HT_ADDRESS_PRINTED, .of_thread = true, .continues = continues_indexed },
+	{ parse_title, HT_ADDRESS_PRINTED },
+	{ parse_named, HT_ADDRESS_PRINTED, .of_thread = true, .line_per_frame = true },
+	{ parse_row, HT_ADDRESS_PRINTED },
+	{ 0 },
+};

@@ -14,10 +14,10 @@ struct ht_error *ht_nuttx_intern(struct ht_nuttx *nuttx, struct ht_span text, ui
 	ht_stack_cache_find(&nuttx->cache, &text, 1, form, ret);
 	if (*ret != HT_STACK_NOT_CACHED)
 		return NULL;
-	struct ht_error *error = ht_row_intern_frames(nuttx->ledger->run->stacks, text, ret);
+	struct ht_error *error = ht_row_intern_frames(nuttx->host.stacks, text, ret);
 	if (error) {
-		// Reading ends here, and the error is told with the ledger's line.
-		nuttx->ledger->place.line = line;
+		// Reading ends here, and the error is told with the builder's line.
+		ht_builder_set_line(nuttx->host.builder, line);
 		return error;
 	}
 	return ht_stack_cache_add(&nuttx->cache, text, form, *ret);
@@ -31,14 +31,14 @@ void ht_nuttx_note_frames(struct ht_nuttx *nuttx, enum ht_row_frames frames, uns
 	ht_votes_add(&nuttx->frames, frames == HT_FRAMES_PADDED, count);
 	nuttx->table.has_backtraces = true;
 	if (frames == HT_FRAMES_PADDED && digits)
-		nuttx->ledger->table.dump.frame_digits = digits;
+		ht_table_set_frame_digits(nuttx->host.builder, digits);
 }
 
 static bool is_guard(struct ht_nuttx *nuttx, const struct ht_row *row)
 {
 	const struct ht_block *block = &row->block;
 
-	if (nuttx->ledger->table.title.kind == HT_DUMP_FREE)
+	if (nuttx->table.title.kind == HT_DUMP_FREE)
 		return false;
 	if (row->layout & HT_ROW_OVERHEAD)
 		return block->size_bytes == block->overhead_bytes;
@@ -47,23 +47,23 @@ static bool is_guard(struct ht_nuttx *nuttx, const struct ht_row *row)
 	// The first block of all is a guard, and every guard has its size.
 	if (row->layout & HT_ROW_SEQUENCE ?
 		    block->sequence == 0 :
-		    nuttx->ledger->table.survey.rows.count == 0 &&
+		    ht_table_current(nuttx->host.builder)->rows.count == 0 &&
 			    block->size_bytes <= LARGEST_BARE_GUARD_BYTES && !nuttx->guard_bytes)
 		nuttx->guard_bytes = block->size_bytes;
 	return block->size_bytes == nuttx->guard_bytes;
 }
 
 /** Only these kinds leave the pools' own blocks out, so that their backing counts once. */
-static bool lists_backing(const struct ht_ledger *ledger)
+static bool lists_backing(const struct ht_dump_builder *builder)
 {
-	enum ht_dump_kind kind = ht_verdict_table_kind(&ledger->table);
+	enum ht_dump_kind kind = ht_table_kind(builder);
 
 	return kind == HT_DUMP_BIGGEST || kind == HT_DUMP_ORPHAN || kind == HT_DUMP_MEMPOOL;
 }
 
 bool ht_nuttx_seeks_backing(const struct ht_nuttx *nuttx, unsigned layout)
 {
-	return layout == HT_ROW_PID && nuttx->ledger->table.title.vague &&
+	return layout == HT_ROW_PID && nuttx->table.title.ambiguous &&
 	       (!nuttx->table.past_pools || nuttx->pool_addresses.count > 0);
 }
 
@@ -109,32 +109,64 @@ static bool holds_pool_block(const struct ht_nuttx *nuttx, const struct ht_block
 	       addresses[low] - block->address < block->size_bytes;
 }
 
-struct ht_error *ht_nuttx_add_block(struct ht_nuttx *nuttx, struct ht_row *row, uint64_t line)
+static struct ht_error *add_block(struct ht_nuttx *nuttx, struct ht_row *row, uint64_t line)
 {
-	struct ht_ledger *ledger = nuttx->ledger;
+	struct ht_dump_builder *builder = nuttx->host.builder;
 	struct ht_nuttx_table *table = &nuttx->table;
 	struct ht_block *block = &row->block;
 	const char *impossibility = ht_row_impossibility(block, row->digits);
 
 	table->layouts_seen |= 1U << row->layout;
-	ledger->table.notes.last_line = line;
 	if (impossibility) {
 		block->flags |= HT_BLOCK_CORRUPT;
-		HT_TRY(ht_table_note_corrupt(ledger, block, line, impossibility));
+		HT_TRY(ht_table_note_corrupt(builder, block, line, impossibility));
 	} else if (is_guard(nuttx, row)) {
 		block->flags |= HT_BLOCK_GUARD;
 		if (!table->first_guard.flags)
 			table->first_guard = *block;
 	}
-	if (block->pid == HT_PID_POOL_BACKING && !lists_backing(ledger))
-		return ht_table_add_backing(ledger, block);
+	if (block->pid == HT_PID_POOL_BACKING && !lists_backing(builder))
+		return ht_table_add_backing(builder, block, line);
 	if (ht_nuttx_seeks_backing(nuttx, row->layout) && !impossibility) {
 		if (!table->past_pools)
 			HT_TRY(collect_pool_block(nuttx, block));
 		else if (holds_pool_block(nuttx, block))
-			return ht_table_add_backing(ledger, block);
+			return ht_table_add_backing(builder, block, line);
 	}
-	return ht_table_add(ledger, block, 1);
+	return ht_table_add(builder, block, 1, line);
+}
+
+struct ht_error *ht_nuttx_enter(struct ht_nuttx *nuttx, struct ht_span text, struct ht_row *row,
+				uint64_t line)
+{
+	size_t known_stacks = ht_stacks_count(nuttx->host.stacks);
+
+	ht_votes_add(&nuttx->columns, ht_row_is_aligned(row), 1);
+	if (row->frames == HT_FRAMES_NONE)
+		return add_block(nuttx, row, line);
+	ht_nuttx_note_frames(nuttx, row->frames, row->digits, 1);
+	HT_TRY(ht_nuttx_intern(nuttx, ht_span_after(text, row->address_end),
+			       ht_row_form(row->frames, row->digits), line, &row->block.stack));
+	// A row that was cut between two frames looks sound, but its stack is one never seen.
+	if (nuttx->cut && nuttx->table.has_header && row->block.stack >= known_stacks) {
+		row->block.stack = HT_STACK_EMPTY;
+		ht_table_note_lost_backtrace(nuttx->host.builder, line);
+	}
+	return add_block(nuttx, row, line);
+}
+
+struct ht_error *ht_nuttx_enter_broken(struct ht_nuttx *nuttx, struct ht_row *row, uint64_t line)
+{
+	if (!row->address_aligned && !ht_votes_mostly_flawed(nuttx->columns)) {
+		row->block.flags &= (uint16_t)~HT_BLOCK_HAS_ADDRESS;
+		row->block.address = 0;
+	}
+	if (row->layout & HT_ROW_PID &&
+	    (nuttx->frames.sound || nuttx->frames.flawed || row->frames != HT_FRAMES_NONE))
+		ht_table_note_lost_backtrace(nuttx->host.builder, line);
+	else
+		ht_table_note_damage(nuttx->host.builder, line);
+	return add_block(nuttx, row, line);
 }
 
 /** How many blocks at the start have one overhead, if all the others have another. */
@@ -165,12 +197,12 @@ static size_t count_by_guards(const struct ht_blocks *blocks)
 
 void ht_nuttx_mark_pools(struct ht_nuttx *nuttx)
 {
-	struct ht_blocks *blocks = &nuttx->ledger->table.blocks;
+	struct ht_blocks *blocks = ht_table_blocks(nuttx->host.builder);
 	size_t count = nuttx->table.past_pools ?
 			       HT_MIN(nuttx->pool_addresses.count, blocks->count) :
 			       count_by_overhead(blocks);
 
-	if (count == 0 && !lists_backing(nuttx->ledger))
+	if (count == 0 && !lists_backing(nuttx->host.builder))
 		count = count_by_guards(blocks);
 	for (size_t i = 0; i < count; i++)
 		blocks->items[i].flags |= HT_BLOCK_IN_POOL;

@@ -1,53 +1,48 @@
 /**
  * @file
- * The fast way through a table: runs of plain rows that fit the shape of an earlier one.
+ * Reads runs of plain rows that fit the template of an earlier row, in place of the general parser.
  *
- * Workers scan a stretch of the input ahead, and change nothing. The reader's thread then enters
- * each run but for its last row, since more of that one may follow. It enters just what the slow
- * way would have, so the result depends neither on the workers nor on where stretches end.
+ * Workers scan a stretch of the input ahead, and change nothing. The reader's thread then adds each
+ * run but for its last row, since more of that one may follow. It adds just what the general parser
+ * would, so the result depends neither on the workers nor on where stretches end.
  *
- * A zeroed burst is ready. Threading: one thread at a time.
+ * Threading: one thread at a time.
  */
 #ifndef HT_RTOS_NUTTX_FAST_ROWS_H
 #define HT_RTOS_NUTTX_FAST_ROWS_H
 
-#include "rtos/nuttx/reader.h"
+#include "heaptally/console/builder.h"
+#include "heaptally/console/stack_cache.h"
 #include "rtos/nuttx/row_template.h"
 
-enum { HT_BURST_MOST_PARTS = 64 };
+enum { HT_FAST_ROWS_MOST_PARTS = 64 };
 
 /** One job's part of the stretch, and the plain rows in it. */
-struct ht_burst_part {
+struct ht_fast_rows_part {
 	struct ht_span text;
 	struct ht_blocks blocks;
 	HT_VECTOR(struct ht_scanned_line) lines;
 };
 
-struct ht_burst {
-	struct ht_shape shape;
+struct ht_fast_rows {
+	struct ht_row_template template;
 	/** What the backtraces must be like: HT_FRAMES_PADDED, unless the firmware does not pad. */
 	enum ht_row_frames frames;
-	/** The layouts that the shape's was chosen from. */
+	/** The layouts that the template's was chosen from. */
 	unsigned layouts;
 	const struct ht_stack_cache *cache;
-	struct ht_burst_part parts[HT_BURST_MOST_PARTS];
+	struct ht_fast_rows_part parts[HT_FAST_ROWS_MOST_PARTS];
 	size_t part_count;
 	/** The next row. */
 	size_t part;
 	size_t row;
-	/** Since the shape was learned; a stretch is at most twice as long, so little is in vain.
-	 */
+	/** Since the template was learned. A stretch is at most twice that, to limit waste. */
 	size_t taken_bytes;
 };
 
-void ht_burst_deinit(struct ht_burst *burst);
-/** The bytes that were scanned are going away. */
-void ht_burst_forget(struct ht_burst *burst);
-/**
- * Enters the rows that @p bytes starts with, if any, and steps past them. @p previous is the line
- * that was read last, and lies just before @p bytes.
- */
-struct ht_error *ht_burst_read(struct ht_burst *burst, struct ht_nuttx *nuttx,
-			       struct ht_span previous, struct ht_span *bytes);
+void ht_fast_rows_deinit(struct ht_fast_rows *fast);
+/** The dialect's read_fast_rows(). */
+struct ht_error *ht_fast_rows_read(void *state, struct ht_span previous, bool new_input,
+				   struct ht_span *bytes);
 
 #endif

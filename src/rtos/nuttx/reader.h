@@ -1,30 +1,31 @@
 /**
  * @file
- * The NuttX dialect: tables (nuttx_table.c), their sound rows (nuttx_body.c), damaged rows
- * (nuttx_pieces.c) and blocks (nuttx_block.c); the echoed commands (nuttx_shell.c); `ps` and `free`
- * (nuttx_status.c). A zeroed reader with a ledger is ready.
+ * The NuttX dialect. Each file calls only those after it: dialect.c (the hooks), fast_rows.c,
+ * body.c (sound rows), table.c (titles, headers, footers), status.c (`ps`, `free`), shell.c
+ * (commands), pieces.c (damaged rows), block.c, layouts.c, row_template.c and row.c.
  *
  * A function that is offered a clean line sets @p taken if no other need look at it.
  */
 #ifndef HT_RTOS_NUTTX_READER_H
 #define HT_RTOS_NUTTX_READER_H
 
-#include "console/builder/state.h"
+#include "heaptally/console/dialect.h"
 #include "heaptally/console/rejoin.h"
 #include "heaptally/console/stack_cache.h"
-#include "rtos/nuttx/row.h"
+#include "rtos/nuttx/fast_rows.h"
 
-/** Whether a flaw is damage or the firmware's habit is put to the rows so far. */
+/** A malformed row counts as damage unless most earlier rows have the same flaw. */
 struct ht_votes {
 	uint64_t sound;
 	uint64_t flawed;
 };
 
-bool ht_votes_habit(struct ht_votes votes);
+bool ht_votes_mostly_flawed(struct ht_votes votes);
 void ht_votes_add(struct ht_votes *votes, bool sound, uint64_t count);
 
 struct ht_nuttx_table {
 	bool open;
+	struct ht_title title;
 	bool has_header;
 	unsigned header_layout;
 	bool footer_due;
@@ -39,8 +40,7 @@ struct ht_nuttx_table {
 	size_t last_start;
 	size_t longest_line;
 	struct ht_block first_guard;
-	/** In the one release that does not mark pool backing: whether the pools' rows have ended.
-	 */
+	/** In NuttX 12.1, which does not mark pool backing: whether the pools' rows have ended. */
 	bool past_pools;
 };
 
@@ -68,17 +68,17 @@ struct ht_nuttx_status {
 	size_t longest_line;
 	/** The width of the terminal's stamp on the lines of `ps`. */
 	size_t margin;
-	/** For each pid, its latest entry in the run's tasks. */
-	struct ht_intern pids;
-	HT_VECTOR(size_t) latest_tasks;
 	/** Of `free`: the number of columns (0 outside its output), and what each holds. */
 	size_t free_column_count;
 	size_t free_columns[HT_FREE_MOST_COLUMNS];
-	bool free_started;
+	size_t free_rows;
 };
 
 struct ht_nuttx {
-	struct ht_ledger *ledger;
+	struct ht_dialect_host host;
+	/** The line being read. */
+	struct ht_span line;
+	struct ht_fast_rows fast;
 	struct ht_nuttx_table table;
 	struct ht_nuttx_shell shell;
 	struct ht_nuttx_status status;
@@ -91,13 +91,12 @@ struct ht_nuttx {
 	struct ht_stack_cache cache;
 	/** The size of a guard block, where there is no Overhead column to tell one; else 0. */
 	uint64_t guard_bytes;
-	/** The blocks that may be the pools', at the start of such a table; sorted once past them.
-	 */
+	/** In NuttX 12.1: the first blocks, which may be the pools'. Sorted once past them. */
 	HT_VECTOR(uint64_t) pool_addresses;
 	uint64_t smallest_pool_block;
 	uint64_t lowest_pool_address;
 	/** The last row, since more of it may follow, and the lines after it that are not rows. */
-	struct ht_mender mender;
+	struct ht_rejoiner rejoiner;
 	/** The window's width, once a row was seen to be wrapped; else 0. */
 	size_t wrap_width;
 	bool holds_row;
@@ -106,10 +105,11 @@ struct ht_nuttx {
 	bool cut;
 };
 
-void ht_nuttx_deinit(struct ht_nuttx *nuttx);
+extern const struct ht_dialect ht_nuttx_dialect;
+extern const struct ht_backtrace_form ht_nuttx_backtrace_forms[];
 
-/** Takes a row, title, header or footer. Any other line is kept in case it is part of a row. */
-struct ht_error *ht_nuttx_read_table(struct ht_nuttx *nuttx, struct ht_span line, bool *taken);
+/** Takes a title, header or footer. */
+struct ht_error *ht_nuttx_read_heading(struct ht_nuttx *nuttx, struct ht_span line, bool *taken);
 /** Starts a table of which neither title nor header was seen. */
 struct ht_error *ht_nuttx_open_bare_table(struct ht_nuttx *nuttx);
 /** Notes that the table's lines start at @p column, as @p line does. */
@@ -117,6 +117,8 @@ struct ht_error *ht_nuttx_set_column(struct ht_nuttx *nuttx, struct ht_span line
 /** Ends the open table, if any, with what it has. */
 struct ht_error *ht_nuttx_close_table(struct ht_nuttx *nuttx);
 
+/** With no header, the first row may be a tail, so the second decides the layout. */
+bool ht_nuttx_layout_is_tentative(const struct ht_nuttx *nuttx);
 struct ht_row_rules ht_nuttx_row_rules(const struct ht_nuttx *nuttx);
 struct ht_error *ht_nuttx_read_row(struct ht_nuttx *nuttx, struct ht_span line, bool *taken);
 /** A first row with fewer columns than its header is a tail, unless it starts where rows do. */
@@ -134,26 +136,28 @@ struct ht_error *ht_nuttx_keep_piece(struct ht_nuttx *nuttx, struct ht_span line
 /** Enters the held row, and what the pieces make. That may give the table its footer. */
 struct ht_error *ht_nuttx_settle(struct ht_nuttx *nuttx);
 /** Gives the table its footer if the pieces make one that agrees with the rows. */
-struct ht_error *ht_nuttx_mend_footer(struct ht_nuttx *nuttx);
+struct ht_error *ht_nuttx_rejoin_footer(struct ht_nuttx *nuttx);
 /** The stack for the text of a backtrace whose ht_row_form() is @p form. It stands at @p line. */
 struct ht_error *ht_nuttx_intern(struct ht_nuttx *nuttx, struct ht_span text, uint8_t form,
 				 uint64_t line, uint32_t *ret);
 /** Notes how the backtraces of @p count rows were printed. */
 void ht_nuttx_note_frames(struct ht_nuttx *nuttx, enum ht_row_frames frames, unsigned digits,
 			  uint64_t count);
-/** Enters a row's block, which has its stack. */
-struct ht_error *ht_nuttx_add_block(struct ht_nuttx *nuttx, struct ht_row *row, uint64_t line);
-/** Whether each row of @p layout has to be held against the pools' blocks. */
+/** Whether each row of @p layout has to be compared with the pools' blocks. */
 bool ht_nuttx_seeks_backing(const struct ht_nuttx *nuttx, unsigned layout);
 /** Flags the blocks that the open table lists before those of the heap itself. */
 void ht_nuttx_mark_pools(struct ht_nuttx *nuttx);
 
 /** Whether @p line has the shell's prompt; @p ret is what follows it. */
 bool ht_nuttx_find_prompt(const struct ht_nuttx *nuttx, struct ht_span line, struct ht_span *ret);
-struct ht_error *ht_nuttx_read_shell(struct ht_nuttx *nuttx, struct ht_span line, bool *taken);
+/** The command that @p line echoes, after any prompt. Its text is NULL if there is none. */
+struct ht_error *ht_nuttx_find_command(struct ht_nuttx *nuttx, struct ht_span line,
+				       struct ht_span *ret);
+/** Whether @p command asks for a table. */
+bool ht_nuttx_parse_command(struct ht_span command, struct ht_request *ret);
 
-struct ht_error *ht_nuttx_read_status(struct ht_nuttx *nuttx, struct ht_span line, bool *taken);
+struct ht_error *ht_nuttx_read_status(void *state, struct ht_span line);
 /** No more lines of `ps` or `free` follow. */
-struct ht_error *ht_nuttx_end_status(struct ht_nuttx *nuttx);
+struct ht_error *ht_nuttx_end_status(void *state);
 
 #endif

@@ -217,6 +217,7 @@ static bool parse_at(struct ht_span line, size_t at, struct ht_row_rules rules, 
 	return true;
 }
 
+/** `     7         176       40         412 0x20001a48 0x08003c1e 0x080112f0` */
 bool ht_row_parse(struct ht_span line, struct ht_row_rules rules, struct ht_row *ret)
 {
 	const char *text = line.text;

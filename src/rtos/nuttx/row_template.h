@@ -1,10 +1,10 @@
 /**
  * @file
- * The shape of a table's rows, learned from one that was read the slow way.
+ * The template of a table's rows, learned from one that the general parser has read.
  *
  * Nearly every row differs from the one before only in its digits and its backtrace. A line that
- * fits the shape needs no cleaning and no search for its columns, and is checked 32 bytes at a
- * time. Threading: scans may share a shape.
+ * fits the template needs no cleaning and no search for its columns, and is checked 32 bytes at a
+ * time. Threading: scans may share a template.
  */
 #ifndef HT_RTOS_NUTTX_ROW_TEMPLATE_H
 #define HT_RTOS_NUTTX_ROW_TEMPLATE_H
@@ -13,31 +13,37 @@
 #include "rtos/nuttx/row.h"
 
 enum {
-	HT_SHAPE_MOST_STEPS = 8,
+	HT_TEMPLATE_MOST_STEPS = 8,
 	/** A scan may look at this many bytes before and after its text. */
-	HT_SHAPE_BYTES_BEFORE = 16,
-	HT_SHAPE_BYTES_AFTER = HT_LANE_BYTES,
+	HT_TEMPLATE_BYTES_BEFORE = 16,
+	HT_TEMPLATE_BYTES_AFTER = HT_SIMD_BYTES,
 };
 
-enum { HT_SHAPE_PID, HT_SHAPE_SIZE, HT_SHAPE_OVERHEAD, HT_SHAPE_SEQUENCE, HT_SHAPE_NUMBERS };
+enum {
+	HT_TEMPLATE_PID,
+	HT_TEMPLATE_SIZE,
+	HT_TEMPLATE_OVERHEAD,
+	HT_TEMPLATE_SEQUENCE,
+	HT_TEMPLATE_NUMBERS
+};
 
-struct ht_shape_step {
+struct ht_row_template_step {
 	/** Each byte must lie in one of two ranges, each of at most 128 values. */
-	ht_lanes8 low[2];
-	ht_lanes8 high[2];
+	ht_simd8 low[2];
+	ht_simd8 high[2];
 	/** Inside a number's column: the bit that a digit has and a blank has not. */
-	ht_lanes8 digit_bit;
+	ht_simd8 digit_bit;
 };
 
-/** Zeroed before it is filled, so that equal shapes have equal bytes. */
-struct ht_shape {
-	struct ht_shape_step steps[HT_SHAPE_MOST_STEPS];
+/** Zeroed before it is filled, so that equal templates have equal bytes. */
+struct ht_row_template {
+	struct ht_row_template_step steps[HT_TEMPLATE_MOST_STEPS];
 	/** Where each number's column ends, and its bits in the eight bytes before that. */
-	size_t ends[HT_SHAPE_NUMBERS];
-	ht_lanes64 masks;
+	size_t ends[HT_TEMPLATE_NUMBERS];
+	ht_simd64 masks;
 	/** The bits that an address has above its lowest 32. */
 	uint64_t high_address_mask;
-	/** Of a line up to the end of its address; 0 if there is no shape. */
+	/** Of a line up to the end of its address; 0 if there is no template. */
 	size_t length;
 	unsigned layout;
 	unsigned digits;
@@ -64,14 +70,14 @@ struct ht_scanned_rows {
 	size_t capacity;
 };
 
-/** @p row was parsed from @p clean, which is @p raw cleaned. Not every row gives a shape. */
-void ht_shape_learn(struct ht_shape *shape, struct ht_span raw, struct ht_span clean,
-		    const struct ht_row *row);
+/** @p row was parsed from @p clean, which is @p raw cleaned. Not every row gives a template. */
+void ht_row_template_learn(struct ht_row_template *template, struct ht_span raw,
+			   struct ht_span clean, const struct ht_row *row);
 /**
  * Finds the next lines that fit, from @p cursor on in @p text, which is whole lines. It passes over
  * blocks that need a closer look. Gives their number, and 0 at the end.
  */
-size_t ht_shape_scan(const struct ht_shape *shape, struct ht_span text, size_t *cursor,
-		     struct ht_scanned_rows ret);
+size_t ht_row_template_scan(const struct ht_row_template *template, struct ht_span text,
+			    size_t *cursor, struct ht_scanned_rows ret);
 
 #endif

@@ -1,8 +1,10 @@
 /* Apache NuttX. */
 #include "heaptally/rtos/table.h"
+#include "rtos/nuttx/reader.h"
 
 const struct ht_rtos ht_nuttx_rtos = {
 	.name = "NuttX",
+	.dialect = &ht_nuttx_dialect,
 	// Names are listed one by one, since "mm_*" would also take an application's
 	// mm_wave_poll().
 	.wrappers =

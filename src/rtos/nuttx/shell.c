@@ -70,7 +70,7 @@ static bool parse_arguments(struct ht_span text, struct ht_request *ret)
 	return ret->kind != HT_DUMP_UNKNOWN;
 }
 
-/** One command with no semicolon. */
+/** One command: `memdump 7`, or `echo used > /proc/memdump`. */
 static bool parse_request(struct ht_span text, struct ht_request *ret)
 {
 	const char *file = ht_span_find(text, "/memdump");
@@ -95,7 +95,8 @@ static bool parse_request(struct ht_span text, struct ht_request *ret)
 	return false;
 }
 
-static bool parse_command(struct ht_span command, struct ht_request *ret)
+/** `ps; memdump used 100 200` */
+bool ht_nuttx_parse_command(struct ht_span command, struct ht_request *ret)
 {
 	bool found = false;
 
@@ -119,14 +120,16 @@ static bool parse_command(struct ht_span command, struct ht_request *ret)
 	return found;
 }
 
-/** A memdump command shows what the prompt is, if there is one before it. */
-static struct ht_error *find_other_prompt(struct ht_nuttx *nuttx, struct ht_span line,
-					  struct ht_span *ret)
+/** `nsh> ps`, or `ap> memdump`: a memdump command shows what an unusual prompt is. */
+struct ht_error *ht_nuttx_find_command(struct ht_nuttx *nuttx, struct ht_span line,
+				       struct ht_span *ret)
 {
 	struct ht_span rest = line;
 	struct ht_span prompt = { 0 };
 	struct ht_request request;
 
+	if (ht_nuttx_find_prompt(nuttx, line, ret))
+		return NULL;
 	*ret = (struct ht_span){ 0 };
 	if (!ht_span_find(line, "memdump"))
 		return NULL;
@@ -135,79 +138,12 @@ static struct ht_error *find_other_prompt(struct ht_nuttx *nuttx, struct ht_span
 			continue;
 		struct ht_span command = ht_span_after(line, (size_t)(word.text - line.text));
 		if ((prompt.length > 0 && !strchr(">$#", prompt.text[prompt.length - 1])) ||
-		    !parse_command(command, &request))
+		    !ht_nuttx_parse_command(command, &request))
 			return NULL;
 		*ret = ht_span_trim(command);
 		if (prompt.length > 2 && isalpha((unsigned char)prompt.text[0]))
-			return ht_ledger_keep(nuttx->ledger, prompt, &nuttx->shell.prompt);
+			return ht_builder_keep(nuttx->host.builder, prompt, &nuttx->shell.prompt);
 		break;
 	}
 	return NULL;
-}
-
-static bool starts_shell(struct ht_span program)
-{
-	static const char *const programs[] = { "nsh", "sh", "telnet", "cu", "login", "nsh_main" };
-
-	for (size_t i = 0; i < HT_COUNT_OF(programs); i++) {
-		if (ht_span_equals(program, programs[i]))
-			return true;
-	}
-	return false;
-}
-
-static struct ht_error *take_request(struct ht_nuttx *nuttx, struct ht_span command,
-				     struct ht_request request)
-{
-	struct ht_ledger *ledger = nuttx->ledger;
-
-	HT_TRY(ht_nuttx_close_table(nuttx));
-	HT_TRY(ht_dump_close(ledger));
-	HT_TRY(ht_ledger_keep(ledger, command, &request.command));
-	if (request.window.set)
-		ledger->boot.window = request.window;
-	ledger->request = request;
-	nuttx->shell.unanswered++;
-	return NULL;
-}
-
-static struct ht_error *take_command(struct ht_nuttx *nuttx, struct ht_span command)
-{
-	struct ht_ledger *ledger = nuttx->ledger;
-	struct ht_span arguments = command;
-	struct ht_span program = ht_span_take_word(&arguments);
-	struct ht_request request;
-
-	HT_TRY(ht_nuttx_end_status(nuttx));
-	nuttx->shell.starts_shell = starts_shell(program);
-	ledger->replaying = ht_span_equals(program, "dmesg");
-	ledger->boot.crashed = false;
-	ledger->dump.prompted = true;
-	if (parse_command(command, &request))
-		return take_request(nuttx, command, request);
-	// Where syslog goes to memory, `dmesg` shows the answer to the command before it.
-	if (nuttx->shell.unanswered != 1 || (command.length > 0 && !ledger->replaying))
-		ledger->request = (struct ht_request){ 0 };
-	if (!nuttx->table.open)
-		return command.length > 0 ? ht_dump_close(ledger) : ht_dump_close_if_full(ledger);
-	// A task in the background may still be printing the table.
-	nuttx->table.interrupted = true;
-	HT_TRY(ht_nuttx_settle(nuttx));
-	if (!nuttx->table.footer_due && !ledger->table.entry.has_footer)
-		return NULL;
-	HT_TRY(ht_nuttx_close_table(nuttx));
-	return ht_dump_close(ledger);
-}
-
-struct ht_error *ht_nuttx_read_shell(struct ht_nuttx *nuttx, struct ht_span line, bool *taken)
-{
-	struct ht_span command;
-
-	if (!ht_nuttx_find_prompt(nuttx, line, &command)) {
-		HT_TRY(find_other_prompt(nuttx, line, &command));
-		if (!command.text)
-			return NULL;
-	}
-	*taken = true;
-	return take_command(nuttx, command);
 }

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "heaptally/console/words.h"
-#include "heaptally/rtos/table.h"
 #include "rtos/nuttx/reader.h"
 
 enum { MOST_WORDS = 48, NOT_KEPT = 0, ID_WIDTH = 5, NARROWEST_WINDOW = 60 };
@@ -30,6 +29,8 @@ static const struct {
 	{ "nfree", ", nfree:", offsetof(struct ht_heap_stat, free_blocks) },
 	{ "maxused", NULL, NOT_KEPT },
 };
+
+static const struct ht_heap_stat unknown_figures = { { 0 }, 0, NULL, -1, -1, -1, -1, -1, -1 };
 
 static void split(struct ht_span line, struct words *ret)
 {
@@ -78,15 +79,15 @@ static struct ht_error *start_output(struct ht_nuttx *nuttx)
 {
 	forget_columns(nuttx);
 	if (!nuttx->table.open)
-		HT_TRY(ht_dump_close(nuttx->ledger));
-	return ht_boot_use(nuttx->ledger);
+		HT_TRY(ht_dump_close(nuttx->host.builder));
+	return ht_boot_use(nuttx->host.builder);
 }
 
+/** `  PID GROUP PRI POLICY   TYPE    NPX STATE    EVENT     SIGMASK   STACK COMMAND` */
 static struct ht_error *read_ps_header(struct ht_nuttx *nuttx, const struct words *words,
 				       bool *taken)
 {
 	struct ht_nuttx_status *status = &nuttx->status;
-	struct ht_ledger *ledger = nuttx->ledger;
 	// Where there is a TID column it comes first, and holds what memdump calls the PID.
 	size_t id = HT_MIN(find_word(words, 0, "TID"), find_word(words, 0, "PID"));
 	size_t policy = find_word(words, id, "POLICY");
@@ -102,29 +103,7 @@ static struct ht_error *read_ps_header(struct ht_nuttx *nuttx, const struct word
 	status->columns_before_policy = policy - id;
 	status->columns_after_mask = command - mask - 1;
 	status->stack_column = find_word(words, mask, "STACK") - mask;
-	return ht_vector_push(&ledger->run->listings,
-			      (struct ht_ps_listing){ ledger->place, ledger->boot.number });
-}
-
-static struct ht_error *add_task(struct ht_nuttx *nuttx, struct ht_task task)
-{
-	struct ht_nuttx_status *status = &nuttx->status;
-	struct ht_run *run = nuttx->ledger->run;
-	uint32_t id = 0;
-
-	HT_TRY(ht_intern_add(&status->pids, &task.pid, sizeof(task.pid), &id));
-	if (id == status->latest_tasks.count) {
-		HT_TRY(ht_vector_push(&status->latest_tasks, run->tasks.count));
-		return ht_vector_push(&run->tasks, task);
-	}
-	struct ht_task *latest = &run->tasks.items[status->latest_tasks.items[id]];
-	if (latest->boot == task.boot && latest->name == task.name &&
-	    latest->last_listing + 1 >= task.first_listing) {
-		latest->last_listing = task.last_listing;
-		return NULL;
-	}
-	status->latest_tasks.items[id] = run->tasks.count;
-	return ht_vector_push(&run->tasks, task);
+	return ht_builder_start_tasks(nuttx->host.builder);
 }
 
 static bool is_signal_mask(struct ht_span word)
@@ -149,11 +128,11 @@ static struct ht_span name_in_command(const struct words *words, size_t first, b
 				 (size_t)(words->at[last].text - start) + words->at[last].length };
 }
 
+/** `    3     3 100 RR       Task      - Running            00000000 002000 nsh_main` */
 static struct ht_error *read_ps_row(struct ht_nuttx *nuttx, const struct words *words, bool *taken)
 {
 	static const char *const policies[] = { "FIFO", "RR", "SPORADIC", "OTHER" };
 	const struct ht_nuttx_status *status = &nuttx->status;
-	struct ht_ledger *ledger = nuttx->ledger;
 	size_t policy = words->count;
 	int64_t pid = 0;
 
@@ -170,16 +149,16 @@ static struct ht_error *read_ps_row(struct ht_nuttx *nuttx, const struct words *
 	    pid > INT32_MAX)
 		return NULL;
 
-	size_t listing = ledger->run->listings.count - 1;
-	struct ht_task task = { ledger->boot.number, (int32_t)pid, NULL, listing, listing, -1 };
+	int64_t stack_bytes = -1;
 	bool is_task = pid > 0 && ht_span_equals(words->at[policy + 1], "Task");
 	if (status->stack_column <= status->columns_after_mask)
-		(void)parse_count(words->at[mask + status->stack_column], &task.stack_bytes);
+		(void)parse_count(words->at[mask + status->stack_column], &stack_bytes);
 	*taken = true;
-	HT_TRY(ht_ledger_keep(ledger, name_in_command(words, command, is_task), &task.name));
-	return add_task(nuttx, task);
+	return ht_builder_add_task(nuttx->host.builder, (int32_t)pid,
+				   name_in_command(words, command, is_task), stack_bytes);
 }
 
+/** `      total       used       free    maxused    maxfree  nused  nfree name` */
 static struct ht_error *read_free_header(struct ht_nuttx *nuttx, const struct words *words,
 					 bool *taken)
 {
@@ -191,7 +170,7 @@ static struct ht_error *read_free_header(struct ht_nuttx *nuttx, const struct wo
 		return NULL;
 	*taken = true;
 	HT_TRY(start_output(nuttx));
-	status->free_started = false;
+	status->free_rows = 0;
 	for (size_t i = first; i < words->count && i < first + HT_FREE_MOST_COLUMNS; i++) {
 		for (size_t j = 0; j < HT_COUNT_OF(figures); j++) {
 			if (ht_span_equals(words->at[i], figures[j].column))
@@ -208,31 +187,12 @@ static void set_figure(struct ht_heap_stat *stat, size_t offset, int64_t value)
 		memcpy((char *)stat + offset, &value, sizeof(value));
 }
 
-static struct ht_error *add_heap_stat(struct ht_nuttx *nuttx, struct ht_heap_stat stat)
-{
-	struct ht_ledger *ledger = nuttx->ledger;
-	struct ht_boot *boot = &ledger->boot;
-
-	if (!nuttx->status.free_started) {
-		nuttx->status.free_started = true;
-		boot->first_heap_stat = ledger->run->heap_stats.count;
-		boot->heap_stat_count = 0;
-	}
-	HT_TRY(ht_vector_push(&ledger->run->heap_stats, stat));
-	boot->heap_stats_fresh = true;
-	ledger->heap_count = ++boot->heap_stat_count;
-	ledger->heap_count_boot = boot->number;
-	return NULL;
-}
-
+/** `      79328       6592      72736       7104      71768     11      3 Umem` */
 static struct ht_error *read_free_row(struct ht_nuttx *nuttx, const struct words *words,
 				      bool *taken)
 {
-	const struct ht_nuttx_status *status = &nuttx->status;
-	struct ht_ledger *ledger = nuttx->ledger;
-	struct ht_heap_stat stat = {
-		ledger->place, ledger->boot.number, NULL, -1, -1, -1, -1, -1, -1
-	};
+	struct ht_nuttx_status *status = &nuttx->status;
+	struct ht_heap_stat stat = unknown_figures;
 	size_t count = status->free_column_count;
 	int64_t value = 0;
 
@@ -253,40 +213,40 @@ static struct ht_error *read_free_row(struct ht_nuttx *nuttx, const struct words
 	// Pages and program memory are no heaps, and memdump prints no table for them.
 	if (ht_span_equals(name, "Page") || ht_span_equals(name, "Prog"))
 		return NULL;
-	HT_TRY(ht_ledger_keep(ledger, name, &stat.name));
-	return add_heap_stat(nuttx, stat);
+	HT_TRY(ht_builder_keep(nuttx->host.builder, name, &stat.name));
+	return ht_builder_add_heap_stat(nuttx->host.builder, stat, status->free_rows++ == 0);
 }
 
-static void read_failure_summary(struct ht_run *run, struct ht_span line)
+/** `Total:79328, used:6592, free:72736, largest:71768, nused:11, nfree:3` */
+static struct ht_heap_stat parse_failure_summary(struct ht_span line)
 {
-	struct ht_event *event =
-		run->events.count ? &run->events.items[run->events.count - 1] : NULL;
+	struct ht_heap_stat stat = unknown_figures;
 	uint64_t value = 0;
 
-	if (!event || event->kind != HT_EVENT_ALLOCATION_FAILED || event->heap.total_bytes >= 0)
-		return;
 	for (size_t i = 0; i < HT_COUNT_OF(figures); i++) {
 		if (figures[i].label && find_number_after(line, figures[i].label, &value) &&
 		    value <= INT64_MAX)
-			set_figure(&event->heap, figures[i].offset, (int64_t)value);
+			set_figure(&stat, figures[i].offset, (int64_t)value);
 	}
+	return stat;
 }
 
+/** `mm_malloc: WARNING: Allocation failed, size 4112`, or `The current sequence number 5120` */
 static struct ht_error *read_message(struct ht_nuttx *nuttx, struct ht_span line)
 {
-	struct ht_ledger *ledger = nuttx->ledger;
+	struct ht_dump_builder *builder = nuttx->host.builder;
 	uint64_t value = 0;
 
 	if (find_number_after(line, "Allocation failed, size", &value)) {
 		const char *at = ht_span_find(line, "Allocation");
-		return ht_boot_see_failed_allocation(ledger, &ht_nuttx_rtos,
+		return ht_boot_see_failed_allocation(builder, nuttx->host.rtos,
 						     ht_span_after(line, (size_t)(at - line.text)),
 						     value);
 	}
 	if (!nuttx->table.open && find_number_after(line, "The current sequence number", &value))
-		return ht_boot_see_counter(ledger, value);
+		return ht_boot_see_counter(builder, value);
 	if (ht_span_find(line, " largest:"))
-		read_failure_summary(ledger->run, line);
+		ht_boot_see_failure_summary(builder, parse_failure_summary(line));
 	return NULL;
 }
 
@@ -330,19 +290,15 @@ static struct ht_error *read_joined(struct ht_nuttx *nuttx, struct ht_span head,
 				    struct ht_span line, bool *taken)
 {
 	struct ht_nuttx_status *status = &nuttx->status;
-	struct ht_span tail = ht_span_after(line, ht_mend_shared_prefix(head, line, head.length));
+	struct ht_span tail = ht_rejoin_tail(head, line, head.length);
 	bool parted = ends_column(head) && tail.length > 0 && isalnum((unsigned char)tail.text[0]);
-	ht_scoped(ht_buffer) joined = { 0 };
 
 	// Blanks at the edge may have been trimmed, most likely if the head falls short of it.
 	bool trimmed = parted || head.length < status->wrap_width;
-	for (int attempt = 0; attempt < 2 && !*taken; attempt++) {
-		ht_buffer_clear(&joined);
-		ht_buffer_printf(&joined, "%.*s%*s%.*s", HT_SPAN_ARGS(head), trimmed ^ attempt, "",
-				 HT_SPAN_ARGS(tail));
-		HT_TRY(ht_buffer_check(&joined));
-		HT_TRY(read_words(nuttx, (struct ht_span){ joined.items, joined.count }, taken));
-	}
+	ht_scoped(ht_splice) splice = { head, tail, head.length + trimmed, head.length + !trimmed };
+	while (!*taken && ht_splice_next(&splice))
+		HT_TRY(read_words(nuttx, splice.joined, taken));
+	HT_TRY(ht_buffer_check(&splice.buffer));
 	if (*taken)
 		status->wrap_width = HT_MAX(status->wrap_width, head.length + parted);
 	return NULL;
@@ -370,8 +326,7 @@ static struct ht_error *read_line(struct ht_nuttx *nuttx, struct ht_span line, b
 		return read_message(nuttx, line);
 	HT_TRY(read_words(nuttx, line, taken));
 	if (!*taken && head->count > 0)
-		HT_TRY(read_joined(nuttx, (struct ht_span){ head->items, head->count }, line,
-				   taken));
+		HT_TRY(read_joined(nuttx, ht_buffer_span(head), line, taken));
 	ht_buffer_clear(head);
 	if (*taken)
 		return NULL;
@@ -388,7 +343,7 @@ static struct ht_error *read_kept_line(struct ht_nuttx *nuttx)
 
 	HT_TRY(ht_buffer_check(kept));
 	if (kept->count > 0)
-		HT_TRY(read_line(nuttx, (struct ht_span){ kept->items, kept->count }, &taken));
+		HT_TRY(read_line(nuttx, ht_buffer_span(kept), &taken));
 	ht_buffer_clear(kept);
 	return NULL;
 }
@@ -413,30 +368,30 @@ static bool is_tail(const struct ht_nuttx_status *status, struct ht_span line)
 	       line.length < status->longest_line * 3 / 4;
 }
 
-struct ht_error *ht_nuttx_read_status(struct ht_nuttx *nuttx, struct ht_span line, bool *taken)
+struct ht_error *ht_nuttx_read_status(void *state, struct ht_span line)
 {
+	struct ht_nuttx *nuttx = state;
 	struct ht_nuttx_status *status = &nuttx->status;
 	struct ht_buffer *kept = &status->at_edge;
+	bool taken = false;
 
 	status->longest_line = HT_MAX(status->longest_line, line.length);
 	if (kept->count > 0 && is_tail(status, line))
-		HT_TRY(read_joined(nuttx, (struct ht_span){ kept->items, kept->count }, line,
-				   taken));
-	if (*taken) {
+		HT_TRY(read_joined(nuttx, ht_buffer_span(kept), line, &taken));
+	if (taken) {
 		ht_buffer_clear(kept);
 		return NULL;
 	}
 	HT_TRY(read_kept_line(nuttx));
 	if (!fills_window(status, line))
-		return read_line(nuttx, line, taken);
-	*taken = true;
+		return read_line(nuttx, line, &taken);
 	ht_buffer_add(kept, line.text, line.length);
 	return ht_buffer_check(kept);
 }
 
-struct ht_error *ht_nuttx_end_status(struct ht_nuttx *nuttx)
+struct ht_error *ht_nuttx_end_status(void *state)
 {
-	HT_TRY(read_kept_line(nuttx));
-	forget_columns(nuttx);
+	HT_TRY(read_kept_line(state));
+	forget_columns(state);
 	return NULL;
 }

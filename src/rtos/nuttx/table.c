@@ -2,12 +2,10 @@
 #include <string.h>
 
 #include "heaptally/console/words.h"
-#include "heaptally/rtos/table.h"
 #include "rtos/nuttx/reader.h"
 
 enum {
-	/** Fewer lines than this, with nothing of a table around them, may look like rows by
-	   chance. */
+	/** With no title, header or footer, fewer lines may look like rows by chance. */
 	FEWEST_BARE_ROWS = 3,
 	MOST_LINES_IN_HEADER = 3,
 	LONGEST_TORN_HEADER = 256,
@@ -23,56 +21,49 @@ static const struct {
 	{ "Memdump leak", { .kind = HT_DUMP_LEAK } },
 	{ "Memdump biggest", { .kind = HT_DUMP_BIGGEST } },
 	{ "Memdump mempool", { .kind = HT_DUMP_MEMPOOL } },
-	{ "Dump all used memory", { .kind = HT_DUMP_USED, .vague = true } },
+	{ "Dump all used memory", { .kind = HT_DUMP_USED, .ambiguous = true } },
 	{ "Dump all free memory", { .kind = HT_DUMP_FREE } },
 	{ "Dump allocated orphan nodes", { .kind = HT_DUMP_ORPHAN } },
 };
 
-void ht_nuttx_deinit(struct ht_nuttx *nuttx)
+static bool is_no_table(const struct ht_nuttx *nuttx)
 {
-	ht_mender_deinit(&nuttx->mender);
-	ht_buffer_deinit(&nuttx->prefix);
-	ht_buffer_deinit(&nuttx->title_head);
-	ht_stack_cache_deinit(&nuttx->cache);
-	ht_vector_deinit(&nuttx->pool_addresses);
-	ht_intern_deinit(&nuttx->status.pids);
-	ht_buffer_deinit(&nuttx->status.head);
-	ht_buffer_deinit(&nuttx->status.at_edge);
-	ht_vector_deinit(&nuttx->status.latest_tasks);
-}
+	const struct ht_nuttx_table *table = &nuttx->table;
+	const struct ht_table *entry = ht_table_current(nuttx->host.builder);
 
-static bool is_chance(const struct ht_nuttx *nuttx)
-{
-	const struct ht_open_table *table = &nuttx->ledger->table;
-
-	return !table->notes.has_start && !nuttx->table.footer_due && !table->entry.has_footer &&
-	       !nuttx->table.has_backtraces && table->survey.rows.count < FEWEST_BARE_ROWS;
+	return table->title.kind == HT_DUMP_UNKNOWN && !table->has_header && !table->footer_due &&
+	       !entry->has_footer && !table->has_backtraces && entry->rows.count < FEWEST_BARE_ROWS;
 }
 
 struct ht_error *ht_nuttx_close_table(struct ht_nuttx *nuttx)
 {
-	struct ht_ledger *ledger = nuttx->ledger;
+	struct ht_dump_builder *builder = nuttx->host.builder;
 	struct ht_nuttx_table *table = &nuttx->table;
 
 	if (!table->open)
 		return NULL;
 	HT_TRY(ht_nuttx_settle(nuttx));
 	table->open = false;
-	if (is_chance(nuttx)) {
-		ledger->table.open = false;
+	if (is_no_table(nuttx)) {
+		ht_table_discard(builder);
 		return NULL;
 	}
 	// Only free blocks are printed with no owner under a header that has one.
 	if (table->has_header && table->header_layout & HT_ROW_PID &&
 	    table->layouts_seen & (1U << 0 | 1U << HT_ROW_OVERHEAD))
-		ledger->table.title = (struct ht_title){ .kind = HT_DUMP_FREE };
+		ht_table_set_kind(builder, HT_DUMP_FREE);
 	ht_nuttx_mark_pools(nuttx);
-	HT_TRY(ht_table_close(ledger));
-	return table->interrupted && !ledger->table.entry.has_footer ? ht_dump_close(ledger) : NULL;
+	HT_TRY(ht_table_close(builder));
+	return table->interrupted && !ht_table_current(builder)->has_footer ?
+		       ht_dump_close(builder) :
+		       NULL;
 }
 
-static struct ht_error *end_table(void *nuttx)
+static struct ht_error *end_table(void *state, bool cut)
 {
+	struct ht_nuttx *nuttx = state;
+
+	nuttx->cut |= cut;
 	return ht_nuttx_close_table(nuttx);
 }
 
@@ -81,13 +72,13 @@ static struct ht_error *open_table(struct ht_nuttx *nuttx, struct ht_title title
 	struct ht_span command;
 
 	HT_TRY(ht_nuttx_close_table(nuttx));
-	if (ht_nuttx_find_prompt(nuttx, nuttx->ledger->line, &command))
-		HT_TRY(ht_dump_close_if_full(nuttx->ledger));
+	if (ht_nuttx_find_prompt(nuttx, nuttx->line, &command))
+		HT_TRY(ht_dump_close_if_full(nuttx->host.builder));
 	HT_TRY(ht_nuttx_end_status(nuttx));
 	nuttx->shell.unanswered = 0;
-	title.rtos = &ht_nuttx_rtos;
-	HT_TRY(ht_table_open(nuttx->ledger, title, end_table, nuttx));
-	nuttx->table = (struct ht_nuttx_table){ .open = true };
+	title.rtos = nuttx->host.rtos;
+	HT_TRY(ht_table_open(nuttx->host.builder, title, end_table, nuttx));
+	nuttx->table = (struct ht_nuttx_table){ .open = true, .title = title };
 	nuttx->pool_addresses.count = 0;
 	return NULL;
 }
@@ -105,6 +96,7 @@ struct ht_error *ht_nuttx_set_column(struct ht_nuttx *nuttx, struct ht_span line
 	return ht_buffer_check(&nuttx->prefix);
 }
 
+/** `Memdump task stack_alloc_ptr: 0x20004c00, adj_stack_size: 1984, name: logd` */
 static struct ht_error *read_whole_title(struct ht_nuttx *nuttx, struct ht_span line, bool *taken)
 {
 	struct ht_span rest;
@@ -118,9 +110,11 @@ static struct ht_error *read_whole_title(struct ht_nuttx *nuttx, struct ht_span 
 		if (!at || ht_span_starts_with(rest, ". "))
 			continue;
 		if (ht_words_find(rest, ", name:", &rest))
-			HT_TRY(ht_ledger_keep(nuttx->ledger, ht_span_trim(rest), &title.task_name));
+			HT_TRY(ht_builder_keep(nuttx->host.builder, ht_span_trim(rest),
+					       &title.task_name));
 		*taken = true;
 		HT_TRY(open_table(nuttx, title));
+		ht_table_set_start(nuttx->host.builder, ht_builder_place(nuttx->host.builder));
 		return ht_nuttx_set_column(nuttx, line, (size_t)(at - line.text));
 	}
 	return NULL;
@@ -135,13 +129,12 @@ static struct ht_error *read_title(struct ht_nuttx *nuttx, struct ht_span line, 
 	if (line.length == 0)
 		return NULL;
 	if (!*taken && kept->count > 0) {
-		struct ht_span head = { kept->items, kept->count };
-		struct ht_span tail =
-			ht_span_after(line, ht_mend_shared_prefix(head, line, head.length));
-		ht_buffer_add(kept, tail.text, tail.length);
-		HT_TRY(ht_buffer_check(kept));
-		HT_TRY(read_whole_title(nuttx, (struct ht_span){ kept->items, kept->count },
-					taken));
+		struct ht_span head = ht_buffer_span(kept);
+		ht_scoped(ht_splice) splice = { head, ht_rejoin_tail(head, line, head.length),
+						head.length, head.length };
+		if (ht_splice_next(&splice))
+			HT_TRY(read_whole_title(nuttx, splice.joined, taken));
+		HT_TRY(ht_buffer_check(&splice.buffer));
 	}
 	ht_buffer_clear(kept);
 	if (!*taken && (ht_span_find(line, "Memdump") || ht_span_find(line, "Dump a")))
@@ -168,6 +161,7 @@ static bool take_column(struct ht_span *text, const char *name, size_t width, bo
 	return true;
 }
 
+/** `   PID        Size Overhead    Sequence    Address Backtrace` */
 static bool parse_header(struct ht_span line, struct header *ret)
 {
 	struct ht_span rest;
@@ -206,35 +200,30 @@ static bool parse_header(struct ht_span line, struct header *ret)
 }
 
 /** Tries @p line as the tail of a header whose head is among the pieces; @p ret is the head's. */
-static struct ht_error *mend_header(struct ht_nuttx *nuttx, struct ht_span line,
-				    struct header *header, uint64_t *ret)
+static struct ht_error *rejoin_header(struct ht_nuttx *nuttx, struct ht_span line,
+				      struct header *header, uint64_t *ret)
 {
-	struct ht_mender *mender = &nuttx->mender;
-	struct ht_buffer *joined = &mender->trial;
+	struct ht_rejoiner *rejoiner = &nuttx->rejoiner;
 	size_t column = nuttx->table.column;
 
 	*ret = 0;
-	for (size_t i = mender->count; i-- > 0 && i + MOST_LINES_IN_HEADER >= mender->count;) {
-		struct ht_span head = ht_mender_piece(mender, i);
-		struct ht_span tail =
-			ht_span_after(line, ht_mend_shared_prefix(head, line, column));
+	for (size_t i = rejoiner->count; i-- > 0 && i + MOST_LINES_IN_HEADER >= rejoiner->count;) {
+		struct ht_span head = ht_rejoiner_piece(rejoiner, i);
+		struct ht_span tail = ht_rejoin_tail(head, line, column);
 		if (head.length < column ||
 		    head.length + tail.length > column + LONGEST_TORN_HEADER)
 			continue;
 		// Past the head's end come the blanks that were trimmed from it.
-		for (size_t length = head.length + HT_ROW_NUMBER_WIDTH; length > column; length--) {
-			ht_buffer_clear(joined);
-			ht_buffer_printf(joined, "%-*.*s%.*s", (int)length,
-					 (int)HT_MIN(length, head.length), head.text,
-					 HT_SPAN_ARGS(tail));
-			HT_TRY(ht_buffer_check(joined));
-			if (parse_header((struct ht_span){ joined->items, joined->count },
-					 header) &&
-			    header->aligned && header->column == column) {
-				*ret = mender->pieces[i].line;
+		ht_scoped(ht_splice) splice = { head, tail, head.length + HT_ROW_NUMBER_WIDTH,
+						column + 1 };
+		while (ht_splice_next(&splice)) {
+			if (parse_header(splice.joined, header) && header->aligned &&
+			    header->column == column) {
+				*ret = rejoiner->pieces[i].line;
 				return NULL;
 			}
 		}
+		HT_TRY(ht_buffer_check(&splice.buffer));
 	}
 	return NULL;
 }
@@ -247,18 +236,18 @@ static struct ht_error *read_header(struct ht_nuttx *nuttx, struct ht_span line,
 		table->open && !table->has_header && !table->layouts_seen && !table->footer_due;
 	uint64_t head_line = 0;
 
-	if (follows_title && nuttx->mender.count <= (size_t)MOST_LINES_IN_HEADER * 2)
-		HT_TRY(mend_header(nuttx, line, &header, &head_line));
+	if (follows_title && nuttx->rejoiner.count <= (size_t)MOST_LINES_IN_HEADER * 2)
+		HT_TRY(rejoin_header(nuttx, line, &header, &head_line));
 	if (!head_line && !parse_header(line, &header))
 		return NULL;
 	// The tail of a torn header looks like one of fewer columns.
-	if (follows_title && !(header.layout & HT_ROW_PID) && nuttx->mender.count > 0 &&
-	    ht_span_find(ht_mender_piece(&nuttx->mender, 0), "PID"))
+	if (follows_title && !(header.layout & HT_ROW_PID) && nuttx->rejoiner.count > 0 &&
+	    ht_span_find(ht_rejoiner_piece(&nuttx->rejoiner, 0), "PID"))
 		return NULL;
 	*taken = true;
 	if (!follows_title)
 		HT_TRY(ht_nuttx_open_bare_table(nuttx));
-	ht_mender_clear(&nuttx->mender);
+	ht_rejoiner_clear(&nuttx->rejoiner);
 	table->has_header = true;
 	table->header_layout = header.layout;
 	if (!head_line)
@@ -268,14 +257,13 @@ static struct ht_error *read_header(struct ht_nuttx *nuttx, struct ht_span line,
 		nuttx->columns = (struct ht_votes){ .flawed = 1 };
 	else if (!nuttx->columns.sound && nuttx->columns.flawed <= 1)
 		nuttx->columns = (struct ht_votes){ 0 };
-	nuttx->ledger->table.entry.place = nuttx->ledger->place;
-	if (head_line)
-		nuttx->ledger->table.entry.place.line = head_line;
-	nuttx->ledger->table.notes.has_start = true;
-	nuttx->ledger->table.notes.last_line = nuttx->ledger->place.line;
+	struct ht_place place = ht_builder_place(nuttx->host.builder);
+	ht_table_set_start(nuttx->host.builder,
+			   (struct ht_place){ place.file, head_line ?: place.line });
 	return NULL;
 }
 
+/** `  Total Blks  Total Size` */
 static struct ht_error *read_footer_title(struct ht_nuttx *nuttx, struct ht_span line, bool *taken)
 {
 	struct ht_span rest;
@@ -287,6 +275,7 @@ static struct ht_error *read_footer_title(struct ht_nuttx *nuttx, struct ht_span
 		HT_TRY(ht_nuttx_open_bare_table(nuttx));
 	HT_TRY(ht_nuttx_settle(nuttx));
 	nuttx->table.footer_due = true;
+	ht_table_expect_footer(nuttx->host.builder);
 	return NULL;
 }
 
@@ -297,14 +286,15 @@ static bool is_differing_footer(const struct ht_nuttx *nuttx, struct ht_span lin
 
 	if (!nuttx->table.footer_due || nuttx->cut)
 		return false;
-	return aligned || (nuttx->columns.flawed > nuttx->columns.sound &&
-			   ht_mend_likely_length(own) == own.length);
+	return aligned || (ht_votes_mostly_flawed(nuttx->columns) &&
+			   ht_rejoin_likely_length(own) == own.length);
 }
 
+/** `          11        6592` */
 static struct ht_error *read_footer(struct ht_nuttx *nuttx, struct ht_span line, bool *taken)
 {
-	struct ht_ledger *ledger = nuttx->ledger;
-	uint64_t entered = ledger->table.survey.rows.count;
+	struct ht_dump_builder *builder = nuttx->host.builder;
+	uint64_t entered = ht_table_current(builder)->rows.count;
 	int64_t totals[2];
 	bool aligned = false;
 
@@ -312,33 +302,30 @@ static struct ht_error *read_footer(struct ht_nuttx *nuttx, struct ht_span line,
 		return NULL;
 	// Without its title, a footer shows itself by agreeing with the rows.
 	if (!nuttx->table.footer_due) {
-		if (!aligned || (uint64_t)totals[0] - entered > nuttx->mender.count ||
-		    (uint64_t)totals[1] < ledger->table.survey.rows.weight)
+		if (!aligned || (uint64_t)totals[0] - entered > nuttx->rejoiner.count ||
+		    (uint64_t)totals[1] < ht_table_current(builder)->rows.weight)
 			return NULL;
 		HT_TRY(ht_nuttx_settle(nuttx));
 	}
-	if (ht_table_agrees(ledger, totals[0], totals[1]) ||
+	if (ht_table_agrees(builder, totals[0], totals[1]) ||
 	    is_differing_footer(nuttx, line, aligned)) {
-		ht_mender_clear(&nuttx->mender);
-		ht_table_set_footer(ledger, totals[0], totals[1]);
+		ht_rejoiner_clear(&nuttx->rejoiner);
+		ht_table_set_footer(builder, totals[0], totals[1]);
 		*taken = true;
 	}
 	return NULL;
 }
 
-struct ht_error *ht_nuttx_read_table(struct ht_nuttx *nuttx, struct ht_span line, bool *taken)
+struct ht_error *ht_nuttx_read_heading(struct ht_nuttx *nuttx, struct ht_span line, bool *taken)
 {
 	static struct ht_error *(*const readers[])(struct ht_nuttx *, struct ht_span, bool *) = {
-		ht_nuttx_read_row, read_title, read_header, read_footer_title, read_footer,
+		read_title,
+		read_header,
+		read_footer_title,
+		read_footer,
 	};
 
 	for (size_t i = 0; i < HT_COUNT_OF(readers) && !*taken; i++)
 		HT_TRY(readers[i](nuttx, line, taken));
-	if (!nuttx->table.open)
-		return NULL;
-	if (!*taken)
-		HT_TRY(ht_nuttx_keep_piece(nuttx, line));
-	if (!*taken && nuttx->table.footer_due && nuttx->mender.count < HT_MEND_MOST_PIECES / 8)
-		HT_TRY(ht_nuttx_mend_footer(nuttx));
-	return nuttx->ledger->table.entry.has_footer ? ht_nuttx_close_table(nuttx) : NULL;
+	return NULL;
 }

@@ -1,0 +1,143 @@
+/* Takes commands, listings and the start of each table. */
+#include <math.h>
+
+#include "console/builder/state.h"
+
+void ht_builder_init(struct ht_dump_builder *builder, struct ht_run *run,
+		     struct ht_warnings *warnings, const struct ht_console_options *options)
+{
+	builder->run = run;
+	builder->warnings = warnings;
+	builder->options = *options;
+	builder->line = ht_span_of("");
+	builder->boot.uptime = NAN;
+	builder->last_clock = NAN;
+}
+
+void ht_builder_deinit(struct ht_dump_builder *builder)
+{
+	ht_sums_deinit(&builder->table.sums);
+	ht_sums_deinit(&builder->table.backing);
+	ht_vector_deinit(&builder->table.blocks);
+	ht_sums_deinit(&builder->dump.sums);
+	ht_vector_deinit(&builder->dump.ranges);
+	ht_snapshot_deinit(&builder->snapshot);
+	ht_intern_deinit(&builder->pids);
+	ht_vector_deinit(&builder->latest_tasks);
+	ht_intern_deinit(&builder->corrupt_addresses);
+}
+
+struct ht_error *ht_builder_finish(struct ht_dump_builder *builder)
+{
+	HT_TRY(ht_dump_close(builder));
+	return builder->boot.banner.line ? ht_boot_use(builder) : NULL;
+}
+
+struct ht_place ht_builder_place(const struct ht_dump_builder *builder)
+{
+	return builder->place;
+}
+
+void ht_builder_set_line(struct ht_dump_builder *builder, uint64_t line)
+{
+	builder->place.line = line;
+}
+
+void ht_builder_see_command(struct ht_dump_builder *builder, bool replays)
+{
+	builder->replaying = replays;
+	builder->boot.crashed = false;
+	builder->dump.prompted = true;
+}
+
+void ht_builder_set_request(struct ht_dump_builder *builder, struct ht_request request)
+{
+	if (request.window.set)
+		builder->boot.window = request.window;
+	builder->request = request;
+}
+
+struct ht_error *ht_builder_start_tasks(struct ht_dump_builder *builder)
+{
+	return ht_vector_push(&builder->run->listings,
+			      (struct ht_ps_listing){ builder->place, builder->boot.number });
+}
+
+struct ht_error *ht_builder_add_task(struct ht_dump_builder *builder, int32_t pid,
+				     struct ht_span name, int64_t stack_bytes)
+{
+	struct ht_run *run = builder->run;
+	size_t listing = run->listings.count - 1;
+	struct ht_task task = { builder->boot.number, pid, NULL, listing, listing, stack_bytes };
+	uint32_t id = 0;
+
+	HT_TRY(ht_builder_keep(builder, name, &task.name));
+	HT_TRY(ht_intern_add(&builder->pids, &pid, sizeof(pid), &id));
+	if (id == builder->latest_tasks.count) {
+		HT_TRY(ht_vector_push(&builder->latest_tasks, run->tasks.count));
+		return ht_vector_push(&run->tasks, task);
+	}
+	struct ht_task *latest = &run->tasks.items[builder->latest_tasks.items[id]];
+	if (latest->boot == task.boot && latest->name == task.name &&
+	    latest->last_listing + 1 >= listing) {
+		latest->last_listing = listing;
+		return NULL;
+	}
+	builder->latest_tasks.items[id] = run->tasks.count;
+	return ht_vector_push(&run->tasks, task);
+}
+
+struct ht_error *ht_builder_add_heap_stat(struct ht_dump_builder *builder, struct ht_heap_stat stat,
+					  bool first)
+{
+	struct ht_boot *boot = &builder->boot;
+
+	if (first) {
+		boot->first_heap_stat = builder->run->heap_stats.count;
+		boot->heap_stat_count = 0;
+	}
+	stat.place = builder->place;
+	stat.boot = boot->number;
+	HT_TRY(ht_vector_push(&builder->run->heap_stats, stat));
+	boot->heap_stats_fresh = true;
+	builder->heap_count = ++boot->heap_stat_count;
+	builder->heap_count_boot = boot->number;
+	return NULL;
+}
+
+struct ht_error *ht_table_open(struct ht_dump_builder *builder, struct ht_title title,
+			       ht_table_end_fn *end, void *dialect)
+{
+	struct ht_open_table *table = &builder->table;
+	struct ht_boot *boot = &builder->boot;
+
+	HT_TRY(ht_table_end(builder, false));
+	HT_TRY(ht_boot_see_time(builder, true));
+	HT_TRY(ht_boot_use(builder));
+	table->open = true;
+	table->end = end;
+	table->dialect = dialect;
+	table->entry = (struct ht_table){ .place = builder->place };
+	table->notes = (struct ht_table_notes){ .last_line = builder->place.line };
+	table->title = title;
+	table->request = builder->request;
+	table->dump = (struct ht_dump){
+		.command = builder->request.command,
+		.boot = boot->number,
+		.seconds = ht_events_seconds(builder),
+		.listings_before = builder->run->listings.count,
+		.events_before = builder->run->events.count,
+		.rtos = title.rtos,
+		.task_name = title.task_name,
+	};
+	table->heap_stats =
+		(struct ht_stat_range){ boot->first_heap_stat,
+					boot->heap_stats_fresh ? boot->heap_stat_count : 0 };
+	boot->heap_stats_fresh = false;
+	boot->crashed = false;
+	ht_row_stats_init(&table->stats);
+	ht_sums_clear(&table->sums);
+	ht_sums_clear(&table->backing);
+	table->blocks.count = 0;
+	return NULL;
+}

@@ -1,0 +1,68 @@
+/* Adds events to the run, and keeps its clock. */
+#include <inttypes.h>
+#include <math.h>
+
+#include "console/builder/state.h"
+
+enum { DAY_SECONDS = 24 * 3600, MOST_EVENT_WARNINGS = 20, LONGEST_KEPT_TEXT = 200 };
+
+struct ht_error *ht_builder_keep(struct ht_dump_builder *builder, struct ht_span text,
+				 const char **ret)
+{
+	*ret = ht_intern_text(&builder->run->stacks->strings, text.text,
+			      HT_MIN(text.length, LONGEST_KEPT_TEXT));
+	return *ret ? NULL : &ht_out_of_memory;
+}
+
+struct ht_error *ht_events_add(struct ht_dump_builder *builder, struct ht_event event)
+{
+	event.boot = builder->boot.number;
+	event.heap = (struct ht_heap_stat){ event.place, event.boot, NULL, -1, -1, -1, -1, -1, -1 };
+	HT_TRY(ht_vector_push(&builder->run->events, event));
+	if (event.kind == HT_EVENT_ALLOCATION_FAILED)
+		return NULL;
+
+	bool crash = event.kind == HT_EVENT_CRASH;
+	const char *code = crash ? "crash" : "reboot";
+	if (builder->event_warnings >= MOST_EVENT_WARNINGS)
+		return ht_warn(builder->warnings, code,
+			       "the target %s again later; `heaptally dumps` lists each time",
+			       crash ? "crashed" : "rebooted");
+	builder->event_warnings++;
+	return ht_warn(builder->warnings, code, "%s:%" PRIu64 ": the target %s: %s",
+		       event.place.file, event.place.line, crash ? "crashed" : "rebooted",
+		       event.text);
+}
+
+struct ht_error *ht_events_start_boot(struct ht_dump_builder *builder, struct ht_place place,
+				      const char *sign)
+{
+	bool used = builder->boot.used;
+
+	builder->boot = (struct ht_boot){ .number = builder->boot.number + used, .uptime = NAN };
+	if (!used)
+		return NULL;
+	return ht_events_add(
+		builder,
+		(struct ht_event){ .kind = HT_EVENT_REBOOT, .place = place, .text = sign });
+}
+
+double ht_events_seconds(struct ht_dump_builder *builder)
+{
+	struct ht_stamp stamp = ht_stamp_read(builder->line);
+
+	if (!isnan(stamp.uptime) || isnan(stamp.clock))
+		return stamp.uptime;
+	if (stamp.clock < DAY_SECONDS && builder->last_clock - stamp.clock > DAY_SECONDS / 2.0)
+		builder->clock_offset += DAY_SECONDS;
+	builder->last_clock = stamp.clock;
+	return stamp.clock + builder->clock_offset;
+}
+
+bool ht_events_sequence_fell(struct ht_boot *boot, uint64_t sequence)
+{
+	uint64_t before = boot->whole.high_sequence;
+
+	boot->sequences_wrap |= before > UINT32_MAX / 4 * 3 && before <= UINT32_MAX;
+	return boot->whole_tables > 0 && !boot->sequences_wrap && sequence < before - before / 10;
+}

@@ -1,0 +1,13 @@
+/**
+ * @file
+ * What the files of the ESP-IDF dialect share.
+ */
+#ifndef HT_RTOS_ESPIDF_ESPIDF_H
+#define HT_RTOS_ESPIDF_ESPIDF_H
+
+#include "heaptally/console/dialect.h"
+
+extern const struct ht_dialect ht_espidf_dialect;
+extern const struct ht_backtrace_form ht_espidf_backtrace_forms[];
+
+#endif
