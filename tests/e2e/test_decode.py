@@ -76,6 +76,30 @@ class DecodeTest(ProgramTest):
                 self.assertEqual(found, expected)
                 self.assertEqual(warning_codes(report), ["damaged-backtraces"] * damaged)
 
+    def test_saved_forms(self):
+        log = LOG.read_bytes()
+        expected = self.json("decode", stdin=log)["backtraces"]
+        self.assertGreater(len(expected), 10)
+        for name, form in {
+            "LF": log.replace(b"\r\n", b"\n"),
+            "CR": log.replace(b"\r\n", b"\r"),
+            "CR CR LF": log.replace(b"\r\n", b"\r\r\n"),
+            "stamps": re.sub(rb"(?m)^", b"[16:20:11.097] ", log),
+            "UTF-16": log.decode().encode("utf-16"),
+            "UTF-16, no mark": log.decode().encode("utf-16-le"),
+        }.items():
+            with self.subTest(name):
+                self.assertEqual(self.json("decode", stdin=form)["backtraces"], expected)
+
+    def test_names_end_as_their_line_does(self):
+        def named(end):
+            console = LOG.read_bytes().replace(b"\r\n", end)
+            return self.heaptally("decode", "-e", ELF, stdin=console, text=False).stdout
+
+        for end in b"\r", b"\r\n":
+            with self.subTest(end):
+                self.assertEqual(named(end), named(b"\n").replace(b"\n", end))
+
     def test_other_bytes_stay_as_they_are(self):
         junk = b"\xef\xbb\xbf" + bytes(range(256)) + b"x" * (2 << 20) + b"\n"
         console = junk + LOG.read_bytes() * 9 + b"nsh> "
@@ -109,6 +133,11 @@ class DecodeTest(ProgramTest):
                 read_until(bytes_so_far)
             process.stdin.write(dumpstack(1, stacks_in(LOG)[0]).encode())
             read_until(b" task_create at ")
+            # The names must not come between a CR and its LF.
+            process.stdin.write(dumpstack(2, stacks_in(LOG)[0]).rstrip().encode() + b"\r")
+            read_until(b"\r")
+            process.stdin.write(b"\n")
+            read_until(b"\r\n    #1 ")
         self.assertEqual(process.returncode, 0)
 
     def test_ctrl_c_leaves_a_whole_file(self):

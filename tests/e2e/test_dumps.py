@@ -287,6 +287,8 @@ class Dumps(ProgramTest):
             "gzip": gzip.compress(log),
             "UTF-16": log.decode().encode("utf-16"),
             "UTF-16, big-endian": ("\ufeff" + log.decode()).encode("utf-16-be"),
+            "UTF-16, no mark": log.decode().encode("utf-16-le"),
+            "UTF-16, big-endian, no mark": log.decode().encode("utf-16-be"),
             "UTF-16, cut": log.decode().encode("utf-16")[:-1],
             "byte order mark": b"\xef\xbb\xbf" + log,
             "CR": log.replace(b"\r\n", b"\r"),
@@ -295,13 +297,6 @@ class Dumps(ProgramTest):
         }.items():
             with self.subTest(name):
                 self.assertEqual(self.json("dumps", "-", stdin=form)["tables"], expected)
-
-    def test_utf16_without_a_mark(self):
-        log = (DEMO / "cortex-m.log").read_bytes()
-        for encoding in "utf-16-le", "utf-16-be":
-            with self.subTest(encoding):
-                found = self.json("heap", "-", stdin=log.decode().encode(encoding))
-                self.assertEqual(found["total"], {"blocks": 68, "bytes": 20168})
 
     def test_logs_parted_in_a_row(self):
         log = text(table(ONE))

@@ -8,18 +8,16 @@
 #define HT_CONSOLE_STACK_CACHE_H
 
 #include "heaptally/base/buffer.h"
-#include "heaptally/base/span.h"
+#include "heaptally/base/index.h"
 
-#define HT_STACK_NOT_CACHED UINT32_MAX
+#define HT_STACK_NOT_CACHED HT_INDEX_NONE
 
 /** The most texts in one find. */
 enum { HT_STACK_CACHE_BATCH = 32 };
 
 struct ht_stack_cache {
-	/** The count is a power of two. */
-	struct ht_stack_slot *slots;
-	size_t slot_count;
-	size_t count;
+	/** Offsets into the texts. Of two texts with one hash, only the first is kept. */
+	struct ht_index index;
 	struct ht_buffer texts;
 };
 

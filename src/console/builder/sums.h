@@ -6,6 +6,7 @@
 #ifndef HT_CONSOLE_BUILDER_SUMS_H
 #define HT_CONSOLE_BUILDER_SUMS_H
 
+#include "heaptally/base/index.h"
 #include "heaptally/model/snapshot.h"
 
 struct ht_sum {
@@ -17,9 +18,7 @@ struct ht_sum {
 struct ht_sums {
 	/** In the order first seen. */
 	HT_VECTOR_OF(struct ht_sum);
-	/** An index into the items plus one, or 0. The count is a power of two. */
-	uint32_t *slots;
-	size_t slot_count;
+	struct ht_index index;
 	/** For each stack, an item that it has, or had: most stacks have one owner. */
 	HT_VECTOR(uint32_t) guesses;
 };
