@@ -115,8 +115,7 @@ static void put_evidence(struct ht_result *table, const struct ht_run *run,
 static void put_keys(struct ht_result *table, const struct ht_run *run, const struct ht_leak *leak)
 {
 	ht_put_text(table, ht_leak_verdict_name(leak->verdict));
-	ht_put_pid(table, leak->task.pid);
-	ht_put_text(table, leak->task.name);
+	ht_put_task(table, leak->task);
 	ht_put_text(table, leak->site.function);
 	ht_put_unsigned(table, leak->held.count);
 	ht_put_unsigned(table, leak->held.weight);

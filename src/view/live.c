@@ -40,12 +40,6 @@ static void add_change(struct ht_buffer *buffer, int64_t bytes)
 	ht_buffer_printf(buffer, "%s%s", bytes < 0 ? "" : "+", ht_grouped(bytes).text);
 }
 
-static void put_task(struct ht_result *table, struct ht_label task)
-{
-	ht_put_pid(table, task.pid);
-	ht_put_text(table, task.name);
-}
-
 static void put_summary(struct ht_result *view, const struct ht_heap_usage *usage)
 {
 	const struct ht_leak_timeline *timeline = &usage->timeline;
@@ -76,7 +70,7 @@ static void put_tasks(struct ht_result *table, const struct ht_heap_usage *usage
 		const struct ht_task_usage *task = &usage->items[i];
 		int64_t bytes = (int64_t)task->bytes[last];
 
-		put_task(table, task->task);
+		ht_put_task(table, task->task);
 		ht_put_integer(table, (int64_t)task->blocks[last]);
 		ht_put_integer(table, bytes);
 		ht_put_integer_if(table, has_previous,
@@ -98,7 +92,7 @@ static void put_suspects(struct ht_result *table, const struct ht_leak_findings 
 		bool steady = leak->bytes_per_dump > 0;
 
 		ht_put_text(table, ht_leak_verdict_name(leak->verdict));
-		put_task(table, leak->task);
+		ht_put_task(table, leak->task);
 		ht_put_text(table, leak->site.function);
 		ht_put_unsigned(table, leak->held.count);
 		ht_put_unsigned(table, leak->held.weight);

@@ -30,7 +30,7 @@ static struct ht_error *list_members(struct ht_members *members)
 			uint64_t size = history->blocks.items[member.blocks[j]].block.size_bytes;
 			member.smallest_bytes = j ? HT_MIN(member.smallest_bytes, size) : size;
 		}
-		// Pool backing grows with the pools' blocks, which have owners of their own.
+		// Skips the blocks that pools are carved from: what lies in them is counted.
 		if (track->key.pid >= 0 || track->key.pid == HT_PID_UNKNOWN)
 			HT_TRY(ht_vector_push(members, member));
 	}
@@ -66,7 +66,7 @@ static int compare_paths(const void *a, const void *b)
 	return x.depth != y.depth ? HT_COMPARE(x.depth, y.depth) : compare_stacks(a, b);
 }
 
-/** Numbers a call by its lines where they are known: an unrolled loop has one at many addresses. */
+/** Gives a call an id by its source line if known: an unrolled loop has it at many addresses. */
 static struct ht_error *number_call(struct ht_intern *calls, const struct ht_location *location,
 				    uint32_t *ret)
 {
@@ -127,7 +127,7 @@ static struct ht_error *find_paths(struct ht_members *members, struct ht_stacks 
 	return NULL;
 }
 
-/** Backtraces are cut at one depth, so more frames in the allocator leave fewer for the path. */
+/** A path shares the id of its prefix, since a fixed backtrace depth cuts some paths shorter. */
 static void number_paths(struct ht_members *members)
 {
 	struct ht_stack previous = { 0 };

@@ -1,7 +1,7 @@
 /**
  * @file
- * One boot's tracks, made ready for judging: each with its owner, its path and its live blocks.
- * One leak may be spread over several tracks, so the rules look at groups of them.
+ * One leak may be spread over several tracks, so the rules judge groups of them. A member of a
+ * group is a track with its owner, its call path and its live blocks.
  *
  * Ownership: the history, the run and the options are borrowed.
  */
@@ -14,9 +14,9 @@
 struct ht_member {
 	const struct ht_track *track;
 	const struct ht_owner *owner;
-	/** Its calls from the site outwards, by number; without names, its stack as it is. */
+	/** The ids of its calls from the site outwards; without names, its whole stack. */
 	struct ht_stack path;
-	/** Equal for paths that agree as far as both go; 0 for no backtrace. */
+	/** Equal for two paths if one is a prefix of the other; 0 for no backtrace. */
 	uint32_t path_id;
 	bool site_named;
 	/** Its live blocks, as indices into the history's. */
@@ -44,7 +44,7 @@ struct ht_error *ht_members_init(struct ht_members *members, const struct ht_his
 				 const struct ht_run *run, const struct ht_wrappers *wrappers);
 void ht_members_deinit(struct ht_members *members);
 
-/** A member under a key. Sorted, those with equal keys form a group, and in it go by pid. */
+/** A member with a sort key. Entries with equal keys form a group, which is sorted by pid. */
 struct ht_entry {
 	uint64_t key[3];
 	struct ht_member *member;
@@ -75,7 +75,7 @@ struct ht_holding {
 	const struct ht_live_block *newest;
 	const struct ht_live_block *oldest[HT_LEAK_MAX_OLDEST];
 	size_t oldest_count;
-	/** How many tasks hold its blocks, and whether `ps` showed any of them alive. */
+	/** How many tasks hold its blocks, and whether a task list has any of them. */
 	size_t task_count;
 	bool owner_seen_alive;
 	/** Whether every block may be a task's stack or control block. */

@@ -2,24 +2,8 @@
 
 enum { LOOK_AHEAD = 12 };
 
-struct live_blocks {
-	HT_VECTOR_OF(struct ht_live_block);
-};
-
-struct ht_error *ht_history_create(uint32_t boot, struct ht_history **ret)
-{
-	*ret = calloc(1, sizeof(**ret));
-	if (!*ret)
-		return &ht_out_of_memory;
-	(*ret)->timeline.boot = boot;
-	(*ret)->stride = 1;
-	return NULL;
-}
-
 void ht_history_destroy(struct ht_history *history)
 {
-	if (!history)
-		return;
 	ht_tracks_deinit(&history->tracks);
 	ht_vector_deinit(&history->blocks);
 	free(history);
@@ -37,9 +21,8 @@ size_t ht_history_point(const struct ht_history *history, size_t ordinal)
 }
 
 /*
- * Equal blocks are taken for one block seen twice. A sequence number tells a reused address from
- * a survivor; without one the stack has to help, and without an address equal blocks are paired
- * off in turn.
+ * Blocks that compare equal are the same block in two dumps. The sequence number shows whether an
+ * address was reused; without one, the stacks must match too.
  */
 static int compare_blocks(const struct ht_block *a, const struct ht_block *b)
 {
@@ -65,7 +48,7 @@ static int compare_pointers(const void *a, const void *b)
 	return order ? order : HT_COMPARE(*x, *y);
 }
 
-/** The snapshot's blocks in order, from malloc. Most heaps print them so. */
+/** Pointers to the snapshot's blocks in sorted order; the caller frees them. */
 static const struct ht_block **sort_blocks(const struct ht_snapshot *snapshot)
 {
 	const struct ht_block **order =
@@ -85,11 +68,11 @@ static const struct ht_block **sort_blocks(const struct ht_snapshot *snapshot)
 struct merge {
 	struct ht_history *history;
 	bool is_leak_table;
-	/** A new block, but for its row and its track. */
+	/** The values that every new block starts with. */
 	struct ht_live_block fresh;
 	/** The owners that a complete table of leaks lists. */
 	struct ht_intern exited;
-	struct live_blocks merged;
+	HT_VECTOR(struct ht_live_block) merged;
 };
 
 static void merge_deinit(struct merge *merge)
@@ -98,7 +81,7 @@ static void merge_deinit(struct merge *merge)
 	ht_vector_deinit(&merge->merged);
 }
 
-/** A table of leaks says nothing of the blocks of owners that it does not list. */
+/** Drops a block that the dump lacks, unless that is a table of leaks that omits its owner. */
 static void merge_unlisted(struct merge *merge, const struct ht_live_block *live)
 {
 	uint32_t id = 0;
@@ -124,7 +107,7 @@ static struct ht_error *merge_listed(struct merge *merge, const struct ht_live_b
 
 	*live = *before;
 	live->in_leak_table |= merge->is_leak_table;
-	// A backtrace that damage took from one dump is known from another.
+	// A block that was seen before changes only if it gains a backtrace that was lost.
 	if (before != &merge->fresh &&
 	    (live->block.stack != HT_STACK_EMPTY || block->stack == HT_STACK_EMPTY))
 		return NULL;
@@ -151,7 +134,7 @@ static struct ht_error *merge_blocks(struct merge *merge, const struct ht_snapsh
 		       (place = compare_blocks(&old[next].block, order[i])) < 0)
 			merge_unlisted(merge, &old[next++]);
 		if (place != 0 && i + LOOK_AHEAD < snapshot->blocks.count)
-			ht_tracks_expect(&history->tracks, key_of(order[i + LOOK_AHEAD]));
+			ht_tracks_prefetch(&history->tracks, key_of(order[i + LOOK_AHEAD]));
 		HT_TRY(merge_listed(merge, place == 0 ? &old[next++] : &merge->fresh, order[i]));
 	}
 	while (next < history->blocks.count)
@@ -171,10 +154,11 @@ static void thin(struct ht_history *history)
 		history->timeline.dumps[point] = history->timeline.dumps[2 * point];
 		history->positions[point] = history->positions[2 * point];
 	}
-	ht_tracks_thin(&history->tracks);
+	ht_vector_for_each(track, &history->tracks)
+		ht_track_thin(track);
 }
 
-/** Short-lived tasks that only the dumps between two points saw would pile up without end. */
+/** Drops the tracks that were empty at every point, or short-lived tasks would fill memory. */
 static struct ht_error *prune(struct ht_history *history)
 {
 	ht_cleanup_free uint32_t *places = ht_new_array(uint32_t, history->tracks.count);

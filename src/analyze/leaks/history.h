@@ -11,7 +11,7 @@
 #include "analyze/leaks/tracks.h"
 #include "heaptally/analyze/leaks/leaks.h"
 
-/** Stands for the owner of a corrupt block, whose printed one means nothing. */
+/** Replaces the pid of a corrupt block, which cannot be trusted. */
 enum { HT_PID_CORRUPT = HT_PID_UNKNOWN + 1 };
 
 struct ht_live_block {
@@ -19,16 +19,15 @@ struct ht_live_block {
 	/** The block's pid, or HT_PID_CORRUPT. */
 	int32_t owner;
 	uint32_t track;
-	/** The ordinal of the first whole dump that lists it, or would. */
+	/** The ordinal of the first whole dump since the block was seen. */
 	uint32_t born;
 	/** The index of the first dump of any kind that lists it. */
 	uint32_t first_dump;
-	/** How many `ps` listings are known to be older than it. */
+	/** How many task lists were printed before it was allocated, at least. */
 	uint32_t older_listings;
 	/** Whether a table of leaks listed it, which means that its owner has exited. */
 	bool in_leak_table;
-	/** Whether the first whole dump has it, or before that the first complete table of leaks.
-	 */
+	/** Whether it was in the first whole dump, or in a first table of leaks before that. */
 	bool from_start;
 };
 
@@ -45,19 +44,17 @@ struct ht_history {
 	size_t pruned_count;
 	/** By address, then by sequence number. */
 	HT_VECTOR(struct ht_live_block) blocks;
-	/** Whether it is kept for good, because no earlier boot shows one of its suspects. */
+	/** Whether this boot is never dropped, because it was the first to show some suspect. */
 	bool pinned;
 };
 
-struct ht_error *ht_history_create(uint32_t boot, struct ht_history **ret);
 void ht_history_destroy(struct ht_history *history);
-HT_DEFINE_OWNED(ht_history)
 
 /** Takes a whole dump or a table of leaks. */
 struct ht_error *ht_history_add(struct ht_history *history, const struct ht_run *run,
 				const struct ht_snapshot *snapshot);
 
-/** The first point at or after an ordinal; one past the last for what came after that. */
+/** The first point at or after an ordinal, or the number of points if there is none. */
 size_t ht_history_point(const struct ht_history *history, size_t ordinal);
 
 /** The history of a boot, or of HT_LATEST_BOOT, if it is kept and has a whole dump; else NULL. */

@@ -3,7 +3,7 @@
 
 #include "analyze/leaks/rules.h"
 
-/** Older boots are kept only if they show a suspect that no kept boot before them does. */
+/** A boot older than these is kept only if it was the first to show some suspect. */
 enum { RECENT_BOOTS = 8 };
 
 struct ht_leaks {
@@ -37,6 +37,7 @@ void ht_leak_findings_deinit(struct ht_leak_findings *findings)
 	*findings = (struct ht_leak_findings){ 0 };
 }
 
+/** The last boot that is long enough to judge, or else the longest. */
 static const struct ht_history *main_boot(const struct ht_leaks *leaks)
 {
 	const struct ht_history *best = NULL;
@@ -133,8 +134,11 @@ struct ht_error *ht_leaks_offer(void *leaks, const struct ht_run *run, struct ht
 	if (count == 0 || self->boots.items[count - 1]->timeline.boot != dump->boot) {
 		HT_TRY(forget_old_boots(self, run));
 		HT_TRY(ht_vector_reserve(&self->boots, self->boots.count + 1));
-		HT_TRY(ht_history_create(dump->boot, &self->boots.items[self->boots.count]));
-		self->boots.count++;
+		struct ht_history *fresh = malloc(sizeof(*fresh));
+		if (!fresh)
+			return &ht_out_of_memory;
+		*fresh = (struct ht_history){ .timeline.boot = dump->boot, .stride = 1 };
+		self->boots.items[self->boots.count++] = fresh;
 	}
 
 	struct ht_history *history = self->boots.items[self->boots.count - 1];
@@ -156,7 +160,7 @@ static struct ht_error *find_sites(struct ht_leak_findings *findings,
 	return NULL;
 }
 
-/** Adds what a suspect is known by in any boot: pids change, and so may the allocator's frames. */
+/** Adds a key that is equal across boots, in which pids and allocator frames may differ. */
 static void add_identity(struct ht_buffer *key, const struct ht_stacks *stacks,
 			 const struct ht_leak *leak)
 {
@@ -174,7 +178,7 @@ static void add_identity(struct ht_buffer *key, const struct ht_stacks *stacks,
 }
 
 /** A suspect of several boots is listed once, with the figures of the longest. */
-static struct ht_error *fold_boots(struct ht_leak_findings *findings)
+static struct ht_error *merge_boots(struct ht_leak_findings *findings)
 {
 	ht_scoped(ht_intern) identities = { 0 };
 	ht_scoped(ht_buffer) key = { 0 };
@@ -269,7 +273,7 @@ struct ht_error *ht_leaks_judge(const struct ht_leaks *leaks, const struct ht_ru
 	}
 	if (run->stacks->namer)
 		HT_TRY(find_sites(ret, options->wrappers));
-	HT_TRY(fold_boots(ret));
+	HT_TRY(merge_boots(ret));
 	ht_vector_sort(ret, compare_leaks);
 	ht_vector_for_each(leak, ret) {
 		ret->counts[leak->verdict]++;

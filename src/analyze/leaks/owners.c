@@ -47,7 +47,7 @@ static void note_blocks(struct ht_owners *owners)
 	}
 }
 
-/** Gives the highest pid that the boot's listings have. */
+/** Finds the boot's task lists and each owner's entry. Returns the highest pid listed. */
 static int32_t note_listings(struct ht_owners *owners)
 {
 	const struct ht_run *run = owners->run;
@@ -69,19 +69,19 @@ static int32_t note_listings(struct ht_owners *owners)
 	return highest;
 }
 
-static size_t listings_before(const struct ht_owners *owners, size_t dump)
+size_t ht_owners_listings_before(const struct ht_owners *owners, size_t dump)
 {
 	return owners->run->dumps.items[dump].listings_before;
 }
 
-/** For an owner of blocks that the last `ps` lacks. */
+/** The fate of a task that holds blocks, but is not in the last task list. */
 static enum ht_fate fate_of_unlisted(const struct ht_owners *owners, const struct ht_owner *owner,
 				     int32_t highest_pid)
 {
 	const struct ht_leak_timeline *timeline = &owners->history->timeline;
 	const struct ht_live_block *newest = owner->newest;
 	// The first listing that shows it gone.
-	size_t proof = listings_before(owners, newest->first_dump);
+	size_t proof = ht_owners_listings_before(owners, newest->first_dump);
 
 	if (newest->older_listings >= owners->listings_end)
 		return HT_FATE_UNKNOWN;
@@ -91,9 +91,9 @@ static enum ht_fate fate_of_unlisted(const struct ht_owners *owners, const struc
 		proof--; // Pids are handed out in order, so it started before that listing.
 	if (proof == owners->listings_end || timeline->point_count == 0)
 		return HT_FATE_UNKNOWN;
-	if (proof < listings_before(owners, timeline->dumps[timeline->point_count - 1]))
+	if (proof < ht_owners_listings_before(owners, timeline->dumps[timeline->point_count - 1]))
 		return HT_FATE_GONE;
-	// It was never seen alive, and its blocks lay untouched from one dump to another.
+	// A task that was never listed has exited if its newest block is in two whole dumps.
 	return !owner->listed && newest->born + 1 < timeline->whole_dumps ? HT_FATE_GONE :
 									    HT_FATE_GONE_LATER;
 }
@@ -114,7 +114,7 @@ static enum ht_fate fate_of(const struct ht_owners *owners, const struct ht_owne
 		return has_listings ? HT_FATE_GONE : HT_FATE_UNKNOWN;
 	if (has_listings)
 		fate = fate_of_unlisted(owners, owner, highest_pid);
-	// A table of leaks that passes over its blocks shows it alive.
+	// A table of leaks that omits its blocks shows that it was still running.
 	if (fate == HT_FATE_UNKNOWN && owner->newest->first_dump < owners->history->leak_table_end)
 		return HT_FATE_RUNNING;
 	return fate;
@@ -133,9 +133,10 @@ struct ht_error *ht_owners_init(struct ht_owners *owners, const struct ht_histor
 		if (!owner->listed)
 			continue;
 		owner->task.name = owner->listed->name;
-		owner->seen_alive = history->timeline.point_count &&
-				    owner->listed->last_listing + 1 >=
-					    listings_before(owners, history->timeline.dumps[0]);
+		owner->seen_alive =
+			history->timeline.point_count &&
+			owner->listed->last_listing + 1 >=
+				ht_owners_listings_before(owners, history->timeline.dumps[0]);
 	}
 	return NULL;
 }

@@ -10,10 +10,10 @@
 #include "analyze/leaks/history.h"
 
 enum ht_fate {
-	/** Nothing tells: there is no `ps`, or the task may have started after the last. */
+	/** There is no task list, or the task may have started after the last one. */
 	HT_FATE_UNKNOWN,
 	HT_FATE_RUNNING,
-	/** It is gone by a `ps` after the last dump, and may have freed its blocks in between. */
+	/** Only a task list after the last dump lacks it: it may have freed its blocks. */
 	HT_FATE_GONE_LATER,
 	/** Its blocks were seen after it had exited. */
 	HT_FATE_GONE,
@@ -22,11 +22,11 @@ enum ht_fate {
 struct ht_owner {
 	struct ht_label task;
 	enum ht_fate fate;
-	/** Whether `ps` shows it alive at the first dump or later. */
+	/** Whether a task list has it at the first dump or later. */
 	bool seen_alive;
-	/** Its latest entry in `ps`; NULL if it is in none. */
+	/** Its latest entry in a task list; NULL if it has none. */
 	const struct ht_task *listed;
-	/** NULL if it holds none. */
+	/** Its newest block; NULL if it holds none. */
 	const struct ht_live_block *newest;
 	bool all_in_leak_table;
 };
@@ -46,19 +46,21 @@ struct ht_error *ht_owners_init(struct ht_owners *owners, const struct ht_histor
 void ht_owners_deinit(struct ht_owners *owners);
 /** NULL if no track has that pid. */
 struct ht_owner *ht_owners_find(const struct ht_owners *owners, int32_t pid);
-/** Whether the task is in the last `ps` of the boot. */
+/** How many task lists the log has before a dump. */
+size_t ht_owners_listings_before(const struct ht_owners *owners, size_t dump);
+/** Whether the task is in the boot's last task list. */
 bool ht_owners_is_running(const struct ht_owners *owners, const struct ht_task *task);
 
 enum ht_block_use {
 	HT_USE_OTHER,
-	/** It looks like a task's stack or control block, and no `ps` came after it. */
+	/** It looks like a task's stack or control block, but no task list confirms that. */
 	HT_USE_MAYBE_TASK,
 	HT_USE_TASK,
 };
 
 /**
- * Fills @p ret with an enum ht_block_use for each block of the history. A launcher allocates these
- * for the task that it starts, so they outlive it. With @p by_name, the names found so far count.
+ * Sets the enum ht_block_use of each block in the zeroed @p ret. A task's stack and control block
+ * are owned by its launcher, and so look orphaned when that exits. @p by_name uses function names.
  */
 struct ht_error *ht_find_task_blocks(const struct ht_owners *owners, bool by_name, uint8_t *ret);
 

@@ -3,10 +3,11 @@
 enum {
 	/** How deep in a backtrace the call to realloc may lie, stale frames included. */
 	MAX_ALLOCATOR_FRAMES = 6,
-	/** The first call, grown in place, moved, and moved into or out of a pool. */
+	/** A buffer's backtraces: first allocated, grown in place, moved, moved to a pool. */
 	MAX_REALLOC_BACKTRACES = 4,
-	/** Set-up code shares call sites too, so many backtraces need more evidence than one. */
+	/** More than for one backtrace, since set-up code also reaches one call by many. */
 	MIN_SITE_RISES = 5,
+	/** For growth that a failed allocation ended. */
 	MIN_RISES_TO_FULL = 5,
 };
 
@@ -15,7 +16,7 @@ struct judge {
 	struct ht_leak_findings *findings;
 	bool suspects_only;
 	/** The members without backtraces, by owner and heap. */
-	struct ht_entries frameless;
+	struct ht_entries no_backtrace;
 	/** The members under the keys of the rule that is being applied. */
 	struct ht_entries entries;
 };
@@ -83,16 +84,16 @@ static struct ht_trend trend_of(const struct judge *judge, const struct ht_serie
 
 	struct ht_series until_full = *series;
 	until_full.count = trend.last + 1;
-	// The newest blocks stand for those that the series had at its new end.
+	// Counts the later survivors as if they had come at the new last point.
 	for (size_t i = until_full.count; i < series->count; i++)
 		ht_amount_add(&until_full.survivors[trend.last], series->survivors[i]);
 	struct ht_trend earlier = ht_trend_of(&until_full);
 	return earlier.kind == HT_TREND_GROWING ? earlier : trend;
 }
 
-static struct ht_error *accuse_if_growing(const struct judge *judge, struct ht_track_group group,
-					  const struct ht_holding *holding,
-					  enum ht_leak_reason reason, size_t min_rises)
+static struct ht_error *add_if_growing(const struct judge *judge, struct ht_track_group group,
+				       const struct ht_holding *holding, enum ht_leak_reason reason,
+				       size_t min_rises)
 {
 	struct ht_trend trend = trend_of(judge, &holding->series);
 
@@ -114,7 +115,7 @@ static struct ht_error *key_exited(struct judge *judge, struct ht_member *member
 	if (member->path_id)
 		return enter(&judge->entries, member, 0, member->path_id, 0);
 
-	// With no backtrace to go by, runs of one job are known by what they leave.
+	// Without backtraces, runs of the same job are recognised by their block size.
 	struct ht_holding holding = holding_of_one(judge, member);
 	if (holding.newest && !all_from_first_dump(&holding) && !member->owner->listed)
 		return enter(&judge->entries, member, 0, 0, member->smallest_bytes);
@@ -183,7 +184,7 @@ static struct ht_error *judge_buffer(const struct judge *judge, struct ht_track_
 		if (holding.series.levels[i].blocks > 1)
 			return NULL;
 	}
-	return accuse_if_growing(judge, group, &holding, HT_REASON_TREND, 0);
+	return add_if_growing(judge, group, &holding, HT_REASON_TREND, 0);
 }
 
 /* One task's stack. */
@@ -205,13 +206,13 @@ static bool only_moved(const struct ht_series *part, struct ht_trend trend,
 	return !trend.by_size && 2 * net < gain && ht_trend_of(whole).kind != HT_TREND_GROWING;
 }
 
-/** When backtraces are switched on, a ring moves from the task's frameless blocks to its stack. */
-static bool moved_from_frameless(const struct judge *judge, struct ht_track_group part,
-				 const struct ht_holding *holding, struct ht_trend trend)
+/** Whether a stack only took over its task's blocks, because backtraces were switched on. */
+static bool moved_from_no_backtrace(const struct judge *judge, struct ht_track_group part,
+				    const struct ht_holding *holding, struct ht_trend trend)
 {
 	const struct ht_member *member = part.entries->member;
 
-	ht_vector_for_each(entry, &judge->frameless) {
+	ht_vector_for_each(entry, &judge->no_backtrace) {
 		const struct ht_track *track = entry->member->track;
 		if (!member->path_id || entry->member->owner != member->owner ||
 		    track->key.heap != member->track->key.heap)
@@ -232,7 +233,7 @@ static struct ht_error *judge_path(const struct judge *judge, struct ht_track_gr
 		struct ht_holding holding = ht_holding_of(judge->members, part);
 		struct ht_trend trend = trend_of(judge, &holding.series);
 		if (trend.kind != HT_TREND_GROWING ||
-		    moved_from_frameless(judge, part, &holding, trend))
+		    moved_from_no_backtrace(judge, part, &holding, trend))
 			continue;
 		// Tasks that share a pool or a queue take turns at holding its blocks.
 		if (part.count < group.count) {
@@ -240,22 +241,22 @@ static struct ht_error *judge_path(const struct judge *judge, struct ht_track_gr
 			if (only_moved(&holding.series, trend, &all.series))
 				continue;
 		}
-		HT_TRY(accuse_if_growing(
-			judge, part, &holding,
-			holding.series.mixed ? HT_REASON_TASK_TREND : HT_REASON_TREND, 0));
+		HT_TRY(add_if_growing(judge, part, &holding,
+				      holding.series.mixed ? HT_REASON_TASK_TREND : HT_REASON_TREND,
+				      0));
 	}
 	return NULL;
 }
 
-/* One stack in many tasks: workers that take turns, or jobs of which no `ps` tells. */
+/* One stack in many tasks: workers that take turns, or jobs that no task list shows. */
 
-static size_t count_cohorts(const struct ht_series *series)
+static size_t count_survivor_points(const struct ht_series *series)
 {
-	size_t cohorts = 0;
+	size_t points = 0;
 
 	for (size_t i = 0; i < series->count; i++)
-		cohorts += series->survivors[i].count > 0;
-	return cohorts;
+		points += series->survivors[i].count > 0;
+	return points;
 }
 
 static struct ht_error *key_shared(struct judge *judge, struct ht_member *member)
@@ -264,7 +265,7 @@ static struct ht_error *key_shared(struct judge *judge, struct ht_member *member
 		return enter(&judge->entries, member, 0, member->path_id, 0);
 
 	struct ht_holding holding = holding_of_one(judge, member);
-	if (member->owner->fate == HT_FATE_RUNNING || count_cohorts(&holding.series) != 1 ||
+	if (member->owner->fate == HT_FATE_RUNNING || count_survivor_points(&holding.series) != 1 ||
 	    all_from_first_dump(&holding))
 		return NULL;
 	return enter(&judge->entries, member, 0, 0, member->smallest_bytes);
@@ -284,9 +285,9 @@ static struct ht_error *judge_shared(const struct judge *judge, struct ht_track_
 	for (struct ht_track_group part = { 0 }; ht_track_group_next_owner(group, &part);) {
 		struct ht_holding holding = ht_holding_of(judge->members, part);
 		enum ht_fate fate = part.entries->member->owner->fate;
-		only_set_up &= count_cohorts(&holding.series) <= (fate == HT_FATE_RUNNING);
+		only_set_up &= count_survivor_points(&holding.series) <= (fate == HT_FATE_RUNNING);
 	}
-	return only_set_up ? NULL : accuse_if_growing(judge, group, &all, HT_REASON_TREND, 0);
+	return only_set_up ? NULL : add_if_growing(judge, group, &all, HT_REASON_TREND, 0);
 }
 
 /* One call under many backtraces, as stale frames and recursion give. */
@@ -306,13 +307,13 @@ static struct ht_error *judge_site(const struct judge *judge, struct ht_track_gr
 		return NULL;
 
 	struct ht_holding holding = ht_holding_of(judge->members, group);
-	// Without names the group lacks the backtraces that were freed, so a ring seems to grow,
-	// but only at the end.
+	// Without names, the group omits tracks that freed blocks. A ring buffer then seems to
+	// grow, but only in the last dumps.
 	if (!group.entries->member->site_named &&
 	    2 * ht_trend_of(&holding.series).first > holding.series.count)
 		return NULL;
-	return accuse_if_growing(judge, group, &holding, HT_REASON_SITE_TREND,
-				 HT_MAX((size_t)MIN_SITE_RISES, holding.series.count / 2));
+	return add_if_growing(judge, group, &holding, HT_REASON_SITE_TREND,
+			      HT_MAX((size_t)MIN_SITE_RISES, holding.series.count / 2));
 }
 
 /* A task whose backtraces were switched on or off while it grew. */
@@ -324,13 +325,14 @@ static struct ht_error *key_task(struct judge *judge, struct ht_member *member)
 
 static struct ht_error *judge_task(const struct judge *judge, struct ht_track_group group)
 {
-	// Members are in the order of their paths, so the frameless one comes first.
-	struct ht_holding frameless = holding_of_one(judge, group.entries->member);
+	// Members are sorted by path, so the one without a backtrace comes first.
+	struct ht_holding no_backtrace = holding_of_one(judge, group.entries->member);
 
-	if (group.count < 2 || !frameless.series.mixed || ht_trend_of(&frameless.series).rises < 2)
+	if (group.count < 2 || !no_backtrace.series.mixed ||
+	    ht_trend_of(&no_backtrace.series).rises < 2)
 		return NULL;
 	struct ht_holding holding = ht_holding_of(judge->members, group);
-	return accuse_if_growing(judge, group, &holding, HT_REASON_TASK_TREND, 0);
+	return add_if_growing(judge, group, &holding, HT_REASON_TASK_TREND, 0);
 }
 
 /* What is left is no suspect, but may be worth a look. */
@@ -340,7 +342,7 @@ static struct ht_error *key_rest(struct judge *judge, struct ht_member *member)
 	return enter(&judge->entries, member, owner_key(member), member->path_id, 0);
 }
 
-/** Every dump catches some blocks in passing, those of the dump command among them. */
+/** Whether it ends higher than before its first rise, by more than short-lived blocks. */
 static bool has_grown(const struct ht_series *series, struct ht_trend trend)
 {
 	if (trend.kind == HT_TREND_FLAT || trend.kind == HT_TREND_GROWING)
@@ -394,7 +396,7 @@ static const struct {
 	size_t smallest_group;
 } rules[] = {
 	{ key_exited, judge_exited, 1 },
-	// The group of the call itself has all backtraces of a buffer, so larger groups go first.
+	// Larger groups go first: that of the realloc call has all the buffer's backtraces.
 	{ key_buffer, judge_buffer, MAX_REALLOC_BACKTRACES },
 	{ key_buffer, judge_buffer, 3 },
 	{ key_buffer, judge_buffer, 2 },
@@ -419,7 +421,7 @@ static struct ht_error *list_entries(struct judge *judge, key_fn *key)
 
 static void judge_deinit(struct judge *judge)
 {
-	ht_vector_deinit(&judge->frameless);
+	ht_vector_deinit(&judge->no_backtrace);
 	ht_vector_deinit(&judge->entries);
 }
 
@@ -431,7 +433,7 @@ struct ht_error *ht_leak_rules_apply(struct ht_members *members, bool suspects_o
 	ht_vector_for_each(member, members) {
 		if (!member->path_id && member->track->has_freed &&
 		    member->owner->fate != HT_FATE_GONE)
-			HT_TRY(enter(&judge.frameless, member, owner_key(member), 0, 0));
+			HT_TRY(enter(&judge.no_backtrace, member, owner_key(member), 0, 0));
 	}
 	for (size_t i = 0; i < HT_COUNT_OF(rules); i++) {
 		if (i == 0 || rules[i].key != rules[i - 1].key)

@@ -5,7 +5,7 @@
 #include "heaptally/base/symbol_name.h"
 
 enum {
-	/** `ps` leaves out the thread-local data and the arguments at the foot of a stack. */
+	/** A task list's stack size leaves out the thread-local data and the arguments. */
 	STACK_EXTRA_BYTES = 256,
 	/** For a header whose size the dump does not print. */
 	MAX_OVERHEAD_BYTES = 160,
@@ -13,7 +13,7 @@ enum {
 	STACK_GRAIN_BYTES = 256,
 	/** How many allocations lie between a task's first control block and its stack. */
 	CREATION_SEQUENCES = 8,
-	/** A launcher that has exited did little else, and may have copied a long environment. */
+	/** The same for a launcher that has exited, which may have copied many variables. */
 	LAUNCHER_SEQUENCES = 32,
 };
 
@@ -65,24 +65,20 @@ static bool has_exited(const struct search *search, const struct ht_live_block *
 	return ht_owners_find(search->owners, live->owner)->fate >= HT_FATE_GONE_LATER;
 }
 
-static size_t listings_before(const struct search *search, const struct ht_live_block *live)
-{
-	return search->owners->run->dumps.items[live->first_dump].listings_before;
-}
-
 /** Whether the task may have started when the block was allocated. */
 static bool same_time(const struct search *search, const struct ht_task *task,
 		      const struct ht_live_block *live)
 {
 	return task->first_listing >= live->older_listings &&
-	       task->first_listing <= listings_before(search, live);
+	       task->first_listing <= ht_owners_listings_before(search->owners, live->first_dump);
 }
 
 static bool some_task_may_own(const struct search *search, const struct ht_live_block *live)
 {
 	const struct ht_owners *owners = search->owners;
 
-	if (has_exited(search, live) || listings_before(search, live) == owners->listings_end)
+	if (has_exited(search, live) ||
+	    ht_owners_listings_before(search->owners, live->first_dump) == owners->listings_end)
 		return true;
 	ht_vector_for_each(task, &owners->run->tasks) {
 		if (ht_owners_is_running(owners, task) && same_time(search, task, live))
@@ -123,7 +119,10 @@ static void mark_with_control_blocks(const struct search *search, size_t index,
 	}
 }
 
-/** Higher is likelier: a creator's, then the nearest launcher's, then any. 0 cannot be. */
+/**
+ * Ranks a block as the task's stack; 0 if it cannot be. A creator's block ranks highest, then that
+ * of the latest launcher that has exited, then any other.
+ */
 static int64_t likelihood(const struct search *search, const struct ht_task *task, size_t index)
 {
 	const struct ht_live_block *live = &search->blocks[index];
@@ -138,7 +137,7 @@ static int64_t likelihood(const struct search *search, const struct ht_task *tas
 	       (search->by_creator[index] ? 2 * (int64_t)INT32_MAX : 0);
 }
 
-/** Each task takes one block, so a leak of blocks as large as a stack stays in sight. */
+/** Each task claims only one block, so that a leak of stack-sized blocks is still found. */
 static void claim_stack(const struct search *search, const struct ht_task *task)
 {
 	int64_t best_likelihood = 0;
@@ -194,8 +193,9 @@ static void search_blocks(const struct search *search)
 	}
 	for (size_t i = 0; i < search->count; i++) {
 		const struct ht_live_block *live = &search->blocks[i];
-		bool unchecked =
-			!sizes_known || listings_before(search, live) == owners->listings_end;
+		bool unchecked = !sizes_known ||
+				 ht_owners_listings_before(search->owners, live->first_dump) ==
+					 owners->listings_end;
 		if (search->by_creator[i] && some_task_may_own(search, live))
 			search->uses[i] = HT_USE_TASK;
 		else if (!search->uses[i] && unchecked && !live->from_start &&

@@ -2,76 +2,34 @@
 
 #include <string.h>
 
-enum { FEWEST_SLOTS = 256 };
-
-/** Open addressing. It has a copy of the key, so that a search touches no track. */
-struct ht_track_slot {
-	struct ht_track_key key;
-	/** The track's index plus 1, or 0. */
-	uint32_t number;
-};
-
 void ht_tracks_deinit(struct ht_tracks *tracks)
 {
 	ht_vector_for_each(track, tracks)
 		ht_vector_deinit(&track->steps);
 	ht_vector_deinit(tracks);
-	free(tracks->slots);
+	ht_index_deinit(&tracks->index);
 }
 
-static uint64_t hash_of(struct ht_track_key key)
+static uint32_t hash_of(struct ht_track_key key)
 {
-	uint64_t hash = ((uint64_t)(uint32_t)key.pid << 32 | key.stack) ^ (uint64_t)key.heap << 24;
-
-	hash *= 0x9e3779b97f4a7c15U;
-	return (hash ^ hash >> 32) * 0x9e3779b97f4a7c15U >> 32;
+	return ht_index_hash((uint64_t)key.heap << 32 | (uint32_t)key.pid, key.stack);
 }
 
-void ht_tracks_expect(const struct ht_tracks *tracks, struct ht_track_key key)
+void ht_tracks_prefetch(const struct ht_tracks *tracks, struct ht_track_key key)
 {
-	if (tracks->slots)
-		__builtin_prefetch(&tracks->slots[hash_of(key) & (tracks->slot_count - 1)]);
-}
-
-static struct ht_track_slot *slot_for(const struct ht_tracks *tracks, struct ht_track_key key)
-{
-	for (uint64_t hash = hash_of(key);; hash++) {
-		struct ht_track_slot *slot = &tracks->slots[hash & (tracks->slot_count - 1)];
-		if (!slot->number || memcmp(&slot->key, &key, sizeof(key)) == 0)
-			return slot;
-	}
-}
-
-static struct ht_error *reindex(struct ht_tracks *tracks)
-{
-	size_t count = FEWEST_SLOTS;
-
-	while (count <= 2 * tracks->count)
-		count *= 2;
-	free(tracks->slots);
-	tracks->slots =
-		tracks->count < INT32_MAX ? ht_new_array(struct ht_track_slot, count) : NULL;
-	tracks->slot_count = tracks->slots ? count : 0;
-	if (!tracks->slots)
-		return &ht_out_of_memory;
-	for (uint32_t i = 0; i < tracks->count; i++)
-		*slot_for(tracks, tracks->items[i].key) =
-			(struct ht_track_slot){ tracks->items[i].key, i + 1 };
-	return NULL;
+	ht_index_prefetch(&tracks->index, hash_of(key));
 }
 
 struct ht_error *ht_tracks_find(struct ht_tracks *tracks, struct ht_track_key key, uint32_t *ret)
 {
-	if (tracks->slot_count <= 2 * tracks->count)
-		HT_TRY(reindex(tracks));
-
-	struct ht_track_slot *slot = slot_for(tracks, key);
-	if (!slot->number) {
-		HT_TRY(ht_vector_push(tracks, (struct ht_track){ .key = key }));
-		*slot = (struct ht_track_slot){ key, (uint32_t)tracks->count };
+	ht_index_for_each(i, &tracks->index, hash_of(key)) {
+		*ret = i;
+		if (memcmp(&tracks->items[i].key, &key, sizeof(key)) == 0)
+			return NULL;
 	}
-	*ret = slot->number - 1;
-	return NULL;
+	*ret = (uint32_t)tracks->count;
+	HT_TRY(ht_vector_push(tracks, (struct ht_track){ .key = key }));
+	return ht_index_add(&tracks->index, hash_of(key), *ret);
 }
 
 static bool differ(struct ht_level a, struct ht_level b)
@@ -91,7 +49,7 @@ struct ht_error *ht_tracks_close_point(struct ht_tracks *tracks, size_t point)
 	return NULL;
 }
 
-static void thin_steps(struct ht_track *track)
+void ht_track_thin(struct ht_track *track)
 {
 	struct ht_step *steps = track->steps.items;
 	size_t count = track->steps.count;
@@ -108,12 +66,6 @@ static void thin_steps(struct ht_track *track)
 	}
 }
 
-void ht_tracks_thin(struct ht_tracks *tracks)
-{
-	ht_vector_for_each(track, tracks)
-		thin_steps(track);
-}
-
 struct ht_error *ht_tracks_prune(struct ht_tracks *tracks, uint32_t *places)
 {
 	uint32_t kept = 0;
@@ -128,7 +80,10 @@ struct ht_error *ht_tracks_prune(struct ht_tracks *tracks, uint32_t *places)
 		}
 	}
 	tracks->count = kept;
-	return reindex(tracks);
+	ht_index_clear(&tracks->index);
+	for (size_t i = 0; i < kept; i++)
+		HT_TRY(ht_index_add(&tracks->index, hash_of(tracks->items[i].key), i));
+	return NULL;
 }
 
 static void add_level(struct ht_level *sum, struct ht_level level)

@@ -1,6 +1,6 @@
 /**
  * @file
- * For each owner, stack and heap, a series of how much it held. A zeroed table is ready.
+ * A track is how much one owner, stack and heap held at each point. A zeroed table is ready.
  *
  * Every block of every dump passes through here, so the tracks lie in one array, with a flat index.
  */
@@ -9,12 +9,13 @@
 
 #include <stdbool.h>
 
+#include "heaptally/base/index.h"
 #include "heaptally/base/vector.h"
 
 struct ht_level {
 	uint64_t bytes;
 	uint32_t blocks;
-	/** Those that the dump before had too. */
+	/** How many of the blocks were in the previous dump too. */
 	uint32_t aged;
 };
 
@@ -36,22 +37,21 @@ struct ht_track {
 	bool has_freed;
 	/** Whether it ever had more than one block. */
 	bool had_several;
-	/** At the latest point, which has no step. */
+	/** The level at the latest point, which is not among the steps. */
 	struct ht_level now;
-	/** That of the last step. */
+	/** The level of the last step. */
 	struct ht_level before;
 	HT_VECTOR(struct ht_step) steps;
 };
 
 struct ht_tracks {
 	HT_VECTOR_OF(struct ht_track);
-	struct ht_track_slot *slots;
-	size_t slot_count;
+	struct ht_index index;
 };
 
 void ht_tracks_deinit(struct ht_tracks *tracks);
 /** A hint that the track will be looked for soon. */
-void ht_tracks_expect(const struct ht_tracks *tracks, struct ht_track_key key);
+void ht_tracks_prefetch(const struct ht_tracks *tracks, struct ht_track_key key);
 /** Finds or adds a track, and gives its index. */
 struct ht_error *ht_tracks_find(struct ht_tracks *tracks, struct ht_track_key key, uint32_t *ret);
 
@@ -59,7 +59,7 @@ struct ht_error *ht_tracks_find(struct ht_tracks *tracks, struct ht_track_key ke
 struct ht_error *ht_tracks_close_point(struct ht_tracks *tracks, size_t point);
 
 /** Drops every second point. */
-void ht_tracks_thin(struct ht_tracks *tracks);
+void ht_track_thin(struct ht_track *track);
 
 /**
  * Drops the tracks that held nothing at any closed point. @p places is nonzero for each track that

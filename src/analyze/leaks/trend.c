@@ -6,11 +6,11 @@ enum {
 	MIN_RISES = 3,
 	/** For growth that starts late, as a cache's would when its task is first used. */
 	MIN_LATE_RISES = 5,
-	/** Blocks that are never freed are not late before this point: short logs leave no room. */
+	/** If no block was ever freed, growth that starts before this point is not late. */
 	MIN_LATE_LEAD = 9,
-	/** From here on, growth counts even if old blocks make way for new ones. */
+	/** With this many rises, growth counts even if the old blocks are freed. */
 	MIN_BACKLOG_RISES = 8,
-	/** Two rises make a slow leak if they beat evenly through this many dumps. */
+	/** Two evenly spaced rises are a slow leak in a log of at least this many dumps. */
 	MIN_SLOW_DUMPS = 6,
 	MAX_SLOW_GAP = 3,
 	/** How much larger than asked for an allocator may make a block. */
@@ -25,9 +25,9 @@ struct floor {
 	double values[HT_LEAK_MAX_POINTS];
 	size_t at[HT_LEAK_MAX_POINTS];
 	size_t rises;
-	/** How far the values come above it, start-up apart. */
+	/** The most that a value exceeds the floor, ignoring the first quarter. */
 	double noise;
-	/** Whether its first value was a rise too, by the look of it. */
+	/** Whether it seems to have risen just before its first point too. */
 	bool rose_at_start;
 };
 
@@ -72,8 +72,8 @@ static size_t rest_at_end(const struct floor *floor)
 	return distance(floor, floor->at[floor->rises - 1], floor->end - 1);
 }
 
-/** Forgets the rises before a lull that outlasts all else. Gives whether there was one. */
-static bool skip_lull(struct floor *floor)
+/** If one pause is over half of the growth period, drops the rises before it and returns true. */
+static bool skip_long_pause(struct floor *floor)
 {
 	size_t longest = 1;
 
@@ -81,8 +81,8 @@ static bool skip_lull(struct floor *floor)
 		return false;
 	for (size_t i = 2; i < floor->rises; i++)
 		longest = gap_before(floor, i) > gap_before(floor, longest) ? i : longest;
-	size_t lull = floor->at[longest] - floor->at[longest - 1];
-	if (2 * lull <= floor->at[floor->rises - 1] - floor->at[0] + 1)
+	size_t pause = floor->at[longest] - floor->at[longest - 1];
+	if (2 * pause <= floor->at[floor->rises - 1] - floor->at[0] + 1)
 		return false;
 	floor->rises -= longest;
 	for (size_t i = 0; i < floor->rises; i++)
@@ -91,10 +91,10 @@ static bool skip_lull(struct floor *floor)
 }
 
 /**
- * Two equal rises, whose beat would have brought no third. The first may precede all dumps if it
- * is a single block: several, and as many again later, are more like a pool that was extended.
+ * Whether there are two equal rises, and a third is not yet due. A single block in the first dump
+ * counts as the first rise; several do not, as that is more likely a pool that was extended.
  */
-static bool is_slow_beat(const struct floor *floor)
+static bool is_slow_leak(const struct floor *floor)
 {
 	bool both_seen = floor->rises == 2;
 	size_t first = both_seen ? floor->at[0] : floor->start;
@@ -109,13 +109,13 @@ static bool is_slow_beat(const struct floor *floor)
 /** Judges by when the floor rose, not by how much. */
 static enum ht_trend_kind kind_by_timing(struct floor *floor)
 {
-	bool recurs = skip_lull(floor);
+	bool recurs = skip_long_pause(floor);
 	size_t longest = 1;
 	size_t shortest = SIZE_MAX;
 
 	if (floor->rises == 0)
 		return HT_TREND_FLAT;
-	if (!recurs && is_slow_beat(floor))
+	if (!recurs && is_slow_leak(floor))
 		return HT_TREND_GROWING;
 	for (size_t i = 1; i < floor->rises; i++) {
 		longest = HT_MAX(longest, gap_before(floor, i));
@@ -126,7 +126,7 @@ static enum ht_trend_kind kind_by_timing(struct floor *floor)
 	size_t span = distance(floor, floor->at[0], floor->at[floor->rises - 1]) + longest +
 		      floor->rose_at_start;
 	size_t rest = rest_at_end(floor);
-	// A leak rests until its next turn, and a long run of growth earns it a little longer.
+	// A leak may pause for its usual gap, and somewhat longer after long growth.
 	size_t allowed_rest =
 		HT_MAX(longest - (shortest >= longest), HT_MIN(span / 5, 3 * longest));
 	bool late = !recurs && lead > (floor->end - floor->start) / 2 && lead > 2 * longest &&
@@ -158,7 +158,7 @@ static double later_rise(const struct floor *floor)
 	return floor_along(floor, 1) - floor_along(floor, 0.5);
 }
 
-/** A cache that is filled by chance hits gains less and less. */
+/** Whether the gain shrinks from third to third, as in a cache that is filling up. */
 static bool is_slowing(const struct floor *floor)
 {
 	double early = floor_along(floor, 1. / 3) - floor_along(floor, 0);
@@ -202,15 +202,15 @@ static bool old_blocks_survive(const struct ht_series *series, const struct floo
 			       size_t lag)
 {
 	size_t middle = floor->at[(floor->rises - 1) / 2];
-	size_t cohorts = 0;
+	size_t survivor_points = 0;
 	double early_survivors = 0;
 
 	for (size_t point = 1; point < series->count; point++) {
-		cohorts += series->survivors[point].count > 0;
+		survivor_points += series->survivors[point].count > 0;
 		if (point + lag <= middle)
 			early_survivors += (double)series->survivors[point].count;
 	}
-	return cohorts >= HT_MIN(floor->rises, (size_t)MIN_RISES) &&
+	return survivor_points >= HT_MIN(floor->rises, (size_t)MIN_RISES) &&
 	       2 * early_survivors >= floor->values[middle] - floor->values[floor->at[0] - 1];
 }
 
@@ -238,10 +238,10 @@ static enum ht_trend_kind kind_by_count(const struct ht_series *series, struct f
 		return HT_TREND_GROWING;
 	if (later_rise(floor) <= 1.5 * floor->noise || !old_blocks_survive(series, floor, lag))
 		return HT_TREND_NOISY;
-	// A queue that comes and goes reuses its addresses, and so seems to leave some behind.
+	// Without sequence numbers, a queue's reused addresses look like surviving blocks.
 	if (!series->has_sequences && floor->rises < MIN_RISES && was_fuller_early(series))
 		return HT_TREND_NOISY;
-	// The last of so few rises may be blocks that are about to go.
+	// With so few rises, the last one may be only temporary blocks.
 	if (floor->rises == 1 ||
 	    (lag == 0 && floor->rises <= MIN_RISES && !is_even(floor, floor->rises - 2, 1.5, 0)))
 		return HT_TREND_SHORT;
@@ -271,7 +271,7 @@ static enum ht_trend_kind kind_by_size(struct floor *floor)
 		return HT_TREND_FLAT;
 	if (kind != HT_TREND_GROWING || floor->rises >= MIN_BACKLOG_RISES)
 		return kind;
-	// So few rises are a slow beat, and chance does not give that without ups and downs.
+	// Two rises count as a slow leak only if the size never fell.
 	if (floor->rises < MIN_RISES)
 		return floor->rises == 2 && floor->noise == 0 ? HT_TREND_GROWING : HT_TREND_SHORT;
 	// A few buffers of chance sizes may well come in rising order, but seldom in even steps.
@@ -349,13 +349,13 @@ static double least_gain(const struct ht_series *series, size_t from, size_t to)
 	return least;
 }
 
-/** A whole task's growth may be in the size of its blocks, beyond what is @p counted of them. */
+/** A whole task's rate in bytes. It may exceed @p counted, the rate by number of blocks. */
 static double rate_of_task(const struct ht_series *series, size_t from, size_t to, double counted)
 {
 	double dumps = series->positions[to] - series->positions[from];
 	double fall = -least_gain(series, from, to);
 
-	// The median of a staircase's slopes is too low, as it has the treads among them.
+	// If it never fell, use the mean: flat stretches would pull the median down.
 	if (fall == 0)
 		return ((double)series->levels[to].bytes - (double)series->levels[from].bytes) /
 		       dumps;
@@ -414,8 +414,7 @@ static struct ht_trend trend_by_size(const struct ht_series *series)
 
 	for (size_t i = 0; i < series->count; i++)
 		values[i] = (double)series->levels[i].bytes;
-	// Only while the number of blocks has been what it is now, or thereabouts in a mixed
-	// series.
+	// Looks back only as far as the number of blocks is the same, unless it is mixed.
 	while (start > 0 && series->levels[start - 1].blocks &&
 	       (series->mixed || series->levels[start - 1].blocks == series->levels[start].blocks))
 		start--;

@@ -2,8 +2,8 @@
  * @file
  * Whether a series of heap use keeps growing. docs/leaks.md tells the rules in words.
  *
- * What counts is the floor of a series: at each point, the least that it holds from there on.
- * Whatever comes and goes leaves the floor alone, and a leak lifts it again and again.
+ * The rules look at the floor of a series: at each point, the minimum of that and all later values.
+ * Temporary blocks do not raise the floor; a leak raises it again and again.
  */
 #ifndef HT_ANALYZE_LEAKS_TREND_H
 #define HT_ANALYZE_LEAKS_TREND_H

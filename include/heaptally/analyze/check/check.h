@@ -28,7 +28,7 @@ struct ht_check {
 
 void ht_check_deinit(struct ht_check *check);
 
-/** The console reader's callback; it needs the profile, and for the leak rules the blocks. */
+/** Takes the next snapshot, which needs the profile, and for the leak rules the blocks. */
 struct ht_error *ht_check_offer(void *check, const struct ht_run *run,
 				struct ht_snapshot *snapshot);
 

@@ -30,10 +30,7 @@ struct ht_error *ht_leaks_create(struct ht_leaks **ret);
 void ht_leaks_destroy(struct ht_leaks *leaks);
 HT_DEFINE_OWNED(ht_leaks)
 
-/**
- * The console reader's callback; @p leaks is a struct ht_leaks. It needs HT_DETAIL_BLOCKS, and
- * leaves the snapshot as it is, so other callbacks may follow it.
- */
+/** Takes the next snapshot, which needs its blocks and is not changed, into a struct ht_leaks. */
 struct ht_error *ht_leaks_offer(void *leaks, const struct ht_run *run,
 				struct ht_snapshot *snapshot);
 
@@ -212,7 +209,7 @@ void ht_heap_usage_deinit(struct ht_heap_usage *usage);
 /** For ht_leaks_usage(): the boot of the latest whole dump. */
 #define HT_LATEST_BOOT UINT32_MAX
 
-/** Empty for a boot without whole dumps, and for a long-past one that showed no new leak. */
+/** Empty for a boot without whole dumps, and for an old boot that was dropped. */
 struct ht_error *ht_leaks_usage(const struct ht_leaks *leaks, const struct ht_run *run,
 				uint32_t boot, struct ht_heap_usage *ret);
 
