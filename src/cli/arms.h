@@ -9,9 +9,6 @@
 #include "heaptally/model/arm.h"
 #include "heaptally/perf/analyze/bucket_rules.h"
 
-/** Where an arm's profile lies, from the run file's directory; takes the cell and the arm. */
-#define HT_PROFILE_PLACE "perf/%s-%s.perf.data"
-
 extern const struct ht_option_group ht_bucket_options;
 
 /** Fills zeroed @p rules with the built-in ones and those of --rules. */

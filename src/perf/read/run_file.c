@@ -2,9 +2,12 @@
 
 #include <jansson.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "heaptally/base/lines.h"
 #include "heaptally/base/number.h"
+#include "heaptally/base/text.h"
+#include "heaptally/perf/read/text.h"
 
 enum { MOST_BYTES = 64 << 20, MOST_ARMS = 20000 };
 
@@ -132,5 +135,98 @@ struct ht_error *ht_run_file_parse(const char *name, struct ht_span text, struct
 			line += text.text[i] == '\n';
 		text = ht_span_after(text, (size_t)problem.position);
 	}
+	return NULL;
+}
+
+/** Checks the cell that was asked for, or takes the only one. */
+static struct ht_error *choose_cell(const char *file, const struct ht_arms *runs, const char **cell)
+{
+	ht_scoped(ht_intern) cells = { 0 };
+	ht_scoped(ht_buffer) list = { 0 };
+	uint32_t id = 0;
+
+	if (runs->count == 0)
+		return ht_error_input("%s: holds no runs", file);
+	ht_vector_for_each(arm, runs) {
+		size_t known = ht_intern_count(&cells);
+		HT_TRY(ht_intern_add(&cells, arm->cell, strlen(arm->cell), &id));
+		if (id == known)
+			ht_buffer_printf(&list, "%s%s", id ? ", " : "", arm->cell);
+	}
+	if (!*cell && ht_intern_count(&cells) > 1)
+		return ht_error_usage("name one of the cells of %s: %s", file,
+				      ht_buffer_text(&list));
+	if (!*cell)
+		*cell = runs->items[0].cell;
+	if (!ht_intern_find(&cells, *cell, strlen(*cell), &id))
+		return ht_error_input("%s: has no cell '%s', only %s", file, *cell,
+				      ht_buffer_text(&list));
+	return NULL;
+}
+
+/** Text comes before perf.data, which needs the recorded programs, unless the run names a file. */
+static struct ht_error *find_profile(struct ht_warnings *warnings, const char *file,
+				     struct ht_arena *arena, struct ht_arm *arm)
+{
+	static const char *const endings[] = { ".txt", ".txt.gz", ".txt.zst", "" };
+	int folder = (int)(ht_path_tail(file, 1) - file);
+	const char *first_tried = NULL;
+
+	for (size_t i = arm->path ? 0 : 1; i <= HT_COUNT_OF(endings); i++) {
+		const char *path =
+			i ? ht_arena_printf(arena, "%.*s" HT_PROFILE_PLACE "%s", folder, file,
+					    arm->cell, arm->name, endings[i - 1]) :
+			    ht_arena_printf(arena, "%.*s%s", *arm->path == '/' ? 0 : folder, file,
+					    arm->path);
+		if (!path)
+			return &ht_out_of_memory;
+		if (access(path, F_OK) == 0) {
+			arm->path = path;
+			return NULL;
+		}
+		first_tried = first_tried ? first_tried : path;
+	}
+	arm->path = NULL;
+	return ht_warn(warnings, "missing-profile", "the arm %s is left out: there is no %s",
+		       arm->name, first_tried);
+}
+
+static struct ht_error *warn_if_misspelt(struct ht_warnings *warnings, const char *file,
+					 const struct ht_arm *arm, const char *cell)
+{
+	if (!ht_span_equals_any_case(ht_span_trim(ht_span_of(arm->cell)), cell))
+		return NULL;
+	return ht_warn(warnings, "similar-cell",
+		       "%s: the arm %s is left out: its cell is '%s', not '%s'", file, arm->name,
+		       arm->cell, cell);
+}
+
+struct ht_error *ht_run_file_read_cell(const char *file, const char *cell,
+				       struct ht_warnings *warnings, struct ht_arms *arms)
+{
+	ht_scoped(ht_buffer) text = { 0 };
+	size_t kept = 0;
+
+	HT_TRY(ht_run_file_load(file, &text));
+	struct ht_span all = { text.items, text.count };
+	if (ht_span_starts_with(all, "PERFILE2") || ht_perf_report_recognize(all) ||
+	    ht_perf_script_recognize(all))
+		return ht_error_usage("%s is a profile; give it a name, as in base=%s", file, file);
+	HT_TRY(ht_run_file_parse(file, all, arms));
+	HT_TRY(choose_cell(file, arms, &cell));
+	ht_vector_for_each(arm, arms) {
+		if (strcmp(arm->cell, cell) != 0) {
+			HT_TRY(warn_if_misspelt(warnings, file, arm, cell));
+			continue;
+		}
+		HT_TRY(find_profile(warnings, file, &arms->arena, arm));
+		if (arm->path)
+			arms->items[kept++] = *arm;
+	}
+	arms->count = kept;
+	if (kept == 0)
+		return ht_error_input("%s: no arm has a profile beside it, as " HT_PROFILE_PLACE
+				      ".txt",
+				      file, cell, "ARM");
 	return NULL;
 }

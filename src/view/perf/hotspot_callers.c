@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "heaptally/base/text.h"
-#include "view/perf/hotspot_parts.h"
+#include "view/perf/parts.h"
 
 enum { LINE_WIDTH = 100, LONGEST_NAME = 80, SHARE_WIDTH = 7, INDENT = 2 };
 

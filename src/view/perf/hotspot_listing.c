@@ -4,7 +4,7 @@
 #include "heaptally/base/number.h"
 #include "heaptally/base/text.h"
 #include "heaptally/perf/code.h"
-#include "view/perf/hotspot_parts.h"
+#include "view/perf/parts.h"
 
 enum { LONGEST_NAME = 64, LONGEST_QUOTE = 100, LONGEST_INSTRUCTION = 110, FIGURES_WIDTH = 15 };
 enum { MOST_CHOSEN = 48, FEWEST_CHOSEN = 4, COVERED_PERCENT = 95 };

@@ -4,8 +4,9 @@
 
 #include "heaptally/base/number.h"
 #include "heaptally/base/text.h"
+#include "heaptally/view/perf/reports.h"
 #include "view/cut.h"
-#include "view/perf/hotspot_parts.h"
+#include "view/perf/parts.h"
 
 /** What a page spends on its summary, and for each function on a table row and on headings. */
 enum { SUMMARY_BYTES = 2000, FRAME_BYTES = 150, LONGEST_COMMAND = 300 };
