@@ -3,7 +3,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "heaptally/perf/images/symbols.h"
+#include "heaptally/program/naming/symbol_names.h"
 #include "heaptally/unwind/unwind.h"
 #include "perf/images/kernel.h"
 

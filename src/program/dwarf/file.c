@@ -9,7 +9,7 @@
 
 #include "config.h"
 #include "heaptally/base/pool.h"
-#include "program/dwarf/dwarf.h"
+#include "program/naming/libdw/units.h"
 
 #ifdef CONFIG_ZSTD
 #include <zstd.h>

@@ -2,7 +2,7 @@
  * Relocates the debug sections of a loadable module. libdwfl does that too, but not for Xtensa,
  * and only at addresses of its own choice.
  */
-#include "program/dwarf/dwarf.h"
+#include "program/naming/libdw/units.h"
 
 enum action { SET, ADD, SUBTRACT };
 

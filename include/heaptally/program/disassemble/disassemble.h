@@ -9,7 +9,7 @@
 #define HT_PROGRAM_DISASSEMBLE_DISASSEMBLE_H
 
 #include "heaptally/model/code.h"
-#include "heaptally/perf/images/symbols.h"
+#include "heaptally/program/naming/symbol_names.h"
 
 struct ht_disassembler {
 	/** Such as "aarch64-linux-gnu-"; NULL for the host's objdump. */

@@ -2,7 +2,7 @@
 #include <dwarf.h>
 #include <errno.h>
 
-#include "program/dwarf/dwarf.h"
+#include "program/naming/libdw/units.h"
 
 static struct ht_error *add_range(struct ht_dw_index *index, const struct ht_elf *elf,
 				  struct ht_dw_range range)

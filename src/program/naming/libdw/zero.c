@@ -1,6 +1,6 @@
 /* Tells the code that really lies at address 0 from all the dropped code that claims to. */
 #include "heaptally/base/symbol_name.h"
-#include "program/dwarf/dwarf.h"
+#include "program/naming/libdw/units.h"
 
 /** How well a claim fits the symbol at 0; more is better. */
 enum fit { FIT_NONE, FIT_BARE_ASSEMBLY, FIT_NAME, FIT_NAME_AND_SIZE };

@@ -1,7 +1,7 @@
 /* Reads one compilation unit: its line table, and the ranges of its functions and inlined calls. */
 #include <dwarf.h>
 
-#include "program/dwarf/dwarf.h"
+#include "program/naming/libdw/units.h"
 
 /** Far beyond what a compiler writes, and well within a thread's stack. */
 enum { MOST_NESTING = 1024 };

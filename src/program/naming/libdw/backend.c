@@ -1,5 +1,5 @@
 /* The libdw back end: sorts a batch by compilation unit, and gives each unit to a worker. */
-#include "program/dwarf/dwarf.h"
+#include "program/naming/libdw/units.h"
 
 #include <elfutils/libdwelf.h>
 #include <unistd.h>

@@ -1,7 +1,7 @@
 /* Turns the addresses of one compilation unit into frames. */
 #include <dwarf.h>
 
-#include "program/dwarf/dwarf.h"
+#include "program/naming/libdw/units.h"
 
 struct batch {
 	struct ht_dw_reader *reader;

@@ -1,4 +1,4 @@
-#include "heaptally/perf/images/symbols.h"
+#include "heaptally/program/naming/symbol_names.h"
 
 #include "heaptally/program/elf/parts.h"
 #include "heaptally/program/naming/demangle.h"
