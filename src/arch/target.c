@@ -18,16 +18,6 @@ static struct ht_error *load_builtin(const char *name, struct ht_target **ret)
 	return NULL;
 }
 
-void ht_target_reset(struct ht_target *target)
-{
-	ht_vector_deinit(&target->machines);
-	ht_vector_deinit(&target->unwinders);
-	ht_patterns_deinit(&target->toolchains);
-	ht_patterns_deinit(&target->wrappers);
-	ht_arena_deinit(&target->arena);
-	*target = (struct ht_target){ 0 };
-}
-
 void ht_target_destroy(struct ht_target *target)
 {
 	if (target)
@@ -42,14 +32,6 @@ bool ht_target_has_machine(const struct ht_target *target, uint16_t machine)
 			return true;
 	}
 	return false;
-}
-
-/** @p prefix may start with a folder. */
-static bool has_toolchain(const struct ht_target *target, const char *prefix)
-{
-	const char *slash = strrchr(prefix, '/');
-
-	return ht_patterns_match(&target->toolchains, slash ? slash + 1 : prefix);
 }
 
 static struct ht_error *find_best(rate_fn *rate, const void *subject, struct ht_target **ret)
@@ -78,25 +60,28 @@ static struct ht_error *find_best(rate_fn *rate, const void *subject, struct ht_
 	return NULL;
 }
 
-static unsigned rate_for_elf(const struct ht_target *target, const void *subject)
+static unsigned rate_for_machine(const struct ht_target *target, const void *subject)
 {
-	const struct ht_elf *elf = subject;
+	const struct ht_machine *machine = subject;
 
-	if (!ht_target_has_machine(target, elf->machine) ||
-	    (target->bits && target->bits != elf->address_bits) ||
-	    (target->arm_profile && target->arm_profile != elf->arm_profile))
+	if (!ht_target_has_machine(target, machine->number) ||
+	    (target->bits && target->bits != machine->bits) ||
+	    (target->arm_profile && target->arm_profile != machine->arm_profile))
 		return 0;
 	return 1 + (target->bits != 0) + (target->arm_profile != 0);
 }
 
 static unsigned rate_for_prefix(const struct ht_target *target, const void *subject)
 {
-	return has_toolchain(target, subject);
+	// The prefix may start with a folder.
+	const char *slash = strrchr(subject, '/');
+
+	return ht_patterns_match(&target->toolchains, slash ? slash + 1 : subject);
 }
 
-struct ht_error *ht_target_for_elf(const struct ht_elf *elf, struct ht_target **ret)
+struct ht_error *ht_target_for_machine(const struct ht_machine *machine, struct ht_target **ret)
 {
-	return find_best(rate_for_elf, elf, ret);
+	return find_best(rate_for_machine, machine, ret);
 }
 
 struct ht_error *ht_target_for_prefix(const char *prefix, struct ht_target **ret)
@@ -109,8 +94,9 @@ uint64_t ht_unwinder_restore(const struct ht_unwinder *unwinder, uint64_t printe
 	return ((printed & ~unwinder->clear_bits) | unwinder->set_bits) + (uint64_t)unwinder->add;
 }
 
-uint64_t ht_unwinder_call(const struct ht_unwinder *unwinder, enum ht_isa isa, uint64_t printed)
+uint64_t ht_unwinder_call(const struct ht_unwinder *unwinder, const struct ht_cpu *cpu,
+			  uint64_t printed)
 {
-	return ht_isa_plain_address(isa, ht_unwinder_restore(unwinder, printed)) -
+	return (ht_unwinder_restore(unwinder, printed) & ~cpu->thumb_bit) -
 	       !unwinder->points_at_call;
 }

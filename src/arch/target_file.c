@@ -94,9 +94,7 @@ static struct ht_error *read_target_key(struct reader *reader, const struct ht_i
 		target->arm_profile = "\0ARM"[index];
 		return NULL;
 	case ISA:
-		HT_TRY(choose("instruction set", entry->value, ht_isa_names, &index));
-		target->isa = (enum ht_isa)index;
-		return NULL;
+		return ht_cpu_find(entry->value, &target->cpu);
 	case PREFIX:
 		return keep_text(target, ht_span_of(entry->value), &target->prefix);
 	case TOOLCHAINS:
@@ -224,6 +222,16 @@ static struct ht_error *unknown_target(const char *typed)
 	}
 	HT_TRY(ht_vector_push(&names, NULL));
 	return ht_ini_unknown("target", typed, names.items);
+}
+
+void ht_target_reset(struct ht_target *target)
+{
+	ht_vector_deinit(&target->machines);
+	ht_vector_deinit(&target->unwinders);
+	ht_patterns_deinit(&target->toolchains);
+	ht_patterns_deinit(&target->wrappers);
+	ht_arena_deinit(&target->arena);
+	*target = (struct ht_target){ .cpu = &ht_cpu_none };
 }
 
 static struct ht_error *read_builtin(struct ht_target *target, const char *name)

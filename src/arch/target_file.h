@@ -11,7 +11,7 @@
 /** The name of the built-in target that @p resource holds; empty if it is another kind of file. */
 struct ht_span ht_target_resource_name(const struct ht_resource *resource);
 
-/** Frees all that @p target holds, and zeroes it. */
+/** Frees all that @p target holds, and empties it. */
 void ht_target_reset(struct ht_target *target);
 
 #endif

@@ -34,6 +34,22 @@ static int spawn_with(const struct ht_spawn *spawn, posix_spawn_file_actions_t *
 			    environ);
 }
 
+bool ht_process_is_installed(const char *program)
+{
+	const char *folders = getenv("PATH");
+	ht_scoped(ht_buffer) path = { 0 };
+	bool found = strchr(program, '/');
+
+	while (!found && folders && *folders) {
+		size_t length = strcspn(folders, ":");
+		ht_buffer_clear(&path);
+		ht_buffer_printf(&path, "%.*s/%s", (int)length, folders, program);
+		found = access(ht_buffer_text(&path), X_OK) == 0;
+		folders += length + (folders[length] == ':');
+	}
+	return found;
+}
+
 struct ht_error *ht_process_start(struct ht_process *process, const struct ht_spawn *spawn)
 {
 	posix_spawn_file_actions_t actions;

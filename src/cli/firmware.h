@@ -1,15 +1,13 @@
 /**
  * @file
- * The firmware behind a log: its ELFs and target as the options give them, and a stack table that
- * they name.
+ * The program that the options name, with a stack table for its log.
  */
 #ifndef HT_CLI_FIRMWARE_H
 #define HT_CLI_FIRMWARE_H
 
 #include "cli/command.h"
 #include "heaptally/analyze/site.h"
-#include "heaptally/base/patterns.h"
-#include "heaptally/program/calibration/calibration.h"
+#include "heaptally/program/program.h"
 
 extern const struct ht_option_group ht_firmware_options;
 extern const struct ht_option ht_option_elf;
@@ -21,13 +19,7 @@ struct ht_firmware {
 	struct ht_wrappers wrappers;
 	/** Whether ht_firmware_check() found that the log is from another build. */
 	bool mismatch;
-
-	/** In the order of the options; empty without an ELF. */
-	struct ht_images images;
-	struct ht_target *target;
-	struct ht_calibration calibration;
-	/** The calibration's revision that the stack table's names were looked up under. */
-	unsigned named_revision;
+	struct ht_program program;
 	struct ht_arena arena;
 };
 
@@ -45,19 +37,9 @@ void ht_firmware_destroy(struct ht_firmware *firmware);
 HT_DEFINE_OWNED(ht_firmware)
 
 /**
- * Works out from the addresses read so far how they lead to calls, and names anew what that
- * changes. Naming does this itself; it is for those who keep names while a log grows.
- */
-struct ht_error *ht_firmware_calibrate(struct ht_firmware *firmware);
-
-/**
  * Calibrates, and warns `elf-mismatch` if the frames do not lead to calls. Call it after reading;
  * it may be called again as a log grows, and warns once.
  */
 struct ht_error *ht_firmware_check(struct ht_firmware *firmware, struct ht_context *context);
-
-/** Fills @p ret[i] for each of @p addresses, which are run-time ones and may have the Thumb bit. */
-struct ht_error *ht_firmware_name(struct ht_firmware *firmware, enum ht_address_kind kind,
-				  const uint64_t *addresses, size_t count, struct ht_frames *ret);
 
 #endif

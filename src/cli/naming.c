@@ -74,7 +74,6 @@ struct ht_error *ht_naming_symbolizer(struct ht_arena *arena, const struct ht_co
 
 	options->backend = (enum ht_backend)ht_args_integer(args, &ht_option_symbolizer, 0);
 	options->tool_prefix = ht_args_text(args, &ht_option_prefix, NULL);
-	options->jobs = context->jobs;
 	options->paths.root = ht_args_text(args, &ht_option_source_root, NULL);
 	return ht_args_list(arena, args, &ht_option_prefix_map, &options->paths.prefix_maps,
 			    &options->paths.prefix_map_count);

@@ -133,6 +133,7 @@ static struct ht_error *read_with_images(struct ht_perf_input *input, struct ht_
 	};
 
 	HT_TRY(plan_search(&input->arena, &context->args, &images.search));
+	images.jobs = context->jobs;
 	HT_TRY(ht_naming_symbolizer(&input->arena, context, &images.symbolizer));
 	return ht_perf_input_read_with_images(input, source, &images, &data);
 }

@@ -77,9 +77,9 @@ static struct ht_error *analyze(struct ht_watch_view *view)
 	// A verdict on part of the log must not get into the final report's warnings.
 	ht_scoped(ht_warnings) doubts = { 0 };
 
-	HT_TRY(ht_firmware_calibrate(firmware));
-	if (firmware->images.count)
-		HT_TRY(ht_calibration_judge(&firmware->calibration, &doubts,
+	HT_TRY(ht_program_calibrate(&firmware->program));
+	if (firmware->program.images.count)
+		HT_TRY(ht_calibration_judge(&firmware->program.calibration, &doubts,
 					    &options.names_doubtful));
 	if (options.names_doubtful && !view->mismatch_told)
 		add_note(&view->display, "%s", doubts.items[0].message);

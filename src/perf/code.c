@@ -8,12 +8,12 @@
 
 /** Their ELF is NULL if it is not at hand. They are valid until the next call. */
 static struct ht_error *find_symbols(struct ht_perf_code *code, uint32_t image,
-				     struct ht_perf_symbols **ret)
+				     struct ht_symbol_names **ret)
 {
 	struct ht_elf *found = NULL;
 
 	while (code->symbols.count <= image)
-		HT_TRY(ht_vector_push(&code->symbols, (struct ht_perf_symbols){ 0 }));
+		HT_TRY(ht_vector_push(&code->symbols, (struct ht_symbol_names){ 0 }));
 	*ret = &code->symbols.items[image];
 	if (!code->only_elf)
 		HT_TRY(ht_perf_images_elf(code->input->images, image, &found));
@@ -24,7 +24,7 @@ static struct ht_error *find_symbols(struct ht_perf_code *code, uint32_t image,
 struct ht_error *ht_perf_code_locate(struct ht_perf_code *code, uint32_t image, uint64_t offset,
 				     struct ht_code_place *ret)
 {
-	struct ht_perf_symbols *symbols = NULL;
+	struct ht_symbol_names *symbols = NULL;
 	uint64_t address = 0;
 
 	*ret = (struct ht_code_place){ 0 };
@@ -42,7 +42,7 @@ struct ht_error *ht_perf_code_locate(struct ht_perf_code *code, uint32_t image, 
 		ret->symbol_address = symbol->address;
 		ret->symbol_bytes = symbol->size_bytes;
 	}
-	return ht_perf_symbols_name(symbols, address, &ret->name);
+	return ht_symbol_names_find(symbols, address, &ret->name);
 }
 
 /** The rest of the page is worth having without its listings, so a failure is a warning. */
@@ -50,7 +50,7 @@ struct ht_error *ht_perf_code_disassemble(struct ht_perf_code *code, uint32_t im
 					  uint64_t end, struct ht_listing *listing)
 {
 	struct ht_warnings *warnings = code->input->recording->warnings;
-	struct ht_perf_symbols *symbols = NULL;
+	struct ht_symbol_names *symbols = NULL;
 
 	HT_TRY(find_symbols(code, image, &symbols));
 	const struct ht_elf *elf = symbols->elf;
@@ -68,7 +68,7 @@ struct ht_error *ht_perf_code_disassemble(struct ht_perf_code *code, uint32_t im
 struct ht_error *ht_perf_code_quote(struct ht_perf_code *code, uint32_t image, const char *file,
 				    uint32_t line, const char **ret)
 {
-	struct ht_perf_symbols *symbols = NULL;
+	struct ht_symbol_names *symbols = NULL;
 	struct ht_source_line found = { 0 };
 	struct stat binary;
 
@@ -89,7 +89,7 @@ void ht_perf_code_deinit(struct ht_perf_code *code)
 {
 	ht_source_text_deinit(&code->sources);
 	ht_vector_for_each(symbols, &code->symbols)
-		ht_perf_symbols_deinit(symbols);
+		ht_symbol_names_deinit(symbols);
 	ht_vector_deinit(&code->symbols);
 }
 

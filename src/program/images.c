@@ -11,6 +11,7 @@ void ht_images_deinit(struct ht_images *images)
 		if (image->borrowed)
 			continue;
 		ht_symbolizer_destroy(image->symbolizer);
+		ht_dwarf_destroy(image->dwarf);
 		ht_elf_destroy(image->elf);
 	}
 	ht_vector_deinit(images);
@@ -71,9 +72,28 @@ static bool has_code_start_of(const struct ht_loaded_image *image,
 	return false;
 }
 
-bool ht_images_overlap(const struct ht_loaded_image *a, const struct ht_loaded_image *b)
+bool ht_image_needs_offset(const struct ht_loaded_image *image)
 {
-	return has_code_start_of(a, b) || has_code_start_of(b, a);
+	return image->elf->type == ET_DYN && !image->placed;
+}
+
+struct ht_error *ht_images_check(const struct ht_images *images, struct ht_warnings *warnings)
+{
+	ht_vector_for_each(image, images) {
+		for (const struct ht_loaded_image *other = images->items; other < image; other++) {
+			if (other->elf->machine != image->elf->machine)
+				return ht_error_usage("%s and %s are for different machines",
+						      other->elf->path, image->elf->path);
+			if (ht_image_needs_offset(image) || ht_image_needs_offset(other) ||
+			    !(has_code_start_of(image, other) || has_code_start_of(other, image)))
+				continue;
+			HT_TRY(ht_warn(warnings, "images-overlap",
+				       "%s and %s have code at the same addresses, where the first "
+				       "is used. Give a load offset with -e FILE@OFFSET",
+				       other->elf->path, image->elf->path));
+		}
+	}
+	return NULL;
 }
 
 struct ht_error *ht_images_name(const struct ht_images *images, const uint64_t *addresses,

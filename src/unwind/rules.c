@@ -1,48 +1,10 @@
 /* Asks libdw for the rule at an address, and writes it down as steps. */
-#include <dwarf.h>
-
-#include "heaptally/program/elf/parts.h"
-#include "heaptally/unwind/unwind.h"
+#include "heaptally/program/dwarf/dwarf.h"
+#include "unwind/rule.h"
 
 struct steps {
 	HT_VECTOR_OF(struct ht_rule_step);
 };
-
-void ht_unwind_tables_deinit(struct ht_unwind_tables *tables)
-{
-	if (tables->eh_frame)
-		dwarf_cfi_end(tables->eh_frame);
-	dwarf_end(tables->debug);
-}
-
-/** Opening the debug information unpacks all of it, so that is done only for what it has. */
-static Dwarf *open_for_debug_frame(const struct ht_elf *elf)
-{
-	for (struct ht_section section = { 0 }; ht_section_next(elf->handle, &section);) {
-		if (strcmp(ht_section_dwarf_name(&section) ?: "", "frame") == 0)
-			return dwarf_begin(elf->descriptor, DWARF_C_READ);
-	}
-	return NULL;
-}
-
-/** From malloc; NULL if there is none. */
-static Dwarf_Frame *find_frame(struct ht_unwind_tables *tables, const struct ht_elf *elf,
-			       uint64_t address)
-{
-	Dwarf_Frame *frame = NULL;
-
-	if (!tables->opened)
-		tables->eh_frame = dwarf_getcfi_elf(elf->handle);
-	tables->opened = true;
-	if (dwarf_cfi_addrframe(tables->eh_frame, address, &frame) == 0)
-		return frame;
-
-	if (!tables->debug_opened)
-		tables->debug = open_for_debug_frame(elf->debug ?: elf);
-	tables->debug_opened = true;
-	return dwarf_cfi_addrframe(dwarf_getcfi(tables->debug), address, &frame) == 0 ? frame :
-											NULL;
-}
 
 /** Spells every constant as DW_OP_constu, and every register as DW_OP_bregx. */
 static struct ht_rule_step translate(const Dwarf_Op *op)
@@ -101,12 +63,13 @@ static struct ht_error *write_rule(struct steps *steps, Dwarf_Frame *frame,
 			 (unsigned)return_register);
 }
 
-struct ht_error *ht_unwind_find_rule(struct ht_unwind_tables *tables, const struct ht_elf *elf,
-				     const struct ht_cpu *cpu, uint64_t address,
-				     struct ht_intern *rules, const struct ht_rule_step **ret)
+struct ht_error *ht_unwind_find_rule(struct ht_dwarf *dwarf, const struct ht_cpu *cpu,
+				     uint64_t address, struct ht_intern *rules,
+				     const struct ht_rule_step **ret)
 {
-	ht_cleanup_free Dwarf_Frame *frame =
-		elf->machine == cpu->elf_machine ? find_frame(tables, elf, address) : NULL;
+	ht_cleanup_free Dwarf_Frame *frame = dwarf->elf->machine == cpu->elf_machine ?
+						     ht_dwarf_find_frame(dwarf, address) :
+						     NULL;
 	ht_cleanup_free struct steps steps = { 0 };
 	uint32_t id = 0;
 

@@ -1,20 +1,19 @@
-/* Runs a rule on a thread's registers and the copy of its stack. */
-#include "heaptally/unwind/unwind.h"
+/* Runs a rule on a thread's registers and memory. */
+#include "unwind/rule.h"
 
-#include <dwarf.h>
-#include <string.h>
-
-enum { WORD_BYTES = sizeof(uint64_t), MOST_VALUES = 16 };
+enum { MOST_VALUES = 16 };
 
 struct machine {
 	const struct ht_thread_state *callee;
+	/** The bits of one word. All values wrap around to these. */
+	uint64_t word_mask;
 	uint64_t frame_address;
 	uint64_t values[MOST_VALUES];
 	size_t count;
 	/** Whether the current expression met something unknown. */
 	bool failed;
-	/** Whether any read went past the end of the copy. */
-	bool past_end;
+	/** Whether any read of the stack failed. */
+	bool cut_short;
 };
 
 static void push(struct machine *machine, uint64_t value)
@@ -22,7 +21,7 @@ static void push(struct machine *machine, uint64_t value)
 	if (machine->count == MOST_VALUES)
 		machine->failed = true;
 	else
-		machine->values[machine->count++] = value;
+		machine->values[machine->count++] = value & machine->word_mask;
 }
 
 static uint64_t pop(struct machine *machine)
@@ -34,13 +33,10 @@ static uint64_t pop(struct machine *machine)
 static uint64_t load(struct machine *machine, uint64_t address)
 {
 	const struct ht_thread_state *state = machine->callee;
-	uint64_t offset = address - state->stack_address;
 	uint64_t value = 0;
 
-	if (state->stack.length >= WORD_BYTES && offset <= state->stack.length - WORD_BYTES) {
-		memcpy(&value, state->stack.text + offset, sizeof(value));
-	} else {
-		machine->past_end |= !machine->failed && address >= state->stack_address;
+	if (!ht_memory_number(&state->memory, address, state->cpu->word_bytes, &value)) {
+		machine->cut_short |= !machine->failed && address >= state->stack_address;
 		machine->failed = true;
 	}
 	return value;
@@ -62,6 +58,7 @@ static void combine(struct machine *machine, uint32_t operation)
 {
 	uint64_t right = pop(machine);
 	uint64_t left = pop(machine);
+	uint64_t sign = machine->word_mask / 2 + 1;
 
 	switch (operation) {
 	case DW_OP_plus:
@@ -77,7 +74,7 @@ static void combine(struct machine *machine, uint32_t operation)
 	case DW_OP_shl:
 		return push(machine, right < 64 ? left << right : 0);
 	case DW_OP_ge:
-		return push(machine, (int64_t)left >= (int64_t)right);
+		return push(machine, (left ^ sign) >= (right ^ sign));
 	default:
 		machine->failed = true;
 	}
@@ -122,9 +119,14 @@ static void restore(struct machine *machine, const struct ht_rule_step *step,
 	machine->failed = false;
 }
 
+static uint64_t code_address(const struct ht_cpu *cpu, uint64_t return_address)
+{
+	return return_address & ~(cpu->signature_bits | cpu->thumb_bit);
+}
+
 static enum ht_unwind_outcome give_up(const struct machine *machine)
 {
-	return machine->past_end ? HT_UNWIND_CUT_SHORT : HT_UNWIND_ENDED;
+	return machine->cut_short ? HT_UNWIND_CUT_SHORT : HT_UNWIND_ENDED;
 }
 
 static enum ht_unwind_outcome finish(const struct machine *machine, const struct ht_rule_step *last,
@@ -138,7 +140,7 @@ static enum ht_unwind_outcome finish(const struct machine *machine, const struct
 		return HT_UNWIND_ENDED;
 	if (!is_known(caller, last->reg))
 		return give_up(machine);
-	caller->pc = caller->registers[last->reg] & callee->cpu->address_mask;
+	caller->pc = code_address(callee->cpu, caller->registers[last->reg]);
 	caller->pc_kind = last->operation == HT_RULE_RESUME ? HT_ADDRESS_EXACT : HT_ADDRESS_RETURN;
 	// Only a function that has made no call can be without a frame.
 	bool rose = new_top > old_top || (new_top == old_top && caller->pc != callee->pc &&
@@ -146,22 +148,22 @@ static enum ht_unwind_outcome finish(const struct machine *machine, const struct
 	return rose ? HT_UNWIND_STEPPED : HT_UNWIND_ENDED;
 }
 
-/** Both CPUs keep the caller's frame pointer, and after it the return address, where it points. */
 static enum ht_unwind_outcome follow_frame_pointer(struct ht_thread_state *state)
 {
 	const struct ht_cpu *cpu = state->cpu;
 	struct machine machine = { .callee = state };
-	uint64_t frame = state->registers[cpu->frame_pointer];
-	uint64_t outer_frame = load(&machine, frame);
-	uint64_t pc = load(&machine, frame + WORD_BYTES);
+	uint64_t word = cpu->word_bytes;
+	uint64_t record = state->registers[cpu->frame_pointer] + (uint64_t)cpu->frame_record * word;
+	uint64_t outer_frame = load(&machine, record);
+	uint64_t pc = load(&machine, record + word);
 
-	if (machine.failed || !is_known(state, cpu->frame_pointer) || frame % WORD_BYTES ||
-	    frame < state->registers[cpu->stack_pointer])
+	if (!cpu->frame_pointer || machine.failed || !is_known(state, cpu->frame_pointer) ||
+	    record % word || record < state->registers[cpu->stack_pointer])
 		return HT_UNWIND_ENDED;
 	state->known = 0;
 	set_register(state, cpu->frame_pointer, outer_frame, true);
-	set_register(state, cpu->stack_pointer, frame + WORD_BYTES + WORD_BYTES, true);
-	state->pc = pc & cpu->address_mask;
+	set_register(state, cpu->stack_pointer, record + 2 * word, true);
+	state->pc = code_address(cpu, pc);
 	state->pc_kind = HT_ADDRESS_RETURN;
 	return HT_UNWIND_STEPPED;
 }
@@ -173,7 +175,8 @@ enum ht_unwind_outcome ht_unwind_step(const struct ht_rule_step *rule,
 		return follow_frame_pointer(state);
 
 	const struct ht_thread_state callee = *state;
-	struct machine machine = { .callee = &callee };
+	struct machine machine = { &callee,
+				   .word_mask = UINT64_MAX >> (64 - 8 * state->cpu->word_bytes) };
 	for (; rule->operation < HT_RULE_RETURN; rule++) {
 		if (rule->operation < HT_RULE_SET_FRAME_ADDRESS) {
 			evaluate(&machine, rule);

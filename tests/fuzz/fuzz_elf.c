@@ -29,11 +29,12 @@ static size_t choose_addresses(const struct ht_elf *elf, struct ht_lookup *ret)
 static struct ht_error *name_code(const char *path)
 {
 	ht_owned(ht_elf) *elf = NULL;
+	ht_owned(ht_dwarf) *dwarf = NULL;
 	ht_scoped(ht_warnings) warnings = { 0 };
 	struct ht_lookup lookups[MOST_LOOKUPS] = { 0 };
-	void *backend = NULL;
 
 	HT_TRY(ht_elf_open(path, NULL, &elf));
+	HT_TRY(ht_elf_read_data_symbols(elf));
 	size_t count = choose_addresses(elf, lookups);
 	for (size_t i = 0; i < count; i++) {
 		uint64_t address = lookups[i].address;
@@ -45,9 +46,13 @@ static struct ht_error *name_code(const char *path)
 	if (!elf->has_debug_info)
 		return NULL;
 
-	struct ht_backend_setup setup = { elf, elf, { .jobs = 1 }, &warnings };
-	HT_TRY(ht_backend_dw.open(&setup, &backend));
-	struct ht_error *error = ht_backend_dw.name(backend, lookups, count);
+	HT_TRY(ht_dwarf_create(elf, 1, &dwarf));
+	struct ht_backend_setup setup = { dwarf, elf, elf, .warnings = &warnings };
+	ht_cleanup_free void *backend = calloc(1, ht_backend_dw.state_bytes);
+	if (!backend)
+		return &ht_out_of_memory;
+	struct ht_error *error =
+		ht_backend_dw.open(backend, &setup) ?: ht_backend_dw.name(backend, lookups, count);
 	for (size_t i = 0; i < count && !error; i++) {
 		for (size_t k = 0; k < lookups[i].frame_count; k++)
 			assert(lookups[i].frames[k].inlined == (k + 1 < lookups[i].frame_count));

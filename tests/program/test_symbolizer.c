@@ -30,18 +30,44 @@ static void an_elf_tells_its_machine_and_code(void **state)
 	assert_null(ht_elf_code_bytes(elf, elf->code.items[0].size_bytes - 2, 4));
 }
 
+static void variables_are_found_by_name_and_by_address(void **state)
+{
+	ht_owned(ht_elf) *elf = NULL;
+
+	(void)state;
+	assert_ok(ht_elf_open(demo, NULL, &elf));
+	assert_ok(ht_elf_read_data_symbols(elf));
+
+	const struct ht_symbol *heap = ht_elf_data_named(elf, "heap");
+	assert_non_null(heap);
+	assert_int_equal(heap->size_bytes, 256 * 1024);
+	assert_ptr_equal(ht_elf_find_data(elf, heap->address), heap);
+	assert_ptr_equal(ht_elf_find_data(elf, heap->address + heap->size_bytes - 1), heap);
+	assert_ptr_not_equal(ht_elf_find_data(elf, heap->address + heap->size_bytes), heap);
+	assert_int_equal(ht_elf_data_named(elf, "board_log_timestamps")->size_bytes, 1);
+	assert_null(ht_elf_data_named(elf, "printf"));
+	assert_null(ht_elf_find_data(elf, elf->entry));
+
+	// Of two static variables with one name, neither is the answer.
+	elf->data.items[heap - elf->data.items].name = "journal";
+	assert_null(ht_elf_data_named(elf, "journal"));
+}
+
 static void one_by_one_is_the_same_as_a_batch_in_threads(void **state)
 {
 	ht_owned(ht_elf) *elf = NULL;
+	ht_owned(ht_dwarf) *dwarf = NULL;
+	ht_scoped(ht_warnings) warnings = { 0 };
 	ht_owned(ht_symbolizer) *single = NULL;
 	ht_owned(ht_symbolizer) *batched = NULL;
+	const struct ht_symbolizer_options options = { 0 };
 	size_t inlined = 0;
 
 	(void)state;
 	assert_ok(ht_elf_open(demo, NULL, &elf));
-	assert_ok(ht_symbolizer_create(elf, &(struct ht_symbolizer_options){ 0 }, NULL, &single));
-	assert_ok(ht_symbolizer_create(elf, &(struct ht_symbolizer_options){ .jobs = 8 }, NULL,
-				       &batched));
+	assert_ok(ht_dwarf_create(elf, 8, &dwarf));
+	assert_ok(ht_symbolizer_create(dwarf, &options, &warnings, &single));
+	assert_ok(ht_symbolizer_create(dwarf, &options, &warnings, &batched));
 
 	enum { COUNT = 6000 };
 	static uint64_t addresses[COUNT];
@@ -128,6 +154,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(an_elf_tells_its_machine_and_code),
+		cmocka_unit_test(variables_are_found_by_name_and_by_address),
 		cmocka_unit_test(one_by_one_is_the_same_as_a_batch_in_threads),
 		cmocka_unit_test(names_are_spelt_in_each_style),
 		cmocka_unit_test(paths_are_mapped_or_found_below_the_root),

@@ -7,7 +7,7 @@
 #ifndef HT_ARCH_TARGET_H
 #define HT_ARCH_TARGET_H
 
-#include "heaptally/arch/call.h"
+#include "heaptally/arch/cpu.h"
 #include "heaptally/base/patterns.h"
 
 enum { HT_MAX_UNWINDERS = 16 };
@@ -25,6 +25,13 @@ struct ht_unwinder {
 	int64_t add;
 };
 
+/** What an ELF says it is for: EM_ARM and so on, 32 or 64, and 'A', 'R', 'M' or 0. */
+struct ht_machine {
+	uint16_t number;
+	unsigned bits;
+	char arm_profile;
+};
+
 struct ht_target {
 	/** A built-in target's name, or the path of the user's file. */
 	const char *name;
@@ -35,7 +42,7 @@ struct ht_target {
 	unsigned bits;
 	/** 'A', 'R' or 'M'; 0 for any. */
 	char arm_profile;
-	enum ht_isa isa;
+	const struct ht_cpu *cpu;
 	/** The usual toolchain's; may be NULL. */
 	const char *prefix;
 	/** The prefixes of toolchains for this machine. */
@@ -56,8 +63,8 @@ struct ht_target {
  * target can only be destroyed.
  */
 struct ht_error *ht_target_override(struct ht_target *target, const char *name_or_path);
-/** The built-in target that suits @p elf best; "generic" if none does. */
-struct ht_error *ht_target_for_elf(const struct ht_elf *elf, struct ht_target **ret);
+/** The built-in target that suits @p machine best; "generic" if none does. */
+struct ht_error *ht_target_for_machine(const struct ht_machine *machine, struct ht_target **ret);
 /** The first built-in target that a toolchain builds for; "generic" if it is not known. */
 struct ht_error *ht_target_for_prefix(const char *prefix, struct ht_target **ret);
 void ht_target_destroy(struct ht_target *target);
@@ -68,6 +75,7 @@ bool ht_target_has_machine(const struct ht_target *target, uint16_t machine);
 /** The return address or call that a printed frame stands for, with any Thumb bit kept. */
 uint64_t ht_unwinder_restore(const struct ht_unwinder *unwinder, uint64_t printed);
 /** An address inside the call instruction: what debug information is asked about. */
-uint64_t ht_unwinder_call(const struct ht_unwinder *unwinder, enum ht_isa isa, uint64_t printed);
+uint64_t ht_unwinder_call(const struct ht_unwinder *unwinder, const struct ht_cpu *cpu,
+			  uint64_t printed);
 
 #endif

@@ -36,6 +36,8 @@ struct ht_exit {
 	struct rusage usage;
 };
 
+/** Whether PATH has @p program. One that is given with its folder is taken to be there. */
+bool ht_process_is_installed(const char *program);
 /** A program that is not there gives an error whose errnum is ENOENT. */
 struct ht_error *ht_process_start(struct ht_process *process, const struct ht_spawn *spawn);
 struct ht_error *ht_process_wait(struct ht_process *process, struct ht_exit *ret);

@@ -21,7 +21,7 @@ struct ht_perf_code {
 
 	struct ht_source_text sources;
 	/** By image. */
-	HT_VECTOR(struct ht_perf_symbols) symbols;
+	HT_VECTOR(struct ht_symbol_names) symbols;
 };
 
 void ht_perf_code_deinit(struct ht_perf_code *code);

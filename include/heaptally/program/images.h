@@ -2,7 +2,7 @@
  * @file
  * The ELFs of one firmware, each where it was loaded: a kernel, its user image, modules.
  *
- * Ownership: the list owns the ELFs and their symbolizers. A zeroed list is ready.
+ * Ownership: the list owns all that its entries point to. A zeroed list is ready.
  * Threading: one thread at a time.
  */
 #ifndef HT_PROGRAM_IMAGES_H
@@ -12,14 +12,14 @@
 
 struct ht_loaded_image {
 	struct ht_elf *elf;
-	/** Needed only for naming. */
+	struct ht_dwarf *dwarf;
 	struct ht_symbolizer *symbolizer;
 	/** What was added to its link-time addresses, modulo 2^64. */
 	uint64_t offset;
 	/** Whether the offset was given or worked out, and is not just 0 for want of another. */
 	bool placed;
 	bool inferred;
-	/** Another run of an earlier entry's program, whose ELF and symbolizer it borrows. */
+	/** Another run of an earlier entry's program, whose first three members it borrows. */
 	bool borrowed;
 };
 
@@ -35,8 +35,10 @@ struct ht_error *ht_images_open(struct ht_images *images, const char *argument,
 
 /** The first image with code at the run-time @p address, or NULL. */
 const struct ht_loaded_image *ht_images_find(const struct ht_images *images, uint64_t address);
-/** Whether some run-time address is code in both. */
-bool ht_images_overlap(const struct ht_loaded_image *a, const struct ht_loaded_image *b);
+/** Whether @p image is position-independent, and nothing has told yet where it was loaded. */
+bool ht_image_needs_offset(const struct ht_loaded_image *image);
+/** Fails if they are for different machines, and warns if their code overlaps. */
+struct ht_error *ht_images_check(const struct ht_images *images, struct ht_warnings *warnings);
 
 /** Fills @p ret[i] for each of @p addresses, which are exact run-time ones. */
 struct ht_error *ht_images_name(const struct ht_images *images, const uint64_t *addresses,

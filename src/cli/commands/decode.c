@@ -47,7 +47,7 @@ static struct ht_error *note_threads(struct decoder *decoder)
 	ht_vector_for_each(piece, &reader->pieces) {
 		for (size_t i = 0; piece->of_thread && i < piece->location_count; i++)
 			HT_TRY(ht_calibration_note_thread(
-				&decoder->firmware->calibration,
+				&decoder->firmware->program.calibration,
 				reader->locations.items[piece->first_location + i],
 				piece->frames_before + i == 0));
 	}
@@ -132,7 +132,7 @@ static struct ht_error *decode_to_text(struct decoder *decoder, struct ht_source
 	struct ht_context *context = decoder->context;
 	ht_scoped(ht_output) output = { 0 };
 
-	if (decoder->firmware->images.count == 0)
+	if (decoder->firmware->program.images.count == 0)
 		HT_TRY(ht_warn(
 			&context->warnings, "no-elf",
 			"without the firmware's ELF nothing is named; give it with -e FILE"));

@@ -130,8 +130,8 @@ static struct ht_error *answer_batch(struct session *session)
 
 	if (!frames)
 		return &ht_out_of_memory;
-	HT_TRY(ht_firmware_name(session->firmware, session->kind, addresses->items,
-				addresses->count, frames));
+	HT_TRY(ht_program_name(&session->firmware->program, session->kind, addresses->items,
+			       addresses->count, frames));
 	ht_context_print_warnings(session->context);
 	for (size_t i = 0; i < addresses->count; i++) {
 		// The frames lie in the order of their addresses, so each would be a cache miss.
@@ -160,7 +160,7 @@ static struct ht_error *answer_in_text(struct session *session)
 		.inlines = is_chosen(args, &option_inlines),
 		.base_names = ht_args_has(args, &option_basenames),
 		.pretty = ht_args_has(args, &option_pretty_print),
-		.address_digits = session->firmware->images.items[0].elf->address_bits / 4,
+		.address_digits = session->firmware->program.images.items[0].elf->address_bits / 4,
 	};
 	HT_TRY(ht_output_open(&session->output, ht_args_text(args, &ht_option_output, NULL)));
 	do {

@@ -4,7 +4,6 @@
 #include <sys/stat.h>
 
 #include "heaptally/program/naming/symbol_names.h"
-#include "heaptally/unwind/unwind.h"
 #include "perf/images/kernel.h"
 
 /** What is known of one image. */
@@ -14,9 +13,10 @@ struct opened {
 	struct ht_found_elf found;
 	bool given;
 	bool skips_source;
-	struct ht_perf_symbols symbols;
+	struct ht_symbol_names symbols;
+	/** Set if there is an ELF. */
+	struct ht_dwarf *dwarf;
 	struct ht_symbolizer *source;
-	struct ht_unwind_tables tables;
 	struct ht_symbol_list generated;
 };
 
@@ -51,9 +51,9 @@ void ht_perf_images_destroy(struct ht_perf_images *images)
 	if (!images)
 		return;
 	ht_vector_for_each(opened, &images->opened) {
-		ht_perf_symbols_deinit(&opened->symbols);
+		ht_symbol_names_deinit(&opened->symbols);
 		ht_symbolizer_destroy(opened->source);
-		ht_unwind_tables_deinit(&opened->tables);
+		ht_dwarf_destroy(opened->dwarf);
 		ht_symbol_list_deinit(&opened->generated);
 		ht_buffer_deinit(&opened->found.remark);
 		if (!opened->given)
@@ -167,13 +167,16 @@ static struct ht_error *open_image(struct ht_perf_images *images, uint32_t index
 	if (is_generated(image))
 		return read_generated(images, image, opened);
 	ht_vector_for_each(elf, &images->given) {
-		if (ht_image_is(image, *elf)) {
+		if (!opened->found.elf && ht_image_is(image, *elf))
 			opened->found.elf = *elf;
-			opened->given = true;
-			return NULL;
-		}
 	}
-	return ht_perf_find_elf(&images->options.search, images->recording, image, &opened->found);
+	opened->given = opened->found.elf;
+	if (!opened->given)
+		HT_TRY(ht_perf_find_elf(&images->options.search, images->recording, image,
+					&opened->found));
+	if (!opened->found.elf)
+		return NULL;
+	return ht_dwarf_create(opened->found.elf, images->options.jobs, &opened->dwarf);
 }
 
 struct ht_error *ht_perf_images_elf(struct ht_perf_images *images, uint32_t image,
@@ -254,7 +257,7 @@ static struct ht_error *name_by_elf(struct ht_perf_images *images, struct opened
 	}
 	if (!opened->source && images->options.with_source && !opened->skips_source &&
 	    (elf->debug ?: elf)->has_debug_info)
-		HT_TRY(ht_symbolizer_create(elf, &images->options.symbolizer,
+		HT_TRY(ht_symbolizer_create(opened->dwarf, &images->options.symbolizer,
 					    images->recording->warnings, &opened->source));
 	if (opened->source)
 		HT_TRY(ht_symbolizer_name(opened->source, addresses, count, source));
@@ -262,7 +265,7 @@ static struct ht_error *name_by_elf(struct ht_perf_images *images, struct opened
 	opened->symbols.elf = elf;
 	for (size_t i = 0; i < count; i++) {
 		const char *name = NULL;
-		HT_TRY(ht_perf_symbols_name(&opened->symbols, addresses[i], &name));
+		HT_TRY(ht_symbol_names_find(&opened->symbols, addresses[i], &name));
 		HT_TRY(set_frames(images, requests[i].location, name, source[i]));
 	}
 	return NULL;
@@ -349,7 +352,7 @@ struct ht_error *ht_perf_images_unwind(void *context, uint32_t location,
 		HT_TRY(open_image(images, place->image, &opened));
 		*rule = (struct cached_rule){ .cpu = state->cpu };
 		if (opened->found.elf)
-			HT_TRY(ht_unwind_find_rule(&opened->tables, opened->found.elf, state->cpu,
+			HT_TRY(ht_unwind_find_rule(opened->dwarf, state->cpu,
 						   link_address_of(opened->found.elf, place),
 						   &images->rules, &rule->steps));
 	}

@@ -1,44 +1,8 @@
 #include "heaptally/program/calibration/calibration.h"
 
-static const struct ht_unwinder plain_return = { .name = "return" };
-
 void ht_calibration_deinit(struct ht_calibration *calibration)
 {
 	ht_vector_deinit(&calibration->evidence);
-}
-
-bool ht_frame_fits(const struct ht_loaded_image *image, enum ht_isa isa,
-		   const struct ht_unwinder *unwinder, uint64_t printed)
-{
-	uint64_t linked = ht_unwinder_restore(unwinder, printed) - image->offset;
-
-	return unwinder->points_at_call ? ht_call_starts_at(image->elf, isa, linked) :
-					  ht_call_ends_at(image->elf, isa, linked);
-}
-
-bool ht_frame_is_entry(const struct ht_loaded_image *image, enum ht_isa isa,
-		       const struct ht_unwinder *unwinder, uint64_t printed)
-{
-	const struct ht_elf *elf = image->elf;
-	uint64_t start =
-		ht_isa_plain_address(isa, ht_unwinder_restore(unwinder, printed)) - image->offset;
-	const struct ht_symbol *symbol = ht_elf_find_symbol(elf, start);
-
-	if (!symbol || symbol->address != start || !ht_call_can_tell(elf, isa, start))
-		return false;
-	// The function before may end in a call that never returns. But its padding and its
-	// constants only look like one.
-	uint64_t call = ht_unwinder_call(unwinder, isa, printed) - image->offset;
-	return !ht_frame_fits(image, isa, unwinder, printed) || !ht_elf_find_symbol(elf, call) ||
-	       ht_elf_code_state(elf, call) == HT_CODE_DATA;
-}
-
-const struct ht_unwinder *ht_calibration_unwinder(const struct ht_calibration *calibration,
-						  enum ht_address_kind kind)
-{
-	if (kind == HT_ADDRESS_PRINTED)
-		return &calibration->target->unwinders.items[calibration->unwinder];
-	return kind == HT_ADDRESS_RETURN ? &plain_return : NULL;
 }
 
 static struct ht_error *cover_locations(struct ht_calibration *calibration)
@@ -74,14 +38,14 @@ static void test_location(struct ht_calibration *calibration, size_t id)
 		return;
 	for (size_t i = 0; i < target->unwinders.count; i++) {
 		const struct ht_unwinder *unwinder = &target->unwinders.items[i];
-		uint64_t call = ht_unwinder_call(unwinder, target->isa, location->address);
+		uint64_t call = ht_unwinder_call(unwinder, target->cpu, location->address);
 		const struct ht_loaded_image *image = ht_images_find(calibration->images, call);
 
-		if (!image || !ht_call_can_tell(image->elf, target->isa, call - image->offset) ||
-		    ht_frame_is_entry(image, target->isa, unwinder, location->address))
+		if (!image || !ht_image_can_decode(image, target->cpu, call) ||
+		    ht_frame_is_entry(image, target->cpu, unwinder, location->address))
 			continue;
 		evidence->readable |= 1U << i;
-		if (ht_frame_fits(image, target->isa, unwinder, location->address))
+		if (ht_frame_fits(image, target->cpu, unwinder, location->address))
 			evidence->fits |= 1U << i;
 	}
 }
@@ -115,9 +79,8 @@ static struct score score_unwinder(const struct ht_calibration *calibration, siz
 		score.readable += readable;
 		score.inside += readable ||
 				ht_images_find(calibration->images,
-					       ht_unwinder_call(unwinder, target->isa, address));
-		score.plain +=
-			prints_plain && ht_isa_plain_address(target->isa, address) != address;
+					       ht_unwinder_call(unwinder, target->cpu, address));
+		score.plain += prints_plain && (address & target->cpu->thumb_bit);
 	}
 	return score;
 }
@@ -192,13 +155,13 @@ uint64_t ht_calibration_resolve(const struct ht_calibration *calibration, enum h
 				uint64_t address)
 {
 	const struct ht_unwinder *unwinder = ht_calibration_unwinder(calibration, kind);
-	enum ht_isa isa = calibration->target->isa;
+	const struct ht_cpu *cpu = calibration->target->cpu;
 
 	if (!unwinder)
-		return ht_isa_plain_address(isa, address);
+		return address & ~cpu->thumb_bit;
 
-	uint64_t call = ht_unwinder_call(unwinder, isa, address);
-	uint64_t itself = ht_isa_plain_address(isa, ht_unwinder_restore(unwinder, address));
+	uint64_t call = ht_unwinder_call(unwinder, cpu, address);
+	uint64_t itself = ht_unwinder_restore(unwinder, address) & ~cpu->thumb_bit;
 	const struct ht_loaded_image *image =
 		kind == HT_ADDRESS_PRINTED ? ht_images_find(calibration->images, itself) : NULL;
 	if (!image)
@@ -206,8 +169,7 @@ uint64_t ht_calibration_resolve(const struct ht_calibration *calibration, enum h
 
 	// Among frames that follow calls, one that does not is a pc. Stepping back from it would
 	// name the line before, and from the entry of a task the function before.
-	bool is_pc = calibration->confirmed &&
-		     ht_call_can_tell(image->elf, isa, itself - image->offset) &&
-		     !ht_frame_fits(image, isa, unwinder, address);
-	return is_pc || ht_frame_is_entry(image, isa, unwinder, address) ? itself : call;
+	bool is_pc = calibration->confirmed && ht_image_can_decode(image, cpu, itself) &&
+		     !ht_frame_fits(image, cpu, unwinder, address);
+	return is_pc || ht_frame_is_entry(image, cpu, unwinder, address) ? itself : call;
 }

@@ -43,7 +43,8 @@ struct frame {
 	const struct ht_loaded_image *image;
 	const struct ht_unwinder *unwinder;
 	const struct ht_frame_evidence *evidence;
-	/** A miss that one slip would make of a common frame, which noise strikes most often. */
+	/** A miss that one wrong digit would make of a common frame, which noise strikes most
+	 * often. */
 	bool resembles_common;
 };
 
@@ -56,11 +57,6 @@ struct tally {
 	size_t of[FIT_KINDS];
 	uint64_t first_miss;
 };
-
-static void frames_deinit(struct frames *frames)
-{
-	ht_vector_deinit(frames);
-}
 
 /** In a longer build, frames land in the padding or the data that follows this one's functions. */
 static const struct ht_loaded_image *image_near(const struct ht_images *images, uint64_t *address)
@@ -81,19 +77,19 @@ static const struct ht_loaded_image *image_near(const struct ht_images *images, 
 
 static enum fit classify(const struct ht_calibration *calibration, struct frame *frame)
 {
-	enum ht_isa isa = calibration->target->isa;
-	uint64_t call = ht_unwinder_call(frame->unwinder, isa, frame->printed);
+	const struct ht_cpu *cpu = calibration->target->cpu;
+	uint64_t call = ht_unwinder_call(frame->unwinder, cpu, frame->printed);
 
 	frame->image = ht_images_find(calibration->images, call);
-	if (frame->image && !ht_call_can_tell(frame->image->elf, isa, call - frame->image->offset))
+	if (frame->image && !ht_image_can_decode(frame->image, cpu, call))
 		return FIT_UNREADABLE;
-	if (frame->image && ht_frame_fits(frame->image, isa, frame->unwinder, frame->printed))
+	if (frame->image && ht_frame_fits(frame->image, cpu, frame->unwinder, frame->printed))
 		return FIT_CALL;
 
 	frame->image = image_near(calibration->images, &call);
-	if (!frame->image || !ht_call_can_tell(frame->image->elf, isa, call - frame->image->offset))
+	if (!frame->image || !ht_image_can_decode(frame->image, cpu, call))
 		return FIT_OUTSIDE;
-	bool is_entry = ht_frame_is_entry(frame->image, isa, frame->unwinder, frame->printed);
+	bool is_entry = ht_frame_is_entry(frame->image, cpu, frame->unwinder, frame->printed);
 	return is_entry || frame->evidence->may_be_pc ? FIT_EXCUSED : FIT_MISS;
 }
 
@@ -140,7 +136,7 @@ static struct tally count_frames(const struct frames *frames, const struct ht_el
 }
 
 /** Whether changing or losing one hexadecimal digit turns @p sound into @p damaged. */
-static bool is_one_slip_from(uint64_t damaged, uint64_t sound)
+static bool is_one_digit_from(uint64_t damaged, uint64_t sound)
 {
 	if (damaged == sound)
 		return false;
@@ -162,7 +158,7 @@ static bool has_intact_twin(const struct ht_stacks *stacks, const struct frames 
 	if (miss->evidence->stack_count != 1 || stack.depth < 3)
 		return false;
 	ht_vector_for_each(sound, frames) {
-		if (sound->fit != FIT_CALL || !is_one_slip_from(miss->printed, sound->printed))
+		if (sound->fit != FIT_CALL || !is_one_digit_from(miss->printed, sound->printed))
 			continue;
 		miss->resembles_common |= sound->evidence->stack_count > 1;
 		for (size_t i = 0; i < stack.depth; i++)
@@ -185,17 +181,18 @@ static void excuse_damage(const struct ht_stacks *stacks, struct frames *frames)
 }
 
 /** Whether one small shift of the code puts both frames, which may be the same, next to calls. */
-static bool fit_when_shifted(const struct frame *a, const struct frame *b, enum ht_isa isa)
+static bool fit_when_shifted(const struct frame *a, const struct frame *b, const struct ht_cpu *cpu)
 {
 	for (int shift = -SMALL_SHIFT_BYTES; shift <= SMALL_SHIFT_BYTES; shift++) {
-		if (ht_frame_fits(a->image, isa, a->unwinder, a->printed + (uint64_t)shift) &&
-		    ht_frame_fits(b->image, isa, b->unwinder, b->printed + (uint64_t)shift))
+		if (ht_frame_fits(a->image, cpu, a->unwinder, a->printed + (uint64_t)shift) &&
+		    ht_frame_fits(b->image, cpu, b->unwinder, b->printed + (uint64_t)shift))
 			return true;
 	}
 	return false;
 }
 
-static bool has_moved_code(const struct frames *frames, const struct ht_elf *elf, enum ht_isa isa)
+static bool has_moved_code(const struct frames *frames, const struct ht_elf *elf,
+			   const struct ht_cpu *cpu)
 {
 	const struct frame *previous = NULL;
 	int weight = 0;
@@ -216,23 +213,24 @@ static bool has_moved_code(const struct frames *frames, const struct ht_elf *elf
 		if (repeated && frame->evidence->inner)
 			previous = frame;
 		if (weight >= WEIGHT_PROOF ||
-		    (previous && !doubtful && fit_when_shifted(previous, frame, isa)))
+		    (previous && !doubtful && fit_when_shifted(previous, frame, cpu)))
 			return true;
 		previous = doubtful ? NULL : frame;
 	}
 	return false;
 }
 
-static bool is_refuted(const struct frames *frames, const struct ht_elf *elf, enum ht_isa isa)
+static bool is_refuted(const struct frames *frames, const struct ht_elf *elf,
+		       const struct ht_cpu *cpu)
 {
 	struct tally tally = count_frames(frames, elf);
 	size_t misses = tally.of[FIT_MISS];
 
-	return (misses >= 2 && 2 * misses > tally.of[FIT_CALL]) || has_moved_code(frames, elf, isa);
+	return (misses >= 2 && 2 * misses > tally.of[FIT_CALL]) || has_moved_code(frames, elf, cpu);
 }
 
-static struct ht_error *warn_adrift(const struct ht_elf *elf, size_t frame_count,
-				    struct ht_warnings *warnings, bool *ret)
+static struct ht_error *warn_of_unknown_offset(const struct ht_elf *elf, size_t frame_count,
+					       struct ht_warnings *warnings, bool *ret)
 {
 	*ret = frame_count >= ENOUGH_TO_PLACE;
 	return ht_warn(
@@ -259,11 +257,11 @@ static struct ht_error *warn_misses(const struct frames *frames, const struct ht
 
 /** A miss or two may be noise on the line, or all that a late change has moved. */
 static struct ht_error *warn_of_doubts(const struct frames *frames, const struct ht_elf *elf,
-				       enum ht_isa isa, struct ht_warnings *warnings)
+				       const struct ht_cpu *cpu, struct ht_warnings *warnings)
 {
 	struct tally tally = count_frames(frames, elf);
 
-	if (isa != HT_ISA_NONE && tally.of[FIT_UNREADABLE] && !tally.of[FIT_CALL])
+	if (cpu->is_call && tally.of[FIT_UNREADABLE] && !tally.of[FIT_CALL])
 		return ht_warn(warnings, "frames-unchecked",
 			       "the instructions of %s cannot be read, so the build is not checked "
 			       "and lines may be one call off. If it is a debug file, give it with "
@@ -296,8 +294,8 @@ static struct ht_error *judge_outside(const struct ht_images *images, const stru
 	if (outside <= inside)
 		return NULL;
 	*ret = inside == 0 || (inside <= 2 && outside >= 10 * inside);
-	if (*ret && ht_image_is_adrift(&images->items[0]))
-		return warn_adrift(images->items[0].elf, frames->count, warnings, ret);
+	if (*ret && ht_image_needs_offset(&images->items[0]))
+		return warn_of_unknown_offset(images->items[0].elf, frames->count, warnings, ret);
 	// A live console is judged again and again, each time with other counts.
 	if (!*ret && ht_warnings_find(warnings, "frames-outside-elf"))
 		return NULL;
@@ -313,13 +311,13 @@ static struct ht_error *judge_outside(const struct ht_images *images, const stru
 struct ht_error *ht_calibration_judge(const struct ht_calibration *calibration,
 				      struct ht_warnings *warnings, bool *ret)
 {
-	ht_scoped(frames) frames = { 0 };
+	ht_cleanup_free struct frames frames = { 0 };
 
 	*ret = false;
 	HT_TRY(collect_frames(calibration, &frames));
 	excuse_damage(calibration->stacks, &frames);
 	ht_vector_for_each(image, calibration->images) {
-		if (image->borrowed || !is_refuted(&frames, image->elf, calibration->target->isa))
+		if (image->borrowed || !is_refuted(&frames, image->elf, calibration->target->cpu))
 			continue;
 		*ret = true;
 		HT_TRY(warn_misses(&frames, image->elf, warnings));
@@ -328,7 +326,7 @@ struct ht_error *ht_calibration_judge(const struct ht_calibration *calibration,
 		HT_TRY(judge_outside(calibration->images, &frames, warnings, ret));
 	ht_vector_for_each(image, calibration->images) {
 		if (!*ret)
-			HT_TRY(warn_of_doubts(&frames, image->elf, calibration->target->isa,
+			HT_TRY(warn_of_doubts(&frames, image->elf, calibration->target->cpu,
 					      warnings));
 	}
 	return NULL;

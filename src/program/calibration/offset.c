@@ -24,19 +24,9 @@ struct candidate {
 	size_t votes;
 };
 
-bool ht_image_is_adrift(const struct ht_loaded_image *image)
-{
-	return image->elf->type == ET_DYN && !image->placed;
-}
-
-static void addresses_deinit(struct addresses *addresses)
-{
-	ht_vector_deinit(addresses);
-}
-
 /** The frames that no placed image accounts for. */
-static struct ht_error *collect_strays(const struct ht_calibration *calibration,
-				       struct addresses *ret)
+static struct ht_error *collect_outside(const struct ht_calibration *calibration,
+					struct addresses *ret)
 {
 	ht_vector_for_each(location, &calibration->stacks->locations) {
 		const struct ht_unwinder *unwinder =
@@ -45,7 +35,7 @@ static struct ht_error *collect_strays(const struct ht_calibration *calibration,
 			continue;
 		const struct ht_loaded_image *image =
 			ht_images_find(calibration->images, location->address);
-		if (!image || ht_image_is_adrift(image))
+		if (!image || ht_image_needs_offset(image))
 			HT_TRY(ht_vector_push(ret, location->address));
 	}
 	return NULL;
@@ -62,7 +52,7 @@ static struct ht_error *cast_votes(const struct ht_target *target, struct ht_elf
 		for (uint64_t at = first; code->bytes && at <= code->size_bytes; at += page) {
 			struct ht_loaded_image image = { .elf = elf,
 							 .offset = printed - code->address - at };
-			if (ht_frame_fits(&image, target->isa, unwinder, printed))
+			if (ht_frame_fits(&image, target->cpu, unwinder, printed))
 				HT_TRY(ht_vector_push(votes, image.offset));
 		}
 	}
@@ -78,7 +68,7 @@ static uint64_t code_span(const struct ht_elf *elf)
 
 /** The offset with the most of the sorted @p votes, leaving out @p except's and those far off. */
 static struct candidate most_voted(const struct addresses *votes, const struct candidate *except,
-				   uint64_t reach)
+				   uint64_t span)
 {
 	struct candidate best = { 0 };
 
@@ -86,8 +76,8 @@ static struct candidate most_voted(const struct addresses *votes, const struct c
 		uint64_t offset = votes->items[start];
 		while (end < votes->count && votes->items[end] == offset)
 			end++;
-		if (except && (offset == except->offset || (offset - except->offset > reach &&
-							    except->offset - offset > reach)))
+		if (except && (offset == except->offset ||
+			       (offset - except->offset > span && except->offset - offset > span)))
 			continue;
 		if (end - start > best.votes)
 			best = (struct candidate){ offset, end - start };
@@ -97,21 +87,21 @@ static struct candidate most_voted(const struct addresses *votes, const struct c
 
 /** Leaves no votes in @p ret unless one offset is beyond doubt. */
 static struct ht_error *elect(const struct ht_target *target, struct ht_elf *elf,
-			      const struct ht_unwinder *unwinder, const struct addresses *strays,
+			      const struct ht_unwinder *unwinder, const struct addresses *outside,
 			      struct candidate *ret)
 {
-	ht_scoped(addresses) votes = { 0 };
-	size_t voters = HT_MIN(strays->count, (size_t)MOST_VOTERS);
+	ht_cleanup_free struct addresses votes = { 0 };
+	size_t voters = HT_MIN(outside->count, (size_t)MOST_VOTERS);
 	size_t inside = 0;
 
 	for (size_t i = 0; i < voters; i++)
-		HT_TRY(cast_votes(target, elf, unwinder, strays->items[i], &votes));
+		HT_TRY(cast_votes(target, elf, unwinder, outside->items[i], &votes));
 	ht_vector_sort(&votes, ht_compare_uint64);
 
 	struct candidate best = most_voted(&votes, NULL, 0);
 	struct candidate rival = most_voted(&votes, &best, code_span(elf));
 	for (size_t i = 0; i < voters; i++)
-		inside += ht_elf_find_code(elf, strays->items[i] - best.offset - 1) != NULL;
+		inside += ht_elf_find_code(elf, outside->items[i] - best.offset - 1) != NULL;
 
 	bool unanimous = best.votes >= FEWEST_VOTES && best.votes >= inside;
 	bool ample = best.votes >= AMPLE_VOTES && 2 * best.votes > inside;
@@ -138,28 +128,28 @@ static struct ht_error *place_next_run(struct ht_calibration *calibration, size_
 {
 	const struct ht_target *target = calibration->target;
 	struct ht_elf *elf = calibration->images->items[index].elf;
-	ht_scoped(addresses) strays = { 0 };
+	ht_cleanup_free struct addresses outside = { 0 };
 	struct candidate best = { 0 };
 
-	HT_TRY(collect_strays(calibration, &strays));
+	HT_TRY(collect_outside(calibration, &outside));
 	ht_vector_for_each(unwinder, &target->unwinders)
-		HT_TRY(elect(target, elf, unwinder, &strays, &best));
+		HT_TRY(elect(target, elf, unwinder, &outside, &best));
 	*ret = best.votes > 0;
 	return *ret ? place(calibration->images, index, best.offset) : NULL;
 }
 
 static bool is_movable(const struct ht_loaded_image *image)
 {
-	return (ht_image_is_adrift(image) || image->inferred) && !image->borrowed &&
+	return (ht_image_needs_offset(image) || image->inferred) && !image->borrowed &&
 	       image->elf->code.count > 0;
 }
 
-static struct ht_error *count_strays(const struct ht_calibration *calibration, size_t *ret)
+static struct ht_error *count_outside(const struct ht_calibration *calibration, size_t *ret)
 {
-	ht_scoped(addresses) strays = { 0 };
+	ht_cleanup_free struct addresses outside = { 0 };
 
-	HT_TRY(collect_strays(calibration, &strays));
-	*ret = strays.count;
+	HT_TRY(collect_outside(calibration, &outside));
+	*ret = outside.count;
 	return NULL;
 }
 
@@ -167,14 +157,14 @@ struct ht_error *ht_calibration_find_offsets(struct ht_calibration *calibration,
 {
 	struct ht_images *images = calibration->images;
 	bool any_movable = false;
-	size_t strays = 0;
+	size_t outside = 0;
 
 	ht_vector_for_each(image, images)
 		any_movable |= is_movable(image);
 	if (!any_movable || calibration->target->load_alignment == 0)
 		return NULL;
-	HT_TRY(count_strays(calibration, &strays));
-	if (HT_MIN(strays, (size_t)MOST_VOTERS) == calibration->strays_searched)
+	HT_TRY(count_outside(calibration, &outside));
+	if (HT_MIN(outside, (size_t)MOST_VOTERS) == calibration->outside_searched)
 		return NULL;
 
 	for (size_t i = 0; i < images->count; i++) {
@@ -184,7 +174,7 @@ struct ht_error *ht_calibration_find_offsets(struct ht_calibration *calibration,
 			*ret |= found;
 		}
 	}
-	HT_TRY(count_strays(calibration, &strays));
-	calibration->strays_searched = HT_MIN(strays, (size_t)MOST_VOTERS);
+	HT_TRY(count_outside(calibration, &outside));
+	calibration->outside_searched = HT_MIN(outside, (size_t)MOST_VOTERS);
 	return NULL;
 }

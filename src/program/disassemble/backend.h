@@ -10,7 +10,7 @@
 
 struct ht_disassembly {
 	const struct ht_elf *elf;
-	struct ht_perf_symbols *symbols;
+	struct ht_symbol_names *symbols;
 	/** The section that holds the whole stretch, with its bytes. */
 	const struct ht_code *code;
 	uint64_t start;

@@ -11,13 +11,7 @@
 #define HT_PROGRAM_DWARF_LINE_TABLE_H
 
 #include "heaptally/base/buffer.h"
-#include "heaptally/base/cursor.h"
-
-struct ht_line_sections {
-	struct ht_cursor line;
-	struct ht_cursor line_str;
-	struct ht_cursor str;
-};
+#include "heaptally/program/dwarf/dwarf.h"
 
 /** Holds from its address to the next row's. */
 struct ht_line_row {

@@ -2,7 +2,7 @@
  * Relocates the debug sections of a loadable module. libdwfl does that too, but not for Xtensa,
  * and only at addresses of its own choice.
  */
-#include "program/naming/libdw/units.h"
+#include "heaptally/program/dwarf/dwarf.h"
 
 enum action { SET, ADD, SUBTRACT };
 
@@ -113,7 +113,7 @@ static bool apply_table(Elf *handle, const struct ht_elf *elf, const struct ht_s
 	return true;
 }
 
-struct ht_error *ht_dw_relocate(Elf *handle, const struct ht_elf *elf)
+struct ht_error *ht_dwarf_relocate(Elf *handle, const struct ht_elf *elf)
 {
 	if (!find_kind(elf->machine, 0))
 		return ht_error_input(

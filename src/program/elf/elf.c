@@ -178,6 +178,7 @@ static struct ht_error *read_section(struct ht_elf *elf, const struct ht_section
 	if (header->sh_size &&
 	    (dwarf_name ? strcmp(dwarf_name, "info") : strcmp(section->name, ".stab")) == 0)
 		elf->has_debug_info = true;
+	elf->has_debug_frame |= dwarf_name && strcmp(dwarf_name, "frame") == 0;
 	if (elf->machine == EM_ARM && header->sh_type == SHT_ARM_ATTRIBUTES)
 		elf->arm_profile = ht_arm_profile(ht_section_bytes(section, elf->big_endian));
 
@@ -267,22 +268,6 @@ struct ht_error *ht_elf_open_bare(const char *path, struct ht_elf **ret)
 	return NULL;
 }
 
-struct ht_error *ht_elf_open(const char *path, const struct ht_debug_search *search,
-			     struct ht_elf **ret)
-{
-	static const struct ht_debug_search usual_places = { 0 };
-	ht_owned(ht_elf) *elf = NULL;
-
-	HT_TRY(ht_elf_open_bare(path, &elf));
-	if (elf->type == ET_REL && elf->code.count == 0)
-		return ht_error_input("%s is an object file without code; give the linked program",
-				      path);
-	HT_TRY(ht_elf_find_debug_file(elf, search ? search : &usual_places));
-	HT_TRY(ht_elf_read_symbols(elf));
-	*ret = ht_take(elf);
-	return NULL;
-}
-
 void ht_elf_destroy(struct ht_elf *elf)
 {
 	if (!elf)
@@ -294,6 +279,7 @@ void ht_elf_destroy(struct ht_elf *elf)
 	ht_vector_deinit(&elf->aliases);
 	ht_vector_deinit(&elf->labels);
 	ht_vector_deinit(&elf->marks);
+	ht_vector_deinit(&elf->data);
 	elf_end(elf->handle);
 	if (elf->descriptor >= 0)
 		close(elf->descriptor);

@@ -1,6 +1,6 @@
 /*
- * Finds an ELF's separate debug file. libdwfl has such a search too, but ends it by asking a
- * debuginfod server whenever the environment names one.
+ * Opens an ELF together with its separate debug file. libdwfl can search for that too, but ends by
+ * asking a debuginfod server whenever the environment names one.
  */
 #include <dlfcn.h>
 #include <elfutils/libdwelf.h>
@@ -167,7 +167,8 @@ static struct ht_error *use_named_file(struct finder *finder, const char *path)
 	return NULL;
 }
 
-struct ht_error *ht_elf_find_debug_file(struct ht_elf *elf, const struct ht_debug_search *search)
+/** Sets the ELF's debug file, or else perhaps its remark. */
+static struct ht_error *find_debug_file(struct ht_elf *elf, const struct ht_debug_search *search)
 {
 	struct finder finder = { .elf = elf, .home = "." };
 
@@ -195,5 +196,21 @@ struct ht_error *ht_elf_find_debug_file(struct ht_elf *elf, const struct ht_debu
 		elf->debug_remark = NULL;
 	else if (finder.link)
 		return remark(elf, finder.link, ", its debug file, was not found");
+	return NULL;
+}
+
+struct ht_error *ht_elf_open(const char *path, const struct ht_debug_search *search,
+			     struct ht_elf **ret)
+{
+	static const struct ht_debug_search usual_places = { 0 };
+	ht_owned(ht_elf) *elf = NULL;
+
+	HT_TRY(ht_elf_open_bare(path, &elf));
+	if (elf->type == ET_REL && elf->code.count == 0)
+		return ht_error_input("%s is an object file without code; give the linked program",
+				      path);
+	HT_TRY(find_debug_file(elf, search ? search : &usual_places));
+	HT_TRY(ht_elf_read_symbols(elf));
+	*ret = ht_take(elf);
 	return NULL;
 }

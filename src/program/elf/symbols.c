@@ -1,4 +1,4 @@
-/* The functions and mapping symbols of an ELF. */
+/* The functions, variables and mapping symbols of an ELF. */
 #include "heaptally/program/elf/parts.h"
 
 /** Assembly may put a sized function inside another. */
@@ -11,6 +11,9 @@ struct table_reader {
 	/** Where data starts within the code, which is where a function without a size ends. */
 	HT_VECTOR(uint64_t) objects;
 };
+
+typedef struct ht_error *add_fn(struct table_reader *reader, const GElf_Sym *entry,
+				struct ht_symbol symbol);
 
 static void table_reader_deinit(struct table_reader *reader)
 {
@@ -41,22 +44,15 @@ static enum ht_code_state mapping_state(const struct ht_elf *elf, const char *na
 	}
 }
 
-static struct ht_error *add_symbol(struct table_reader *reader, const GElf_Sym *entry,
-				   uint32_t index, const char *name)
+static struct ht_error *add_code(struct table_reader *reader, const GElf_Sym *entry,
+				 struct ht_symbol symbol)
 {
 	struct ht_elf *elf = reader->elf;
 	unsigned type = GELF_ST_TYPE(entry->st_info);
 	bool is_function = type == STT_FUNC || type == STT_GNU_IFUNC;
-	struct ht_symbol symbol = {
-		.size_bytes = entry->st_size,
-		.name = name,
-		.index = index,
-		.binding = GELF_ST_BIND(entry->st_info),
-		.sized = entry->st_size != 0,
-		.thumb = is_function && elf->machine == EM_ARM && (entry->st_value & 1),
-	};
 
-	symbol.address = entry->st_value - symbol.thumb;
+	symbol.thumb = is_function && elf->machine == EM_ARM && (entry->st_value & 1);
+	symbol.address -= symbol.thumb;
 	if (elf->type == ET_REL) {
 		const struct ht_code *code = ht_elf_code_of_section(reader->owner, entry->st_shndx);
 		if (!code)
@@ -70,7 +66,7 @@ static struct ht_error *add_symbol(struct table_reader *reader, const GElf_Sym *
 			       ht_vector_push(&elf->symbols, symbol) :
 			       NULL;
 
-	enum ht_code_state state = mapping_state(elf, name);
+	enum ht_code_state state = mapping_state(elf, symbol.name);
 	if (state != HT_CODE_UNKNOWN)
 		return ht_vector_push(&elf->marks, (struct ht_code_mark){ symbol.address, state });
 	if (type == STT_OBJECT)
@@ -80,24 +76,23 @@ static struct ht_error *add_symbol(struct table_reader *reader, const GElf_Sym *
 	bool is_label = type == STT_NOTYPE && (symbol.sized || symbol.binding != STB_LOCAL);
 	if ((is_function || is_label) && (symbol.sized || elf->has_symbol_table))
 		return ht_vector_push(&elf->symbols, symbol);
-	bool is_visible = GELF_ST_VISIBILITY(entry->st_other) == STV_DEFAULT && name[0] != '.';
+	bool is_visible =
+		GELF_ST_VISIBILITY(entry->st_other) == STV_DEFAULT && symbol.name[0] != '.';
 	if (type == STT_NOTYPE && is_visible && elf->has_symbol_table)
 		return ht_vector_push(&elf->labels, symbol);
 	return NULL;
 }
 
-static struct ht_error *read_table(struct table_reader *reader, const struct ht_section *table)
+static struct ht_error *add_data(struct table_reader *reader, const GElf_Sym *entry,
+				 struct ht_symbol symbol)
 {
-	Elf_Data *data = elf_getdata(table->handle, NULL);
-	GElf_Sym entry;
+	unsigned type = GELF_ST_TYPE(entry->st_info);
+	bool is_data = type == STT_OBJECT || (type == STT_NOTYPE && symbol.binding != STB_LOCAL);
 
-	for (int i = 1; data && gelf_getsym(data, i, &entry); i++) {
-		const char *name =
-			elf_strptr(reader->owner->handle, table->header.sh_link, entry.st_name);
-		if (name && *name)
-			HT_TRY(add_symbol(reader, &entry, (uint32_t)i, name));
-	}
-	return NULL;
+	// A relocatable object's variables have no addresses yet.
+	if (!is_data || entry->st_shndx == SHN_UNDEF || reader->elf->type == ET_REL)
+		return NULL;
+	return ht_vector_push(&reader->elf->data, symbol);
 }
 
 static bool find_table(const struct ht_elf *elf, unsigned type, struct ht_section *ret)
@@ -107,6 +102,35 @@ static bool find_table(const struct ht_elf *elf, unsigned type, struct ht_sectio
 			return true;
 	}
 	return false;
+}
+
+/** Hands @p add the named entries of the fullest symbol table there is. */
+static struct ht_error *read_table(struct table_reader *reader, add_fn *add)
+{
+	struct ht_elf *elf = reader->elf;
+	struct ht_section table;
+	GElf_Sym entry;
+
+	reader->owner = find_table(elf->debug, SHT_SYMTAB, &table) ? elf->debug : elf;
+	elf->has_symbol_table = find_table(reader->owner, SHT_SYMTAB, &table);
+	if (!elf->has_symbol_table && !find_table(elf, SHT_DYNSYM, &table))
+		return NULL;
+
+	Elf_Data *data = elf_getdata(table.handle, NULL);
+	for (int i = 1; data && gelf_getsym(data, i, &entry); i++) {
+		struct ht_symbol symbol = {
+			.address = entry.st_value,
+			.size_bytes = entry.st_size,
+			.name = elf_strptr(reader->owner->handle, table.header.sh_link,
+					   entry.st_name),
+			.index = (uint32_t)i,
+			.binding = GELF_ST_BIND(entry.st_info),
+			.sized = entry.st_size != 0,
+		};
+		if (symbol.name && *symbol.name)
+			HT_TRY(add(reader, &entry, symbol));
+	}
+	return NULL;
 }
 
 int ht_symbol_compare(const void *left, const void *right)
@@ -186,18 +210,9 @@ static struct ht_error *choose_symbols(const struct table_reader *reader)
 
 struct ht_error *ht_elf_read_symbols(struct ht_elf *elf)
 {
-	ht_scoped(table_reader) reader = { .elf = elf, .owner = elf };
-	struct ht_section table;
+	ht_scoped(table_reader) reader = { .elf = elf };
 
-	elf->has_symbol_table = true;
-	if (find_table(elf->debug, SHT_SYMTAB, &table)) {
-		reader.owner = elf->debug;
-	} else if (!find_table(elf, SHT_SYMTAB, &table)) {
-		elf->has_symbol_table = false;
-		if (!find_table(elf, SHT_DYNSYM, &table))
-			return NULL;
-	}
-	HT_TRY(read_table(&reader, &table));
+	HT_TRY(read_table(&reader, add_code));
 	ht_vector_sort(&elf->symbols, ht_symbol_compare);
 	ht_vector_sort(&elf->labels, ht_symbol_compare);
 	ht_vector_sort(&elf->marks, compare_marks);
@@ -205,17 +220,52 @@ struct ht_error *ht_elf_read_symbols(struct ht_elf *elf)
 	return choose_symbols(&reader);
 }
 
-const struct ht_symbol *ht_elf_find_symbol(const struct ht_elf *elf, uint64_t address)
+struct ht_error *ht_elf_read_data_symbols(struct ht_elf *elf)
 {
-	const struct ht_symbol *symbol =
-		ht_last_up_to(elf->symbols.items, elf->symbols.count, sizeof(*symbol), address);
+	elf->data.count = 0;
+	HT_TRY(read_table(&(struct table_reader){ .elf = elf }, add_data));
+	ht_vector_sort(&elf->data, ht_symbol_compare);
+	return NULL;
+}
 
-	for (unsigned tried = 0; symbol && tried < MOST_NESTED; tried++) {
+static const struct ht_symbol *find_holder(const struct ht_symbol *symbols, size_t count,
+					   uint64_t address)
+{
+	const struct ht_symbol *symbol = ht_last_up_to(symbols, count, sizeof(*symbol), address);
+
+	for (unsigned tried = 0; symbol && tried < MOST_NESTED;) {
 		if (address - symbol->address < symbol->size_bytes)
 			return symbol;
-		symbol = symbol > elf->symbols.items ? symbol - 1 : NULL;
+		tried += symbol->size_bytes != 0;
+		symbol = symbol > symbols ? symbol - 1 : NULL;
 	}
 	return NULL;
+}
+
+const struct ht_symbol *ht_elf_find_symbol(const struct ht_elf *elf, uint64_t address)
+{
+	return find_holder(elf->symbols.items, elf->symbols.count, address);
+}
+
+const struct ht_symbol *ht_elf_find_data(const struct ht_elf *elf, uint64_t address)
+{
+	return find_holder(elf->data.items, elf->data.count, address);
+}
+
+const struct ht_symbol *ht_elf_data_named(const struct ht_elf *elf, const char *name)
+{
+	const struct ht_symbol *local = NULL;
+	size_t local_count = 0;
+
+	ht_vector_for_each(symbol, &elf->data) {
+		if (strcmp(symbol->name, name) != 0)
+			continue;
+		if (symbol->binding != STB_LOCAL)
+			return symbol;
+		local = symbol;
+		local_count++;
+	}
+	return local_count == 1 ? local : NULL;
 }
 
 bool ht_elf_has_code(const struct ht_elf *elf, uint64_t address)

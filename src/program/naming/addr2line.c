@@ -11,30 +11,22 @@ struct backend {
 	struct ht_foreign_frames frames;
 };
 
-static void backend_destroy(void *context)
+static void backend_close(void *context)
 {
 	struct backend *backend = context;
 
-	if (backend)
-		ht_foreign_frames_deinit(&backend->frames);
-	free(backend);
+	ht_foreign_frames_deinit(&backend->frames);
 }
-HT_DEFINE_OWNED(backend)
 
-static struct ht_error *backend_open(const struct ht_backend_setup *setup, void **ret)
+static struct ht_error *backend_open(void *context, const struct ht_backend_setup *setup)
 {
-	ht_owned(backend) *backend = calloc(1, sizeof(*backend));
-	if (!backend)
-		return &ht_out_of_memory;
+	struct backend *backend = context;
 
 	backend->setup = setup;
 	backend->frames.setup = setup;
 	backend->tool = ht_arena_printf(&backend->frames.arena, "%saddr2line",
 					setup->options.tool_prefix ?: "");
-	if (!backend->tool)
-		return &ht_out_of_memory;
-	*ret = ht_take(backend);
-	return NULL;
+	return backend->tool ? NULL : &ht_out_of_memory;
 }
 
 /** Ends the next line with a NUL and gives it; NULL at the end, or if it is cut short. */
@@ -150,4 +142,5 @@ static struct ht_error *backend_name(void *context, struct ht_lookup *lookups, s
 	return NULL;
 }
 
-const struct ht_backend_ops ht_backend_addr2line = { backend_open, backend_name, backend_destroy };
+const struct ht_backend_ops ht_backend_addr2line = { sizeof(struct backend), backend_open,
+						     backend_name, backend_close };

@@ -9,6 +9,7 @@
 
 /** Outlives the back end. */
 struct ht_backend_setup {
+	struct ht_dwarf *dwarf;
 	const struct ht_elf *elf;
 	/** The ELF itself, or its debug file. */
 	const struct ht_elf *debug;
@@ -24,8 +25,10 @@ struct ht_lookup {
 };
 
 struct ht_backend_ops {
-	/** Fails if the back end cannot read this ELF. */
-	struct ht_error *(*open)(const struct ht_backend_setup *setup, void **ret);
+	/** The size of its state, which the caller allocates and zeroes. */
+	size_t state_bytes;
+	/** Fails if the back end cannot read this ELF. close() must follow even then. */
+	struct ht_error *(*open)(void *backend, const struct ht_backend_setup *setup);
 	/** @p lookups are distinct and ascending. Their frames last until close(). */
 	struct ht_error *(*name)(void *backend, struct ht_lookup *lookups, size_t count);
 	void (*close)(void *backend);

@@ -30,21 +30,17 @@ static void stay_silent(const char *format, va_list arguments)
 	(void)arguments;
 }
 
-static void backend_destroy(void *context)
+static void backend_close(void *context)
 {
 	struct backend *backend = context;
 
-	if (!backend)
-		return;
 	pthread_mutex_lock(&library_lock);
 	if (backend->file)
 		bfd_close(backend->file);
 	pthread_mutex_unlock(&library_lock);
 	free(backend->symbols);
 	ht_foreign_frames_deinit(&backend->frames);
-	free(backend);
 }
-HT_DEFINE_OWNED(backend)
 
 static struct ht_error *library_error(const struct backend *backend)
 {
@@ -93,19 +89,15 @@ static struct ht_error *open_locked(struct backend *backend)
 		       NULL;
 }
 
-static struct ht_error *backend_open(const struct ht_backend_setup *setup, void **ret)
+static struct ht_error *backend_open(void *context, const struct ht_backend_setup *setup)
 {
-	ht_owned(backend) *backend = calloc(1, sizeof(*backend));
-	if (!backend)
-		return &ht_out_of_memory;
+	struct backend *backend = context;
 
 	backend->setup = setup;
 	backend->frames.setup = setup;
 	pthread_mutex_lock(&library_lock);
 	struct ht_error *error = open_locked(backend);
 	pthread_mutex_unlock(&library_lock);
-	if (!error)
-		*ret = ht_take(backend);
 	return error;
 }
 
@@ -156,6 +148,7 @@ static struct ht_error *backend_name(void *context, struct ht_lookup *lookups, s
 	return error;
 }
 
-const struct ht_backend_ops ht_backend_bfd = { backend_open, backend_name, backend_destroy };
+const struct ht_backend_ops ht_backend_bfd = { sizeof(struct backend), backend_open, backend_name,
+					       backend_close };
 
 #endif

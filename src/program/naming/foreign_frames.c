@@ -3,7 +3,7 @@
 #include "heaptally/program/elf/parts.h"
 
 /** Dropped code lies from address 0 up, and no function is longer than this. */
-enum { REACH_OF_DROPPED_CODE = 64 * 1024 };
+enum { END_OF_DROPPED_CODE = 64 * 1024 };
 
 void ht_foreign_frames_deinit(struct ht_foreign_frames *frames)
 {
@@ -62,7 +62,7 @@ struct ht_error *ht_foreign_frames_finish(struct ht_foreign_frames *frames,
 		return &ht_out_of_memory;
 	lookup->frame_count = (uint32_t)count;
 
-	if (setup->elf->type != ET_EXEC || lookup->address >= REACH_OF_DROPPED_CODE)
+	if (setup->elf->type != ET_EXEC || lookup->address >= END_OF_DROPPED_CODE)
 		return NULL;
 	return ht_warn(
 		setup->warnings, "doubtful-names",

@@ -1,18 +1,16 @@
-#include "heaptally/perf/images/plt.h"
-
+/*
+ * The stubs through which x86-64 and AArch64 code calls into other libraries. They have no
+ * symbols: each is named after the slot that it jumps through.
+ */
 #include "heaptally/base/span.h"
 #include "heaptally/program/elf/parts.h"
+#include "heaptally/program/naming/symbol_names.h"
 
 /** A word that the loader fills with a function's address. */
 struct ht_plt_slot {
 	uint64_t address;
 	const char *name;
 };
-
-void ht_plt_deinit(struct ht_plt *plt)
-{
-	ht_vector_deinit(&plt->slots);
-}
 
 static const char *name_of(const struct ht_elf *elf, Elf_Scn *symbols, const GElf_Rela *relocation)
 {

@@ -3,21 +3,21 @@
 #include "heaptally/program/elf/parts.h"
 #include "heaptally/program/naming/demangle.h"
 
-void ht_perf_symbols_deinit(struct ht_perf_symbols *symbols)
+void ht_symbol_names_deinit(struct ht_symbol_names *symbols)
 {
 	free(symbols->names);
-	ht_plt_deinit(&symbols->plt);
+	ht_vector_deinit(&symbols->plt.slots);
 	ht_arena_deinit(&symbols->arena);
 }
 
-static struct ht_error *demangle(struct ht_perf_symbols *symbols, const char **name)
+static struct ht_error *demangle(struct ht_symbol_names *symbols, const char **name)
 {
 	*name = ht_demangle(&symbols->arena, *name, HT_NAMES_SHORT);
 	return *name ? NULL : &ht_out_of_memory;
 }
 
 /** perf chooses among the names of one address once it has demangled them. */
-static struct ht_error *choose_name(struct ht_perf_symbols *symbols, const struct ht_symbol *symbol,
+static struct ht_error *choose_name(struct ht_symbol_names *symbols, const struct ht_symbol *symbol,
 				    const char **ret)
 {
 	size_t count = 0;
@@ -50,7 +50,7 @@ static const struct ht_symbol *find_label(const struct ht_elf *elf, uint64_t add
 											 NULL;
 }
 
-static struct ht_error *name_gap(struct ht_perf_symbols *symbols, uint64_t address,
+static struct ht_error *name_gap(struct ht_symbol_names *symbols, uint64_t address,
 				 const char **ret)
 {
 	const char *target = NULL;
@@ -66,7 +66,7 @@ static struct ht_error *name_gap(struct ht_perf_symbols *symbols, uint64_t addre
 	return *ret ? NULL : &ht_out_of_memory;
 }
 
-struct ht_error *ht_perf_symbols_name(struct ht_perf_symbols *symbols, uint64_t address,
+struct ht_error *ht_symbol_names_find(struct ht_symbol_names *symbols, uint64_t address,
 				      const char **ret)
 {
 	const struct ht_elf *elf = symbols->elf;

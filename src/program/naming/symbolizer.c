@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "config.h"
-#include "heaptally/program/elf/parts.h"
+#include "heaptally/base/buffer.h"
 #include "program/naming/backend.h"
 
 enum { DIGIT_BITS = 11, DIGIT_VALUES = 1 << DIGIT_BITS };
@@ -29,7 +29,6 @@ struct ht_symbolizer {
 	/** For each symbol of the ELF: its frame, once needed. */
 	struct ht_frame *symbol_frames;
 	struct ht_arena arena;
-	struct ht_warnings unwanted_warnings;
 };
 
 /** An address, and where it stands in the caller's list. */
@@ -38,7 +37,7 @@ struct request {
 	size_t index;
 };
 
-struct ht_error *ht_symbolizer_create(const struct ht_elf *elf,
+struct ht_error *ht_symbolizer_create(struct ht_dwarf *dwarf,
 				      const struct ht_symbolizer_options *options,
 				      struct ht_warnings *warnings, struct ht_symbolizer **ret)
 {
@@ -52,13 +51,13 @@ struct ht_error *ht_symbolizer_create(const struct ht_elf *elf,
 	if (!symbolizer)
 		return &ht_out_of_memory;
 	symbolizer->setup = (struct ht_backend_setup){
-		.elf = elf,
-		.debug = elf->debug ?: elf,
+		.dwarf = dwarf,
+		.elf = dwarf->elf,
+		.debug = dwarf->elf->debug ?: dwarf->elf,
 		.options = *options,
-		.warnings = warnings ?: &symbolizer->unwanted_warnings,
+		.warnings = warnings,
 	};
-	symbolizer->setup.options.jobs = HT_MAX(options->jobs, 1);
-	symbolizer->symbol_frames = ht_new_array(struct ht_frame, elf->symbols.count);
+	symbolizer->symbol_frames = ht_new_array(struct ht_frame, dwarf->elf->symbols.count);
 	if (!symbolizer->symbol_frames)
 		return &ht_out_of_memory;
 	*ret = ht_take(symbolizer);
@@ -71,16 +70,26 @@ void ht_symbolizer_destroy(struct ht_symbolizer *symbolizer)
 		return;
 	if (symbolizer->ops)
 		symbolizer->ops->close(symbolizer->backend);
+	free(symbolizer->backend);
 	free(symbolizer->symbol_frames);
 	ht_arena_deinit(&symbolizer->arena);
-	ht_warnings_deinit(&symbolizer->unwanted_warnings);
 	free(symbolizer);
 }
 
 static struct ht_error *open_backend(struct ht_symbolizer *symbolizer, enum ht_backend backend)
 {
-	HT_TRY(backends[backend]->open(&symbolizer->setup, &symbolizer->backend));
-	symbolizer->ops = backends[backend];
+	const struct ht_backend_ops *ops = backends[backend];
+	ht_cleanup_free void *state = calloc(1, ops->state_bytes);
+
+	if (!state)
+		return &ht_out_of_memory;
+	struct ht_error *error = ops->open(state, &symbolizer->setup);
+	if (error) {
+		ops->close(state);
+		return error;
+	}
+	symbolizer->ops = ops;
+	symbolizer->backend = ht_take(state);
 	return NULL;
 }
 
@@ -104,16 +113,21 @@ static struct ht_error *fall_back(struct ht_symbolizer *symbolizer, const char *
 static struct ht_error *warn_of_no_debug_info(const struct ht_backend_setup *setup)
 {
 	const struct ht_elf *elf = setup->elf;
-	const char *advice = elf->debug_remark ?:
-						 "Give the unstripped ELF, built with -g (in NuttX, "
-						 "CONFIG_DEBUG_SYMBOLS)";
+	const char *option = setup->options.debug_option;
+	ht_scoped(ht_buffer) advice = { 0 };
 
+	if (elf->debug_remark)
+		ht_buffer_printf(&advice, ": %s", elf->debug_remark);
+	else
+		ht_buffer_add_text(&advice, ". Give the unstripped ELF, built with -g");
+	if (!elf->debug_remark && option)
+		ht_buffer_printf(&advice, " (%s)", option);
 	return ht_warn(
-		setup->warnings, "no-debug-info", "%s has no debug information%s%s %s", elf->path,
+		setup->warnings, "no-debug-info", "%s has no debug information%s%s", elf->path,
 		elf->has_symbol_table ? ", so files, lines and inlined functions are unknown" :
 		elf->symbols.count    ? " and only its exported functions have names" :
 					" and no symbols, so addresses stay bare",
-		elf->debug_remark ? ":" : ".", advice);
+		ht_buffer_text(&advice));
 }
 
 static struct ht_error *start(struct ht_symbolizer *symbolizer)

@@ -13,14 +13,15 @@
 #ifndef HT_PERF_IMAGES_IMAGES_H
 #define HT_PERF_IMAGES_IMAGES_H
 
-#include "heaptally/model/unwind.h"
 #include "heaptally/perf/images/search.h"
+#include "heaptally/perf/read/data.h"
 #include "heaptally/program/naming/symbolizer.h"
 
 struct ht_perf_images_options {
 	struct ht_perf_search search;
 	/** Whether to read debug information too, for inlined frames, files and lines. */
 	bool with_source;
+	unsigned jobs;
 	struct ht_symbolizer_options symbolizer;
 };
 

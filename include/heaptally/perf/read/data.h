@@ -10,9 +10,13 @@
 
 #include "heaptally/base/source.h"
 #include "heaptally/model/recording.h"
-#include "heaptally/model/unwind.h"
+#include "heaptally/unwind/unwind.h"
 
 enum { HT_PERF_DATA_MAGIC_BYTES = 8 };
+
+/** Turns @p state, whose pc is at @p location, into the state of its caller. */
+typedef struct ht_error *ht_unwind_fn(void *context, uint32_t location,
+				      struct ht_thread_state *state, enum ht_unwind_outcome *ret);
 
 struct ht_perf_data_options {
 	/** Whether to read the sampled instructions alone. */

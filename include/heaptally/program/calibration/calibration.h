@@ -49,7 +49,7 @@ struct ht_calibration {
 	size_t locations_tested;
 	size_t stacks_seen;
 	/** How many frames lay outside every image at the last search for a load offset. */
-	size_t strays_searched;
+	size_t outside_searched;
 };
 
 void ht_calibration_deinit(struct ht_calibration *calibration);
@@ -63,19 +63,21 @@ struct ht_error *ht_calibration_note_thread(struct ht_calibration *calibration, 
 /** The unwinder that applies to an address of @p kind; NULL if it is exact already. */
 const struct ht_unwinder *ht_calibration_unwinder(const struct ht_calibration *calibration,
 						  enum ht_address_kind kind);
+/** Whether @p image holds the instructions at a run-time address, in a form that is understood. */
+bool ht_image_can_decode(const struct ht_loaded_image *image, const struct ht_cpu *cpu,
+			 uint64_t address);
 /** Whether @p unwinder leads from @p printed to a call, in @p image. */
-bool ht_frame_fits(const struct ht_loaded_image *image, enum ht_isa isa,
+bool ht_frame_fits(const struct ht_loaded_image *image, const struct ht_cpu *cpu,
 		   const struct ht_unwinder *unwinder, uint64_t printed);
 /** Whether it is a function's start, as a task's entry or a signal's trampoline is given. */
-bool ht_frame_is_entry(const struct ht_loaded_image *image, enum ht_isa isa,
+bool ht_frame_is_entry(const struct ht_loaded_image *image, const struct ht_cpu *cpu,
 		       const struct ht_unwinder *unwinder, uint64_t printed);
 /** The exact run-time address to name a frame by. */
 uint64_t ht_calibration_resolve(const struct ht_calibration *calibration, enum ht_address_kind kind,
 				uint64_t address);
 
-/** Whether @p image is position-independent, and nothing has told yet where it was loaded. */
-bool ht_image_is_adrift(const struct ht_loaded_image *image);
-/** Places such images where the frames leave no doubt. Sets @p ret if it placed any. */
+/** Places the images that need an offset, where the frames leave no doubt. Sets @p ret if it placed
+ * any. */
 struct ht_error *ht_calibration_find_offsets(struct ht_calibration *calibration, bool *ret);
 
 /**

@@ -24,7 +24,7 @@ struct ht_disassembler {
  * objdump fails.
  */
 struct ht_error *ht_disassemble(const struct ht_disassembler *disassembler,
-				struct ht_perf_symbols *symbols, uint64_t start, uint64_t end,
+				struct ht_symbol_names *symbols, uint64_t start, uint64_t end,
 				struct ht_listing *listing);
 
 #endif

@@ -1,6 +1,6 @@
 /**
  * @file
- * One opened ELF: what it is for, where it loads, its code and its function symbols.
+ * One opened ELF: what it is for, where it loads, its code and its symbols.
  *
  * Every address is a link-time one, with the Thumb bit clear. A relocatable object has none, so
  * its sections are laid out from 0 as a module loader does it: the read-only ones first, in order.
@@ -47,7 +47,7 @@ struct ht_code {
 	size_t section;
 };
 
-/** A function. One that states no size, as is common in assembly, reaches to the next symbol. */
+/** A function or variable. A function without a size, as in assembly, ends at the next symbol. */
 struct ht_symbol {
 	uint64_t address;
 	uint64_t size_bytes;
@@ -104,10 +104,13 @@ struct ht_elf {
 	/** The local labels of assembly, by address and without a size. They are no functions. */
 	HT_VECTOR(struct ht_symbol) labels;
 	HT_VECTOR(struct ht_code_mark) marks;
+	/** By address, once ht_elf_read_data_symbols() was called. */
+	HT_VECTOR(struct ht_symbol) data;
 	/** False if there are only the exported symbols of .dynsym, or none. */
 	bool has_symbol_table;
-	/** Whether this very file holds debug information. */
+	/** Whether this very file holds debug information, and a .debug_frame section. */
 	bool has_debug_info;
+	bool has_debug_frame;
 	/** The separate debug file, or NULL. */
 	struct ht_elf *debug;
 	/** Why a debug file that is named or was seen is not used, as a clause; else NULL. */
@@ -135,5 +138,12 @@ const uint8_t *ht_elf_code_bytes(const struct ht_elf *elf, uint64_t address, siz
 const struct ht_symbol *ht_elf_find_symbol(const struct ht_elf *elf, uint64_t address);
 /** By the mapping symbols of ARM, AArch64 and RISC-V, or else by the function's own symbol. */
 enum ht_code_state ht_elf_code_state(const struct ht_elf *elf, uint64_t address);
+
+/** Reads the variables, and the addresses that the linker script names, which have no size. */
+struct ht_error *ht_elf_read_data_symbols(struct ht_elf *elf);
+/** The variable that holds @p address, or NULL. */
+const struct ht_symbol *ht_elf_find_data(const struct ht_elf *elf, uint64_t address);
+/** The global of that name, or else the one static variable; NULL if there are none or several. */
+const struct ht_symbol *ht_elf_data_named(const struct ht_elf *elf, const char *name);
 
 #endif

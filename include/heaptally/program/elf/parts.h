@@ -24,8 +24,6 @@ const char *ht_section_dwarf_name(const struct ht_section *section);
 
 /** Opens a file with neither its symbols nor a search for its debug file. */
 struct ht_error *ht_elf_open_bare(const char *path, struct ht_elf **ret);
-/** Sets the ELF's debug file, or else perhaps its remark. */
-struct ht_error *ht_elf_find_debug_file(struct ht_elf *elf, const struct ht_debug_search *search);
 struct ht_error *ht_elf_read_symbols(struct ht_elf *elf);
 
 /** Whether @p address is in an executable section or in a function. */

@@ -5,12 +5,18 @@
  *
  * Ownership: names last as long as both the ELF and this. Threading: one thread at a time.
  */
-#ifndef HT_PERF_IMAGES_SYMBOLS_H
-#define HT_PERF_IMAGES_SYMBOLS_H
+#ifndef HT_PROGRAM_NAMING_SYMBOL_NAMES_H
+#define HT_PROGRAM_NAMING_SYMBOL_NAMES_H
 
-#include "heaptally/perf/images/plt.h"
+#include "heaptally/program/elf/elf.h"
 
-struct ht_perf_symbols {
+/** The slots that the stubs of an ELF's procedure linkage table jump through. */
+struct ht_plt {
+	bool read;
+	HT_VECTOR(struct ht_plt_slot) slots;
+};
+
+struct ht_symbol_names {
 	const struct ht_elf *elf;
 	/** For each symbol of the ELF: its name, once needed. */
 	const char **names;
@@ -18,10 +24,13 @@ struct ht_perf_symbols {
 	struct ht_arena arena;
 };
 
-void ht_perf_symbols_deinit(struct ht_perf_symbols *symbols);
+void ht_symbol_names_deinit(struct ht_symbol_names *symbols);
 
 /** The function, stub or label at a link-time address; NULL if there is none. */
-struct ht_error *ht_perf_symbols_name(struct ht_perf_symbols *symbols, uint64_t address,
+struct ht_error *ht_symbol_names_find(struct ht_symbol_names *symbols, uint64_t address,
 				      const char **ret);
+/** A step of that: the symbol that the stub at @p address calls, or NULL. */
+struct ht_error *ht_plt_target(struct ht_plt *plt, const struct ht_elf *elf, uint64_t address,
+			       const char **ret);
 
 #endif

@@ -5,7 +5,7 @@
  * Debug information is opened at the first lookup and read a compilation unit at a time. What was
  * read is kept, so many small batches cost little more than one large one.
  *
- * Ownership: the ELF, the warnings and the options' strings are borrowed. Frames and their strings
+ * Ownership: the debug information, the warnings and the options' strings are borrowed. Frames
  * last as long as the symbolizer. Threading: one thread at a time; it starts its own workers.
  */
 #ifndef HT_PROGRAM_NAMING_SYMBOLIZER_H
@@ -13,7 +13,7 @@
 
 #include "heaptally/model/stacks.h"
 #include "heaptally/model/warnings.h"
-#include "heaptally/program/elf/elf.h"
+#include "heaptally/program/dwarf/dwarf.h"
 #include "heaptally/program/naming/demangle.h"
 
 /** In the order of `dw|bfd|addr2line`. */
@@ -33,12 +33,13 @@ struct ht_source_paths {
 	size_t prefix_map_count;
 };
 
-/** Zeroed: libdw in one thread, and demangled names. */
+/** Zeroed: libdw, and demangled names. */
 struct ht_symbolizer_options {
 	enum ht_backend backend;
 	/** Such as "arm-none-eabi-"; NULL if none was given. */
 	const char *tool_prefix;
-	unsigned jobs;
+	/** An example of the build option for debug information, for a warning; may be NULL. */
+	const char *debug_option;
 	enum ht_name_style name_style;
 	struct ht_source_paths paths;
 };
@@ -54,8 +55,8 @@ extern const struct ht_frames ht_unknown_frames;
 
 struct ht_symbolizer;
 
-/** @p warnings may be NULL. A faulty prefix map, or a back end not built in, is a usage error. */
-struct ht_error *ht_symbolizer_create(const struct ht_elf *elf,
+/** A faulty prefix map, or a back end not built in, is a usage error. */
+struct ht_error *ht_symbolizer_create(struct ht_dwarf *dwarf,
 				      const struct ht_symbolizer_options *options,
 				      struct ht_warnings *warnings, struct ht_symbolizer **ret);
 void ht_symbolizer_destroy(struct ht_symbolizer *symbolizer);

@@ -71,6 +71,7 @@ static struct ht_error *add_callers(struct ht_perf_reader *reader,
 				    const struct ht_sample *sample, const struct ht_thread *thread,
 				    bool kernel)
 {
+	struct ht_memory_range stack;
 	struct ht_thread_state state;
 
 	if (setup->sample_type & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER))
@@ -87,7 +88,7 @@ static struct ht_error *add_callers(struct ht_perf_reader *reader,
 	if (!(setup->sample_type & PERF_SAMPLE_STACK_USER) || !sample->register_abi ||
 	    has_user_callers(reader))
 		return NULL;
-	if (ht_registers_load(reader->machine, setup->sample_regs_user, sample, &state))
+	if (ht_registers_load(reader->machine, setup->sample_regs_user, sample, &stack, &state))
 		return unwind(reader, thread, kernel, &state);
 	reader->unread_callers = "stack copies of a CPU other than x86-64 and AArch64";
 	return NULL;

@@ -11,10 +11,9 @@ enum { LEAST_UNITS_PER_WORKER = 4 };
 
 struct backend {
 	const struct ht_backend_setup *setup;
-	struct ht_dw_file file;
 	struct ht_dw_index index;
 	pthread_mutex_t opening;
-	/** The first reads through the file's own handle. */
+	/** By worker. */
 	HT_VECTOR(struct ht_dw_reader) readers;
 	bool warned_of_dwo;
 };
@@ -44,34 +43,26 @@ static void batch_deinit(struct batch *batch)
 	free(batch->grouped);
 }
 
-static void backend_destroy(void *context)
+static void backend_close(void *context)
 {
 	struct backend *backend = context;
 
-	if (!backend)
-		return;
 	ht_dw_index_deinit(&backend->index);
-	ht_vector_for_each(reader, &backend->readers) {
-		if (reader->dwarf != backend->file.dwarf)
-			dwarf_end(reader->dwarf);
+	ht_vector_for_each(reader, &backend->readers)
 		ht_arena_deinit(&reader->arena);
-	}
 	ht_vector_deinit(&backend->readers);
-	ht_dw_file_deinit(&backend->file);
 	pthread_mutex_destroy(&backend->opening);
-	free(backend);
 }
-HT_DEFINE_OWNED(backend)
 
-static struct ht_error *have_readers(struct backend *backend, size_t count)
+static struct ht_error *have_readers(struct backend *backend, unsigned count)
 {
-	HT_TRY(ht_vector_reserve(&backend->readers, count));
-	while (backend->readers.count < count) {
-		struct ht_dw_reader reader = { backend->setup, &backend->file, backend->file.dwarf,
-					       &backend->opening, .arena = { 0 } };
-		if (backend->readers.count > 0)
-			HT_TRY(ht_dw_file_begin(&backend->file, &reader.dwarf));
-		backend->readers.items[backend->readers.count++] = reader;
+	struct ht_dwarf *dwarf = backend->setup->dwarf;
+
+	HT_TRY(ht_dwarf_open(dwarf, count));
+	for (size_t i = backend->readers.count; i < count; i++) {
+		struct ht_dw_reader reader = { backend->setup, dwarf->handles.items[i],
+					       .opening = &backend->opening };
+		HT_TRY(ht_vector_push(&backend->readers, reader));
 	}
 	return NULL;
 }
@@ -79,11 +70,11 @@ static struct ht_error *have_readers(struct backend *backend, size_t count)
 /** dwz moves what several programs have in common to a file of its own. */
 static struct ht_error *check_shared_file(const struct backend *backend)
 {
+	Dwarf *dwarf = backend->readers.items[0].dwarf;
 	const char *name = NULL;
 	const void *build_id = NULL;
 
-	if (dwelf_dwarf_gnu_debugaltlink(backend->file.dwarf, &name, &build_id) <= 0 ||
-	    dwarf_getalt(backend->file.dwarf))
+	if (dwelf_dwarf_gnu_debugaltlink(dwarf, &name, &build_id) <= 0 || dwarf_getalt(dwarf))
 		return NULL;
 	return ht_warn(backend->setup->warnings, "missing-debug-file",
 		       "%s keeps part of its debug information in %s, which is missing; inlined "
@@ -91,20 +82,15 @@ static struct ht_error *check_shared_file(const struct backend *backend)
 		       backend->setup->debug->path, name);
 }
 
-static struct ht_error *backend_open(const struct ht_backend_setup *setup, void **ret)
+static struct ht_error *backend_open(void *context, const struct ht_backend_setup *setup)
 {
-	ht_owned(backend) *backend = calloc(1, sizeof(*backend));
-	if (!backend)
-		return &ht_out_of_memory;
+	struct backend *backend = context;
 
 	backend->setup = setup;
 	pthread_mutex_init(&backend->opening, NULL);
-	HT_TRY(ht_dw_file_open(&backend->file, setup->debug, setup->options.jobs));
 	HT_TRY(have_readers(backend, 1));
 	HT_TRY(ht_dw_index_build(&backend->index, &backend->readers.items[0]));
-	HT_TRY(check_shared_file(backend));
-	*ret = ht_take(backend);
-	return NULL;
+	return check_shared_file(backend);
 }
 
 /** Units overlap where the linker kept one of several copies, or shortened assembly. */
@@ -217,7 +203,7 @@ static struct ht_error *backend_name(void *context, struct ht_lookup *lookups, s
 	HT_TRY(group_by_unit(&batch, lookups, count));
 
 	size_t useful = HT_MAX(batch.jobs.count / LEAST_UNITS_PER_WORKER, 1);
-	unsigned workers = (unsigned)HT_MIN(backend->setup->options.jobs, useful);
+	unsigned workers = (unsigned)HT_MIN(backend->setup->dwarf->jobs, useful);
 	HT_TRY(have_readers(backend, workers));
 	HT_TRY(ht_pool_run(workers, batch.jobs.count, run_job, &batch));
 
@@ -228,4 +214,5 @@ static struct ht_error *backend_name(void *context, struct ht_lookup *lookups, s
 	return warn(&batch);
 }
 
-const struct ht_backend_ops ht_backend_dw = { backend_open, backend_name, backend_destroy };
+const struct ht_backend_ops ht_backend_dw = { sizeof(struct backend), backend_open, backend_name,
+					      backend_close };

@@ -106,7 +106,7 @@ static struct ht_error *describe(struct batch *batch, struct ht_dw_scope *scope,
 		return NULL;
 	scope->described = true;
 
-	const char *name = ht_dw_die_name(&die, &is_linkage_name);
+	const char *name = ht_die_name(&die, &is_linkage_name);
 	if (name && !is_linkage_name && scope->depth == 0)
 		name = mangled_symbol(setup->elf, address, name);
 	if (name && *name) {
@@ -117,8 +117,8 @@ static struct ht_error *describe(struct batch *batch, struct ht_dw_scope *scope,
 	}
 	if (scope->depth == 0 || !dwarf_hasattr(&die, DW_AT_call_file))
 		return NULL;
-	scope->call_line = (uint32_t)ht_dw_die_number(&die, DW_AT_call_line);
-	return find_path(batch, ht_dw_die_number(&die, DW_AT_call_file), &scope->call_file);
+	scope->call_line = (uint32_t)ht_die_number(&die, DW_AT_call_line);
+	return find_path(batch, ht_die_number(&die, DW_AT_call_file), &scope->call_file);
 }
 
 static struct ht_error *make_frames(struct batch *batch, struct ht_lookup *lookup,

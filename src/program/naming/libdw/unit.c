@@ -31,26 +31,6 @@ ptrdiff_t ht_dw_next_range(const struct ht_elf *elf, Dwarf_Die *die, ptrdiff_t p
 	return position;
 }
 
-const char *ht_dw_die_name(Dwarf_Die *die, bool *is_linkage_name)
-{
-	Dwarf_Attribute value;
-	const char *name =
-		dwarf_formstring(dwarf_attr_integrate(die, DW_AT_linkage_name, &value)) ?:
-			dwarf_formstring(
-				dwarf_attr_integrate(die, DW_AT_MIPS_linkage_name, &value));
-
-	*is_linkage_name = name != NULL;
-	return name ?: dwarf_formstring(dwarf_attr_integrate(die, DW_AT_name, &value));
-}
-
-uint64_t ht_dw_die_number(Dwarf_Die *die, unsigned attribute)
-{
-	Dwarf_Attribute value;
-	Dwarf_Word number = 0;
-
-	return dwarf_formudata(dwarf_attr(die, attribute, &value), &number) == 0 ? number : 0;
-}
-
 static void note_missing_dwo(struct ht_dw_reader *reader, struct ht_dw_unit *unit)
 {
 	Dwarf_Die skeleton;
@@ -93,8 +73,8 @@ struct ht_error *ht_dw_unit_read_lines(struct ht_dw_reader *reader, struct ht_dw
 	    !dwarf_hasattr(&die, DW_AT_stmt_list))
 		return NULL;
 	unit->has_lines = true;
-	HT_TRY(ht_line_table_decode(&unit->lines, &reader->file->line_sections,
-				    ht_dw_die_number(&die, DW_AT_stmt_list),
+	HT_TRY(ht_line_table_decode(&unit->lines, &reader->setup->dwarf->line_sections,
+				    ht_die_number(&die, DW_AT_stmt_list),
 				    dwarf_formstring(dwarf_attr(&die, DW_AT_comp_dir, &value))));
 	unit->damaged |= unit->lines.damaged;
 	unit->paths = ht_new_array(const char *, unit->lines.files.count);

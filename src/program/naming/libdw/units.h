@@ -9,33 +9,15 @@
  * Threading: libdw's handles cannot be shared, so each worker has a reader of its own. A unit is
  * used by one worker at a time.
  */
-#ifndef HT_PROGRAM_DWARF_DWARF_H
-#define HT_PROGRAM_DWARF_DWARF_H
+#ifndef HT_PROGRAM_NAMING_LIBDW_UNITS_H
+#define HT_PROGRAM_NAMING_LIBDW_UNITS_H
 
-#include <elfutils/libdw.h>
 #include <pthread.h>
 
-#include "heaptally/program/elf/parts.h"
 #include "program/dwarf/line_table.h"
 #include "program/naming/backend.h"
 
 enum { HT_DW_NO_SCOPE = UINT32_MAX };
-
-/** A private view of the ELF, whose debug sections are unpacked and relocated. */
-struct ht_dw_file {
-	Elf *handle;
-	/** For the thread that opened the file. */
-	Dwarf *dwarf;
-	struct ht_line_sections line_sections;
-	HT_VECTOR(void *) unpacked;
-};
-
-struct ht_error *ht_dw_file_open(struct ht_dw_file *file, const struct ht_elf *elf, unsigned jobs);
-/** One more handle on the file. No worker may be running. */
-struct ht_error *ht_dw_file_begin(const struct ht_dw_file *file, Dwarf **ret);
-void ht_dw_file_deinit(struct ht_dw_file *file);
-/** Applies a relocatable object's relocations to its debug sections in @p handle. */
-struct ht_error *ht_dw_relocate(Elf *handle, const struct ht_elf *elf);
 
 /** A function, or a call that was inlined into its parent. */
 struct ht_dw_scope {
@@ -90,7 +72,6 @@ struct ht_dw_unit {
 /** What one worker reads with. */
 struct ht_dw_reader {
 	const struct ht_backend_setup *setup;
-	const struct ht_dw_file *file;
 	Dwarf *dwarf;
 	/** Held while libdw opens a .dwo file, which touches libelf's globals. */
 	pthread_mutex_t *opening;
@@ -102,10 +83,6 @@ bool ht_dw_is_live(const struct ht_elf *elf, uint64_t start, uint64_t end);
 /** Steps through a DIE's ranges like dwarf_ranges(), with the Thumb bit cleared. */
 ptrdiff_t ht_dw_next_range(const struct ht_elf *elf, Dwarf_Die *die, ptrdiff_t position,
 			   Dwarf_Addr *base, struct ht_dw_range *ret);
-/** The linkage name of a function, else its plain name, else NULL. */
-const char *ht_dw_die_name(Dwarf_Die *die, bool *is_linkage_name);
-/** A constant attribute, or 0. */
-uint64_t ht_dw_die_number(Dwarf_Die *die, unsigned attribute);
 
 /** The DIE whose children are the unit's functions: in split DWARF, the one in the .dwo file. */
 bool ht_dw_unit_root(struct ht_dw_reader *reader, struct ht_dw_unit *unit, Dwarf_Die *ret);

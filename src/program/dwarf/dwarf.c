@@ -2,6 +2,9 @@
  * Prepares an ELF's debug sections for libdw, which would inflate all of them one after another,
  * and in older releases knows no zstd. The changes go into a private mapping of the file.
  */
+#include "heaptally/program/dwarf/dwarf.h"
+
+#include <dwarf.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -9,7 +12,6 @@
 
 #include "config.h"
 #include "heaptally/base/pool.h"
-#include "program/naming/libdw/units.h"
 
 #ifdef CONFIG_ZSTD
 #include <zstd.h>
@@ -37,7 +39,7 @@ static bool is_needed(const char *dwarf_name)
 {
 	static const char *const needed[] = {
 		"info",	    "abbrev", "str",	  "str_offsets", "line",
-		"line_str", "ranges", "rnglists", "addr",
+		"line_str", "ranges", "rnglists", "addr",	 "frame",
 	};
 
 	for (size_t i = 0; i < HT_COUNT_OF(needed); i++) {
@@ -74,7 +76,7 @@ static struct ht_error *unpack(void *context, unsigned worker, size_t job)
 	return whole ? NULL : ht_error_input("the compressed %s is damaged", item->section.name);
 }
 
-static struct ht_error *add_packed(struct ht_dw_file *file, const struct ht_elf *elf,
+static struct ht_error *add_packed(struct ht_dwarf *dwarf, const struct ht_elf *elf,
 				   const struct ht_section *section, struct packed_sections *ret)
 {
 	struct packed_section item = { .section = *section };
@@ -89,12 +91,12 @@ static struct ht_error *add_packed(struct ht_dw_file *file, const struct ht_elf 
 	    size >> 20 >= CONFIG_MAX_UNPACKED_MIB || size > SIZE_MAX / 2)
 		return ht_error_input("the compressed %s is damaged or too large", section->name);
 
-	HT_TRY(ht_vector_reserve(&file->unpacked, file->unpacked.count + 1));
+	HT_TRY(ht_vector_reserve(&dwarf->unpacked, dwarf->unpacked.count + 1));
 	item.size_bytes = size;
 	item.bytes = malloc(HT_MAX(size, 1));
 	if (!item.bytes)
 		return &ht_out_of_memory;
-	file->unpacked.items[file->unpacked.count++] = item.bytes;
+	dwarf->unpacked.items[dwarf->unpacked.count++] = item.bytes;
 	return ht_vector_push(ret, item);
 }
 
@@ -116,39 +118,39 @@ static struct ht_error *replace_contents(struct packed_section *item)
 	return NULL;
 }
 
-static struct ht_error *unpack_sections(struct ht_dw_file *file, const struct ht_elf *elf,
-					unsigned jobs)
+static struct ht_error *unpack_sections(struct ht_dwarf *dwarf, const struct ht_elf *elf)
 {
 	ht_cleanup_free struct packed_sections packed = { 0 };
 
-	for (struct ht_section section = { 0 }; ht_section_next(file->handle, &section);) {
+	for (struct ht_section section = { 0 }; ht_section_next(dwarf->file, &section);) {
 		const char *name = ht_section_dwarf_name(&section);
 		if (name && !is_needed(name)) {
 			section.header.sh_type = SHT_NOBITS;
 			gelf_update_shdr(section.handle, &section.header);
 		} else if (name && (section.header.sh_flags & SHF_COMPRESSED)) {
-			HT_TRY(add_packed(file, elf, &section, &packed));
+			HT_TRY(add_packed(dwarf, elf, &section, &packed));
 		} else if (name && section.name[1] == 'z') {
 			elf_compress_gnu(section.handle, 0, 0);
 		}
 	}
-	HT_TRY(ht_pool_run(jobs, packed.count, unpack, &packed));
+	HT_TRY(ht_pool_run(dwarf->jobs, packed.count, unpack, &packed));
 	ht_vector_for_each(item, &packed)
 		HT_TRY(replace_contents(item));
 	return NULL;
 }
 
-static void find_line_sections(struct ht_dw_file *file, bool big_endian)
+static void find_line_sections(struct ht_dwarf *dwarf, bool big_endian)
 {
-	for (struct ht_section section = { 0 }; ht_section_next(file->handle, &section);) {
+	dwarf->line_sections = (struct ht_line_sections){ 0 };
+	for (struct ht_section section = { 0 }; ht_section_next(dwarf->file, &section);) {
 		const char *name = ht_section_dwarf_name(&section) ?: "";
 
 		if (strcmp(name, "line") == 0)
-			file->line_sections.line = ht_section_bytes(&section, big_endian);
+			dwarf->line_sections.line = ht_section_bytes(&section, big_endian);
 		else if (strcmp(name, "line_str") == 0)
-			file->line_sections.line_str = ht_section_bytes(&section, big_endian);
+			dwarf->line_sections.line_str = ht_section_bytes(&section, big_endian);
 		else if (strcmp(name, "str") == 0)
-			file->line_sections.str = ht_section_bytes(&section, big_endian);
+			dwarf->line_sections.str = ht_section_bytes(&section, big_endian);
 	}
 }
 
@@ -160,20 +162,6 @@ static struct ht_error *check_strings(struct ht_cursor strings)
 	return NULL;
 }
 
-struct ht_error *ht_dw_file_open(struct ht_dw_file *file, const struct ht_elf *elf, unsigned jobs)
-{
-	file->handle = elf_begin(elf->descriptor, ELF_C_READ_MMAP_PRIVATE, NULL);
-	if (!file->handle)
-		return ht_error_input("%s", elf_errmsg(-1));
-	HT_TRY(unpack_sections(file, elf, jobs));
-	if (elf->type == ET_REL)
-		HT_TRY(ht_dw_relocate(file->handle, elf));
-	HT_TRY(ht_dw_file_begin(file, &file->dwarf));
-	find_line_sections(file, elf->big_endian);
-	HT_TRY(check_strings(file->line_sections.str));
-	return check_strings(file->line_sections.line_str);
-}
-
 /** libdw cannot be returned to, and left alone it would exit with the code for a finding. */
 __attribute__((noreturn)) static void end_for_lack_of_memory(void)
 {
@@ -183,22 +171,102 @@ __attribute__((noreturn)) static void end_for_lack_of_memory(void)
 	_exit(EXIT_CODE_FOR_INPUT);
 }
 
-struct ht_error *ht_dw_file_begin(const struct ht_dw_file *file, Dwarf **ret)
+static struct ht_error *add_handle(struct ht_dwarf *dwarf)
 {
-	*ret = dwarf_begin_elf(file->handle, DWARF_C_READ, NULL);
-	if (!*ret)
+	HT_TRY(ht_vector_reserve(&dwarf->handles, dwarf->handles.count + 1));
+	Dwarf *handle = dwarf_begin_elf(dwarf->file, DWARF_C_READ, NULL);
+	if (!handle)
 		return ht_error_input("%s", dwarf_errmsg(-1));
-	dwarf_new_oom_handler(*ret, end_for_lack_of_memory);
+	dwarf->handles.items[dwarf->handles.count++] = handle;
+	dwarf_new_oom_handler(handle, end_for_lack_of_memory);
 	// The file that dwz shares between programs would else be opened by a worker, at first use.
-	dwarf_getalt(*ret);
+	dwarf_getalt(handle);
 	return NULL;
 }
 
-void ht_dw_file_deinit(struct ht_dw_file *file)
+static struct ht_error *map_file(struct ht_dwarf *dwarf, const struct ht_elf *elf)
 {
-	dwarf_end(file->dwarf);
-	elf_end(file->handle);
-	ht_vector_for_each(bytes, &file->unpacked)
+	// An earlier attempt may have failed half-way.
+	elf_end(dwarf->file);
+	dwarf->file = elf_begin(elf->descriptor, ELF_C_READ_MMAP_PRIVATE, NULL);
+	if (!dwarf->file)
+		return ht_error_input("%s", elf_errmsg(-1));
+	HT_TRY(unpack_sections(dwarf, elf));
+	if (elf->type == ET_REL)
+		HT_TRY(ht_dwarf_relocate(dwarf->file, elf));
+	find_line_sections(dwarf, elf->big_endian);
+	HT_TRY(check_strings(dwarf->line_sections.str));
+	return check_strings(dwarf->line_sections.line_str);
+}
+
+struct ht_error *ht_dwarf_open(struct ht_dwarf *dwarf, unsigned workers)
+{
+	if (dwarf->handles.count == 0)
+		HT_TRY(map_file(dwarf, dwarf->elf->debug ?: dwarf->elf));
+	while (dwarf->handles.count < workers)
+		HT_TRY(add_handle(dwarf));
+	return NULL;
+}
+
+struct ht_error *ht_dwarf_create(const struct ht_elf *elf, unsigned jobs, struct ht_dwarf **ret)
+{
+	*ret = malloc(sizeof(**ret));
+	if (!*ret)
+		return &ht_out_of_memory;
+	**ret = (struct ht_dwarf){ .elf = elf, .jobs = HT_MAX(jobs, 1) };
+	return NULL;
+}
+
+void ht_dwarf_destroy(struct ht_dwarf *dwarf)
+{
+	if (!dwarf)
+		return;
+	if (dwarf->eh_frame)
+		dwarf_cfi_end(dwarf->eh_frame);
+	ht_vector_for_each(handle, &dwarf->handles)
+		dwarf_end(*handle);
+	ht_vector_deinit(&dwarf->handles);
+	elf_end(dwarf->file);
+	ht_vector_for_each(bytes, &dwarf->unpacked)
 		free(*bytes);
-	ht_vector_deinit(&file->unpacked);
+	ht_vector_deinit(&dwarf->unpacked);
+	free(dwarf);
+}
+
+Dwarf_Frame *ht_dwarf_find_frame(struct ht_dwarf *dwarf, uint64_t address)
+{
+	Dwarf_Frame *frame = NULL;
+
+	if (!dwarf->eh_frame_sought)
+		dwarf->eh_frame = dwarf_getcfi_elf(dwarf->elf->handle);
+	dwarf->eh_frame_sought = true;
+	if (dwarf_cfi_addrframe(dwarf->eh_frame, address, &frame) == 0)
+		return frame;
+
+	// Opening unpacks the other sections too, so it is done only if there is a .debug_frame.
+	if (!dwarf->debug_frame_sought && (dwarf->elf->debug ?: dwarf->elf)->has_debug_frame)
+		ht_error_destroy(ht_dwarf_open(dwarf, 1));
+	dwarf->debug_frame_sought = true;
+	Dwarf_CFI *table = dwarf->handles.count ? dwarf_getcfi(dwarf->handles.items[0]) : NULL;
+	return dwarf_cfi_addrframe(table, address, &frame) == 0 ? frame : NULL;
+}
+
+const char *ht_die_name(Dwarf_Die *die, bool *is_linkage_name)
+{
+	Dwarf_Attribute value;
+	const char *name =
+		dwarf_formstring(dwarf_attr_integrate(die, DW_AT_linkage_name, &value)) ?:
+			dwarf_formstring(
+				dwarf_attr_integrate(die, DW_AT_MIPS_linkage_name, &value));
+
+	*is_linkage_name = name != NULL;
+	return name ?: dwarf_formstring(dwarf_attr_integrate(die, DW_AT_name, &value));
+}
+
+uint64_t ht_die_number(Dwarf_Die *die, unsigned attribute)
+{
+	Dwarf_Attribute value;
+	Dwarf_Word number = 0;
+
+	return dwarf_formudata(dwarf_attr(die, attribute, &value), &number) == 0 ? number : 0;
 }

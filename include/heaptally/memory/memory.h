@@ -1,0 +1,35 @@
+/**
+ * @file
+ * A target's memory, as far as a copy of it holds it: segments of bytes, and gaps between them.
+ *
+ * Ownership: the segments and their bytes are borrowed. Threading: calls may overlap.
+ */
+#ifndef HT_MEMORY_MEMORY_H
+#define HT_MEMORY_MEMORY_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct ht_memory_range {
+	uint64_t address;
+	uint64_t size_bytes;
+	/** NULL for a gap. */
+	const uint8_t *bytes;
+};
+
+struct ht_memory {
+	/** In any order. Where they overlap, the first one counts. */
+	const struct ht_memory_range *segments;
+	size_t count;
+	bool big_endian;
+};
+
+/** What starts at @p address: the rest of a segment, or the gap up to the next one. */
+struct ht_memory_range ht_memory_at(const struct ht_memory *memory, uint64_t address);
+/** False unless all the bytes are held, in one segment or in adjacent ones. */
+bool ht_memory_read(const struct ht_memory *memory, uint64_t address, size_t size, void *ret);
+/** The same for an unsigned number of 1 to 8 bytes, in the target's byte order. */
+bool ht_memory_number(const struct ht_memory *memory, uint64_t address, size_t size, uint64_t *ret);
+
+#endif
