@@ -167,8 +167,8 @@ struct ht_error *ht_context_emit_to(struct ht_context *context, struct ht_report
 	if (output.draft_path)
 		ht_signals_postpone(&signals);
 	ht_context_print_warnings(context);
-	struct ht_style style = ht_style_for(output.stream);
-	HT_TRY(write(output.stream, &report, &style));
+	report.style = ht_style_for(output.stream);
+	HT_TRY(write(output.stream, &report));
 	return ht_output_commit(&output);
 }
 

@@ -163,7 +163,8 @@ static struct ht_error *write_tables(const struct ht_watch_view *view, const str
 	}
 	HT_TRY(ht_live_result(&view->usage, &view->findings, height - lines_used - FRAME_LINES,
 			      &result));
-	return ht_write_text(pen->out, &(struct ht_report){ .result = result }, &pen->style);
+	return ht_write_text(pen->out,
+			     &(struct ht_report){ .result = result, .style = pen->style });
 }
 
 static struct ht_error *draw(struct ht_watch_display *display, const char *activity)

@@ -1,4 +1,4 @@
-#include "heaptally/report/annotation.h"
+#include "heaptally/report/text.h"
 
 #include <inttypes.h>
 

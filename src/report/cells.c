@@ -32,61 +32,66 @@ bool ht_cell_is_empty(const struct ht_column *column, const struct ht_cell *cell
 	return column->type == HT_TYPE_SERIES && cell->series.count == 0;
 }
 
+const struct ht_result *ht_row_subtree(const struct ht_result *table, size_t row)
+{
+	for (size_t i = 0; i < table->column_count; i++) {
+		const struct ht_cell *cell = &ht_result_row(table, row)[i];
+		if (table->columns[i].flags & HT_COLUMN_TREE && cell->known)
+			return cell->child;
+	}
+	return NULL;
+}
+
 static bool is_empty_throughout(const struct ht_field *field, const struct ht_result *table)
 {
-	for (size_t row = 0; row < ht_result_row_count(table); row++) {
-		if (!ht_cell_is_empty(field->column, ht_field_cell(field, table, row)))
+	for (size_t row = 0; table && row < ht_result_row_count(table); row++) {
+		if (!ht_cell_is_empty(field->column, ht_field_cell(field, table, row)) ||
+		    !is_empty_throughout(field, ht_row_subtree(table, row)))
 			return false;
-		for (size_t i = 0; i < table->column_count; i++) {
-			const struct ht_cell *below = &ht_result_row(table, row)[i];
-			if (table->columns[i].flags & HT_COLUMN_TREE && below->known &&
-			    !is_empty_throughout(field, below->child))
-				return false;
-		}
 	}
 	return true;
 }
 
-static struct ht_error *add_field(struct ht_fields *fields, const struct ht_result *table,
-				  bool for_people, struct ht_field field)
+/** @p shown is the table if the fields are for people, and NULL if they are for programs. */
+static struct ht_error *add_field(struct ht_fields *fields, const struct ht_result *shown,
+				  struct ht_field field)
 {
 	const struct ht_column *column = field.column;
 	unsigned flags = column->flags | (field.record ? field.record->flags : 0);
 
-	if (!(for_people ? column->heading : column->key))
+	if (!(shown ? column->heading : column->key))
 		return NULL;
-	if (for_people && flags & HT_COLUMN_OPTIONAL && is_empty_throughout(&field, table))
+	if (shown && flags & HT_COLUMN_OPTIONAL && is_empty_throughout(&field, shown))
 		return NULL;
 	return ht_vector_push(fields, field);
 }
 
-static struct ht_error *list_fields(const struct ht_result *table, bool for_people,
+static struct ht_error *list_fields(const struct ht_column *columns, const struct ht_result *shown,
 				    struct ht_fields *ret)
 {
-	for (size_t i = 0; i < table->column_count; i++) {
-		const struct ht_column *column = &table->columns[i];
+	for (size_t i = 0; columns[i].key || columns[i].heading; i++) {
+		const struct ht_column *column = &columns[i];
 		if (column->type != HT_TYPE_RECORD) {
-			HT_TRY(add_field(ret, table, for_people,
-					 (struct ht_field){ column, NULL, i, 0 }));
+			HT_TRY(add_field(ret, shown, (struct ht_field){ column, NULL, i, 0 }));
 			continue;
 		}
-		if (!(for_people ? column->heading : column->key))
+		if (!(shown ? column->heading : column->key))
 			continue;
 		for (size_t j = 0; column->columns[j].key || column->columns[j].heading; j++)
-			HT_TRY(add_field(ret, table, for_people,
+			HT_TRY(add_field(ret, shown,
 					 (struct ht_field){ &column->columns[j], column, i, j }));
 	}
 	return NULL;
 }
 
-struct ht_error *ht_fields_for_programs(const struct ht_result *table, struct ht_fields *ret)
+struct ht_error *ht_fields_for_programs(const struct ht_column *columns, struct ht_fields *ret)
 {
-	return list_fields(table, false, ret);
+	return list_fields(columns, NULL, ret);
 }
 
 struct ht_error *ht_fields_for_people(const struct ht_result *table, struct ht_fields *ret)
 {
-	return list_fields(table, true, ret);
+	return list_fields(table->columns, table, ret);
 }
 
 void ht_field_add_heading(struct ht_buffer *buffer, const struct ht_field *field)

@@ -72,14 +72,12 @@ static struct ht_error *write_backtrace(FILE *out, const struct ht_stacks *stack
 	return NULL;
 }
 
-struct ht_error *ht_write_classic(FILE *out, const struct ht_report *report,
-				  const struct ht_style *style)
+struct ht_error *ht_write_classic(FILE *out, const struct ht_report *report)
 {
 	const struct ht_alike *alike = report->alike;
 	const struct ht_profile *profile = alike->snapshot->profile;
 	ht_scoped(location_texts) texts = { .digits = (int)alike->snapshot->dump.frame_digits };
 
-	(void)style;
 	texts.starts = calloc(profile->stacks->locations.count + 1, sizeof(*texts.starts));
 	if (!texts.starts)
 		return &ht_out_of_memory;

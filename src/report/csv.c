@@ -106,15 +106,6 @@ static const struct ht_column *marked_table(const struct ht_column *columns)
 	return NULL;
 }
 
-static struct ht_error *list_fields(const struct ht_column *columns, struct ht_fields *ret)
-{
-	struct ht_result shape = { .columns = columns };
-
-	while (columns[shape.column_count].key || columns[shape.column_count].heading)
-		shape.column_count++;
-	return ht_fields_for_programs(&shape, ret);
-}
-
 static void end_line(struct sheet *sheet)
 {
 	fwrite(ht_buffer_text(&sheet->line), 1, sheet->line.count - (sheet->line.count > 0),
@@ -128,7 +119,7 @@ static struct ht_error *write_header(struct sheet *sheet, const struct ht_column
 		const struct ht_column *inner = marked_table(columns);
 		ht_cleanup_free struct ht_fields fields = { 0 };
 
-		HT_TRY(list_fields(columns, &fields));
+		HT_TRY(ht_fields_for_programs(columns, &fields));
 		ht_vector_for_each(field, &fields) {
 			const char *outer = field->record ? field->record->key : table;
 			if (field->column->type != HT_TYPE_TABLE)
@@ -151,7 +142,7 @@ static struct ht_error *write_rows(struct sheet *sheet, const struct ht_column *
 	size_t outer_bytes = sheet->line.count;
 	ht_cleanup_free struct ht_fields fields = { 0 };
 
-	HT_TRY(list_fields(columns, &fields));
+	HT_TRY(ht_fields_for_programs(columns, &fields));
 	for (size_t row = 0; row < (table ? ht_result_row_count(table) : 1); row++) {
 		sheet->line.count = outer_bytes;
 		ht_vector_for_each(field, &fields) {
@@ -175,15 +166,13 @@ static struct ht_error *write_rows(struct sheet *sheet, const struct ht_column *
 	return NULL;
 }
 
-struct ht_error *ht_write_csv(FILE *out, const struct ht_report *report,
-			      const struct ht_style *style)
+struct ht_error *ht_write_csv(FILE *out, const struct ht_report *report)
 {
 	const struct ht_result *table = report->result;
 	const struct ht_column *marked = marked_table(table->columns);
 	const struct ht_column *columns = marked ? marked->columns : table->columns;
 	ht_scoped(sheet) sheet = { .out = out };
 
-	(void)style;
 	if (marked) {
 		const struct ht_cell *cell = &ht_result_row(table, 0)[marked - table->columns];
 		table = cell->known ? cell->child : NULL;

@@ -100,13 +100,11 @@ static int compare_lines(const void *a, const void *b)
 	return strcmp(((const struct line *)a)->stack, ((const struct line *)b)->stack);
 }
 
-struct ht_error *ht_write_folded(FILE *out, const struct ht_report *report,
-				 const struct ht_style *style)
+struct ht_error *ht_write_folded(FILE *out, const struct ht_report *report)
 {
 	ht_scoped(lines) lines = { .alignment = report->alignment };
 	bool weights = needs_weights(report->profile) || needs_weights(report->old_profile);
 
-	(void)style;
 	if (report->old_profile)
 		HT_TRY(add_profile(&lines, report->old_profile, 0, weights));
 	HT_TRY(add_profile(&lines, report->profile, 1, weights));

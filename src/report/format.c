@@ -3,8 +3,6 @@
 #include <string.h>
 #include <strings.h>
 
-#include "report/svg.h"
-
 const struct ht_format ht_formats[] = {
 	{ "text", { ".txt" }, HT_FORMATS_RESULT, .write = ht_write_text },
 	{ "json", { ".json" }, HT_FORMATS_RESULT, .shows_all = true, .write = ht_write_json },

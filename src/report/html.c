@@ -10,7 +10,6 @@
 #include "config.h"
 #include "heaptally/base/resource.h"
 #include "heaptally/base/sha256.h"
-#include "report/svg.h"
 #include "report/xml.h"
 
 #define PAGE_FOLDER "src/report/page/"
@@ -77,7 +76,7 @@ static void write_member(FILE *out, const char *name, const struct ht_result *re
 	if (!cell)
 		return;
 	fprintf(out, "\"%s\":", name);
-	ht_json_cell(out, &result->columns[cell - ht_result_row(result, 0)], cell);
+	ht_json_cell(out, &result->columns[cell - ht_result_row(result, 0)], cell, 0);
 	fputs(",\n", out);
 }
 
@@ -104,7 +103,7 @@ static struct ht_error *write_result(struct ht_page_data *page, const struct ht_
 	for (size_t i = 0; i < result->column_count; i++) {
 		if (!cells[i].known)
 			continue;
-		fprintf(page->out, "%s\"%s\":", ht_page_comma(written++), result->columns[i].key);
+		fprintf(page->out, "%s\"%s\":", ht_json_comma(written++), result->columns[i].key);
 		HT_TRY(ht_page_write_table(page, cells[i].child));
 	}
 	fputc('}', page->out);
@@ -180,13 +179,11 @@ static struct ht_error *fill_slot(FILE *out, struct ht_span name, const struct h
 	return NULL;
 }
 
-struct ht_error *ht_write_html(FILE *out, const struct ht_report *report,
-			       const struct ht_style *style)
+struct ht_error *ht_write_html(FILE *out, const struct ht_report *report)
 {
 	struct ht_span rest = ht_span_of(ht_resource_find(PAGE_FOLDER "page.html")->text);
 	ht_scoped(assets) assets = { 0 };
 
-	(void)style;
 	HT_TRY(gather(&assets));
 	for (const char *slot; (slot = ht_span_find(rest, "{{"));) {
 		struct ht_span before = { rest.text, (size_t)(slot - rest.text) };

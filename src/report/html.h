@@ -27,12 +27,6 @@ struct ht_page_data {
 
 void ht_page_data_deinit(struct ht_page_data *page);
 
-/** The comma before the item with that index. */
-__attribute__((unused)) static inline const char *ht_page_comma(size_t index)
-{
-	return index ? "," : "";
-}
-
 /** The number under which ht_page_write_stacks() will write a stack. */
 struct ht_error *ht_page_stack(struct ht_page_data *page, const struct ht_stacks *stacks,
 			       uint32_t stack, uint32_t *ret);

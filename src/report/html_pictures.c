@@ -28,13 +28,13 @@ struct ht_error *ht_page_write_profile(struct ht_page_data *page, const struct h
 		uint32_t stack = 0;
 		HT_TRY(ht_page_stack(page, profile->stacks, share->stack, &stack));
 		fprintf(page->out, "%s%" PRIu32 ",%" PRIu32 ",%" PRIu64 ",%" PRIu64,
-			ht_page_comma(i), stack, share->label, share->amount.count,
+			ht_json_comma(i), stack, share->label, share->amount.count,
 			share->amount.weight);
 		weights[share->label] += share->amount.weight;
 	}
 	fputs("],\"labels\":[", page->out);
 	for (size_t i = 0; i < profile->labels.count; i++) {
-		fputs(ht_page_comma(i), page->out);
+		fputs(ht_json_comma(i), page->out);
 		ht_page_write_task(page->out, profile->labels.items[i], (int64_t)weights[i]);
 	}
 	fputs("]}", page->out);
@@ -86,7 +86,7 @@ static struct ht_error *write_spans(struct map_writer *writer, const struct ht_m
 	for (const struct ht_map_span *span = spans; span < spans + region->span_count; span++) {
 		if (span->free != free)
 			continue;
-		fprintf(writer->page->out, "%s%" PRId64 ",%" PRIu64, ht_page_comma(written++),
+		fprintf(writer->page->out, "%s%" PRId64 ",%" PRIu64, ht_json_comma(written++),
 			(int64_t)(span->block.address - end), span->block.size_bytes);
 		end = span->block.address + span->block.size_bytes;
 		if (!free)
@@ -102,7 +102,7 @@ static void write_pins(FILE *out, const struct ht_map_span *spans, size_t count)
 
 	for (const struct ht_map_span *span = spans; span < spans + count; span++) {
 		if (span->splits_bytes)
-			fprintf(out, "%s%zu,%" PRIu32 ",%" PRIu64, ht_page_comma(written++), block,
+			fprintf(out, "%s%zu,%" PRIu32 ",%" PRIu64, ht_json_comma(written++), block,
 				span->split_rank, span->splits_bytes);
 		block += !span->free;
 	}
@@ -132,20 +132,20 @@ struct ht_error *ht_page_write_map(struct ht_page_data *page, const struct ht_he
 
 	fprintf(page->out, "{\"dump\":%zu,\"regions\":[", map->snapshot->dump.index + 1);
 	for (size_t i = 0; i < map->regions.count; i++) {
-		fputs(ht_page_comma(i), page->out);
+		fputs(ht_json_comma(i), page->out);
 		HT_TRY(write_region(&writer, &map->regions.items[i]));
 	}
 	fputs("],\"labels\":[", page->out);
 	for (uint32_t i = 0; i < writer.label_bytes.count; i++) {
 		int32_t pid = *(const int32_t *)ht_intern_key(&writer.pids, i);
 		struct ht_label task = ht_snapshot_task(map->snapshot, pid);
-		fputs(ht_page_comma(i), page->out);
+		fputs(ht_json_comma(i), page->out);
 		ht_page_write_task(page->out, task, (int64_t)writer.label_bytes.items[i]);
 	}
 	fputs("],\"sites\":{", page->out);
 	for (uint32_t i = 0; i < ht_intern_count(&writer.sites); i++) {
 		const uint32_t *site = ht_intern_key(&writer.sites, i);
-		fprintf(page->out, "%s\"%" PRIu32 "\":%" PRIu32, ht_page_comma(i), site[0],
+		fprintf(page->out, "%s\"%" PRIu32 "\":%" PRIu32, ht_json_comma(i), site[0],
 			site[1]);
 	}
 	fputs("}}", page->out);

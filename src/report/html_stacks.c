@@ -42,7 +42,7 @@ static struct ht_error *write_stack(struct ht_page_data *page, const struct refe
 		struct reference key = { reference->table, stack.locations[i] };
 		uint32_t id = 0;
 		HT_TRY(ht_intern_add(&page->locations, &key, sizeof(key), &id));
-		fprintf(page->out, "%s%" PRIu32, ht_page_comma(i), id);
+		fprintf(page->out, "%s%" PRIu32, ht_json_comma(i), id);
 	}
 	return NULL;
 }
@@ -97,7 +97,7 @@ static struct ht_error *write_each(struct ht_page_data *page, const struct ht_in
 							     const struct reference *))
 {
 	for (uint32_t i = 0; i < ht_intern_count(references); i++) {
-		fprintf(page->out, "%s[", ht_page_comma(i));
+		fprintf(page->out, "%s[", ht_json_comma(i));
 		HT_TRY(write(page, ht_intern_key(references, i)));
 		fputc(']', page->out);
 	}
@@ -112,7 +112,7 @@ struct ht_error *ht_page_write_stacks(struct ht_page_data *page)
 	HT_TRY(write_each(page, &page->locations, write_location));
 	fputs("],\n\"strings\":[", page->out);
 	for (uint32_t i = 0; i < ht_intern_count(&page->strings); i++) {
-		fputs(ht_page_comma(i), page->out);
+		fputs(ht_json_comma(i), page->out);
 		ht_json_string(page->out, ht_intern_key(&page->strings, i));
 	}
 	fputc(']', page->out);

@@ -61,7 +61,7 @@ static void write_pair(struct ht_page_data *page, const struct ht_column *column
 	if (column->type == HT_TYPE_ADDRESS)
 		fprintf(page->out, "%" PRIu64, cell->address);
 	else
-		ht_json_cell(page->out, column, cell);
+		ht_json_cell(page->out, column, cell, 0);
 	fputc(',', page->out);
 	ht_cell_add(&page->text, column, cell);
 	flush_text(page);
@@ -85,7 +85,7 @@ static struct ht_error *write_cell(struct ht_page_data *page, const struct ht_co
 		fprintf(page->out, "[%" PRIu32 ",%" PRIu32 "]", stack, cell->frames.first_shown);
 	} else if (column->type == HT_TYPE_SERIES ||
 		   (column->type == HT_TYPE_TEXT && !(column->flags & HT_COLUMN_PATH))) {
-		ht_json_cell(page->out, column, cell);
+		ht_json_cell(page->out, column, cell, 0);
 	} else {
 		write_pair(page, column, cell);
 	}
@@ -134,7 +134,7 @@ static void write_owners(FILE *out, const struct ht_result *table, size_t row)
 	if (!pids)
 		write_owner(out, table, row);
 	for (size_t i = 0; pids && i < ht_result_row_count(pids->child); i++) {
-		fputs(ht_page_comma(i), out);
+		fputs(ht_json_comma(i), out);
 		write_owner(out, pids->child, i);
 	}
 	fputc(']', out);
@@ -158,17 +158,14 @@ static struct ht_error *write_row(struct ht_page_data *page, const struct ht_fie
 	fputs("{\"cells\":[", page->out);
 	for (size_t i = 0; i < fields->count; i++) {
 		const struct ht_field *field = &fields->items[i];
-		fputs(ht_page_comma(i), page->out);
+		fputs(ht_json_comma(i), page->out);
 		HT_TRY(write_cell(page, field->column, cell_to_show(field, table, row)));
 	}
 	fputc(']', page->out);
 	write_owners(page->out, table, row);
-	for (size_t i = 0; i < table->column_count; i++) {
-		const struct ht_cell *below = &ht_result_row(table, row)[i];
-		if (!(table->columns[i].flags & HT_COLUMN_TREE) || !below->known)
-			continue;
+	if (ht_row_subtree(table, row)) {
 		fputs(",\"below\":", page->out);
-		HT_TRY(write_rows(page, fields, below->child));
+		HT_TRY(write_rows(page, fields, ht_row_subtree(table, row)));
 	}
 	fputc('}', page->out);
 	return NULL;
@@ -217,7 +214,7 @@ struct ht_error *ht_page_write_table(struct ht_page_data *page, const struct ht_
 	HT_TRY(choose_fields(table, &fields));
 	fputs("{\"fields\":[", page->out);
 	for (size_t i = 0; i < fields.count; i++) {
-		fputs(ht_page_comma(i), page->out);
+		fputs(ht_json_comma(i), page->out);
 		write_field(page, &fields.items[i]);
 	}
 	fputs("],\"rows\":", page->out);

@@ -97,9 +97,6 @@ static bool is_for_json(const struct ht_column *column)
 	return column->key && !(column->flags & HT_COLUMN_NO_JSON);
 }
 
-static void write_value(FILE *out, const struct ht_column *column, const struct ht_cell *cell,
-			int depth);
-
 static void write_object(FILE *out, const struct ht_result *result, size_t row, size_t first_column,
 			 int depth)
 {
@@ -111,7 +108,7 @@ static void write_object(FILE *out, const struct ht_result *result, size_t row, 
 		if (!is_for_json(&result->columns[i]))
 			continue;
 		fprintf(out, "%s\"%s\": ", separator, result->columns[i].key);
-		write_value(out, &result->columns[i], &cells[i], depth);
+		ht_json_cell(out, &result->columns[i], &cells[i], depth);
 		separator = ", ";
 	}
 	fputc('}', out);
@@ -131,8 +128,7 @@ static void write_table(FILE *out, const struct ht_result *table, bool as_map, i
 	fputc(as_map ? '}' : ']', out);
 }
 
-static void write_value(FILE *out, const struct ht_column *column, const struct ht_cell *cell,
-			int depth)
+void ht_json_cell(FILE *out, const struct ht_column *column, const struct ht_cell *cell, int depth)
 {
 	if (!cell->known) {
 		fputs("null", out);
@@ -173,11 +169,6 @@ static void write_value(FILE *out, const struct ht_column *column, const struct 
 	}
 }
 
-void ht_json_cell(FILE *out, const struct ht_column *column, const struct ht_cell *cell)
-{
-	write_value(out, column, cell, 0);
-}
-
 void ht_json_row(FILE *out, const struct ht_result *result, size_t row)
 {
 	write_object(out, result, row, 0, 0);
@@ -195,19 +186,17 @@ void ht_json_warnings(FILE *out, const struct ht_warnings *warnings)
 	fputc(']', out);
 }
 
-struct ht_error *ht_write_json(FILE *out, const struct ht_report *report,
-			       const struct ht_style *style)
+struct ht_error *ht_write_json(FILE *out, const struct ht_report *report)
 {
 	const struct ht_result *result = report->result;
 
-	(void)style;
 	fprintf(out, "{\n  \"schema\": %d,\n  \"warnings\": ", SCHEMA);
 	ht_json_warnings(out, report->warnings);
 	for (size_t i = 0; i < result->column_count; i++) {
 		if (!is_for_json(&result->columns[i]))
 			continue;
 		fprintf(out, ",\n  \"%s\": ", result->columns[i].key);
-		write_value(out, &result->columns[i], &ht_result_row(result, 0)[i], 1);
+		ht_json_cell(out, &result->columns[i], &ht_result_row(result, 0)[i], 1);
 	}
 	fputs("\n}\n", out);
 	return NULL;

@@ -1,4 +1,4 @@
-#include "heaptally/report/junit.h"
+#include "heaptally/report/format.h"
 
 #include <string.h>
 
@@ -106,13 +106,11 @@ static struct ht_error *write_case(FILE *out, const struct ht_result *checks, si
 	return NULL;
 }
 
-struct ht_error *ht_write_junit(FILE *out, const struct ht_report *report,
-				const struct ht_style *style)
+struct ht_error *ht_write_junit(FILE *out, const struct ht_report *report)
 {
 	const struct ht_result *checks = ht_result_find(report->result, 0, "checks")->child;
 	ht_scoped(ht_intern) used = { 0 };
 
-	(void)style;
 	fputs("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n", out);
 	write_counts(out, "testsuites", checks);
 	write_counts(out, "testsuite", checks);

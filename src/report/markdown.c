@@ -247,12 +247,10 @@ static struct ht_error *write_section(struct page *page, const struct ht_result 
 	return ht_buffer_check(&page->text);
 }
 
-struct ht_error *ht_write_markdown(FILE *out, const struct ht_report *report,
-				   const struct ht_style *style)
+struct ht_error *ht_write_markdown(FILE *out, const struct ht_report *report)
 {
 	struct page page = { .out = out };
 
-	(void)style;
 	ht_buffer_add_text(&page.text, report->title);
 	flush_heading(&page, 1);
 	ht_vector_for_each(warning, report->warnings) {

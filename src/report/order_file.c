@@ -1,4 +1,4 @@
-#include "heaptally/report/order_file.h"
+#include "heaptally/report/format.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -66,26 +66,20 @@ static void write_statement(FILE *out, const char *symbol)
 	fputs(")\n", out);
 }
 
-struct ht_error *ht_write_lld_order(FILE *out, const struct ht_report *report,
-				    const struct ht_style *style)
+struct ht_error *ht_write_lld_order(FILE *out, const struct ht_report *report)
 {
-	(void)style;
 	write_each(out, report, write_symbol);
 	return NULL;
 }
 
-struct ht_error *ht_write_gold_order(FILE *out, const struct ht_report *report,
-				     const struct ht_style *style)
+struct ht_error *ht_write_gold_order(FILE *out, const struct ht_report *report)
 {
-	(void)style;
 	write_each(out, report, write_section_lines);
 	return NULL;
 }
 
-struct ht_error *ht_write_ld_order(FILE *out, const struct ht_report *report,
-				   const struct ht_style *style)
+struct ht_error *ht_write_ld_order(FILE *out, const struct ht_report *report)
 {
-	(void)style;
 	fputs("SECTIONS\n{\n\t.text.ordered : {\n", out);
 	write_each(out, report, write_statement);
 	fputs("\t}\n}\nINSERT BEFORE .text;\n", out);

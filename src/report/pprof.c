@@ -237,12 +237,10 @@ static bool has_counts(const struct ht_profile *profile)
 	return !profile || profile->total.count || !profile->total.weight;
 }
 
-struct ht_error *ht_write_pprof(FILE *out, const struct ht_report *report,
-				const struct ht_style *style)
+struct ht_error *ht_write_pprof(FILE *out, const struct ht_report *report)
 {
 	ht_scoped(encoder) encoder = { .alignment = report->alignment };
 
-	(void)style;
 	if (report->old_profile && report->old_profile->unit != report->profile->unit)
 		return ht_error_input(
 			"the two profiles count different events, which pprof cannot hold");

@@ -104,9 +104,7 @@ struct ht_error *ht_svg_heatmap(FILE *out, const struct ht_result *result)
 	return draw(out, result, false);
 }
 
-struct ht_error *ht_write_svg(FILE *out, const struct ht_report *report,
-			      const struct ht_style *style)
+struct ht_error *ht_write_svg(FILE *out, const struct ht_report *report)
 {
-	(void)style;
 	return draw(out, report->result, true);
 }

@@ -5,7 +5,7 @@
 #ifndef HT_REPORT_SVG_DRAWING_H
 #define HT_REPORT_SVG_DRAWING_H
 
-#include "report/svg.h"
+#include "heaptally/report/format.h"
 
 enum layout {
 	WIDTH = 1180,

@@ -136,10 +136,9 @@ static struct ht_error *write_section(struct page *page, const struct ht_result 
 	return ht_buffer_check(&page->text);
 }
 
-struct ht_error *ht_write_text(FILE *out, const struct ht_report *report,
-			       const struct ht_style *style)
+struct ht_error *ht_write_text(FILE *out, const struct ht_report *report)
 {
-	struct page page = { .pen = { out, *style } };
+	struct page page = { .pen = { out, report->style } };
 	struct ht_error *error = write_section(&page, report->result, 0, false);
 
 	ht_buffer_deinit(&page.text);

@@ -120,7 +120,7 @@ static void write_sentences(const struct ht_pen *pen, const struct ht_column *co
 		ht_pen_ink(pen, HT_INK_PLAIN);
 }
 
-struct ht_error *ht_text_block(const struct ht_pen *pen, const struct ht_field *field,
+struct ht_error *ht_text_lines(const struct ht_pen *pen, const struct ht_field *field,
 			       const struct ht_cell *cell, size_t indent)
 {
 	const struct ht_column *column = field->column;
@@ -129,13 +129,10 @@ struct ht_error *ht_text_block(const struct ht_pen *pen, const struct ht_field *
 	ht_field_add_heading(&text, field);
 	if (column->type == HT_TYPE_FRAMES) {
 		HT_TRY(write_frames(pen, cell, indent, &text));
-	} else if (column->type == HT_TYPE_TABLE || column->flags & HT_COLUMN_CODE) {
+	} else if (column->flags & HT_COLUMN_CODE) {
 		if (text.count)
 			fprintf(pen->out, "%*s%s:\n", (int)indent, "", ht_buffer_text(&text));
-		if (column->type == HT_TYPE_TABLE)
-			HT_TRY(ht_text_table(pen, cell->child, indent));
-		else
-			write_code(pen, cell->text, indent, &text);
+		write_code(pen, cell->text, indent, &text);
 	} else {
 		write_sentences(pen, column, cell, indent, &text);
 	}

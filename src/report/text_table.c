@@ -44,16 +44,6 @@ static void layout_deinit(struct layout *layout)
 	ht_buffer_deinit(&layout->shortened);
 }
 
-static const struct ht_result *subtree(const struct ht_result *table, size_t row)
-{
-	for (size_t i = 0; i < table->column_count; i++) {
-		const struct ht_cell *cell = &ht_result_row(table, row)[i];
-		if (table->columns[i].flags & HT_COLUMN_TREE && cell->known)
-			return cell->child;
-	}
-	return NULL;
-}
-
 /** The text of a row's cell, or of the heading if @p table is NULL. */
 static const char *slot_text(struct layout *layout, const struct slot *slot,
 			     const struct ht_result *table, size_t row, size_t depth)
@@ -77,7 +67,7 @@ static void measure(struct layout *layout, const struct ht_result *table, size_t
 			size_t width = ht_text_width(slot_text(layout, slot, table, row, depth));
 			slot->width = HT_MAX(slot->width, width);
 		}
-		measure(layout, subtree(table, row), depth + 1);
+		measure(layout, ht_row_subtree(table, row), depth + 1);
 	}
 }
 
@@ -219,7 +209,7 @@ static struct ht_error *write_rows(struct layout *layout, const struct ht_result
 		if (layout->slots.count)
 			write_line(layout, table, row, depth);
 		HT_TRY(write_blocks(layout, table, row));
-		HT_TRY(write_rows(layout, subtree(table, row), depth + 1));
+		HT_TRY(write_rows(layout, ht_row_subtree(table, row), depth + 1));
 	}
 	if (table && table->note) {
 		if (layout->needs_space)
@@ -240,4 +230,17 @@ struct ht_error *ht_text_table(const struct ht_pen *pen, const struct ht_result 
 	HT_TRY(write_rows(&layout, table, 0));
 	HT_TRY(ht_buffer_check(&layout.shortened));
 	return ht_buffer_check(&layout.text);
+}
+
+struct ht_error *ht_text_block(const struct ht_pen *pen, const struct ht_field *field,
+			       const struct ht_cell *cell, size_t indent)
+{
+	if (field->column->type != HT_TYPE_TABLE)
+		return ht_text_lines(pen, field, cell, indent);
+	ht_scoped(ht_buffer) heading = { 0 };
+	ht_field_add_heading(&heading, field);
+	if (heading.count)
+		fprintf(pen->out, "%*s%s:\n", (int)indent, "", ht_buffer_text(&heading));
+	HT_TRY(ht_buffer_check(&heading));
+	return ht_text_table(pen, cell->child, indent);
 }

@@ -38,7 +38,6 @@ struct ht_error *ht_addresses_report(struct ht_stacks *stacks, enum ht_address_k
 				     const uint64_t *addresses, size_t count, bool flat,
 				     struct ht_result **ret)
 {
-	ht_owned(ht_result) *result = NULL;
 	ht_cleanup_free uint32_t *ids = ht_new_array(uint32_t, count);
 
 	if (!ids)
@@ -49,8 +48,8 @@ struct ht_error *ht_addresses_report(struct ht_stacks *stacks, enum ht_address_k
 	}
 	HT_TRY(ht_stacks_name(stacks));
 
-	HT_TRY(ht_result_create(flat ? flat_report_columns : report_columns, &result));
-	struct ht_result *rows = ht_put_child(result);
+	HT_TRY(ht_result_create(flat ? flat_report_columns : report_columns, ret));
+	struct ht_result *rows = ht_put_child(*ret);
 	for (size_t i = 0; i < count; i++) {
 		if (flat) {
 			put_each_frame(rows, stacks, ids[i]);
@@ -59,7 +58,5 @@ struct ht_error *ht_addresses_report(struct ht_stacks *stacks, enum ht_address_k
 			ht_put_frames(rows, stacks, ids[i], 0);
 		}
 	}
-	HT_TRY(ht_result_check(result));
-	*ret = ht_take(result);
-	return NULL;
+	return ht_result_check(*ret);
 }

@@ -256,19 +256,10 @@ static struct ht_error *put_groups(struct ht_result *report, const struct ht_hea
 	return NULL;
 }
 
-static void put_advice(struct ht_result *report, const struct ht_run *run, size_t dump)
-{
-	ht_scoped(ht_buffer) text = { 0 };
-
-	ht_dump_add_advice(&text, run, dump);
-	if (text.count)
-		text.items[--text.count] = '\0';
-	ht_put_buffer(report, &text);
-}
-
 struct ht_error *ht_heap_report(const struct ht_heap_query *query, struct ht_result **ret)
 {
 	const struct ht_dump *dump = &query->snapshot->dump;
+	ht_scoped(ht_buffer) advice = { 0 };
 
 	HT_TRY(ht_result_create(report_columns[query->by], ret));
 	struct ht_result *report = *ret;
@@ -279,6 +270,10 @@ struct ht_error *ht_heap_report(const struct ht_heap_query *query, struct ht_res
 	put_heaps(ht_put_child(report), query, dump);
 	HT_TRY(put_tasks(ht_put_child(report), query));
 	HT_TRY(put_groups(report, query));
-	put_advice(report, query->run, dump->index);
+	ht_dump_add_advice(&advice, query->run, dump->index);
+	// Without its last line end.
+	if (advice.count)
+		advice.items[--advice.count] = '\0';
+	ht_put_buffer(report, &advice);
 	return ht_result_check(report);
 }

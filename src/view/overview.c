@@ -37,24 +37,21 @@ struct ht_error *ht_usage_chart(const struct ht_leaks *leaks,
 				const struct ht_leak_findings *findings, struct ht_result **ret)
 {
 	ht_scoped(ht_heap_usage) usage = { 0 };
-	ht_owned(ht_result) *chart = NULL;
 	double numbers[HT_LEAK_MAX_POINTS];
 
 	HT_TRY(ht_leaks_usage(leaks, findings->run, findings->timeline.boot, &usage));
-	HT_TRY(ht_result_create(usage_columns, &chart));
+	HT_TRY(ht_result_create(usage_columns, ret));
 	for (size_t i = 0; i < usage.timeline.point_count; i++)
 		numbers[i] = (double)usage.timeline.dumps[i] + 1;
-	ht_put_series(chart, numbers, usage.timeline.point_count);
+	ht_put_series(*ret, numbers, usage.timeline.point_count);
 
-	struct ht_result *tasks = ht_put_child(chart);
+	struct ht_result *tasks = ht_put_child(*ret);
 	ht_vector_for_each(row, &usage) {
 		ht_put_task(tasks, row->task);
 		ht_put_series(tasks, row->bytes, usage.timeline.point_count);
 	}
-	put_remark(chart, findings->run, &usage.timeline);
-	HT_TRY(ht_result_check(chart));
-	*ret = ht_take(chart);
-	return NULL;
+	put_remark(*ret, findings->run, &usage.timeline);
+	return ht_result_check(*ret);
 }
 
 void ht_overview_deinit(struct ht_overview *overview)

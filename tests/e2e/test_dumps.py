@@ -383,6 +383,24 @@ class OtherFirmware(ProgramTest):
         torn = ["#imu: 4", "m:0x20003e00;0x8004a1d-8"]
         self.assertEqual(self.heap(calls, torn), (stacks, ["incomplete-dump"]))
 
+    def test_advice_is_for_the_firmware_that_printed_the_log(self):
+        esp_idf = [line.partition(" caller")[0] for line in self.TRACE if line[:3] != "---"]
+        mbed = ["#m:0x20003a10;0x8004a1d-36", "#m:0x0;0x8004a1d-90000"]
+        for lines, owners in ((esp_idf, "ESP-IDF's heap trace"), (mbed, "Mbed OS's memory trace")):
+            log = self.write("other.log", text(lines))
+            said = [self.heaptally(command, log) for command in ("heap", "dumps")]
+            said.append(self.heaptally("frag", log, status=0 if lines is mbed else 3))
+            said.append(self.heaptally("diff", log, log))
+            said.append(self.heaptally("heap", log, "--pid", 3, status=3))
+            self.assertIn(owners, said[-1].stderr)
+            for done in said:
+                with self.subTest(owners, command=done.args[1]):
+                    self.assertNotRegex(
+                        done.stdout + done.stderr, "NuttX|CONFIG_(MM|SCHED)|memdump|'ps'|'free'"
+                    )
+        advice = self.json("heap", "-", stdin=text(esp_idf))["advice"]
+        self.assertIn("CONFIG_HEAP_TRACING_STACK_DEPTH", advice)
+
 
 class Refusals(ProgramTest):
     def test_what_is_no_log(self):

@@ -36,9 +36,10 @@ static void check_format(const char *format, const char *name, const char *expec
 	ht_put_frames(rows, stacks, HT_STACK_EMPTY, 0);
 
 	FILE *out = fmemopen(room, sizeof(room), "w");
-	struct ht_report report = { .title = "T", .result = result, .warnings = &warnings };
-	assert_ok(
-		ht_format_by_name(format)->write(out, &report, &(struct ht_style){ .width = 40 }));
+	struct ht_report report = {
+		.title = "T", .result = result, .warnings = &warnings, .style.width = 40
+	};
+	assert_ok(ht_format_by_name(format)->write(out, &report));
 	fclose(out);
 	if (!strstr(room, expected))
 		fail_msg("expected\n%s\nin\n%s", expected, room);

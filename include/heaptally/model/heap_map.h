@@ -41,6 +41,4 @@ struct ht_heap_map {
 	HT_VECTOR(struct ht_map_region) regions;
 };
 
-void ht_heap_map_deinit(struct ht_heap_map *map);
-
 #endif

@@ -178,6 +178,14 @@ struct ht_alignment {
 	const void *context;
 };
 
+/** What the stream that a report goes to can show. */
+struct ht_style {
+	bool colour;
+	/** Whether characters beyond ASCII may be drawn. */
+	bool unicode;
+	size_t width;
+};
+
 /** A result with what else the formats need. All of it is borrowed. */
 struct ht_report {
 	/** For a page's title: the command and its inputs. */
@@ -195,6 +203,7 @@ struct ht_report {
 	/** What the classic mode has in place of a result. */
 	const struct ht_alike *alike;
 	const struct ht_warnings *warnings;
+	struct ht_style style;
 };
 
 #endif

@@ -26,12 +26,14 @@ struct ht_fields {
 };
 
 /** The fields that have a key. */
-struct ht_error *ht_fields_for_programs(const struct ht_result *table, struct ht_fields *ret);
+struct ht_error *ht_fields_for_programs(const struct ht_column *columns, struct ht_fields *ret);
 /** The fields that have a heading, less the optional ones that are empty in every row. */
 struct ht_error *ht_fields_for_people(const struct ht_result *table, struct ht_fields *ret);
 
 const struct ht_cell *ht_field_cell(const struct ht_field *field, const struct ht_result *table,
 				    size_t row);
+/** The rows below a row of a tree, or NULL. */
+const struct ht_result *ht_row_subtree(const struct ht_result *table, size_t row);
 /** Adds the heading, after the record's if there is one: "Old bytes". */
 void ht_field_add_heading(struct ht_buffer *buffer, const struct ht_field *field);
 

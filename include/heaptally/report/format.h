@@ -9,16 +9,8 @@
 
 #include "heaptally/model/result.h"
 
-struct ht_style {
-	bool colour;
-	/** Whether characters beyond ASCII may be drawn. */
-	bool unicode;
-	size_t width;
-};
-
 /** Need not check its writes: the stream is checked when it is closed. */
-typedef struct ht_error *ht_write_fn(FILE *out, const struct ht_report *report,
-				     const struct ht_style *style);
+typedef struct ht_error *ht_write_fn(FILE *out, const struct ht_report *report);
 
 /** Which commands offer a format. */
 enum ht_format_class {
@@ -61,7 +53,27 @@ ht_write_fn ht_write_markdown;
 ht_write_fn ht_write_html;
 ht_write_fn ht_write_folded;
 ht_write_fn ht_write_pprof;
-/** Not among the formats: it takes only the report's @c alike. */
+/** A heat map's picture, which holds no script and refers to nothing outside itself. */
+ht_write_fn ht_write_svg;
+/** The same as an <svg> element that a page can hold; nothing if @p result has no "picture". */
+struct ht_error *ht_svg_heatmap(FILE *out, const struct ht_result *result);
+
+/* The writers below are not in ht_formats, since each serves one command. */
+
+/** The classic mode's layout, from the report's @c alike. */
 ht_write_fn ht_write_classic;
+/**
+ * JUnit XML: a test case for each row of the table "checks", from its cells "rule", "title",
+ * "status", "message" and "frames". What is inconclusive is an error, so that it never shows green.
+ */
+ht_write_fn ht_write_junit;
+/** A heat map's functions, hottest first, as symbols for lld's --symbol-ordering-file. */
+ht_write_fn ht_write_lld_order;
+/** The same as sections, for gold's --section-ordering-file. */
+ht_write_fn ht_write_gold_order;
+/** The same as a script for GNU ld's -T, which adds to the default one. */
+ht_write_fn ht_write_ld_order;
+/** How many functions those files would name. PLT stubs and odd names are left out. */
+size_t ht_order_count(const struct ht_result *result);
 
 #endif

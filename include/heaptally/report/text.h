@@ -23,8 +23,16 @@ void ht_pen_write(const struct ht_pen *pen, enum ht_ink ink, const char *text);
 /** Writes aligned rows, each followed by its cells that are too long for a column. */
 struct ht_error *ht_text_table(const struct ht_pen *pen, const struct ht_result *table,
 			       size_t indent);
-/** Writes one such long cell: sentences, code, a series, frames or a table. */
+/** Writes one such long cell: sentences, code, a series or frames. */
+struct ht_error *ht_text_lines(const struct ht_pen *pen, const struct ht_field *field,
+			       const struct ht_cell *cell, size_t indent);
+/** The same for a cell that may also be a table. */
 struct ht_error *ht_text_block(const struct ht_pen *pen, const struct ht_field *field,
 			       const struct ht_cell *cell, size_t indent);
+
+/** For `decode`: a line for each frame of @p location, which is number @p index of its backtrace.
+ */
+void ht_annotation_write(const struct ht_pen *pen, const struct ht_location *location, size_t index,
+			 const char *line_end);
 
 #endif

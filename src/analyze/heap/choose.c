@@ -72,8 +72,8 @@ struct ht_error *ht_dumps_warn_of_left_out(const struct ht_run *run, struct ht_w
 		       "%zu dumps in all are left out; 'heaptally dumps' tells why", count);
 }
 
-struct ht_error *ht_dump_warn_of_lost_backtraces(const struct ht_dump *dump,
-						 struct ht_warnings *warnings)
+static struct ht_error *warn_of_lost_backtraces(const struct ht_dump *dump,
+						struct ht_warnings *warnings)
 {
 	if (!dump->lost_backtraces)
 		return NULL;
@@ -113,7 +113,7 @@ struct ht_error *ht_dumps_warn_of_damage(const struct ht_run *run, struct ht_war
 				       "%s: dump %zu is incomplete: %s", dump->place.file,
 				       dump->index + 1, dump->shortfall));
 		else
-			HT_TRY(ht_dump_warn_of_lost_backtraces(dump, warnings));
+			HT_TRY(warn_of_lost_backtraces(dump, warnings));
 	}
 	if (count <= MOST_WARNINGS)
 		return NULL;
@@ -155,7 +155,7 @@ struct ht_error *ht_choice_finish(struct ht_choice *choice, const struct ht_run 
 		HT_TRY(ht_warn(warnings, "incomplete-dump",
 			       "%s:%" PRIu64 ": dump %zu is not the whole heap: %s",
 			       dump->place.file, dump->place.line, index + 1, dump->shortfall));
-	HT_TRY(ht_dump_warn_of_lost_backtraces(dump, warnings));
+	HT_TRY(warn_of_lost_backtraces(dump, warnings));
 	return choice->number ? NULL : ht_dump_warn_of_passed_over(run, index, warnings);
 }
 

@@ -250,7 +250,9 @@ struct ht_error *ht_free_space_find(const struct ht_snapshot *free, const struct
 
 	if (used)
 		HT_TRY(lay_out(used, heap, &layout));
-	HT_TRY(free ? runs_from_table(free, heap, ret) :
-		      runs_from_gaps(&layout, used->dump.heaps[heap].stat, ret));
+	if (free)
+		HT_TRY(runs_from_table(free, heap, ret));
+	else if (used)
+		HT_TRY(runs_from_gaps(&layout, used->dump.heaps[heap].stat, ret));
 	return find_pins(&layout, ret);
 }

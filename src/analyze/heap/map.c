@@ -12,6 +12,12 @@ enum {
 /** Keeps every offset exact in a page's floating-point numbers. */
 static const uint64_t largest_span_bytes = UINT64_C(1) << 40;
 
+void ht_heap_map_deinit(struct ht_heap_map *map)
+{
+	ht_vector_deinit(&map->spans);
+	ht_vector_deinit(&map->regions);
+}
+
 static int compare_places(const void *left, const void *right)
 {
 	const struct ht_block *a = &((const struct ht_map_span *)left)->block;

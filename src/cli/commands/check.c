@@ -3,7 +3,6 @@
 #include "cli/gate.h"
 #include "cli/logs.h"
 #include "heaptally/base/output.h"
-#include "heaptally/report/junit.h"
 #include "heaptally/view/check.h"
 
 enum { SHOWN_FINDINGS = 50 };

@@ -6,7 +6,7 @@
 #include "heaptally/base/output.h"
 #include "heaptally/base/source.h"
 #include "heaptally/console/backtraces.h"
-#include "heaptally/report/annotation.h"
+#include "heaptally/report/text.h"
 #include "heaptally/rtos/table.h"
 
 enum {

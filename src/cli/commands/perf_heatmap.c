@@ -5,7 +5,6 @@
 #include "heaptally/base/number.h"
 #include "heaptally/perf/binary.h"
 #include "heaptally/perf/code.h"
-#include "heaptally/report/order_file.h"
 #include "heaptally/view/perf/reports.h"
 
 enum { PAGE_BYTES = 4096, LARGEST_PAGE_BYTES = 1 << 30, HUGE_REGION_BYTES = 30 << 20, PAGES = 10 };

@@ -36,9 +36,6 @@ const char *ht_run_log_name(const struct ht_run *run);
 /** The error for a --dump that is past the last one. */
 struct ht_error *ht_dump_missing(const struct ht_run *run, uint64_t number);
 
-/** Warns `damaged-backtraces` if blocks of the dump lost theirs. */
-struct ht_error *ht_dump_warn_of_lost_backtraces(const struct ht_dump *dump,
-						 struct ht_warnings *warnings);
 /** Warns `incomplete-dump` if a damaged dump comes after the one that a report is about. */
 struct ht_error *ht_dump_warn_of_passed_over(const struct ht_run *run, size_t chosen,
 					     struct ht_warnings *warnings);

@@ -90,5 +90,6 @@ struct ht_failure ht_failure_explain(const struct ht_frag *frag, size_t event);
 struct ht_error *ht_map_lay_out(const struct ht_snapshot *used, const struct ht_snapshot *free,
 				struct ht_stacks *stacks, const struct ht_wrappers *wrappers,
 				struct ht_heap_map *ret);
+void ht_heap_map_deinit(struct ht_heap_map *map);
 
 #endif
