@@ -11,7 +11,16 @@
 #define HT_CONSOLE_BACKTRACES_H
 
 #include "heaptally/console/dialect.h"
-#include "heaptally/model/backtraces.h"
+
+struct ht_backtrace {
+	/** Its first line, from 1. */
+	uint64_t line;
+	uint32_t stack;
+};
+
+struct ht_backtrace_list {
+	HT_VECTOR_OF(struct ht_backtrace);
+};
 
 struct ht_backtrace_piece {
 	/** How many of the bytes just fed lie before the end of its line, the line end included. */
