@@ -36,6 +36,7 @@ class OtherRtosAdviceTest(ProgramTest):
                 files = ("--budget", budget, "--baseline", baseline)
                 report = self.json("check", "-", *files, stdin=log, status=4)
                 messages = {row["title"]: row["message"] for row in report["reasons"]}
-                self.assertEqual(list(messages), ["too few dumps", "task app", "heap Umem", "tasks"])
+                titles = ["too few dumps", "task app", "heap Umem", "tasks"]
+                self.assertEqual(list(messages), titles)
                 self.assertIn(name.removesuffix(" without callers"), messages["task app"])
                 self.assertNotRegex(str(messages) + str(report["warnings"]), NUTTX_WORDS)

@@ -119,10 +119,13 @@ struct ht_error *ht_baseline_check(const struct ht_baseline *old, const struct h
 	bool wants_sites = ht_baseline_has_sites(old);
 	bool wants_tasks = has_task_names(old);
 	ht_scoped(sides) sides = { outcomes, wrappers, .now = &outcomes->compared };
+	struct ht_baseline_entry *heap = NULL;
 
 	sides.basis.tolerance = old->tolerance;
 	sides.basis.by_task = wants_tasks && has_task_names(now);
 	sides.basis.by_site = wants_sites && ht_baseline_has_sites(now);
+	HT_TRY(ht_baseline_entry(&sides.old, NULL, NULL, &heap));
+	HT_TRY(ht_baseline_entry(sides.now, NULL, NULL, &heap));
 	HT_TRY(add_side(&sides, now, false));
 	HT_TRY(add_side(&sides, old, true));
 	HT_TRY(check_entries(&sides, true));

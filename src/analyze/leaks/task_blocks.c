@@ -209,10 +209,10 @@ struct ht_error *ht_find_task_blocks(const struct ht_owners *owners, bool by_nam
 	size_t count = owners->history->blocks.count;
 	ht_cleanup_free bool *by_creator = ht_new_array(bool, count);
 	ht_cleanup_free bool *claimed = ht_new_array(bool, count);
-	struct search search = {
-		owners, owners->history->blocks.items, count, ret, by_creator, claimed,
-	};
+	struct search search = { owners, owners->history->blocks.items, count,
+				 .by_creator = by_creator, .claimed = claimed };
 
+	search.uses = ret;
 	if (!by_creator || !claimed)
 		return &ht_out_of_memory;
 	if (by_name)
