@@ -1,5 +1,6 @@
 #include "heaptally/memory/memory.h"
 
+#include <assert.h>
 #include <endian.h>
 #include <string.h>
 
@@ -42,6 +43,7 @@ bool ht_memory_number(const struct ht_memory *memory, uint64_t address, size_t s
 	uint64_t raw = 0;
 	size_t spare_bits = 8 * (sizeof(raw) - size);
 
+	assert(size > 0 && size <= sizeof(raw));
 	// Unwinding a recording reads millions of words, and a copy of fixed size is one load.
 	if (range.bytes && range.size_bytes >= sizeof(raw))
 		memcpy(&raw, range.bytes, sizeof(raw));
