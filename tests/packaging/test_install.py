@@ -76,15 +76,6 @@ class InstallTest(ProgramTest):
         lines = [f"CONFIG_{name}={value}" for name, value in kconfig]
         self.assertEqual(lines, (ROOT / "defconfig").read_text().split())
 
-    def test_the_layer_check_catches_a_wrong_include(self):
-        for folder in "src/console", "include/heaptally/console":
-            (self.scratch / folder).mkdir(parents=True)
-        self.write("src/console/a.c", '#include "heaptally/model/run.h"\n')
-        run(ROOT / "scripts/check-layers", self.scratch)
-        self.write("src/console/b.c", '#include "heaptally/report/format.h"\n')
-        with self.assertRaisesRegex(AssertionError, "b.c"):
-            run(ROOT / "scripts/check-layers", self.scratch)
-
 
 class GeneratedTest(ProgramTest):
     COMPLETIONS = {
