@@ -1,6 +1,4 @@
-#include "analyze/match.h"
-
-#include "heaptally/analyze/site.h"
+#include "heaptally/analyze/tally.h"
 
 static struct ht_error *add_paths(struct ht_tally *paths, const struct ht_match_side *from,
 				  enum ht_side side, size_t *deepest)

@@ -58,8 +58,7 @@ struct ht_site ht_site_find(const struct ht_stacks *stacks, const struct ht_wrap
 
 	if (stacks->has_stale_frames)
 		first_location = skip_stale(stacks, wrappers, whole, first_location);
-	for (struct ht_frame_walk walk = ht_frame_walk_start(stacks, stack);
-	     ht_frame_walk_next(&walk);) {
+	ht_frames_for_each(walk, stacks, stack) {
 		const struct ht_frame *frame = walk.frame;
 		const char *container = ht_location_container(walk.location)->function;
 		size_t location_index = whole.depth - walk.rest.depth - 1;
@@ -89,8 +88,7 @@ size_t ht_site_add_path(struct ht_buffer *buffer, const struct ht_stacks *stacks
 	size_t first = ht_site_find(stacks, wrappers, stack).frame_index;
 	size_t names = 0;
 
-	for (struct ht_frame_walk walk = ht_frame_walk_start(stacks, stack);
-	     ht_frame_walk_next(&walk);) {
+	ht_frames_for_each(walk, stacks, stack) {
 		const char *function = walk.frame->function;
 		if (walk.index < first)
 			continue;

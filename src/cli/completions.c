@@ -1,13 +1,13 @@
 /* The options of each command, as bash, zsh and fish want them for completion. */
 #include <string.h>
 
-#include "cli/generate.h"
 #include "cli/help.h"
 
 #define PERF_PREFIX "perf "
 
 /** What a shell needs for one command, or for one of its options with the words for its value. */
 struct shell {
+	const char *name;
 	void (*start_command)(FILE *out, const struct ht_command *command);
 	void (*option)(FILE *out, const struct ht_command *command, const struct ht_option *option,
 		       const char *words);
@@ -56,29 +56,6 @@ void ht_generate_names(FILE *out, bool after_perf)
 	}
 }
 
-static struct ht_error *write_commands(FILE *out, const struct shell *shell)
-{
-	for (const struct ht_command *const *command = ht_commands; *command; command++) {
-		ht_cleanup_free struct ht_options options = { 0 };
-		ht_scoped(ht_buffer) words = { 0 };
-
-		HT_TRY(ht_command_options(*command, &options));
-		shell->start_command(out, *command);
-		ht_vector_for_each(option, &options) {
-			ht_buffer_clear(&words);
-			if (*option == &ht_option_format)
-				ht_help_add_formats(&words, *command, " ");
-			for (const char *c = (*option)->value_name;
-			     (*option)->type == HT_OPTION_CHOICE && *c; c++)
-				ht_buffer_add(&words, *c == '|' ? " " : c, 1);
-			shell->option(out, *command, *option, ht_buffer_text(&words));
-		}
-		HT_TRY(ht_buffer_check(&words));
-		fputs(shell->end_command, out);
-	}
-	return NULL;
-}
-
 static void start_bash_command(FILE *out, const struct ht_command *command)
 {
 	fprintf(out, "\t'%s')\n", command->name);
@@ -89,16 +66,8 @@ static void write_bash_option(FILE *out, const struct ht_command *command,
 {
 	(void)command;
 	fprintf(out, "\t\toptions+=' --%s'\n", option->name);
-	if (!*words)
-		return;
-	fprintf(out, "\t\t[[ $previous == --%s ]] && words='%s'\n", option->name, words);
-}
-
-struct ht_error *ht_generate_bash(FILE *out)
-{
-	static const struct shell bash = { start_bash_command, write_bash_option, "\t\t;;\n" };
-
-	return write_commands(out, &bash);
+	if (*words)
+		fprintf(out, "\t\t[[ $previous == --%s ]] && words='%s'\n", option->name, words);
 }
 
 static void start_zsh_command(FILE *out, const struct ht_command *command)
@@ -129,14 +98,6 @@ static void write_zsh_option(FILE *out, const struct ht_command *command,
 		fputs(*joint ? "]:value: ' \\\n" : "]' \\\n", out);
 }
 
-struct ht_error *ht_generate_zsh(FILE *out)
-{
-	static const struct shell zsh = { start_zsh_command, write_zsh_option,
-					  "\t\t'*:input:_files'\n\t;;\n" };
-
-	return write_commands(out, &zsh);
-}
-
 static void start_fish_command(FILE *out, const struct ht_command *command)
 {
 	if (!*command->name)
@@ -165,9 +126,35 @@ static void write_fish_option(FILE *out, const struct ht_command *command,
 	fputs("'\n", out);
 }
 
-struct ht_error *ht_generate_fish(FILE *out)
-{
-	static const struct shell fish = { start_fish_command, write_fish_option, "" };
+static const struct shell shells[] = {
+	{ "bash", start_bash_command, write_bash_option, "\t\t;;\n" },
+	{ "zsh", start_zsh_command, write_zsh_option, "\t\t'*:input:_files'\n\t;;\n" },
+	{ "fish", start_fish_command, write_fish_option, "" },
+};
 
-	return write_commands(out, &fish);
+struct ht_error *ht_generate_completions(FILE *out, const char *shell_name)
+{
+	const struct shell *shell = shells;
+
+	while (strcmp(shell->name, shell_name) != 0)
+		shell++;
+	for (const struct ht_command *const *command = ht_commands; *command; command++) {
+		ht_cleanup_free struct ht_options options = { 0 };
+		ht_scoped(ht_buffer) words = { 0 };
+
+		HT_TRY(ht_command_options(*command, &options));
+		shell->start_command(out, *command);
+		ht_vector_for_each(option, &options) {
+			ht_buffer_clear(&words);
+			if (*option == &ht_option_format)
+				ht_help_add_formats(&words, *command, " ");
+			for (const char *c = (*option)->value_name;
+			     (*option)->type == HT_OPTION_CHOICE && *c; c++)
+				ht_buffer_add(&words, *c == '|' ? " " : c, 1);
+			shell->option(out, *command, *option, ht_buffer_text(&words));
+		}
+		HT_TRY(ht_buffer_check(&words));
+		fputs(shell->end_command, out);
+	}
+	return NULL;
 }

@@ -128,3 +128,17 @@ struct ht_error *ht_logs_read(struct ht_context *context, const char *const *pat
 	*ret = ht_take(run);
 	return NULL;
 }
+
+struct ht_error *ht_input_read(struct ht_context *context, const struct ht_console_options *options,
+			       struct ht_input *ret)
+{
+	HT_TRY(ht_firmware_open(context, &ht_option_elf, &ret->firmware));
+	return ht_logs_read(context, context->args.operands.items, context->args.operands.count,
+			    ret->firmware->stacks, options, &ret->run);
+}
+
+void ht_input_deinit(struct ht_input *input)
+{
+	ht_run_destroy(input->run);
+	ht_firmware_destroy(input->firmware);
+}

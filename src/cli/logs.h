@@ -5,12 +5,29 @@
 #ifndef HT_CLI_LOGS_H
 #define HT_CLI_LOGS_H
 
-#include "cli/context.h"
+#include "cli/firmware.h"
 #include "heaptally/console/console.h"
 
 /** Reads @p paths in order, as one log, into a new run. Fails if they hold no dump. */
 struct ht_error *ht_logs_read(struct ht_context *context, const char *const *paths, size_t count,
 			      struct ht_stacks *stacks, const struct ht_console_options *options,
 			      struct ht_run **ret);
+
+struct ht_leaks;
+
+/** The firmware that the options name, and what its log held. Zeroed when empty. */
+struct ht_input {
+	struct ht_firmware *firmware;
+	struct ht_run *run;
+};
+
+/** Opens the firmware and reads the operands. Call ht_firmware_check() before using names. */
+struct ht_error *ht_input_read(struct ht_context *context, const struct ht_console_options *options,
+			       struct ht_input *ret);
+void ht_input_deinit(struct ht_input *input);
+
+/** How `leaks` and `watch` end: checks the ELF, judges the dumps, and writes the report. */
+struct ht_error *ht_leak_report_emit(struct ht_context *context, struct ht_firmware *firmware,
+				     const struct ht_leaks *leaks, const struct ht_run *run);
 
 #endif

@@ -1,6 +1,5 @@
 #include <string.h>
 
-#include "cli/generate.h"
 #include "cli/help.h"
 
 static void write_escaped(FILE *out, const char *text)

@@ -85,10 +85,6 @@ static struct ht_error *analyze(struct ht_watch_view *view)
 		add_note(&view->display, "%s", doubts.items[0].message);
 	view->mismatch_told |= options.names_doubtful;
 
-	ht_leak_findings_deinit(&view->findings);
-	ht_heap_usage_deinit(&view->usage);
-	view->findings = (struct ht_leak_findings){ 0 };
-	view->usage = (struct ht_heap_usage){ 0 };
 	HT_TRY(ht_leaks_judge(view->leaks, view->run, &options, &view->findings));
 	return ht_leaks_usage(view->leaks, view->run, HT_LATEST_BOOT, &view->usage);
 }

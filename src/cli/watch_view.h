@@ -7,14 +7,13 @@
 #define HT_CLI_WATCH_VIEW_H
 
 #include "cli/firmware.h"
-#include "heaptally/view/live.h"
+#include "heaptally/view/reports.h"
 #include "heaptally/watch/watch.h"
 
 enum { HT_WATCH_NOTES = 3 };
 
 struct ht_watch_view {
-	/** Set to ht_watch_view_display. It comes first, so that its callbacks can find the view.
-	 */
+	/** Set to ht_watch_view_display. It is first, so that its callbacks find the view. */
 	struct ht_watch_display display;
 	struct ht_context *context;
 	struct ht_firmware *firmware;

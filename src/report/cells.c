@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
 #include "heaptally/base/number.h"
 #include "heaptally/base/text.h"
@@ -228,4 +229,20 @@ void ht_frame_add_place(struct ht_buffer *buffer, const struct ht_frame *frame, 
 	ht_text_add(buffer, ht_path_tail(frame->file, components));
 	if (frame->line)
 		ht_buffer_printf(buffer, ":%" PRIu32, frame->line);
+}
+
+void ht_xml_text(FILE *out, const char *text)
+{
+	while (*text) {
+		uint32_t character = ht_text_next(&text);
+
+		// XML has no way to write U+FFFE, U+FFFF or most control characters.
+		if ((character != '\n' && ht_text_is_control(character)) ||
+		    (character | 1) == 0xffff)
+			fputc('?', out);
+		else if (character > '~' || strchr("<>&\"'\n", (int)character))
+			fprintf(out, "&#%" PRIu32 ";", character);
+		else
+			fputc((int)character, out);
+	}
 }

@@ -43,9 +43,7 @@ static void add_text_cell(struct sheet *sheet)
 
 static void add_frames(struct ht_buffer *text, const struct ht_cell *cell)
 {
-	for (struct ht_frame_walk walk =
-		     ht_frame_walk_start(cell->frames.stacks, cell->frames.stack);
-	     ht_frame_walk_next(&walk);) {
+	ht_frames_for_each(walk, cell->frames.stacks, cell->frames.stack) {
 		ht_buffer_add_text(text, walk.index ? " < " : "");
 		ht_frame_add_name(text, &walk);
 	}

@@ -10,7 +10,7 @@
 #include "config.h"
 #include "heaptally/base/resource.h"
 #include "heaptally/base/sha256.h"
-#include "report/xml.h"
+#include "heaptally/report/cells.h"
 
 #define PAGE_FOLDER "src/report/page/"
 #define MAIN_SCRIPT PAGE_FOLDER "main.js"
@@ -114,7 +114,7 @@ static struct ht_error *write_pictures(struct ht_page_data *page, const struct h
 {
 	if (report->usage) {
 		fputs(",\n\"usage\":", page->out);
-		ht_json_row(page->out, report->usage, 0);
+		ht_json_object(page->out, report->usage, 0, 0, 0);
 	}
 	if (report->profile) {
 		fputs(",\n\"profile\":", page->out);

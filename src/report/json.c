@@ -61,9 +61,7 @@ static void start_item(FILE *out, bool first, int depth)
 static void write_frames(FILE *out, const struct ht_cell *cell, int depth)
 {
 	fputc('[', out);
-	for (struct ht_frame_walk walk =
-		     ht_frame_walk_start(cell->frames.stacks, cell->frames.stack);
-	     ht_frame_walk_next(&walk);) {
+	ht_frames_for_each(walk, cell->frames.stacks, cell->frames.stack) {
 		start_item(out, walk.index == 0, depth + 1);
 		if (walk.location->kind == HT_ADDRESS_NONE)
 			fputs("{\"address\": null, \"function\": ", out);
@@ -97,8 +95,8 @@ static bool is_for_json(const struct ht_column *column)
 	return column->key && !(column->flags & HT_COLUMN_NO_JSON);
 }
 
-static void write_object(FILE *out, const struct ht_result *result, size_t row, size_t first_column,
-			 int depth)
+void ht_json_object(FILE *out, const struct ht_result *result, size_t row, size_t first_column,
+		    int depth)
 {
 	const struct ht_cell *cells = ht_result_row(result, row);
 	const char *separator = "";
@@ -123,7 +121,7 @@ static void write_table(FILE *out, const struct ht_result *table, bool as_map, i
 			ht_json_string(out, ht_result_row(table, row)->text);
 			fputs(": ", out);
 		}
-		write_object(out, table, row, as_map, depth + 1);
+		ht_json_object(out, table, row, as_map, depth + 1);
 	}
 	fputc(as_map ? '}' : ']', out);
 }
@@ -161,17 +159,12 @@ void ht_json_cell(FILE *out, const struct ht_column *column, const struct ht_cel
 		write_frames(out, cell, depth);
 		break;
 	case HT_TYPE_RECORD:
-		write_object(out, cell->child, 0, 0, depth);
+		ht_json_object(out, cell->child, 0, 0, depth);
 		break;
 	case HT_TYPE_TABLE:
 		write_table(out, cell->child, column->flags & HT_COLUMN_MAP, depth);
 		break;
 	}
-}
-
-void ht_json_row(FILE *out, const struct ht_result *result, size_t row)
-{
-	write_object(out, result, row, 0, 0);
 }
 
 void ht_json_warnings(FILE *out, const struct ht_warnings *warnings)

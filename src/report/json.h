@@ -19,7 +19,8 @@ void ht_json_string(FILE *out, const char *text);
 void ht_json_real(FILE *out, double value);
 /** A cell, a row and a list of warnings, each as the JSON format has it. */
 void ht_json_cell(FILE *out, const struct ht_column *column, const struct ht_cell *cell, int depth);
-void ht_json_row(FILE *out, const struct ht_result *result, size_t row);
+void ht_json_object(FILE *out, const struct ht_result *result, size_t row, size_t first_column,
+		    int depth);
 void ht_json_warnings(FILE *out, const struct ht_warnings *warnings);
 
 #endif

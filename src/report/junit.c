@@ -4,7 +4,6 @@
 
 #include "heaptally/base/intern.h"
 #include "heaptally/report/cells.h"
-#include "report/xml.h"
 
 static const char *text_at(const struct ht_result *checks, size_t row, const char *key)
 {
@@ -47,9 +46,7 @@ static struct ht_error *write_frames(FILE *out, const struct ht_cell *cell)
 {
 	ht_scoped(ht_buffer) text = { 0 };
 
-	for (struct ht_frame_walk walk =
-		     ht_frame_walk_start(cell->frames.stacks, cell->frames.stack);
-	     ht_frame_walk_next(&walk);) {
+	ht_frames_for_each(walk, cell->frames.stacks, cell->frames.stack) {
 		if (walk.index < cell->frames.first_shown)
 			continue;
 		ht_buffer_clear(&text);

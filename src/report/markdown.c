@@ -83,9 +83,7 @@ static void add_value(struct ht_buffer *text, const struct ht_column *column,
 		ht_cell_add(text, column, cell);
 		return;
 	}
-	for (struct ht_frame_walk walk =
-		     ht_frame_walk_start(cell->frames.stacks, cell->frames.stack);
-	     ht_frame_walk_next(&walk);) {
+	ht_frames_for_each(walk, cell->frames.stacks, cell->frames.stack) {
 		if (walk.index < cell->frames.first_shown)
 			continue;
 		ht_buffer_add_text(text, walk.index > cell->frames.first_shown ? "\n" : "");

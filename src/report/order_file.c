@@ -3,7 +3,7 @@
 #include <ctype.h>
 #include <string.h>
 
-typedef void write_symbol_fn(FILE *out, const char *symbol);
+enum linker { LLD, GOLD, LD };
 
 static bool can_name(const char *symbol)
 {
@@ -25,17 +25,6 @@ size_t ht_order_count(const struct ht_result *result)
 	return count;
 }
 
-static void write_each(FILE *out, const struct ht_report *report, write_symbol_fn *write)
-{
-	const struct ht_result *functions = ht_result_find(report->result, 0, "functions")->child;
-
-	for (size_t row = 0; row < ht_result_row_count(functions); row++) {
-		const char *symbol = ht_result_find(functions, row, "symbol")->text;
-		if (can_name(symbol))
-			write(out, symbol);
-	}
-}
-
 /** Writes the sections that -ffunction-sections may have given to @p symbol. */
 static void write_sections(FILE *out, const char *symbol, char separator)
 {
@@ -48,40 +37,37 @@ static void write_sections(FILE *out, const char *symbol, char separator)
 			separator, symbol);
 }
 
-static void write_symbol(FILE *out, const char *symbol)
+static struct ht_error *write_order(FILE *out, const struct ht_report *report, enum linker linker)
 {
-	fprintf(out, "%s\n", symbol);
-}
+	const struct ht_result *functions = ht_result_find(report->result, 0, "functions")->child;
 
-static void write_section_lines(FILE *out, const char *symbol)
-{
-	write_sections(out, symbol, '\n');
-	fputc('\n', out);
-}
-
-static void write_statement(FILE *out, const char *symbol)
-{
-	fputs("\t\t*(", out);
-	write_sections(out, symbol, ' ');
-	fputs(")\n", out);
+	fputs(linker == LD ? "SECTIONS\n{\n\t.text.ordered : {\n" : "", out);
+	for (size_t row = 0; row < ht_result_row_count(functions); row++) {
+		const char *symbol = ht_result_find(functions, row, "symbol")->text;
+		if (!can_name(symbol))
+			continue;
+		fputs(linker == LD ? "\t\t*(" : "", out);
+		if (linker == LLD)
+			fputs(symbol, out);
+		else
+			write_sections(out, symbol, linker == LD ? ' ' : '\n');
+		fputs(linker == LD ? ")\n" : "\n", out);
+	}
+	fputs(linker == LD ? "\t}\n}\nINSERT BEFORE .text;\n" : "", out);
+	return NULL;
 }
 
 struct ht_error *ht_write_lld_order(FILE *out, const struct ht_report *report)
 {
-	write_each(out, report, write_symbol);
-	return NULL;
+	return write_order(out, report, LLD);
 }
 
 struct ht_error *ht_write_gold_order(FILE *out, const struct ht_report *report)
 {
-	write_each(out, report, write_section_lines);
-	return NULL;
+	return write_order(out, report, GOLD);
 }
 
 struct ht_error *ht_write_ld_order(FILE *out, const struct ht_report *report)
 {
-	fputs("SECTIONS\n{\n\t.text.ordered : {\n", out);
-	write_each(out, report, write_statement);
-	fputs("\t}\n}\nINSERT BEFORE .text;\n", out);
-	return NULL;
+	return write_order(out, report, LD);
 }

@@ -1,5 +1,3 @@
-#include "heaptally/report/run_file.h"
-
 #include <inttypes.h>
 
 #include "report/json.h"

@@ -1,7 +1,7 @@
 #include "report/svg_drawing.h"
 
 #include "heaptally/base/text.h"
-#include "report/xml.h"
+#include "heaptally/report/cells.h"
 
 int64_t ht_svg_integer(const struct ht_result *table, size_t row, const char *key)
 {

@@ -1,4 +1,4 @@
-#include "heaptally/view/addresses.h"
+#include "heaptally/view/reports.h"
 
 static const struct ht_column address_columns[] = {
 	{ .key = "address", .heading = "Address", .type = HT_TYPE_ADDRESS },
@@ -24,8 +24,7 @@ static const struct ht_column flat_report_columns[] = {
 
 static void put_each_frame(struct ht_result *rows, const struct ht_stacks *stacks, uint32_t stack)
 {
-	for (struct ht_frame_walk walk = ht_frame_walk_start(stacks, stack);
-	     ht_frame_walk_next(&walk);) {
+	ht_frames_for_each(walk, stacks, stack) {
 		ht_put_address(rows, walk.location->address);
 		ht_put_text(rows, walk.frame->function);
 		ht_put_text(rows, walk.frame->file);

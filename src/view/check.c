@@ -1,4 +1,4 @@
-#include "heaptally/view/check.h"
+#include "heaptally/view/reports.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -8,7 +8,6 @@
 #include "heaptally/base/text.h"
 #include "view/cut.h"
 #include "view/describe.h"
-#include "view/evidence.h"
 
 static const char *const status_names[] = {
 	[HT_STATUS_SUPPRESSED] = "suppressed",
@@ -68,7 +67,7 @@ static void add_leak(struct ht_buffer *title, struct ht_buffer *text, const stru
 		ht_buffer_printf(text, ", %s more each dump",
 				 ht_grouped(HT_MAX(llround(leak->bytes_per_dump), 1)).text);
 	ht_buffer_add_text(text, ". ");
-	ht_leak_add_story(text, run, leak);
+	ht_leak_add_explanation(text, run, leak);
 	if (outcome->leak.suppression) {
 		ht_buffer_printf(text, " Suppressed by '%s'", outcome->leak.suppression->text);
 		add_place(text, " (", outcome->leak.suppression->place, ").");
@@ -289,12 +288,11 @@ struct ht_error *ht_outcomes_result(const struct ht_outcomes *outcomes, size_t t
 {
 	static const enum ht_status order[] = { HT_STATUS_FAIL, HT_STATUS_INCONCLUSIVE,
 						HT_STATUS_SUPPRESSED, HT_STATUS_PASS };
-	ht_owned(ht_result) *report = NULL;
 
-	HT_TRY(ht_result_create(report_columns, &report));
-	put_verdict(report, outcomes);
+	HT_TRY(ht_result_create(report_columns, ret));
+	put_verdict(*ret, outcomes);
 	for (size_t i = 0; i < HT_COUNT_OF(order); i++) {
-		struct ht_result *table = ht_put_child(report);
+		struct ht_result *table = ht_put_child(*ret);
 		struct ht_cut cut = { top };
 		ht_vector_for_each(outcome, outcomes) {
 			if (outcome->status == order[i] && ht_cut_shows(&cut, 0))
@@ -303,10 +301,8 @@ struct ht_error *ht_outcomes_result(const struct ht_outcomes *outcomes, size_t t
 		ht_cut_note(&cut, table, NULL, "and %" PRIu64 " more", cut.hidden.count);
 	}
 
-	struct ht_result *all = ht_put_child(report);
+	struct ht_result *all = ht_put_child(*ret);
 	ht_vector_for_each(outcome, outcomes)
 		put_outcome(all, outcomes, outcome);
-	HT_TRY(ht_result_check(report));
-	*ret = ht_take(report);
-	return NULL;
+	return ht_result_check(*ret);
 }

@@ -1,13 +1,12 @@
 /**
  * @file
- * The cells and sentences that several reports share: for a task, a site, an amount and a dump.
+ * The cells and sentences that several reports share: for a task, site, amount, dump or leak.
  */
 #ifndef HT_VIEW_DESCRIBE_H
 #define HT_VIEW_DESCRIBE_H
 
-#include "heaptally/analyze/site.h"
+#include "heaptally/analyze/leaks/leaks.h"
 #include "heaptally/model/result.h"
-#include "heaptally/model/run.h"
 
 /** Puts a pid, or unknown for HT_PID_UNKNOWN. */
 void ht_put_pid(struct ht_result *result, int32_t pid);
@@ -30,5 +29,23 @@ void ht_put_dump(struct ht_result *result, const struct ht_dump *dump);
 void ht_put_dump_sentence(struct ht_result *result, const struct ht_run *run, size_t index);
 /** Adds what would give more than this dump does, a line each. */
 void ht_dump_add_advice(struct ht_buffer *text, const struct ht_run *run, size_t index);
+
+/** "growing", "orphaned" and so on, as JSON has them. */
+const char *ht_leak_verdict_name(enum ht_leak_verdict verdict);
+/** Adds the sentence that says why a leak got its verdict. */
+void ht_leak_add_evidence(struct ht_buffer *text, const struct ht_run *run,
+			  const struct ht_leak *leak);
+/** Adds that sentence, and then its heap and its boot if the log has several. */
+void ht_leak_add_explanation(struct ht_buffer *text, const struct ht_run *run,
+			     const struct ht_leak *leak);
+
+/** Adds @p before, the quoted command that lists tasks (or "task list"), and @p after. */
+void ht_add_task_list(struct ht_buffer *text, const struct ht_run *run, const char *before,
+		      const char *after);
+/** Adds "heap NAME", or "heap 2" for one without a name. */
+void ht_add_heap(struct ht_buffer *text, const char *name, uint16_t heap);
+/** Adds @p before and "2,352 bytes in 16 blocks". */
+void ht_add_amount(struct ht_buffer *text, const char *before, struct ht_amount amount);
+bool ht_has_several_boots(const struct ht_run *run);
 
 #endif

@@ -1,4 +1,4 @@
-#include "view/evidence.h"
+#include "view/describe.h"
 
 #include <inttypes.h>
 
@@ -137,7 +137,8 @@ void ht_add_heap(struct ht_buffer *text, const char *name, uint16_t heap)
 		ht_buffer_printf(text, "heap %u", heap + 1);
 }
 
-void ht_leak_add_story(struct ht_buffer *text, const struct ht_run *run, const struct ht_leak *leak)
+void ht_leak_add_explanation(struct ht_buffer *text, const struct ht_run *run,
+			     const struct ht_leak *leak)
 {
 	ht_leak_add_evidence(text, run, leak);
 	if (run->dumps.items[leak->oldest->first_dump].heap_count > 1) {

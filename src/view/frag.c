@@ -1,4 +1,4 @@
-#include "heaptally/view/heap.h"
+#include "heaptally/view/reports.h"
 
 #include <inttypes.h>
 #include <math.h>

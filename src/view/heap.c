@@ -1,4 +1,4 @@
-#include "heaptally/view/heap.h"
+#include "heaptally/view/reports.h"
 
 #include "heaptally/base/number.h"
 #include "view/cut.h"
@@ -86,9 +86,7 @@ static void put_headline(struct ht_result *report, const struct ht_heap_query *q
 	const struct ht_profile *profile = query->snapshot->profile;
 	ht_scoped(ht_buffer) text = { 0 };
 
-	ht_buffer_printf(
-		&text, "%s bytes in %s block%s", ht_grouped((int64_t)profile->total.weight).text,
-		ht_grouped((int64_t)profile->total.count).text, ht_plural(profile->total.count));
+	ht_add_amount(&text, "", profile->total);
 	if (query->one_task) {
 		ht_buffer_add_text(&text, ", held by ");
 		if (profile->labels.count)

@@ -1,4 +1,4 @@
-#include "heaptally/view/leaks.h"
+#include "heaptally/view/reports.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -7,7 +7,6 @@
 #include "heaptally/base/number.h"
 #include "view/cut.h"
 #include "view/describe.h"
-#include "view/evidence.h"
 
 enum { FEWEST_MINOR_ROWS = 5 };
 
@@ -169,7 +168,7 @@ static void put_for_people(struct ht_result *table, const struct ht_run *run,
 
 	ht_buffer_clear(&text);
 	if (open)
-		ht_leak_add_story(&text, run, leak);
+		ht_leak_add_explanation(&text, run, leak);
 	ht_put_buffer(table, &text);
 	ht_put_series(table, leak->bytes_series,
 		      open && leak->timeline->point_count > 1 ? leak->timeline->point_count : 0);
@@ -332,24 +331,20 @@ struct ht_error *ht_leak_findings_result(const struct ht_leak_findings *findings
 {
 	// People see fewer of the findings that need no action, if any are cut at all.
 	size_t minor_top = top == SIZE_MAX ? top : HT_MIN(top, HT_MAX(top / 4, FEWEST_MINOR_ROWS));
-	ht_owned(ht_result) *report = NULL;
 
-	HT_TRY(ht_result_create(report_columns, &report));
-	put_headline(report, findings);
-	put_summary(report, findings);
-	ht_put_unsigned(report, findings->timeline.boot + 1);
-	ht_put_unsigned(report, findings->timeline.whole_dumps);
-	put_outlooks(ht_put_child(report), findings);
-	put_findings(report, findings, 0, HT_LEAK_LAST_SUSPECT, top);
-	put_findings(report, findings, HT_LEAK_UNDECIDED, HT_LEAK_UNDECIDED,
+	HT_TRY(ht_result_create(report_columns, ret));
+	put_headline(*ret, findings);
+	put_summary(*ret, findings);
+	ht_put_unsigned(*ret, findings->timeline.boot + 1);
+	ht_put_unsigned(*ret, findings->timeline.whole_dumps);
+	put_outlooks(ht_put_child(*ret), findings);
+	put_findings(*ret, findings, 0, HT_LEAK_LAST_SUSPECT, top);
+	put_findings(*ret, findings, HT_LEAK_UNDECIDED, HT_LEAK_UNDECIDED,
 		     findings->suspect_count ? minor_top : top);
-	put_findings(report, findings, HT_LEAK_SETTLED, HT_LEAK_SETTLED, minor_top);
-	put_findings(report, findings, HT_LEAK_ALREADY_ORPHANED, HT_LEAK_ALREADY_ORPHANED,
-		     minor_top);
-	put_advice(report, findings);
-	HT_TRY(ht_result_check(report));
-	*ret = ht_take(report);
-	return NULL;
+	put_findings(*ret, findings, HT_LEAK_SETTLED, HT_LEAK_SETTLED, minor_top);
+	put_findings(*ret, findings, HT_LEAK_ALREADY_ORPHANED, HT_LEAK_ALREADY_ORPHANED, minor_top);
+	put_advice(*ret, findings);
+	return ht_result_check(*ret);
 }
 
 struct ht_error *ht_leak_findings_warn(const struct ht_leak_findings *findings,

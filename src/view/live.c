@@ -1,8 +1,7 @@
-#include "heaptally/view/live.h"
+#include "heaptally/view/reports.h"
 
 #include "heaptally/base/number.h"
 #include "view/describe.h"
-#include "view/evidence.h"
 
 enum { NAMED_SUSPECTS = 3 };
 
@@ -112,16 +111,13 @@ struct ht_error *ht_live_result(const struct ht_heap_usage *usage,
 				const struct ht_leak_findings *findings, size_t rows,
 				struct ht_result **ret)
 {
-	ht_owned(ht_result) *view = NULL;
 	size_t suspects = HT_MIN(findings->suspect_count, rows - HT_MIN(usage->count, rows / 2));
 
-	HT_TRY(ht_result_create(view_columns, &view));
-	put_summary(view, usage);
-	put_tasks(ht_put_child(view), usage, rows - suspects);
-	put_suspects(ht_put_child(view), findings, suspects);
-	HT_TRY(ht_result_check(view));
-	*ret = ht_take(view);
-	return NULL;
+	HT_TRY(ht_result_create(view_columns, ret));
+	put_summary(*ret, usage);
+	put_tasks(ht_put_child(*ret), usage, rows - suspects);
+	put_suspects(ht_put_child(*ret), findings, suspects);
+	return ht_result_check(*ret);
 }
 
 static void add_suspects(struct ht_buffer *buffer, const struct ht_leak_findings *findings)

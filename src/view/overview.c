@@ -1,4 +1,4 @@
-#include "heaptally/view/overview.h"
+#include "heaptally/view/reports.h"
 
 #include <inttypes.h>
 

@@ -1,8 +1,8 @@
 /* Sites, and matching stacks by them across builds. */
 #include "support/unit.h"
 
-#include "analyze/match.h"
 #include "heaptally/analyze/site.h"
+#include "heaptally/analyze/tally.h"
 #include "heaptally/rtos/table.h"
 #include "support/named_stack.h"
 

@@ -8,8 +8,7 @@
 
 #include "heaptally/analyze/site.h"
 #include "heaptally/analyze/tally.h"
-#include "heaptally/base/patterns.h"
-#include "heaptally/model/snapshot.h"
+#include "heaptally/model/alike.h"
 
 enum ht_grouping { HT_BY_STACK, HT_BY_SITE, HT_BY_FILE, HT_BY_SIZE };
 
@@ -63,5 +62,9 @@ struct ht_error *ht_group_tasks(const struct ht_profile *profile, struct ht_grou
 
 /** Puts the largest task first: for the few groups that are shown. */
 void ht_group_sort_tasks(const struct ht_profile *profile, struct ht_group *group);
+
+/** Counts the blocks that are alike. Needs the blocks and the profile, and names every stack. */
+struct ht_error *ht_alike_count(const struct ht_snapshot *snapshot, struct ht_alike *ret);
+void ht_alike_deinit(struct ht_alike *alike);
 
 #endif

@@ -5,6 +5,7 @@
 #ifndef HT_ANALYZE_TALLY_H
 #define HT_ANALYZE_TALLY_H
 
+#include "heaptally/analyze/site.h"
 #include "heaptally/model/profile.h"
 
 /** A tally that compares nothing uses HT_SIDE_NEW alone. */
@@ -47,5 +48,14 @@ int64_t ht_tally_change(const struct ht_tally_row *row);
 void ht_tally_sort_by_weight(struct ht_tally *tally);
 /** Largest change first, up or down. Ties keep the order of adding. */
 void ht_tally_sort_by_change(struct ht_tally *tally);
+
+struct ht_match_side {
+	const struct ht_profile *profile;
+	const struct ht_wrappers *wrappers;
+};
+
+/** Sums two builds' stacks by their function names from the site outwards; examples are stacks. */
+struct ht_error *ht_match_by_names(const struct ht_match_side sides[HT_SIDE_COUNT],
+				   struct ht_tally *ret);
 
 #endif

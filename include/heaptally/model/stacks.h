@@ -138,9 +138,11 @@ struct ht_frame_walk {
 	struct ht_stack rest;
 };
 
-/** `for (struct ht_frame_walk w = ht_frame_walk_start(stacks, id); ht_frame_walk_next(&w);)` */
 struct ht_frame_walk ht_frame_walk_start(const struct ht_stacks *stacks, uint32_t stack);
 bool ht_frame_walk_next(struct ht_frame_walk *walk);
+#define ht_frames_for_each(walk, stacks, stack)                               \
+	for (struct ht_frame_walk(walk) = ht_frame_walk_start(stacks, stack); \
+	     ht_frame_walk_next(&(walk));)
 
 /** The function that holds the location's code: its last frame. */
 const struct ht_frame *ht_location_container(const struct ht_location *location);

@@ -6,6 +6,8 @@
 #ifndef HT_REPORT_CELLS_H
 #define HT_REPORT_CELLS_H
 
+#include <stdio.h>
+
 #include "heaptally/base/buffer.h"
 #include "heaptally/model/result.h"
 
@@ -55,5 +57,8 @@ void ht_frame_add_aligned_name(struct ht_buffer *buffer, const struct ht_frame_w
 /** Adds "dir/file.c:12" with that many parts of the path; nothing if the file is unknown. */
 void ht_frame_add_place(struct ht_buffer *buffer, const struct ht_frame *frame,
 			unsigned components);
+
+/** Writes @p text as ASCII that is inert in an element and in a quoted attribute. */
+void ht_xml_text(FILE *out, const char *text);
 
 #endif

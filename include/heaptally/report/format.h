@@ -7,6 +7,7 @@
 
 #include <stdio.h>
 
+#include "heaptally/model/arm.h"
 #include "heaptally/model/result.h"
 
 /** Need not check its writes: the stream is checked when it is closed. */
@@ -75,5 +76,8 @@ ht_write_fn ht_write_gold_order;
 ht_write_fn ht_write_ld_order;
 /** How many functions those files would name. PLT stubs and odd names are left out. */
 size_t ht_order_count(const struct ht_result *result);
+
+/** Writes the line of RUNS.jsonl for one run, of which all is known. */
+void ht_run_file_write(FILE *out, const struct ht_arm *arm);
 
 #endif

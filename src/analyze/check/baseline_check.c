@@ -1,7 +1,7 @@
 /* Compares a dump with a baseline, as finely as both allow: by site, else by task. */
 #include <string.h>
 
-#include "heaptally/analyze/check/outcomes.h"
+#include "heaptally/analyze/check/check.h"
 
 struct sides {
 	struct ht_outcomes *outcomes;

@@ -1,6 +1,6 @@
 #include <string.h>
 
-#include "heaptally/analyze/check/outcomes.h"
+#include "heaptally/analyze/check/check.h"
 
 static void raise_peak(struct ht_peak *peak, struct ht_amount amount, size_t dump)
 {

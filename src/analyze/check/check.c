@@ -196,9 +196,8 @@ static struct ht_error *warn_of_blind_spots(const struct gate *gate,
 
 static struct ht_error *check_leaks(const struct gate *gate)
 {
-	struct ht_leak_findings *findings = &gate->outcomes->findings;
+	const struct ht_leak_findings *findings = &gate->outcomes->findings;
 
-	HT_TRY(ht_leaks_judge(gate->check->leaks, gate->run, gate->naming, findings));
 	for (size_t i = 0; i < findings->suspect_count; i++)
 		HT_TRY(check_leak(gate, &findings->items[i]));
 	if (findings->timeline.whole_dumps < HT_LEAK_MIN_DUMPS)
@@ -243,10 +242,11 @@ struct ht_error *ht_check_run(struct ht_check *check, const struct ht_run *run,
 	ret->run = run;
 	HT_TRY(ht_dumps_warn_of_left_out(run, warnings));
 	HT_TRY(check_run_itself(&gate));
+	if (check->leaks)
+		HT_TRY(ht_leaks_judge(check->leaks, run, naming, &ret->findings));
 	if (check->recent_count == 0)
 		return NULL;
-	// One damaged dump matters to a baseline, which is compared with the last. A leak takes
-	// two.
+	// A baseline is compared with the last dump alone; growth needs two damaged dumps.
 	if (check->baseline.count || check->leaks)
 		HT_TRY(check_damaged_end(&gate, check->baseline.count ? 1 : 2));
 	if (check->leaks)

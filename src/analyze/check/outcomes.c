@@ -1,4 +1,4 @@
-#include "heaptally/analyze/check/outcomes.h"
+#include "heaptally/analyze/check/check.h"
 
 const struct ht_outcome_name ht_outcome_names[] = {
 	[HT_OUTCOME_CRASH] = { "run", "crash" },

@@ -94,8 +94,7 @@ static bool matches(const struct ht_suppression *suppression, const struct ht_st
 		return ht_suppression_pattern_matches(suppression->pattern, leak->task.name);
 	if (!stacks)
 		return false;
-	for (struct ht_frame_walk walk = ht_frame_walk_start(stacks, leak->stack);
-	     ht_frame_walk_next(&walk);) {
+	ht_frames_for_each(walk, stacks, leak->stack) {
 		if (ht_suppression_pattern_matches(suppression->pattern, walk.frame->function) ||
 		    ht_suppression_pattern_matches(suppression->pattern, walk.frame->file))
 			return true;

@@ -1,5 +1,3 @@
-#include "heaptally/analyze/heap/alike.h"
-
 #include "heaptally/analyze/group.h"
 
 void ht_alike_deinit(struct ht_alike *alike)

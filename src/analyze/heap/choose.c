@@ -53,6 +53,19 @@ struct ht_error *ht_choice_offer(void *choice, const struct ht_run *run,
 	return NULL;
 }
 
+struct ht_error *ht_choice_offer_pair(void *choices, const struct ht_run *run,
+				      struct ht_snapshot *snapshot)
+{
+	struct ht_choice *old = choices;
+	size_t index = snapshot->dump.index;
+
+	if (!old->number && snapshot->dump.whole)
+		old->number = index + 1;
+	if (!old->number)
+		return NULL;
+	return ht_choice_offer(old->number == index + 1 ? old : old + 1, run, snapshot);
+}
+
 struct ht_error *ht_dumps_warn_of_left_out(const struct ht_run *run, struct ht_warnings *warnings)
 {
 	size_t count = 0;

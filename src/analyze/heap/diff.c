@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "analyze/match.h"
+#include "heaptally/analyze/tally.h"
 #include "heaptally/base/text.h"
 
 void ht_heap_diff_deinit(struct ht_heap_diff *diff)

@@ -99,7 +99,7 @@ static struct ht_error *runs_from_table(const struct ht_snapshot *free, uint16_t
 	return NULL;
 }
 
-/** Whether each region has a guard at both ends. Before 12.2 only the first is listed. */
+/** Whether each region has a guard at both ends. NuttX before 12.2 lists only the first. */
 static bool has_end_guards(const struct blocks *blocks)
 {
 	size_t guards = 0;

@@ -1,9 +1,8 @@
 #include "heaptally/analyze/check/check.h"
-#include "cli/firmware.h"
 #include "cli/gate.h"
 #include "cli/logs.h"
 #include "heaptally/base/output.h"
-#include "heaptally/view/check.h"
+#include "heaptally/view/reports.h"
 
 enum { SHOWN_FINDINGS = 50 };
 
@@ -71,8 +70,7 @@ static struct ht_error *emit(struct ht_context *context, const struct ht_outcome
 static struct ht_error *run_check(struct ht_context *context)
 {
 	const struct ht_args *args = &context->args;
-	ht_owned(ht_firmware) *firmware = NULL;
-	ht_owned(ht_run) *run = NULL;
+	ht_scoped(ht_input) input = { 0 };
 	ht_scoped(ht_check) check = { 0 };
 	ht_scoped(ht_outcomes) outcomes = { 0 };
 	struct ht_console_options reading = { HT_DETAIL_PROFILE, ht_check_offer, &check };
@@ -80,13 +78,11 @@ static struct ht_error *run_check(struct ht_context *context)
 	HT_TRY(ht_gate_prepare(args, ht_args_text(args, &option_write_baseline, NULL), &check));
 	if (check.leaks)
 		reading.detail |= HT_DETAIL_BLOCKS;
-	HT_TRY(ht_firmware_open(context, &ht_option_elf, &firmware));
-	HT_TRY(ht_logs_read(context, args->operands.items, args->operands.count, firmware->stacks,
-			    &reading, &run));
-	HT_TRY(ht_firmware_check(firmware, context));
+	HT_TRY(ht_input_read(context, &reading, &input));
+	HT_TRY(ht_firmware_check(input.firmware, context));
 
-	struct ht_leak_options naming = { &firmware->wrappers, firmware->mismatch };
-	HT_TRY(ht_check_run(&check, run, &naming, &context->warnings, &outcomes));
+	struct ht_leak_options naming = { &input.firmware->wrappers, input.firmware->mismatch };
+	HT_TRY(ht_check_run(&check, input.run, &naming, &context->warnings, &outcomes));
 	if (ht_args_has(args, &option_write_baseline))
 		HT_TRY(write_baseline(context, &check, &naming, &outcomes));
 	return emit(context, &outcomes);

@@ -1,6 +1,5 @@
-#include "cli/firmware.h"
 #include "cli/logs.h"
-#include "heaptally/analyze/heap/alike.h"
+#include "heaptally/analyze/group.h"
 #include "heaptally/analyze/heap/choose.h"
 
 static const struct ht_option option_file = {

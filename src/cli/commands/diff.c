@@ -1,7 +1,6 @@
-#include "cli/firmware.h"
 #include "cli/logs.h"
 #include "heaptally/analyze/heap/choose.h"
-#include "heaptally/view/heap.h"
+#include "heaptally/view/reports.h"
 
 enum { SHOWN_ROWS = 10 };
 
@@ -60,27 +59,12 @@ static struct ht_error *read_options(const struct ht_args *args, struct sides *s
 	return NULL;
 }
 
-/** Without numbers, the old side takes the first whole dump and the new side the best after it. */
-static struct ht_error *offer_to_both(void *context, const struct ht_run *run,
-				      struct ht_snapshot *snapshot)
-{
-	struct ht_choice *choices = context;
-	struct ht_choice *old = &choices[HT_SIDE_OLD];
-	size_t index = snapshot->dump.index;
-
-	if (!old->number && snapshot->dump.whole)
-		old->number = index + 1;
-	if (!old->number)
-		return NULL;
-	return ht_choice_offer(old->number == index + 1 ? old : &choices[HT_SIDE_NEW], run,
-			       snapshot);
-}
-
 static struct ht_error *read_one_log(struct ht_context *context, struct sides *sides)
 {
 	const char *const *path = context->args.operands.items;
 	const struct ht_choice *new = &sides->choices[HT_SIDE_NEW];
-	struct ht_console_options reading = { HT_DETAIL_PROFILE, offer_to_both, sides->choices };
+	struct ht_console_options reading = { HT_DETAIL_PROFILE, ht_choice_offer_pair,
+					      sides->choices };
 
 	HT_TRY(ht_logs_read(context, path, 1, sides->firmware[HT_SIDE_NEW]->stacks, &reading,
 			    &sides->runs[HT_SIDE_NEW]));

@@ -1,23 +1,19 @@
-#include "cli/firmware.h"
 #include "cli/logs.h"
 #include "heaptally/analyze/heap/choose.h"
-#include "heaptally/view/heap.h"
+#include "heaptally/view/reports.h"
 
 enum { DUMPS_FOR_PEOPLE = 100 };
 
 static struct ht_error *run_dumps(struct ht_context *context)
 {
 	const struct ht_console_options options = { .detail = HT_DETAIL_TABLE_PIDS };
-	ht_owned(ht_firmware) *firmware = NULL;
-	ht_owned(ht_run) *run = NULL;
+	ht_scoped(ht_input) input = { 0 };
 	ht_owned(ht_result) *result = NULL;
 
-	HT_TRY(ht_firmware_open(context, &ht_option_elf, &firmware));
-	HT_TRY(ht_logs_read(context, context->args.operands.items, context->args.operands.count,
-			    firmware->stacks, &options, &run));
-	HT_TRY(ht_firmware_check(firmware, context));
-	HT_TRY(ht_dumps_warn_of_damage(run, &context->warnings));
-	HT_TRY(ht_dumps_report(run, ht_context_top(context, DUMPS_FOR_PEOPLE), &result));
+	HT_TRY(ht_input_read(context, &options, &input));
+	HT_TRY(ht_firmware_check(input.firmware, context));
+	HT_TRY(ht_dumps_warn_of_damage(input.run, &context->warnings));
+	HT_TRY(ht_dumps_report(input.run, ht_context_top(context, DUMPS_FOR_PEOPLE), &result));
 	return ht_context_emit(context, (struct ht_report){ .result = result });
 }
 

@@ -1,30 +1,26 @@
-#include "cli/firmware.h"
 #include "cli/logs.h"
-#include "heaptally/view/heap.h"
+#include "heaptally/view/reports.h"
 
 enum { SHOWN_PINS = 10 };
 
 static struct ht_error *run_frag(struct ht_context *context)
 {
 	const struct ht_args *args = &context->args;
-	ht_owned(ht_firmware) *firmware = NULL;
-	ht_owned(ht_run) *run = NULL;
+	ht_scoped(ht_input) input = { 0 };
 	ht_owned(ht_result) *result = NULL;
 	ht_scoped(ht_frag) frag = { .number = (uint64_t)ht_args_integer(args, &ht_option_dump, 0) };
 	ht_scoped(ht_heap_map) map = { 0 };
 	struct ht_console_options reading = { HT_DETAIL_BLOCKS, ht_frag_offer, &frag,
 					      .failure_suffices = true };
 
-	HT_TRY(ht_firmware_open(context, &ht_option_elf, &firmware));
-	HT_TRY(ht_logs_read(context, args->operands.items, args->operands.count, firmware->stacks,
-			    &reading, &run));
-	HT_TRY(ht_firmware_check(firmware, context));
-	HT_TRY(ht_frag_finish(&frag, run, &context->warnings));
-	HT_TRY(ht_frag_report(&frag, &firmware->wrappers, ht_context_top(context, SHOWN_PINS),
+	HT_TRY(ht_input_read(context, &reading, &input));
+	HT_TRY(ht_firmware_check(input.firmware, context));
+	HT_TRY(ht_frag_finish(&frag, input.run, &context->warnings));
+	HT_TRY(ht_frag_report(&frag, &input.firmware->wrappers, ht_context_top(context, SHOWN_PINS),
 			      &result));
 	if (context->format->draws)
-		HT_TRY(ht_map_lay_out(frag.used, frag.free, run->stacks, &firmware->wrappers,
-				      &map));
+		HT_TRY(ht_map_lay_out(frag.used, frag.free, input.run->stacks,
+				      &input.firmware->wrappers, &map));
 	return ht_context_emit(context, (struct ht_report){ .result = result, .map = &map });
 }
 

@@ -1,22 +1,22 @@
-#include "cli/generate.h"
+#include "cli/help.h"
 
 #include <string.h>
 
-#include "cli/command.h"
 #include "config.h"
 #include "heaptally/base/output.h"
 #include "heaptally/base/resource.h"
 #include "heaptally/base/span.h"
 
 /** Copies a template, with each "@name@" in it replaced. */
-static struct ht_error *fill_in(FILE *out, const char *template, struct ht_error *(*body)(FILE *))
+static struct ht_error *fill_in(FILE *out, const char *template, const char *kind)
 {
-	struct ht_span rest = ht_span_of(ht_resource_find(template)->text);
+	struct ht_span rest = ht_span_of(template);
 
 	for (struct ht_span text; ht_span_split(rest, "@", &text, &rest);) {
 		fwrite(text.text, 1, text.length, out);
 		if (ht_span_take_prefix(&rest, "body@\n"))
-			HT_TRY(body(out));
+			HT_TRY(strcmp(kind, "man") == 0 ? ht_generate_man(out) :
+							  ht_generate_completions(out, kind));
 		else if (ht_span_take_prefix(&rest, "version@"))
 			fputs(HT_VERSION, out);
 		else if (ht_span_take_prefix(&rest, "commands@"))
@@ -32,28 +32,17 @@ static struct ht_error *fill_in(FILE *out, const char *template, struct ht_error
 
 static struct ht_error *run_generate(struct ht_context *context)
 {
-	static const struct {
-		const char *name;
-		const char *template;
-		struct ht_error *(*body)(FILE *out);
-	} kinds[] = {
-		{ "man", "data/templates/man.in", ht_generate_man },
-		{ "bash", "data/templates/bash.in", ht_generate_bash },
-		{ "zsh", "data/templates/zsh.in", ht_generate_zsh },
-		{ "fish", "data/templates/fish.in", ht_generate_fish },
-	};
-	const char *wanted = context->args.operands.items[0];
+	const char *kind = context->args.operands.items[0];
+	ht_scoped(ht_output) output = { 0 };
+	char path[64];
 
-	for (size_t i = 0; i < HT_COUNT_OF(kinds); i++) {
-		if (strcmp(wanted, kinds[i].name) != 0)
-			continue;
-		ht_scoped(ht_output) output = { 0 };
-		HT_TRY(ht_output_open(&output,
-				      ht_args_text(&context->args, &ht_option_output, NULL)));
-		HT_TRY(fill_in(output.stream, kinds[i].template, kinds[i].body));
-		return ht_output_commit(&output);
-	}
-	return ht_error_usage("'%s' is not one of %s", wanted, context->command->operands);
+	snprintf(path, sizeof(path), "data/templates/%s.in", kind);
+	const struct ht_resource *template = ht_resource_find(path);
+	if (!template)
+		return ht_error_usage("'%s' is not one of %s", kind, context->command->operands);
+	HT_TRY(ht_output_open(&output, ht_args_text(&context->args, &ht_option_output, NULL)));
+	HT_TRY(fill_in(output.stream, template->text, kind));
+	return ht_output_commit(&output);
 }
 
 const struct ht_command ht_command_generate = {

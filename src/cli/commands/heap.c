@@ -1,7 +1,6 @@
-#include "heaptally/view/heap.h"
-#include "cli/firmware.h"
 #include "cli/logs.h"
 #include "heaptally/analyze/heap/choose.h"
+#include "heaptally/view/reports.h"
 
 enum { SHOWN_STACKS = 10, SHOWN_GROUPS = 20, SHOWN_TASKS = 20 };
 
@@ -25,8 +24,7 @@ static struct ht_error *run_heap(struct ht_context *context)
 {
 	const struct ht_args *args = &context->args;
 	enum ht_grouping by = (enum ht_grouping)ht_args_integer(args, &option_by, HT_BY_STACK);
-	ht_owned(ht_firmware) *firmware = NULL;
-	ht_owned(ht_run) *run = NULL;
+	ht_scoped(ht_input) input = { 0 };
 	ht_owned(ht_result) *result = NULL;
 	ht_scoped(ht_choice) choice = { .number = (uint64_t)ht_args_integer(args, &ht_option_dump,
 									    0) };
@@ -38,18 +36,16 @@ static struct ht_error *run_heap(struct ht_context *context)
 		.context = &choice,
 	};
 
-	HT_TRY(ht_firmware_open(context, &ht_option_elf, &firmware));
-	HT_TRY(ht_logs_read(context, args->operands.items, args->operands.count, firmware->stacks,
-			    &reading, &run));
-	HT_TRY(ht_choice_finish(&choice, run, &context->warnings));
-	HT_TRY(ht_firmware_check(firmware, context));
+	HT_TRY(ht_input_read(context, &reading, &input));
+	HT_TRY(ht_choice_finish(&choice, input.run, &context->warnings));
+	HT_TRY(ht_firmware_check(input.firmware, context));
 	if (ht_args_has(args, &option_pid))
 		HT_TRY(ht_heap_keep_task(&choice.snapshot, ht_args_integer(args, &option_pid, 0)));
 
 	struct ht_heap_query query = {
-		.run = run,
+		.run = input.run,
 		.snapshot = &choice.snapshot,
-		.wrappers = &firmware->wrappers,
+		.wrappers = &input.firmware->wrappers,
 		.by = by,
 		.top = ht_context_top(context, by == HT_BY_STACK ? SHOWN_STACKS : SHOWN_GROUPS),
 		.one_task = ht_args_has(args, &option_pid),
@@ -57,8 +53,8 @@ static struct ht_error *run_heap(struct ht_context *context)
 	query.top_tasks = context->format->shows_all ? SIZE_MAX : HT_MAX(query.top, SHOWN_TASKS);
 	HT_TRY(ht_heap_report(&query, &result));
 	if (draws)
-		HT_TRY(ht_map_lay_out(&choice.snapshot, NULL, run->stacks, &firmware->wrappers,
-				      &map));
+		HT_TRY(ht_map_lay_out(&choice.snapshot, NULL, input.run->stacks,
+				      &input.firmware->wrappers, &map));
 	return ht_context_emit(context, (struct ht_report){ .result = result,
 							    .profile = choice.snapshot.profile,
 							    .map = &map });

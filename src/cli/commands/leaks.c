@@ -1,19 +1,40 @@
-#include "cli/leak_report.h"
 #include "cli/logs.h"
+#include "heaptally/view/reports.h"
+
+enum { SHOWN_SUSPECTS = 20 };
+
+struct ht_error *ht_leak_report_emit(struct ht_context *context, struct ht_firmware *firmware,
+				     const struct ht_leaks *leaks, const struct ht_run *run)
+{
+	ht_scoped(ht_leak_findings) findings = { 0 };
+	ht_owned(ht_result) *result = NULL;
+	ht_owned(ht_result) *usage = NULL;
+	ht_owned(ht_profile) *profile = NULL;
+
+	HT_TRY(ht_firmware_check(firmware, context));
+
+	struct ht_leak_options options = { &firmware->wrappers, firmware->mismatch };
+	HT_TRY(ht_leaks_judge(leaks, run, &options, &findings));
+	HT_TRY(ht_leak_findings_warn(&findings, &context->warnings));
+	HT_TRY(ht_leak_findings_result(&findings, ht_context_top(context, SHOWN_SUSPECTS),
+				       &result));
+	if (context->format->draws)
+		HT_TRY(ht_usage_chart(leaks, &findings, &usage));
+	HT_TRY(ht_leak_findings_profile(&findings, &profile));
+	return ht_context_emit(
+		context,
+		(struct ht_report){ .result = result, .profile = profile, .usage = usage });
+}
 
 static struct ht_error *run_leaks(struct ht_context *context)
 {
-	const struct ht_args *args = &context->args;
-	ht_owned(ht_firmware) *firmware = NULL;
+	ht_scoped(ht_input) input = { 0 };
 	ht_owned(ht_leaks) *leaks = NULL;
-	ht_owned(ht_run) *run = NULL;
 
-	HT_TRY(ht_firmware_open(context, &ht_option_elf, &firmware));
 	HT_TRY(ht_leaks_create(&leaks));
 	struct ht_console_options reading = { HT_DETAIL_BLOCKS, ht_leaks_offer, leaks };
-	HT_TRY(ht_logs_read(context, args->operands.items, args->operands.count, firmware->stacks,
-			    &reading, &run));
-	return ht_leak_report_emit(context, firmware, leaks, run);
+	HT_TRY(ht_input_read(context, &reading, &input));
+	return ht_leak_report_emit(context, input.firmware, leaks, input.run);
 }
 
 const struct ht_command ht_command_leaks = {

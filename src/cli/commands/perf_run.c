@@ -12,7 +12,7 @@
 #include "heaptally/capture/command_words.h"
 #include "heaptally/capture/perf.h"
 #include "heaptally/perf/read/run_file.h"
-#include "heaptally/report/run_file.h"
+#include "heaptally/report/format.h"
 
 enum { FREQUENCY_HZ = 1999 };
 

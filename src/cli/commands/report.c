@@ -1,24 +1,19 @@
-#include "cli/firmware.h"
 #include "cli/gate.h"
 #include "cli/logs.h"
 #include "heaptally/analyze/heap/choose.h"
-#include "heaptally/view/check.h"
-#include "heaptally/view/heap.h"
-#include "heaptally/view/leaks.h"
-#include "heaptally/view/overview.h"
+#include "heaptally/view/reports.h"
 
 enum { SHOWN_ROWS = 10 };
 
 /** All that one reading of the log feeds, and all that is made from it. */
 struct page {
-	struct ht_firmware *firmware;
-	struct ht_run *run;
+	struct ht_input input;
 	struct ht_check check;
 	struct ht_choice choice;
 	struct ht_frag frag;
 	size_t top;
 
-	struct ht_leak_findings findings;
+	struct ht_outcomes outcomes;
 	struct ht_result *usage;
 	struct ht_heap_map map;
 	struct ht_overview overview;
@@ -29,12 +24,11 @@ static void page_deinit(struct page *page)
 	ht_overview_deinit(&page->overview);
 	ht_heap_map_deinit(&page->map);
 	ht_result_destroy(page->usage);
-	ht_leak_findings_deinit(&page->findings);
+	ht_outcomes_deinit(&page->outcomes);
 	ht_frag_deinit(&page->frag);
 	ht_choice_deinit(&page->choice);
 	ht_check_deinit(&page->check);
-	ht_run_destroy(page->run);
-	ht_firmware_destroy(page->firmware);
+	ht_input_deinit(&page->input);
 }
 
 /** Each may keep what it is offered: the check keeps whole dumps, so the choice gets the others. */
@@ -53,68 +47,62 @@ static struct ht_error *offer_to_all(void *context, const struct ht_run *run,
 	return whole ? NULL : ht_choice_offer(&page->choice, run, snapshot);
 }
 
-static struct ht_leak_options naming_of(const struct page *page)
-{
-	return (struct ht_leak_options){ &page->firmware->wrappers, page->firmware->mismatch };
-}
-
 /** Ends by handing the last whole dump on to the choice. */
 static struct ht_error *add_check(struct ht_context *context, struct page *page)
 {
-	struct ht_leak_options naming = naming_of(page);
-	ht_scoped(ht_outcomes) outcomes = { 0 };
+	struct ht_leak_options naming = { &page->input.firmware->wrappers,
+					  page->input.firmware->mismatch };
 
-	HT_TRY(ht_check_run(&page->check, page->run, &naming, &context->warnings, &outcomes));
-	HT_TRY(ht_outcomes_result(&outcomes, page->top, &page->overview.parts[HT_PART_CHECK]));
+	HT_TRY(ht_check_run(&page->check, page->input.run, &naming, &context->warnings,
+			    &page->outcomes));
+	HT_TRY(ht_outcomes_result(&page->outcomes, page->top,
+				  &page->overview.parts[HT_PART_CHECK]));
 	if (page->check.recent_count == 0)
 		return NULL;
-	return ht_choice_offer(&page->choice, page->run, &page->check.recent[0]);
+	return ht_choice_offer(&page->choice, page->input.run, &page->check.recent[0]);
 }
 
 static struct ht_error *add_leaks(struct ht_context *context, struct page *page)
 {
-	struct ht_leak_options naming = naming_of(page);
+	const struct ht_leak_findings *findings = &page->outcomes.findings;
 
-	HT_TRY(ht_leaks_judge(page->check.leaks, page->run, &naming, &page->findings));
-	HT_TRY(ht_leak_findings_warn(&page->findings, &context->warnings));
-	HT_TRY(ht_usage_chart(page->check.leaks, &page->findings, &page->usage));
-	return ht_leak_findings_result(&page->findings, page->top,
-				       &page->overview.parts[HT_PART_LEAKS]);
+	HT_TRY(ht_leak_findings_warn(findings, &context->warnings));
+	HT_TRY(ht_usage_chart(page->check.leaks, findings, &page->usage));
+	return ht_leak_findings_result(findings, page->top, &page->overview.parts[HT_PART_LEAKS]);
 }
 
 static struct ht_error *add_heap(struct ht_context *context, struct page *page)
 {
 	struct ht_heap_query query = {
-		.run = page->run,
+		.run = page->input.run,
 		.snapshot = &page->choice.snapshot,
-		.wrappers = &page->firmware->wrappers,
+		.wrappers = &page->input.firmware->wrappers,
 		.top = page->top,
 		.top_tasks = SIZE_MAX,
 	};
 
 	// A log with nothing but a free table still has its free space to show.
-	if (!page->choice.made && ht_frag_is_possible(&page->frag, page->run))
+	if (!page->choice.made && ht_frag_is_possible(&page->frag, page->input.run))
 		return NULL;
-	HT_TRY(ht_choice_finish(&page->choice, page->run, &context->warnings));
+	HT_TRY(ht_choice_finish(&page->choice, page->input.run, &context->warnings));
 	return ht_heap_report(&query, &page->overview.parts[HT_PART_HEAP]);
 }
 
 static struct ht_error *add_frag(struct ht_context *context, struct page *page)
 {
-	const struct ht_wrappers *wrappers = &page->firmware->wrappers;
-	struct ht_stacks *stacks = page->run->stacks;
+	const struct ht_wrappers *wrappers = &page->input.firmware->wrappers;
+	struct ht_stacks *stacks = page->input.run->stacks;
 	struct ht_frag *frag = &page->frag;
 
-	if (!ht_frag_is_possible(frag, page->run))
+	if (!ht_frag_is_possible(frag, page->input.run))
 		return ht_map_lay_out(&page->choice.snapshot, NULL, stacks, wrappers, &page->map);
-	HT_TRY(ht_frag_finish(frag, page->run, &context->warnings));
+	HT_TRY(ht_frag_finish(frag, page->input.run, &context->warnings));
 	HT_TRY(ht_frag_report(frag, wrappers, page->top, &page->overview.parts[HT_PART_FRAG]));
 	return ht_map_lay_out(frag->used, frag->free, stacks, wrappers, &page->map);
 }
 
 static struct ht_error *run_report(struct ht_context *context)
 {
-	const struct ht_args *args = &context->args;
 	ht_scoped(page) page = { .top = ht_context_top(context, SHOWN_ROWS) };
 	struct ht_console_options reading = {
 		HT_DETAIL_BLOCKS | HT_DETAIL_PROFILE | HT_DETAIL_TABLE_PIDS, offer_to_all, &page
@@ -123,19 +111,17 @@ static struct ht_error *run_report(struct ht_context *context)
 	if (context->format->write == ht_write_csv)
 		return ht_error_usage(
 			"a report has too many tables for CSV; use 'heap', 'leaks' or 'check'");
-	HT_TRY(ht_gate_prepare(args, NULL, &page.check));
-	HT_TRY(ht_firmware_open(context, &ht_option_elf, &page.firmware));
-	HT_TRY(ht_logs_read(context, args->operands.items, args->operands.count,
-			    page.firmware->stacks, &reading, &page.run));
-	HT_TRY(ht_firmware_check(page.firmware, context));
+	HT_TRY(ht_gate_prepare(&context->args, NULL, &page.check));
+	HT_TRY(ht_input_read(context, &reading, &page.input));
+	HT_TRY(ht_firmware_check(page.input.firmware, context));
 
 	HT_TRY(add_check(context, &page));
 	HT_TRY(add_heap(context, &page));
 	if (page.check.leaks)
 		HT_TRY(add_leaks(context, &page));
 	HT_TRY(add_frag(context, &page));
-	HT_TRY(ht_dumps_warn_of_damage(page.run, &context->warnings));
-	HT_TRY(ht_dumps_report(page.run, page.top, &page.overview.parts[HT_PART_DUMPS]));
+	HT_TRY(ht_dumps_warn_of_damage(page.input.run, &context->warnings));
+	HT_TRY(ht_dumps_report(page.input.run, page.top, &page.overview.parts[HT_PART_DUMPS]));
 	HT_TRY(ht_overview_join(&page.overview));
 
 	struct ht_report report = {

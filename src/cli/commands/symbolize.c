@@ -7,8 +7,8 @@
 #include "cli/naming.h"
 #include "heaptally/base/output.h"
 #include "heaptally/console/addresses.h"
-#include "heaptally/report/addr2line.h"
-#include "heaptally/view/addresses.h"
+#include "heaptally/report/text.h"
+#include "heaptally/view/reports.h"
 
 enum { WRITE_BYTES = 64 * 1024, FETCH_AHEAD = 8 };
 

@@ -2,7 +2,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "cli/leak_report.h"
+#include "cli/logs.h"
 #include "cli/watch_view.h"
 #include "heaptally/base/output.h"
 #include "heaptally/base/patterns.h"
@@ -123,8 +123,6 @@ static struct ht_error *choose_link(const struct ht_context *context, struct ht_
 	if (!args->child)
 		return ht_link_init(ret, args->operands.items[0],
 				    (uint64_t)ht_args_integer(args, &option_baud, USUAL_BAUD));
-	if (!args->child[0])
-		return ht_error_usage("name a program after --");
 	for (const char *const *word = args->child; *word; word++)
 		HT_TRY(ht_context_protect(context, *word));
 	ht_link_init_child(ret, args->child);

@@ -8,9 +8,100 @@
 #ifndef HT_ANALYZE_CHECK_CHECK_H
 #define HT_ANALYZE_CHECK_CHECK_H
 
-#include "heaptally/analyze/check/outcomes.h"
+#include "heaptally/analyze/check/baseline.h"
+#include "heaptally/analyze/check/budget.h"
+#include "heaptally/analyze/check/suppressions.h"
 
-/** A new baseline takes the most of so many last dumps, since some blocks come and go. */
+/** In rising order: the highest of all outcomes is the verdict. */
+enum ht_status {
+	HT_STATUS_SUPPRESSED,
+	HT_STATUS_PASS,
+	HT_STATUS_INCONCLUSIVE,
+	HT_STATUS_FAIL,
+	HT_STATUS_COUNT,
+};
+
+enum ht_outcome_kind {
+	HT_OUTCOME_CRASH,
+	HT_OUTCOME_REBOOT,
+	HT_OUTCOME_CORRUPT_HEAP,
+	HT_OUTCOME_WRONG_ELF,
+	/** The kinds up to here spoil the run: no baseline is made of it. */
+	HT_OUTCOME_NO_WHOLE_DUMP,
+	HT_OUTCOME_DAMAGED_GROWTH,
+	HT_OUTCOME_LEAK,
+	HT_OUTCOME_TOO_FEW_DUMPS,
+	HT_OUTCOME_NO_LEAK,
+	HT_OUTCOME_OVER_BUDGET,
+	HT_OUTCOME_BUDGET_UNMATCHED,
+	HT_OUTCOME_WITHIN_BUDGET,
+	HT_OUTCOME_OVER_BASELINE,
+	HT_OUTCOME_BASELINE_NEEDS_SITES,
+	HT_OUTCOME_BASELINE_NEEDS_TASKS,
+	HT_OUTCOME_WITHIN_BASELINE,
+	HT_OUTCOME_BASELINE_WRITTEN,
+};
+
+/** By kind. CI keeps its history under these names. A NULL title depends on the subject. */
+extern const struct ht_outcome_name {
+	const char *rule;
+	const char *title;
+} ht_outcome_names[];
+
+/** What it would take to decide a leak or a budget that is inconclusive. */
+enum ht_missing {
+	HT_MISSING_NOTHING,
+	HT_MISSING_ELF,
+	HT_MISSING_OWNERS,
+	HT_MISSING_TASK_LIST,
+	HT_MISSING_WHOLE_DUMP,
+};
+
+struct ht_outcome {
+	enum ht_outcome_kind kind;
+	enum ht_status status;
+	enum ht_missing missing;
+	/** The task and the site that it is about, as far as they are known. */
+	bool has_pid;
+	struct ht_label task;
+	const char *site;
+	uint32_t stack;
+	size_t first_shown_frame;
+	/** The evidence, by kind. */
+	union {
+		const struct ht_event *event;
+		const struct ht_dump *corrupt_dump;
+		struct {
+			size_t last_whole_dump;
+			uint64_t whole_bytes;
+			uint64_t damaged_bytes;
+		} growth;
+		struct {
+			const struct ht_leak *finding;
+			const struct ht_suppression *suppression;
+		} leak;
+		struct ht_budget_evidence budget;
+		struct ht_baseline_evidence baseline;
+		const char *baseline_path;
+	};
+};
+
+/** view/check.c words them. Zeroed when empty; it borrows from the run and its struct ht_check. */
+struct ht_outcomes {
+	HT_VECTOR_OF(struct ht_outcome);
+	size_t counts[HT_STATUS_COUNT];
+	const struct ht_run *run;
+	/** What the outcomes of the leak rules and of the baseline point into. */
+	struct ht_leak_findings findings;
+	struct ht_baseline compared;
+};
+
+void ht_outcomes_deinit(struct ht_outcomes *outcomes);
+struct ht_error *ht_outcomes_add(struct ht_outcomes *outcomes, struct ht_outcome outcome);
+/** Inconclusive if nothing passed or failed. */
+enum ht_status ht_outcomes_verdict(const struct ht_outcomes *outcomes);
+
+/** A new baseline holds the maximum over this many last dumps, since some blocks come and go. */
 enum { HT_BASELINE_DUMPS = 3 };
 
 struct ht_check {

@@ -20,6 +20,9 @@ void ht_choice_deinit(struct ht_choice *choice);
 /** The console reader's callback; @p choice is a struct ht_choice. */
 struct ht_error *ht_choice_offer(void *choice, const struct ht_run *run,
 				 struct ht_snapshot *snapshot);
+/** For an old and a new choice. Without numbers: the first whole dump, and the best after it. */
+struct ht_error *ht_choice_offer_pair(void *choices, const struct ht_run *run,
+				      struct ht_snapshot *snapshot);
 
 /**
  * After reading: fails if there is no such dump of used blocks, names the tasks of its profile,

@@ -72,8 +72,7 @@ struct ht_failure {
 	/** As printed with the failure, or from @c next_dump if @c from_next_dump. */
 	struct ht_heap_stat heap;
 	bool from_next_dump;
-	/** The whole dump that follows at once, or NULL; and whether its free space was measured.
-	 */
+	/** The whole dump that follows at once, or NULL; and whether its gaps were measured. */
 	const struct ht_dump *next_dump;
 	bool measured;
 	/** The block to move so that the request would have fitted, or NULL. */

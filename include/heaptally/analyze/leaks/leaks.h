@@ -13,9 +13,8 @@
 #define HT_ANALYZE_LEAKS_LEAKS_H
 
 #include "heaptally/analyze/site.h"
-#include "heaptally/model/result.h"
 #include "heaptally/model/run.h"
-#include "heaptally/model/snapshot.h"
+#include "heaptally/model/warnings.h"
 
 enum {
 	/** With fewer whole dumps in a boot, no growth is called a leak. */
