@@ -1,6 +1,6 @@
 #include "heaptally/analyze/site.h"
 
-#include "heaptally/base/symbol_name.h"
+#include "heaptally/base/text.h"
 
 struct ht_error *ht_wrappers_add_builtin(struct ht_wrappers *wrappers,
 					 const struct ht_rtos *const *table)

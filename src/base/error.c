@@ -5,9 +5,7 @@
 #include <string.h>
 
 /* These are macros only under the static analyzer. */
-#undef ht_error_usage
-#undef ht_error_input
-#undef ht_error_from_errno
+#undef ht_error_create
 #undef ht_error_wrap
 
 struct ht_error ht_out_of_memory = { .kind = HT_ERROR_INPUT, .message = "out of memory" };
@@ -31,30 +29,11 @@ static struct ht_error *create(struct ht_error cause, const char *format, va_lis
 	return error ? error : &ht_out_of_memory;
 }
 
-struct ht_error *ht_error_usage(const char *format, ...)
-{
-	va_list arguments;
-	va_start(arguments, format);
-	struct ht_error *error =
-		create((struct ht_error){ .kind = HT_ERROR_USAGE }, format, arguments);
-	va_end(arguments);
-	return error;
-}
-
-struct ht_error *ht_error_input(const char *format, ...)
-{
-	va_list arguments;
-	va_start(arguments, format);
-	struct ht_error *error =
-		create((struct ht_error){ .kind = HT_ERROR_INPUT }, format, arguments);
-	va_end(arguments);
-	return error;
-}
-
-struct ht_error *ht_error_from_errno(int errnum, const char *format, ...)
+struct ht_error *ht_error_create(enum ht_error_kind kind, int errnum, const char *format, ...)
 {
 	char room[128];
-	struct ht_error cause = { HT_ERROR_INPUT, errnum, strerror_r(errnum, room, sizeof(room)) };
+	struct ht_error cause = { kind, errnum,
+				  errnum ? strerror_r(errnum, room, sizeof(room)) : NULL };
 	va_list arguments;
 	va_start(arguments, format);
 	struct ht_error *error = create(cause, format, arguments);

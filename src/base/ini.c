@@ -3,7 +3,6 @@
 #include <ctype.h>
 #include <ini.h>
 #include <inttypes.h>
-#include <string.h>
 
 #include "heaptally/base/lines.h"
 #include "heaptally/base/resource.h"
@@ -25,11 +24,9 @@ static bool clean(struct ht_span *line)
 			rest = ht_span_after(rest, 1);
 			byte = ' ';
 		}
-		// Single NULs are dropped: UTF-16 without a byte order mark is full of them.
-		if (byte)
-			text[kept++] = byte;
-		else if (rest.length > 1 && !rest.text[1])
+		if (!byte)
 			return false;
+		text[kept++] = byte;
 	}
 	*line = ht_span_trim((struct ht_span){ text, kept });
 	text[line->text - text + line->length] = '\0';

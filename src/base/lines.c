@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "config.h"
+#include "heaptally/base/text.h"
 
 enum { READ_BYTES = 128 * 1024, SCAN_BYTES = 256 };
 
@@ -24,7 +25,7 @@ static struct ht_error *read_more(struct ht_lines *lines)
 	}
 	HT_TRY(ht_vector_reserve(pending, pending->count + READ_BYTES + 1));
 	HT_TRY(ht_source_read(lines->source, pending->items + pending->count, READ_BYTES, &size));
-	pending->count += size;
+	pending->count += ht_text_drop_nuls(pending->items + pending->count, size);
 	lines->source_ended = size == 0;
 	return NULL;
 }

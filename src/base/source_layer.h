@@ -6,7 +6,6 @@
 #define HT_BASE_SOURCE_LAYER_H
 
 #include "heaptally/base/buffer.h"
-#include "heaptally/base/span.h"
 
 struct ht_layer {
 	/** Produces up to @p capacity bytes, which is 4 or more; 0 only at the end. */

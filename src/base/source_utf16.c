@@ -6,11 +6,12 @@
  */
 #include <errno.h>
 #include <iconv.h>
+#include <string.h>
 
 #include "base/source_layer.h"
 #include "heaptally/base/text.h"
 
-enum { UNIT_BYTES = 2 };
+enum { UNIT_BYTES = 2, START_BYTES = 512 };
 
 struct utf16 {
 	struct ht_layer layer;
@@ -50,6 +51,9 @@ struct ht_error *ht_layer_for_utf16(struct ht_span start, struct ht_layer **ret)
 
 	*ret = NULL;
 	if (!big_endian && !ht_span_starts_with(start, "\xff\xfe"))
+		return NULL;
+	// Line noise can look like a mark, but real UTF-16 soon has a NUL.
+	if (start.length > UNIT_BYTES && !memchr(start.text, 0, HT_MIN(start.length, START_BYTES)))
 		return NULL;
 	ht_cleanup_free struct utf16 *utf16 = calloc(1, sizeof(*utf16));
 	if (!utf16)

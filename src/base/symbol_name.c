@@ -1,9 +1,6 @@
-#include "heaptally/base/symbol_name.h"
+#include "heaptally/base/text.h"
 
 #include <string.h>
-
-#include "heaptally/base/cleanup.h"
-#include "heaptally/base/span.h"
 
 /** On Xtensa, GCC writes a dollar sign for the dot. */
 static bool take_separator(struct ht_span *rest)

@@ -190,3 +190,15 @@ bool ht_text_resembles(const char *typed, const char *known)
 {
 	return within_edits(typed, known, strlen(known) > 4 ? 2 : 1);
 }
+
+size_t ht_text_drop_nuls(char *text, size_t length)
+{
+	const char *first = memchr(text, '\0', length);
+	size_t kept = first ? (size_t)(first - text) : length;
+
+	for (size_t i = kept; i < length; i++) {
+		if (text[i] || (i + 1 < length && !text[i + 1]))
+			text[kept++] = text[i];
+	}
+	return kept;
+}

@@ -1,7 +1,6 @@
-#include "heaptally/capture/command_words.h"
+#include "heaptally/capture/perf.h"
 
 #include <ctype.h>
-#include <stdbool.h>
 #include <string.h>
 
 static const char blanks[] = " \t\r\n";

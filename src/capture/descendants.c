@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
@@ -9,9 +10,7 @@
 
 #include "heaptally/base/number.h"
 
-/** The fields of /proc/PID/stat, as proc(5) numbers them. */
-enum { FIELD_STATE = 3, FIELD_PARENT = 4, FIELD_GROUP = 5, FIELD_START = 22 };
-
+/** `412 (my name) S 400 412 ...`: the parent and the group; the 22nd field is the start time. */
 static bool look_up(pid_t pid, struct ht_descendant *ret)
 {
 	char text[1024];
@@ -25,17 +24,13 @@ static bool look_up(pid_t pid, struct ht_descendant *ret)
 	text[HT_MAX(length, 0)] = '\0';
 
 	// The name before it may hold blanks and brackets.
-	const char *field = strrchr(text, ')');
-	uint64_t values[FIELD_START + 1] = { 0 };
-	for (size_t i = FIELD_STATE; i <= FIELD_START; i++) {
-		field = field ? strchr(field, ' ') : NULL;
-		if (!field)
-			return false;
-		values[i] = strtoull(++field, NULL, 10);
-	}
-	*ret = (struct ht_descendant){ pid, (pid_t)values[FIELD_PARENT], (pid_t)values[FIELD_GROUP],
-				       values[FIELD_START] };
-	return true;
+	const char *rest = strrchr(text, ')');
+	ret->pid = pid;
+	// NOLINTNEXTLINE(cert-err34-c): the kernel's numbers fit
+	return rest && sscanf(rest,
+			      ") %*s %d %d %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s "
+			      "%*s %*s %*s %" SCNu64,
+			      &ret->parent, &ret->group, &ret->start_ticks) == 3;
 }
 
 static struct ht_error *list_all(struct ht_descendants *ret)

@@ -11,17 +11,12 @@ struct ht_error *ht_link_init(struct ht_link *link, const char *source, uint64_t
 	return tcp ? NULL : ht_serial_find_speed(baud, &link->speed);
 }
 
-void ht_link_init_child(struct ht_link *link, const char *const *argv)
-{
-	*link = (struct ht_link){ .kind = HT_LINK_CHILD, .name = argv[0], .argv = argv };
-}
-
 static void disconnect(struct ht_link *link, bool lost)
 {
 	if (!link->connected)
 		return;
 	if (link->kind == HT_LINK_SERIAL)
-		ht_serial_restore(link);
+		tcsetattr(link->descriptor, TCSANOW, &link->found_settings);
 	if (link->kind == HT_LINK_CHILD)
 		ht_console_child_end(link, lost);
 	close(link->descriptor);

@@ -1,20 +1,26 @@
 #include "heaptally/capture/perf.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <math.h>
 #include <poll.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 #include "capture/descendants.h"
-#include "capture/held_child.h"
 #include "heaptally/base/clock.h"
 #include "heaptally/base/signals.h"
 
-enum { MOST_ARGUMENTS = 24, COMPLAINT_BYTES = 4096, LONGEST_WAIT_SECONDS = 3600 };
+enum {
+	MOST_ARGUMENTS = 24,
+	COMPLAINT_BYTES = 4096,
+	LONGEST_WAIT_SECONDS = 3600,
+	EXIT_NOT_RUN = 127
+};
 
 /** How long a command may take to end after SIGTERM. */
 static const double grace_seconds = 2;
@@ -25,7 +31,9 @@ static const double grace_seconds = 2;
  * file, even if we are killed. Unlike --control, that works with every version of perf.
  */
 struct session {
-	struct ht_held_child command;
+	struct ht_process command;
+	/** The socket that the command waits on, and reports a failed exec through. */
+	int gate;
 	struct ht_process perf;
 	/** Our end of cat's input and output. */
 	int echo;
@@ -37,11 +45,88 @@ struct session {
 
 static void session_deinit(struct session *session)
 {
-	ht_held_child_deinit(&session->command);
+	ht_close_if_open(&session->gate);
+	ht_process_deinit(&session->command);
 	ht_process_deinit(&session->perf);
 	ht_close_if_open(&session->echo);
 	ht_close_if_open(&session->complaint);
 	ht_signals_deinit(&session->signals);
+}
+
+static void reset_signals(void)
+{
+	sigset_t none;
+
+	signal(SIGPIPE, SIG_DFL);
+	signal(SIGXFSZ, SIG_DFL);
+	sigemptyset(&none);
+	sigprocmask(SIG_SETMASK, &none, NULL);
+}
+
+static void redirect_streams(bool passes_input)
+{
+	// Outside the terminal's foreground group, a read from it would stop the child for good.
+	if (!passes_input || isatty(STDIN_FILENO)) {
+		int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
+		if (nothing >= 0)
+			dup2(nothing, STDIN_FILENO);
+	}
+	dup2(STDERR_FILENO, STDOUT_FILENO);
+}
+
+__attribute__((noreturn)) static void wait_then_exec(int gate, const char *const argv[],
+						     const char *const variables[])
+{
+	char go = 0;
+
+	for (; variables && *variables; variables++)
+		putenv((char *)*variables);
+	if (read(gate, &go, 1) == 1) {
+		execvp(argv[0], (char *const *)argv);
+		int errnum = errno;
+		send(gate, &errnum, sizeof(errnum), MSG_NOSIGNAL);
+	}
+	_exit(EXIT_NOT_RUN);
+}
+
+/** Forks the command, which waits just before its exec so that perf can attach to it first. */
+static struct ht_error *start_held(struct session *session, const struct ht_perf_request *request)
+{
+	const char *const *argv = request->argv;
+	int ends[2];
+
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
+		return ht_error_from_errno(errno, "cannot run %s", argv[0]);
+	pid_t pid = fork();
+	if (pid == 0) {
+		close(ends[0]);
+		setpgid(0, 0);
+		prctl(PR_SET_PDEATHSIG, SIGKILL);
+		reset_signals();
+		redirect_streams(request->passes_input);
+		wait_then_exec(ends[1], argv, request->variables);
+	}
+	int errnum = errno;
+	close(ends[1]);
+	session->gate = ends[0];
+	if (pid < 0)
+		return ht_error_from_errno(errnum, "cannot run %s", argv[0]);
+	// On both sides, so that the group exists whichever runs first.
+	setpgid(pid, pid);
+	session->command = (struct ht_process){ pid, true };
+	return NULL;
+}
+
+static struct ht_error *release(struct session *session, const char *program)
+{
+	int errnum = 0;
+
+	// A good exec closes the other end, and leaves errnum at 0.
+	if (send(session->gate, "", 1, MSG_NOSIGNAL) != 1 ||
+	    recv(session->gate, &errnum, sizeof(errnum), MSG_WAITALL) < 0)
+		errnum = ECHILD;
+	ht_close_if_open(&session->gate);
+	return errnum ? ht_error_from_errno(errnum, "cannot run %s", program) : NULL;
 }
 
 /** Waits for a signal, for @p fd (if not -1) or for @p deadline. Tells whether @p fd is ready. */
@@ -76,7 +161,7 @@ static struct ht_error *spawn_perf(struct session *session, const struct ht_perf
 	const char *argv[MOST_ARGUMENTS] = { "perf", "record" };
 	size_t count = 2;
 
-	snprintf(pid, sizeof(pid), "%ld", (long)session->command.process.pid);
+	snprintf(pid, sizeof(pid), "%ld", (long)session->command.pid);
 	snprintf(frequency, sizeof(frequency), "%u", request->frequency_hz);
 	snprintf(delay, sizeof(delay), "%.0f", ceil(request->delay_seconds * 1000));
 	for (size_t i = 0; i < HT_COUNT_OF(options); i++) {
@@ -167,7 +252,7 @@ static struct ht_error *explain_failure(const struct session *session, struct ht
 
 static struct ht_error *stop_command(struct session *session)
 {
-	const struct ht_process *command = &session->command.process;
+	const struct ht_process *command = &session->command;
 	double deadline = ht_clock_seconds() + grace_seconds;
 	ht_cleanup_free struct ht_descendants strays = { 0 };
 
@@ -186,13 +271,13 @@ static struct ht_error *stop_command(struct session *session)
 static struct ht_error *run_command(struct session *session, const struct ht_perf_request *request,
 				    struct ht_perf_outcome *ret)
 {
-	struct ht_process *command = &session->command.process;
+	struct ht_process *command = &session->command;
 	double started = ht_clock_seconds();
 	double deadline = request->duration_seconds > 0 ?
 				  started + request->delay_seconds + request->duration_seconds :
 				  INFINITY;
 
-	HT_TRY(ht_held_child_release(&session->command));
+	HT_TRY(release(session, request->argv[0]));
 	while (!ht_process_has_ended(command)) {
 		ret->timed_out = ht_clock_seconds() >= deadline;
 		if (ret->timed_out || session->interrupted_by ||
@@ -214,8 +299,7 @@ static struct ht_error *record(struct session *session, const struct ht_perf_req
 	// If it were left ignored, the kernel would collect our children and their usage.
 	signal(SIGCHLD, SIG_DFL);
 	HT_TRY(ht_signals_catch(&session->signals, HT_SIGNAL(SIGCHLD), HT_STOP_SIGNALS));
-	HT_TRY(ht_held_child_start(&session->command, request->argv, request->variables,
-				   request->passes_input));
+	HT_TRY(start_held(session, request));
 	HT_TRY(start_perf(session, request));
 	bool ready = await_perf_ready(session);
 	if (ready)
@@ -234,7 +318,7 @@ static struct ht_error *record(struct session *session, const struct ht_perf_req
 
 struct ht_error *ht_perf_record(const struct ht_perf_request *request, struct ht_perf_outcome *ret)
 {
-	struct session session = { .echo = -1, .complaint = -1 };
+	struct session session = { .gate = -1, .echo = -1, .complaint = -1 };
 
 	*ret = (struct ht_perf_outcome){ 0 };
 	struct ht_error *error = record(&session, request, ret);

@@ -134,8 +134,3 @@ struct ht_error *ht_serial_open(struct ht_link *link)
 		close(link->descriptor);
 	return error;
 }
-
-void ht_serial_restore(const struct ht_link *link)
-{
-	tcsetattr(link->descriptor, TCSANOW, &link->found_settings);
-}

@@ -1,4 +1,4 @@
-#include "heaptally/console/clean.h"
+#include "heaptally/console/splitter.h"
 
 #include <string.h>
 

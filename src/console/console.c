@@ -5,7 +5,6 @@
 
 #include "console/builder/state.h"
 #include "heaptally/console/dialect.h"
-#include "heaptally/console/words.h"
 
 struct reader {
 	const struct ht_dialect *dialect;
@@ -26,7 +25,11 @@ static struct ht_error *add_reader(struct ht_console *console, const struct ht_r
 	struct ht_dialect_host *host = calloc(1, HT_MAX(rtos->dialect->state_bytes, sizeof(*host)));
 	if (!host)
 		return &ht_out_of_memory;
-	*host = (struct ht_dialect_host){ rtos, builder, builder->run->stacks, builder->warnings,
+	*host = (struct ht_dialect_host){ rtos,
+					  builder,
+					  &builder->place,
+					  builder->run->stacks,
+					  builder->warnings,
 					  builder->options.jobs };
 	console->readers.items[console->readers.count++] = (struct reader){ rtos->dialect, host };
 	return NULL;
@@ -101,7 +104,7 @@ static struct ht_error *read_sign_or_status(struct ht_console *console, const st
 		for (const struct ht_sign *sign = reader->dialect->signs; sign && sign->words;
 		     sign++) {
 			struct ht_span rest;
-			const char *at = ht_words_find(line->text, sign->words, &rest);
+			const char *at = ht_span_find_words(line->text, sign->words, &rest);
 			if (at)
 				return see_sign(
 					console, reader, sign,
@@ -209,7 +212,11 @@ struct ht_error *ht_console_finish(struct ht_console *console)
 {
 	HT_TRY(read_last_line(console));
 	HT_TRY(at_line(console, end_boot(console, false)));
-	return at_line(console, ht_builder_finish(&console->builder));
+	HT_TRY(at_line(console, ht_dump_close(&console->builder)));
+	// A banner that no later stamp contradicted was a reboot.
+	return console->builder.boot.banner.line ?
+		       at_line(console, ht_boot_use(&console->builder)) :
+		       NULL;
 }
 
 bool ht_console_in_table(const struct ht_console *console)

@@ -1,7 +1,7 @@
 #include <math.h>
 #include <time.h>
 
-#include "heaptally/console/clean.h"
+#include "heaptally/console/splitter.h"
 
 enum { LONGEST_PREFIX = 120, DATE_LENGTH = sizeof("2026-04-09T") - 1 };
 

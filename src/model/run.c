@@ -61,21 +61,6 @@ static size_t distance(const struct ht_task *task, const struct ht_dump *dump)
 	return 0;
 }
 
-const char *ht_run_task_name(const struct ht_run *run, size_t dump, int32_t pid)
-{
-	const struct ht_dump *at = &run->dumps.items[dump];
-	const struct ht_task *nearest = NULL;
-
-	ht_vector_for_each(task, &run->tasks) {
-		if (task->pid == pid && task->boot == at->boot &&
-		    (!nearest || distance(task, at) < distance(nearest, at)))
-			nearest = task;
-	}
-	if (at->task_name && at->task_pid == pid)
-		return at->task_name;
-	return nearest ? nearest->name : NULL;
-}
-
 struct candidate {
 	struct ht_label task;
 	size_t distance;

@@ -34,10 +34,3 @@ void ht_task_describe(struct ht_buffer *buffer, struct ht_label task)
 	else
 		ht_buffer_printf(buffer, "pid %" PRId32, task.pid);
 }
-
-void ht_snapshot_swap(struct ht_snapshot *a, struct ht_snapshot *b)
-{
-	struct ht_snapshot held = *a;
-	*a = *b;
-	*b = held;
-}

@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 
 #include "heaptally/analyze/group.h"
-#include "heaptally/base/symbol_name.h"
+#include "heaptally/base/text.h"
 
 /** Their ELF is NULL if it is not at hand. They are valid until the next call. */
 static struct ht_error *find_symbols(struct ht_perf_code *code, uint32_t image,

@@ -1,8 +1,9 @@
 #include "heaptally/perf/input.h"
 
+#include <string.h>
 #include <sys/stat.h>
 
-#include "heaptally/base/buffer.h"
+#include "heaptally/base/text.h"
 #include "heaptally/perf/read/text.h"
 
 enum { PEEK_BYTES = 64 * 1024 };
@@ -49,6 +50,11 @@ struct ht_error *ht_perf_input_read_text(struct ht_perf_input *input, struct ht_
 	HT_TRY(ht_source_peek(source, PEEK_BYTES, &start));
 	if (start.length == 0)
 		return ht_error_input("%s: is empty", recording->name);
+	ht_cleanup_free char *copy = malloc(start.length);
+	if (!copy)
+		return &ht_out_of_memory;
+	memcpy(copy, start.text, start.length);
+	start = (struct ht_span){ copy, ht_text_drop_nuls(copy, start.length) };
 	for (const struct text_form *text = text_forms; text->read; text++) {
 		if (text->recognize(start)) {
 			recording->form = text->form;

@@ -8,8 +8,8 @@
 #include <string.h>
 
 #include "config.h"
+#include "heaptally/base/hash.h"
 #include "heaptally/base/resource.h"
-#include "heaptally/base/sha256.h"
 #include "heaptally/report/cells.h"
 
 #define PAGE_FOLDER "src/report/page/"

@@ -9,7 +9,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "heaptally/base/symbol_name.h"
+#include "heaptally/base/text.h"
 #include "heaptally/model/recording.h"
 #include "report/html.h"
 

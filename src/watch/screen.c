@@ -1,15 +1,14 @@
-#include "heaptally/watch/screen.h"
+#include "heaptally/watch/watch.h"
 
 #include <string.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "heaptally/base/buffer.h"
 #include "heaptally/base/output.h"
 
 enum { USUAL_HEIGHT = 24 };
 
-// The second page, no cursor, and long lines cut at the edge; then the reverse.
+// The alternate screen, no cursor, and long lines cut at the edge; then the reverse.
 static const char enter_codes[] = "\033[?1049h\033[?25l\033[?7l";
 static const char leave_codes[] = "\033[0m\033[?7h\033[?25h\033[?1049l";
 

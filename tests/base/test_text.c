@@ -4,7 +4,6 @@
 
 #include "heaptally/base/number.h"
 #include "heaptally/base/patterns.h"
-#include "heaptally/base/symbol_name.h"
 #include "heaptally/base/text.h"
 
 static void harmful_characters_become_question_marks(void **state)

@@ -1,7 +1,7 @@
 #include <string.h>
 
 #include "heaptally/base/source.h"
-#include "heaptally/console/clean.h"
+#include "heaptally/console/splitter.h"
 #include "heaptally/rtos/table.h"
 #include "support/console_digest.h"
 #include "support/unit.h"

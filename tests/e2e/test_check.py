@@ -182,6 +182,8 @@ class BudgetTest(CheckTest):
             text.replace(" ", "\u00a0").encode(),
             text.replace("\n", "\r\n").encode("utf-8-sig"),
             text.replace("\n", "\r\n").encode("utf-16"),
+            text.replace("\n", "\r\n").encode("utf-16-le"),
+            text.encode("utf-16-be"),
             text.replace("\n", "\r").rstrip().encode(),
         ):
             (finding,) = self.check(1, *LEAKY, *self.budget(content))["findings"]

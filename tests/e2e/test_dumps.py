@@ -289,6 +289,7 @@ class Dumps(ProgramTest):
             "UTF-16, big-endian": ("\ufeff" + log.decode()).encode("utf-16-be"),
             "UTF-16, no mark": log.decode().encode("utf-16-le"),
             "UTF-16, big-endian, no mark": log.decode().encode("utf-16-be"),
+            "noise like a UTF-16 mark": b"\xff\xfe" + log,
             "UTF-16, cut": log.decode().encode("utf-16")[:-1],
             "byte order mark": b"\xef\xbb\xbf" + log,
             "CR": log.replace(b"\r\n", b"\r"),

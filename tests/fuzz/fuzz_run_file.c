@@ -1,5 +1,5 @@
 /* Reads a RUNS.jsonl, and splits the same bytes as an arm's command. */
-#include "heaptally/capture/command_words.h"
+#include "heaptally/capture/perf.h"
 #include "heaptally/perf/read/run_file.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);

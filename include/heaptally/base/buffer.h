@@ -7,8 +7,6 @@
 #ifndef HT_BASE_BUFFER_H
 #define HT_BASE_BUFFER_H
 
-#include <stdbool.h>
-
 #include "heaptally/base/span.h"
 #include "heaptally/base/vector.h"
 

@@ -12,6 +12,12 @@
 #define HT_MAX(a, b) ((a) > (b) ? (a) : (b))
 /** Three-way comparison for qsort(), free of the overflow that a subtraction has. */
 #define HT_COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+#define HT_SWAP(a, b)                    \
+	do {                             \
+		__typeof__(a) held_ = a; \
+		(a) = (b);               \
+		(b) = held_;             \
+	} while (0)
 #define HT_PRINTF(format_index, first_index) \
 	__attribute__((format(printf, format_index, first_index)))
 

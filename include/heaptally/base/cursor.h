@@ -8,8 +8,6 @@
 #define HT_BASE_CURSOR_H
 
 #include <endian.h>
-#include <stdbool.h>
-#include <stdint.h>
 #include <string.h>
 
 #include "heaptally/base/span.h"

@@ -29,11 +29,12 @@ extern struct ht_error ht_out_of_memory;
 
 #define HT_NEW_ERROR __attribute__((warn_unused_result, returns_nonnull))
 
-HT_NEW_ERROR struct ht_error *ht_error_usage(const char *format, ...) HT_PRINTF(1, 2);
-HT_NEW_ERROR struct ht_error *ht_error_input(const char *format, ...) HT_PRINTF(1, 2);
-/** An input error that reads "MESSAGE: description of errnum". */
-HT_NEW_ERROR struct ht_error *ht_error_from_errno(int errnum, const char *format, ...)
-	HT_PRINTF(2, 3);
+/** With an @p errnum other than 0 it reads "MESSAGE: description of errnum". */
+HT_NEW_ERROR struct ht_error *ht_error_create(enum ht_error_kind kind, int errnum,
+					      const char *format, ...) HT_PRINTF(3, 4);
+#define ht_error_usage(...) ht_error_create(HT_ERROR_USAGE, 0, __VA_ARGS__)
+#define ht_error_input(...) ht_error_create(HT_ERROR_INPUT, 0, __VA_ARGS__)
+#define ht_error_from_errno(errnum, ...) ht_error_create(HT_ERROR_INPUT, errnum, __VA_ARGS__)
 /** Consumes @p cause and gives an error of its kind that reads "MESSAGE: cause". */
 HT_NEW_ERROR struct ht_error *ht_error_wrap(struct ht_error *cause, const char *format, ...)
 	HT_PRINTF(2, 3);
@@ -48,9 +49,7 @@ __attribute__((unused)) static inline struct ht_error *ht_error_certain(struct h
 		abort();
 	return error;
 }
-#define ht_error_usage(...) ht_error_certain(ht_error_usage(__VA_ARGS__))
-#define ht_error_input(...) ht_error_certain(ht_error_input(__VA_ARGS__))
-#define ht_error_from_errno(...) ht_error_certain(ht_error_from_errno(__VA_ARGS__))
+#define ht_error_create(...) ht_error_certain(ht_error_create(__VA_ARGS__))
 #define ht_error_wrap(...) ht_error_certain(ht_error_wrap(__VA_ARGS__))
 #endif
 

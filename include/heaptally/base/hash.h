@@ -1,16 +1,14 @@
 /**
  * @file
- * uthash, set up to survive a failed allocation. Include this, never <uthash.h>.
+ * Hashes, and uthash set up to survive a failed allocation. Include this, never <uthash.h>.
  *
  * Entries usually live in an arena, so that HASH_CLEAR() is all the clean-up a table needs.
  */
 #ifndef HT_BASE_HASH_H
 #define HT_BASE_HASH_H
 
-#include <stddef.h>
-#include <stdint.h>
-
 #include "heaptally/base/error.h"
+#include "heaptally/base/span.h"
 
 /** A fast hash for tables in memory. It differs between hosts: never store or show it. */
 uint64_t ht_hash_bytes(const void *bytes, size_t size);
@@ -25,5 +23,12 @@ uint64_t ht_hash_bytes(const void *bytes, size_t size);
 		HASH_ADD_KEYPTR(hh, head, key, size, entry); \
 		(entry)->hh.tbl ? NULL : &ht_out_of_memory;  \
 	})
+
+struct ht_digest_text {
+	char text[45];
+};
+
+/** The SHA-256 digest of @p bytes, in Base64, as a page's content security policy has it. */
+struct ht_digest_text ht_sha256_base64(struct ht_span bytes);
 
 #endif

@@ -2,8 +2,8 @@
  * @file
  * A source read line by line, for well-formed text such as a rule file or perf's output.
  *
- * A line ends at LF, CR LF, CR CR LF or a lone CR. Start with `{ .source = source }`, which is
- * borrowed.
+ * A line ends at LF, CR LF, CR CR LF or a lone CR, and single NULs are dropped. Start with
+ * `{ .source = source }`, which is borrowed.
  */
 #ifndef HT_BASE_LINES_H
 #define HT_BASE_LINES_H

@@ -9,7 +9,6 @@
 #include <sys/types.h>
 
 #include "heaptally/base/buffer.h"
-#include "heaptally/base/span.h"
 
 enum { HT_SIGNAL_STATUS_BASE = 128 };
 

@@ -46,4 +46,11 @@ bool ht_span_take_hex(struct ht_span *span, uint64_t *ret);
 /** Digits with an optional fraction after a point, whatever the locale. */
 bool ht_span_take_real(struct ht_span *span, double *ret);
 
+/** Takes @p words, however many blanks stand before and between them. */
+bool ht_span_take_words(struct ht_span *text, const char *words);
+/** Where @p words first stand, or NULL; @p rest is what follows them. */
+const char *ht_span_find_words(struct ht_span text, const char *words, struct ht_span *rest);
+/** What follows the first @p mark, which must stand exactly; its text is NULL if there is none. */
+struct ht_span ht_span_after_mark(struct ht_span text, const char *mark);
+
 #endif

@@ -1,12 +1,10 @@
 /**
  * @file
- * Showing text that came from a log or an ELF, and so may hold any bytes.
+ * Showing and comparing text that came from a log or an ELF, and so may hold any bytes.
  */
 #ifndef HT_BASE_TEXT_H
 #define HT_BASE_TEXT_H
 
-#include <stdbool.h>
-#include <stdint.h>
 #include <stdio.h>
 
 #include "heaptally/base/buffer.h"
@@ -19,6 +17,12 @@ uint32_t ht_text_next(const char **text);
 size_t ht_text_encode(uint32_t character, char ret[4]);
 /** Whether a terminal would act on @p character, or reorder the text around it. */
 bool ht_text_is_control(uint32_t character);
+
+/**
+ * Removes each single NUL in place, so that ASCII saved as UTF-16 without a byte order mark can be
+ * read, and gives the new length. A run of NULs, as in binary data, only becomes one shorter.
+ */
+size_t ht_text_drop_nuls(char *text, size_t length);
 
 /** Writes @p text with a '?' for each control character or stray byte. */
 void ht_text_write(FILE *out, const char *text);
@@ -43,5 +47,11 @@ int ht_text_compare(const char *a, const char *b);
 
 /** Whether @p typed is within two slips of the finger from @p known: for "did you mean". */
 bool ht_text_resembles(const char *typed, const char *known);
+
+/**
+ * The length of @p name without its symbol version (`@GLIBC_2.2.5`, but not `@plt`) and clone
+ * suffixes (`.isra.0`, `.part.1`, `.cold`, ` [clone .constprop.0]`).
+ */
+size_t ht_symbol_stem(const char *name);
 
 #endif

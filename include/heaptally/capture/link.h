@@ -18,7 +18,7 @@ enum ht_link_kind {
 	HT_LINK_CHILD,
 };
 
-/** Zeroed, it can only be deinitialized. */
+/** For a child, set the kind, name and argv (which ends with NULL). Else use ht_link_init(). */
 struct ht_link {
 	enum ht_link_kind kind;
 	/** The device, "tcp:HOST:PORT" or the child's program. */
@@ -37,8 +37,6 @@ struct ht_link {
 
 /** @p source is a device or "tcp:HOST:PORT". Only a device has a @p baud rate. */
 struct ht_error *ht_link_init(struct ht_link *link, const char *source, uint64_t baud);
-/** @p argv ends with NULL. */
-void ht_link_init_child(struct ht_link *link, const char *const *argv);
 /** Disconnects: a device gets its settings back, and a child is ended with all that it started. */
 void ht_link_deinit(struct ht_link *link);
 
@@ -53,7 +51,6 @@ bool ht_link_write(const struct ht_link *link, char byte);
 /* Each kind's own part, which sets the descriptor. */
 struct ht_error *ht_serial_find_speed(uint64_t baud, speed_t *ret);
 struct ht_error *ht_serial_open(struct ht_link *link);
-void ht_serial_restore(const struct ht_link *link);
 struct ht_error *ht_tcp_open(struct ht_link *link, int cancel_descriptor);
 struct ht_error *ht_console_child_start(struct ht_link *link);
 void ht_console_child_end(struct ht_link *link, bool by_itself);

@@ -11,6 +11,7 @@
 #ifndef HT_CAPTURE_PERF_H
 #define HT_CAPTURE_PERF_H
 
+#include "heaptally/base/arena.h"
 #include "heaptally/base/process.h"
 
 struct ht_perf_request {
@@ -50,5 +51,16 @@ struct ht_perf_outcome {
  * permitted, the error says what to do.
  */
 struct ht_error *ht_perf_record(const struct ht_perf_request *request, struct ht_perf_outcome *ret);
+
+/** Both lists end with NULL. */
+struct ht_command_words {
+	/** The NAME=VALUE words before the program. */
+	const char **variables;
+	const char **argv;
+};
+
+/** Splits @p text as a shell would, into @p arena. A pipe or an expansion is a usage error. */
+struct ht_error *ht_command_words_split(const char *text, struct ht_arena *arena,
+					struct ht_command_words *ret);
 
 #endif

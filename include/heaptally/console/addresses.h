@@ -6,7 +6,6 @@
 #define HT_CONSOLE_ADDRESSES_H
 
 #include "heaptally/base/buffer.h"
-#include "heaptally/base/span.h"
 
 struct ht_addresses {
 	HT_VECTOR_OF(uint64_t);

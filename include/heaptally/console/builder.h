@@ -8,7 +8,6 @@
 #ifndef HT_CONSOLE_BUILDER_H
 #define HT_CONSOLE_BUILDER_H
 
-#include "heaptally/base/span.h"
 #include "heaptally/model/run.h"
 
 struct ht_dump_builder;
@@ -43,17 +42,9 @@ struct ht_title {
 	const char *task_name;
 };
 
-struct ht_blocks {
-	HT_VECTOR_OF(struct ht_block);
-};
-
 /** Adds what a dialect still holds of its table, and closes it. @p cut: the target restarted. */
 typedef struct ht_error *ht_table_end_fn(void *dialect, bool cut);
 
-/** The line being read. */
-struct ht_place ht_builder_place(const struct ht_dump_builder *builder);
-/** For a dialect that reads many lines at once. Errors are reported at this line. */
-void ht_builder_set_line(struct ht_dump_builder *builder, uint64_t line);
 /** A copy that lasts as long as the run. */
 struct ht_error *ht_builder_keep(struct ht_dump_builder *builder, struct ht_span text,
 				 const char **ret);

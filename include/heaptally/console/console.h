@@ -11,9 +11,7 @@
 #ifndef HT_CONSOLE_CONSOLE_H
 #define HT_CONSOLE_CONSOLE_H
 
-#include "heaptally/base/span.h"
 #include "heaptally/model/run.h"
-#include "heaptally/model/snapshot.h"
 #include "heaptally/model/warnings.h"
 
 /** The parts that cost time and memory, and so are kept only on request. */
@@ -23,7 +21,7 @@ enum ht_console_detail {
 	HT_DETAIL_TABLE_PIDS = 1 << 2,
 };
 
-/** The dump's entry in the run is final. To keep the snapshot, use ht_snapshot_swap(). */
+/** The dump's entry in the run is final. To keep the snapshot, HT_SWAP() it with your own. */
 typedef struct ht_error *ht_dump_fn(void *context, const struct ht_run *run,
 				    struct ht_snapshot *snapshot);
 

@@ -18,6 +18,8 @@
 struct ht_dialect_host {
 	const struct ht_rtos *rtos;
 	struct ht_dump_builder *builder;
+	/** The line being read, where errors are reported. read_fast_rows() advances it. */
+	struct ht_place *place;
 	struct ht_stacks *stacks;
 	struct ht_warnings *warnings;
 	unsigned jobs;
@@ -76,7 +78,7 @@ struct ht_dialect {
 	struct ht_error *(*end_boot)(void *state);
 	/**
 	 * Reads the plain rows that @p bytes starts with, without the splitter, and moves @p bytes
-	 * and the builder's line past them. @p previous is the raw line before them, or empty.
+	 * and the host's place past them. @p previous is the raw line before them, or empty.
 	 * @p new_input: the bytes of earlier calls are gone.
 	 */
 	struct ht_error *(*read_fast_rows)(void *state, struct ht_span previous, bool new_input,

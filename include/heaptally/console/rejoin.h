@@ -12,7 +12,6 @@
 #define HT_CONSOLE_REJOIN_H
 
 #include "heaptally/base/buffer.h"
-#include "heaptally/base/span.h"
 
 enum { HT_REJOIN_MOST_PIECES = 64 };
 

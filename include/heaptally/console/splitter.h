@@ -1,6 +1,6 @@
 /**
  * @file
- * Splits a console's bytes into clean lines, for every reader of consoles.
+ * Splits a console's bytes into clean lines, for every reader of consoles, and reads their stamps.
  *
  * A line ends at LF or CR, and is given at once. CRs are counted as line ends only until the first
  * LF. The lines do not depend on how the bytes arrive. A zeroed splitter is ready.
@@ -8,7 +8,7 @@
 #ifndef HT_CONSOLE_SPLITTER_H
 #define HT_CONSOLE_SPLITTER_H
 
-#include "heaptally/console/clean.h"
+#include "heaptally/base/buffer.h"
 
 struct ht_line {
 	/** Cleaned, and valid until the next call. Its text is NULL if no line has ended. */
@@ -41,5 +41,21 @@ struct ht_error *ht_splitter_next(struct ht_splitter *splitter, struct ht_span *
 struct ht_error *ht_splitter_flush(struct ht_splitter *splitter, struct ht_line *ret);
 /** The clean text of the line that has not ended, which stays in the splitter. */
 struct ht_error *ht_splitter_peek(struct ht_splitter *splitter, struct ht_span *ret);
+
+/**
+ * Drops escape sequences, control characters and stray bytes, applies backspaces, and turns tabs
+ * and no-break spaces into blanks. The result is @p raw itself, or lies in @p scratch.
+ */
+struct ht_error *ht_clean_line(struct ht_span raw, struct ht_buffer *scratch, struct ht_span *ret);
+
+/** In seconds; NaN where the line has none. */
+struct ht_stamp {
+	/** The target's own count, as in `[  731.201731]`. */
+	double uptime;
+	/** A time of day, plus the days since 1970 if there is a date. */
+	double clock;
+};
+
+struct ht_stamp ht_stamp_read(struct ht_span line);
 
 #endif

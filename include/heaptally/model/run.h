@@ -104,10 +104,7 @@ size_t ht_run_count_events(const struct ht_run *run, enum ht_event_kind kind);
 /** The RTOS of the last dump, or else the first of the table. */
 const struct ht_rtos *ht_run_rtos(const struct ht_run *run);
 
-/** The name of the task that had @p pid at a dump, from the nearest `ps` of its boot, or NULL. */
-const char *ht_run_task_name(const struct ht_run *run, size_t dump, int32_t pid);
-/** Fills in a snapshot's tasks, and names its profile's labels. A later listing counts too, so call
- * it after reading. */
+/** Names a snapshot's tasks and labels from the nearest listing of its boot; call after reading. */
 struct ht_error *ht_run_name_tasks(const struct ht_run *run, struct ht_snapshot *snapshot);
 
 #endif

@@ -134,11 +134,15 @@ struct ht_block {
 	uint16_t flags;
 };
 
+struct ht_blocks {
+	HT_VECTOR_OF(struct ht_block);
+};
+
 /** Zeroed when empty. A reader fills in the parts that were asked for. */
 struct ht_snapshot {
 	struct ht_dump dump;
 	/** In the order printed. */
-	HT_VECTOR(struct ht_block) blocks;
+	struct ht_blocks blocks;
 	/** The sums by owner and stack. Its labels have no names until ht_run_name_tasks(). */
 	struct ht_profile *profile;
 	/** The tasks that have a name, by pid. Empty until ht_run_name_tasks(). */
@@ -150,7 +154,5 @@ void ht_snapshot_deinit(struct ht_snapshot *snapshot);
 struct ht_label ht_snapshot_task(const struct ht_snapshot *snapshot, int32_t pid);
 /** Adds a task's name, or else "pid 7". */
 void ht_task_describe(struct ht_buffer *buffer, struct ht_label task);
-/** How a callback keeps the reader's snapshot, and hands back the one it no longer needs. */
-void ht_snapshot_swap(struct ht_snapshot *a, struct ht_snapshot *b);
 
 #endif

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "heaptally/base/symbol_name.h"
+#include "heaptally/base/text.h"
 
 bool ht_tolerance_exceeded(uint64_t now_bytes, uint64_t old_bytes, struct ht_tolerance tolerance)
 {

@@ -147,12 +147,17 @@ static struct ht_error *check_tasks(struct section_check *check, const struct ht
 				    const struct ht_run *run, const struct ht_patterns *pattern)
 {
 	bool takes_all = strcmp(check->seen.section->pattern, "*") == 0;
+	ht_scoped(ht_snapshot) at_peak = { .dump.index = SIZE_MAX };
 
 	ht_vector_for_each(owner, &budget->tasks) {
 		const struct ht_peaks *peaks = &owner->peaks;
 		size_t dump = (peaks->whole.known ? peaks->whole : peaks->damaged)
 				      .dumps[HT_MEASURE_BYTES];
-		const char *name = ht_run_task_name(run, dump, owner->pid);
+		if (at_peak.dump.index != dump) {
+			at_peak.dump = run->dumps.items[dump];
+			HT_TRY(ht_run_name_tasks(run, &at_peak));
+		}
+		const char *name = ht_snapshot_task(&at_peak, owner->pid).name;
 		struct ht_outcome outcome = { .has_pid = true, .task = { owner->pid, name } };
 		if (takes_all || ht_patterns_match(pattern, name)) {
 			HT_TRY(check_match(check, peaks, outcome));

@@ -38,7 +38,7 @@ struct ht_error *ht_check_offer(void *check, const struct ht_run *run, struct ht
 		self->recent_count = 0;
 	self->recent_count = HT_MIN(self->recent_count + 1, (size_t)HT_BASELINE_DUMPS);
 	for (size_t i = 0; i < HT_BASELINE_DUMPS; i++)
-		ht_snapshot_swap(&self->recent[i], snapshot);
+		HT_SWAP(self->recent[i], *snapshot);
 	return NULL;
 }
 

@@ -47,7 +47,7 @@ struct ht_error *ht_choice_offer(void *choice, const struct ht_run *run,
 	if (!self->number)
 		wanted = self->made ? is_better(dump, &self->snapshot.dump) : rank(dump) > 0;
 	if (wanted) {
-		ht_snapshot_swap(&self->snapshot, snapshot);
+		HT_SWAP(self->snapshot, *snapshot);
 		self->made = true;
 	}
 	return NULL;

@@ -21,7 +21,7 @@ static const struct ht_dump *dump_of(const struct ht_held_dump *slot)
 
 static void hold(struct ht_held_dump *slot, struct ht_snapshot *snapshot)
 {
-	ht_snapshot_swap(&slot->snapshot, snapshot);
+	HT_SWAP(slot->snapshot, *snapshot);
 	slot->held = true;
 }
 

@@ -2,7 +2,7 @@
 #include <stdio.h>
 
 #include "analyze/leaks/owners.h"
-#include "heaptally/base/symbol_name.h"
+#include "heaptally/base/text.h"
 
 enum {
 	/** A task list's stack size leaves out the thread-local data and the arguments. */

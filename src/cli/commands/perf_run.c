@@ -9,7 +9,6 @@
 #include "cli/recordings.h"
 #include "heaptally/base/output.h"
 #include "heaptally/base/text.h"
-#include "heaptally/capture/command_words.h"
 #include "heaptally/capture/perf.h"
 #include "heaptally/perf/read/run_file.h"
 #include "heaptally/report/format.h"

@@ -125,7 +125,7 @@ static struct ht_error *choose_link(const struct ht_context *context, struct ht_
 				    (uint64_t)ht_args_integer(args, &option_baud, USUAL_BAUD));
 	for (const char *const *word = args->child; *word; word++)
 		HT_TRY(ht_context_protect(context, *word));
-	ht_link_init_child(ret, args->child);
+	*ret = (struct ht_link){ HT_LINK_CHILD, args->child[0], .argv = args->child };
 	return NULL;
 }
 

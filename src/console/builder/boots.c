@@ -1,4 +1,4 @@
-/* Weighs the signs of a reboot, and records crashes and failed allocations. */
+/* Detects reboots, and records crashes and failed allocations. */
 #include <math.h>
 
 #include "console/builder/state.h"
@@ -88,7 +88,7 @@ static struct ht_error *add_line_event(struct ht_dump_builder *builder, struct h
 
 struct ht_error *ht_boot_see_crash(struct ht_dump_builder *builder, struct ht_span text)
 {
-	// One crash prints several telling lines.
+	// One crash prints several lines that match a sign.
 	if (builder->boot.crashed)
 		return NULL;
 	HT_TRY(add_line_event(builder, text, (struct ht_event){ .kind = HT_EVENT_CRASH }));
@@ -100,7 +100,7 @@ struct ht_error *ht_boot_see_failed_allocation(struct ht_dump_builder *builder,
 					       const struct ht_rtos *rtos, struct ht_span text,
 					       uint64_t request_bytes)
 {
-	// The tables that follow are the allocator's own doing.
+	// The allocator prints the next tables itself: no command asked for them.
 	builder->request = (struct ht_request){ 0 };
 	return add_line_event(builder, text,
 			      (struct ht_event){ .kind = HT_EVENT_ALLOCATION_FAILED,

@@ -27,22 +27,6 @@ void ht_builder_deinit(struct ht_dump_builder *builder)
 	ht_intern_deinit(&builder->corrupt_addresses);
 }
 
-struct ht_error *ht_builder_finish(struct ht_dump_builder *builder)
-{
-	HT_TRY(ht_dump_close(builder));
-	return builder->boot.banner.line ? ht_boot_use(builder) : NULL;
-}
-
-struct ht_place ht_builder_place(const struct ht_dump_builder *builder)
-{
-	return builder->place;
-}
-
-void ht_builder_set_line(struct ht_dump_builder *builder, uint64_t line)
-{
-	builder->place.line = line;
-}
-
 void ht_builder_see_command(struct ht_dump_builder *builder, bool replays)
 {
 	builder->replaying = replays;

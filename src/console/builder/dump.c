@@ -4,13 +4,6 @@
 
 #include "console/builder/state.h"
 
-#define SWAP(a, b)                       \
-	do {                             \
-		__typeof__(a) held_ = a; \
-		(a) = (b);               \
-		(b) = held_;             \
-	} while (0)
-
 static void start_dump(struct ht_dump_builder *builder, enum ht_dump_kind kind)
 {
 	struct ht_open_dump *dump = &builder->dump;
@@ -36,29 +29,16 @@ static void start_dump(struct ht_dump_builder *builder, enum ht_dump_kind kind)
 	builder->snapshot.blocks.count = 0;
 }
 
-static struct ht_error *take_blocks(struct ht_dump_builder *builder, uint16_t heap)
+static struct ht_error *take_rows(struct ht_dump_builder *builder, uint16_t heap)
 {
-	struct ht_blocks *from = &builder->table.blocks;
-	__typeof__(builder->snapshot.blocks) *to = &builder->snapshot.blocks;
-
 	if (heap == 0) {
-		SWAP(to->items, from->items);
-		SWAP(to->count, from->count);
-		SWAP(to->capacity, from->capacity);
+		HT_SWAP(builder->snapshot.blocks, builder->table.blocks);
+		HT_SWAP(builder->dump.sums, builder->table.sums);
 		return NULL;
 	}
-	ht_vector_for_each(block, from) {
+	ht_vector_for_each(block, &builder->table.blocks) {
 		block->heap = heap;
-		HT_TRY(ht_vector_push(to, *block));
-	}
-	return NULL;
-}
-
-static struct ht_error *take_sums(struct ht_dump_builder *builder, uint16_t heap)
-{
-	if (heap == 0) {
-		SWAP(builder->dump.sums, builder->table.sums);
-		return NULL;
+		HT_TRY(ht_vector_push(&builder->snapshot.blocks, *block));
 	}
 	ht_vector_for_each(sum, &builder->table.sums)
 		HT_TRY(ht_sums_add(&builder->dump.sums, sum->pid, sum->stack, sum->amount));
@@ -89,8 +69,7 @@ struct ht_error *ht_dump_take_table(struct ht_dump_builder *builder)
 	dump->entry.frame_digits = HT_MAX(dump->entry.frame_digits, table->dump.frame_digits);
 	dump->end_seconds = table->entry.has_footer ? ht_events_seconds(builder) : NAN;
 	HT_TRY(ht_classify_note_table(builder));
-	HT_TRY(take_blocks(builder, heap));
-	HT_TRY(take_sums(builder, heap));
+	HT_TRY(take_rows(builder, heap));
 	return table->title.alone ? ht_dump_close(builder) : NULL;
 }
 
@@ -183,7 +162,7 @@ static struct ht_error *check_sequences(struct ht_dump_builder *builder)
 	return NULL;
 }
 
-/** That the first dump lacks a heap shows only when the next one has more. */
+/** A heap that the first dump lacks is noticed only when the next dump has more heaps. */
 static struct ht_error *warn_of_missed_heap(struct ht_dump_builder *builder)
 {
 	const struct ht_boot *boot = &builder->boot;

@@ -7,10 +7,10 @@
 #ifndef HT_CONSOLE_BUILDER_STATE_H
 #define HT_CONSOLE_BUILDER_STATE_H
 
-#include "console/builder/sums.h"
+#include "heaptally/base/index.h"
 #include "heaptally/console/builder.h"
-#include "heaptally/console/clean.h"
 #include "heaptally/console/console.h"
+#include "heaptally/console/splitter.h"
 
 enum { HT_SEQUENCE_WORDS = 1024 };
 
@@ -29,6 +29,39 @@ struct ht_row_stats {
 	/** Bit n: some block's sequence number is n, modulo the number of bits. */
 	uint64_t sequences[HT_SEQUENCE_WORDS];
 };
+
+struct ht_sum {
+	int32_t pid;
+	uint32_t stack;
+	struct ht_amount amount;
+};
+
+/**
+ * Blocks and bytes by owner and stack. Every row passes through here, so it is a flat table with
+ * no allocation for each key. A zeroed one is ready.
+ */
+struct ht_sums {
+	/** In the order first seen. */
+	HT_VECTOR_OF(struct ht_sum);
+	struct ht_index index;
+	/** For each stack, an item that it has, or had: most stacks have one owner. */
+	HT_VECTOR(uint32_t) guesses;
+};
+
+void ht_sums_deinit(struct ht_sums *sums);
+void ht_sums_clear(struct ht_sums *sums);
+/** The caller sees to it that the total of all amounts does not overflow. */
+struct ht_error *ht_sums_add(struct ht_sums *sums, int32_t pid, uint32_t stack,
+			     struct ht_amount amount);
+struct ht_error *ht_sums_add_blocks(struct ht_sums *sums, const struct ht_block *blocks,
+				    size_t count);
+
+/**
+ * For when only a dump's totals are wanted: tells blocks apart just by whether they have an owner
+ * and a backtrace, so the pids and stacks of the sums mean no more than that.
+ */
+struct ht_error *ht_sums_add_coarsely(struct ht_sums *sums, const struct ht_block *blocks,
+				      size_t count);
 
 /** What became of a table, beyond its entry in the run. */
 struct ht_table_notes {
@@ -148,8 +181,6 @@ struct ht_dump_builder {
 void ht_builder_init(struct ht_dump_builder *builder, struct ht_run *run,
 		     struct ht_warnings *warnings, const struct ht_console_options *options);
 void ht_builder_deinit(struct ht_dump_builder *builder);
-/** Ends the input, after the dialects have. */
-struct ht_error *ht_builder_finish(struct ht_dump_builder *builder);
 
 /** Looks for a restart in the current line's uptime. @p of_table: the line starts a table. */
 struct ht_error *ht_boot_see_time(struct ht_dump_builder *builder, bool of_table);

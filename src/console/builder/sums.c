@@ -1,4 +1,4 @@
-#include "console/builder/sums.h"
+#include "console/builder/state.h"
 
 /** How many blocks ahead an item is fetched; its slot is fetched twice as far ahead. */
 enum { LOOK_AHEAD = 8 };
@@ -33,8 +33,8 @@ static struct ht_error *add_new(struct ht_sums *sums, struct ht_sum sum)
 	return NULL;
 }
 
-static inline struct ht_error *add(struct ht_sums *sums, int32_t pid, uint32_t stack,
-				   struct ht_amount amount)
+inline struct ht_error *ht_sums_add(struct ht_sums *sums, int32_t pid, uint32_t stack,
+				    struct ht_amount amount)
 {
 	ht_index_for_each(i, &sums->index, hash_of(pid, stack)) {
 		if (sums->items[i].stack == stack && sums->items[i].pid == pid) {
@@ -43,12 +43,6 @@ static inline struct ht_error *add(struct ht_sums *sums, int32_t pid, uint32_t s
 		}
 	}
 	return add_new(sums, (struct ht_sum){ pid, stack, amount });
-}
-
-struct ht_error *ht_sums_add(struct ht_sums *sums, int32_t pid, uint32_t stack,
-			     struct ht_amount amount)
-{
-	return add(sums, pid, stack, amount);
 }
 
 /** Where tasks share their stacks, guesses fail and the table outgrows the nearest caches. */
@@ -65,8 +59,8 @@ static struct ht_error *add_shared_blocks(struct ht_sums *sums, const struct ht_
 			if (item != HT_INDEX_NONE)
 				__builtin_prefetch(&sums->items[item]);
 		}
-		HT_TRY(add(sums, blocks[i].pid, blocks[i].stack,
-			   (struct ht_amount){ 1, blocks[i].size_bytes }));
+		HT_TRY(ht_sums_add(sums, blocks[i].pid, blocks[i].stack,
+				   (struct ht_amount){ 1, blocks[i].size_bytes }));
 	}
 	return NULL;
 }
@@ -85,8 +79,8 @@ struct ht_error *ht_sums_add_blocks(struct ht_sums *sums, const struct ht_block 
 			ht_amount_add(&sums->items[guess].amount,
 				      (struct ht_amount){ 1, block->size_bytes });
 		else
-			HT_TRY(add(sums, block->pid, block->stack,
-				   (struct ht_amount){ 1, block->size_bytes }));
+			HT_TRY(ht_sums_add(sums, block->pid, block->stack,
+					   (struct ht_amount){ 1, block->size_bytes }));
 	}
 	return NULL;
 }

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "heaptally/base/symbol_name.h"
+#include "heaptally/base/text.h"
 #include "heaptally/perf/analyze/buckets.h"
 
 enum { UNDECIDED = UINT32_MAX };

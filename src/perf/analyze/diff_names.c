@@ -3,7 +3,7 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "heaptally/base/symbol_name.h"
+#include "heaptally/base/text.h"
 
 enum { MOST_GROUPS = 10 };
 

@@ -3,7 +3,7 @@
 #include <libiberty/demangle.h>
 #include <string.h>
 
-#include "heaptally/base/symbol_name.h"
+#include "heaptally/base/text.h"
 #include "program/naming/backend.h"
 
 const char *ht_demangle(struct ht_arena *arena, const char *name, enum ht_name_style style)

@@ -1,7 +1,6 @@
 /* The lines on which ESP-IDF prints a backtrace. */
 #include <string.h>
 
-#include "heaptally/console/words.h"
 #include "rtos/espidf/espidf.h"
 
 enum { ADDRESS_DIGITS = 8 };
@@ -22,7 +21,7 @@ static bool take_address(struct ht_span *rest, uint64_t *ret)
 /** `Backtrace: 0x400f3246:0x3ffb4e20 0x400d4ef1:0x3ffb4e40`: pairs of pc and stack pointer. */
 static bool parse_crash(struct ht_span line, struct ht_backtrace_line *ret)
 {
-	struct ht_span rest = ht_words_after(line, "Backtrace:");
+	struct ht_span rest = ht_span_after_mark(line, "Backtrace:");
 	uint64_t pc = 0;
 	uint64_t stack_pointer = 0;
 
@@ -32,10 +31,10 @@ static bool parse_crash(struct ht_span line, struct ht_backtrace_line *ret)
 		if (ret->head.damaged)
 			break;
 		ht_backtrace_line_add(ret, pc);
-		if (take_address(&rest, &stack_pointer))
-			continue;
-		ret->head.damaged = true;
-		break;
+		if (!take_address(&rest, &stack_pointer)) {
+			ret->head.damaged = true;
+			break;
+		}
 	}
 	return ret->head.frame_count > 0;
 }
@@ -43,11 +42,12 @@ static bool parse_crash(struct ht_span line, struct ht_backtrace_line *ret)
 /** `... allocated CPU 0 ccount 0x05100000 caller 0x40376a10:0x42003c44`, or `freed by 0x...` */
 static bool parse_callers(struct ht_span line, struct ht_backtrace_line *ret)
 {
-	struct ht_span rest = ht_words_after(ht_words_after(line, " allocated CPU "), " caller ");
+	struct ht_span rest =
+		ht_span_after_mark(ht_span_after_mark(line, " allocated CPU "), " caller ");
 	uint64_t address = 0;
 
 	if (!rest.text)
-		rest = ht_words_after(line, "freed by ");
+		rest = ht_span_after_mark(line, "freed by ");
 	while (take_address(&rest, &address)) {
 		if (address != 0)
 			ht_backtrace_line_add(ret, address);

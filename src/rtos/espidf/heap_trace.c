@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "heaptally/console/rejoin.h"
-#include "heaptally/console/words.h"
 #include "rtos/espidf/espidf.h"
 
 enum {
@@ -67,7 +66,7 @@ static bool find_count(struct ht_span line, const char *word, uint64_t *ret, str
 
 static bool take_address(struct ht_span *text, uint64_t *ret)
 {
-	size_t length = ht_words_take(text, "0x") ? text->length : 0;
+	size_t length = ht_span_take_words(text, "0x") ? text->length : 0;
 
 	return length > 0 && ht_span_take_hex(text, ret) &&
 	       (length - text->length == ADDRESS_DIGITS || (*ret == 0 && text->length == 0));
@@ -94,12 +93,12 @@ static bool parse_record(struct ht_span line, struct record *ret)
 
 	*ret = (struct record){ .block = { .pid = HT_PID_UNKNOWN, .flags = HT_BLOCK_HAS_ADDRESS } };
 	if (!find_count(line, " bytes", &ret->block.size_bytes, &rest) ||
-	    !ht_words_take(&rest, "(@") || !take_address(&rest, &ret->block.address))
+	    !ht_span_take_words(&rest, "(@") || !take_address(&rest, &ret->block.address))
 		return false;
 	ret->sound = ht_span_split(rest, "ccount", &skipped, &rest) &&
 		     take_address(&rest, &cycles) &&
 		     (ht_span_trim(rest).length == 0 ||
-		      (ht_words_take(&rest, "caller") && are_callers(rest)));
+		      (ht_span_take_words(&rest, "caller") && are_callers(rest)));
 	ret->callers = rest;
 	return true;
 }
@@ -157,7 +156,7 @@ static struct ht_error *open_trace(struct heap_trace *espidf, bool titled, uint6
 		(struct ht_title){ .rtos = espidf->host.rtos, .kind = HT_DUMP_USED, .alone = true },
 		close_trace, espidf));
 	if (titled)
-		ht_table_set_start(builder, ht_builder_place(builder));
+		ht_table_set_start(builder, *espidf->host.place);
 	ht_table_set_frame_digits(builder, ADDRESS_DIGITS);
 	espidf->open = true;
 	espidf->stated_records = stated_records;
@@ -172,9 +171,9 @@ static bool parse_title(struct ht_span line, uint64_t *ret)
 {
 	struct ht_span rest;
 
-	if (ht_words_find(line, "Heap Trace:", &rest))
-		return take_count(&rest, ret) && ht_words_take(&rest, "records");
-	return find_count(line, " allocations", ret, &rest) && ht_words_take(&rest, "trace (");
+	if (ht_span_find_words(line, "Heap Trace:", &rest))
+		return take_count(&rest, ret) && ht_span_take_words(&rest, "records");
+	return find_count(line, " allocations", ret, &rest) && ht_span_take_words(&rest, "trace (");
 }
 
 /** `644 bytes 'leaked' in trace (7 allocations)` */
@@ -185,7 +184,7 @@ static bool parse_totals(struct ht_span line, uint64_t *blocks, uint64_t *bytes)
 	return find_count(line, " bytes", bytes, &rest) &&
 	       ht_span_split(rest, "trace", &line, &rest) &&
 	       (ht_span_find(line, "leaked") || ht_span_find(line, "alive")) &&
-	       ht_words_take(&rest, "(") && take_count(&rest, blocks) && rest.length > 0;
+	       ht_span_take_words(&rest, "(") && take_count(&rest, blocks) && rest.length > 0;
 }
 
 /** `(NB: Internal Buffer has overflowed, so trace data is incomplete.)` */
@@ -218,7 +217,7 @@ static struct ht_error *try_continuation(struct heap_trace *espidf, struct ht_sp
 	struct record record;
 
 	if (length == 0 || length + line.length > LONGEST_RECORD ||
-	    ht_builder_place(espidf->host.builder).line > espidf->held_line + 1 + length / 40)
+	    espidf->host.place->line > espidf->held_line + 1 + length / 40)
 		return NULL;
 	ht_scoped(ht_splice) splice = { held, ht_rejoin_tail(held, line, length), length, length };
 	if (ht_splice_next(&splice) && (is_like_callers(splice.tail) ||
@@ -233,7 +232,7 @@ static struct ht_error *read_record(struct heap_trace *espidf, struct ht_span li
 		HT_TRY(open_trace(espidf, false, 0));
 	HT_TRY(enter_held(espidf));
 	espidf->records++;
-	espidf->held_line = ht_builder_place(espidf->host.builder).line;
+	espidf->held_line = espidf->host.place->line;
 	ht_buffer_add(&espidf->held, line.text, line.length);
 	return ht_buffer_check(&espidf->held);
 }
@@ -272,7 +271,7 @@ static struct ht_error *try_tail(struct heap_trace *espidf, struct ht_span line,
 
 static struct ht_error *note_torn(struct heap_trace *espidf, struct ht_span line)
 {
-	espidf->torn_line = ht_builder_place(espidf->host.builder).line;
+	espidf->torn_line = espidf->host.place->line;
 	if (ht_span_find(line, " b"))
 		ht_buffer_add(&espidf->torn, line.text, line.length);
 	return ht_buffer_check(&espidf->torn);
@@ -307,14 +306,13 @@ static struct ht_error *read_dump(void *state, const struct ht_line *input, bool
 		return NULL;
 	if (ht_table_current(espidf->host.builder)->has_footer)
 		return read_summary(espidf, line);
-	if (ht_words_find(line, "freed by", &rest)) {
+	if (ht_span_find_words(line, "freed by", &rest)) {
 		ht_buffer_clear(&espidf->held);
 	} else if (parse_totals(line, &blocks, &bytes)) {
 		HT_TRY(enter_held(espidf));
 		ht_table_set_footer(espidf->host.builder, (int64_t)blocks, (int64_t)bytes);
 	} else if (ht_span_find(line, " ccount ") && ht_span_find(line, "allocated")) {
-		ht_table_note_damage(espidf->host.builder,
-				     ht_builder_place(espidf->host.builder).line);
+		ht_table_note_damage(espidf->host.builder, espidf->host.place->line);
 	} else {
 		return try_continuation(espidf, line);
 	}

@@ -120,7 +120,7 @@ static bool lacks_function(struct ht_span line)
 static void note_damage(struct memory_trace *mbed)
 {
 	if (mbed->damaged_lines++ == 0)
-		mbed->first_damaged_line = ht_builder_place(mbed->host.builder).line;
+		mbed->first_damaged_line = mbed->host.place->line;
 }
 
 static struct ht_error *allocate(struct memory_trace *mbed, const struct call *call)
@@ -153,9 +153,9 @@ static struct ht_error *replay(struct memory_trace *mbed, struct ht_span line,
 
 	if (mbed->calls++ == 0) {
 		HT_TRY(ht_boot_use(mbed->host.builder));
-		mbed->start = ht_builder_place(mbed->host.builder);
+		mbed->start = *mbed->host.place;
 	}
-	mbed->last_line = ht_builder_place(mbed->host.builder).line;
+	mbed->last_line = mbed->host.place->line;
 	if (failed)
 		return ht_boot_see_failed_allocation(mbed->host.builder, mbed->host.rtos, line,
 						     call->size_bytes);
@@ -214,13 +214,13 @@ static struct ht_error *read_dump(void *state, const struct ht_line *input, bool
 
 	if (mbed->calls > 0 && ht_span_ends_with(ht_span_trim(line), "#dump")) {
 		*taken = true;
-		return enter_dump(mbed, ht_builder_place(mbed->host.builder));
+		return enter_dump(mbed, *mbed->host.place);
 	}
 	if (mbed->calls > 0 && lacks_function(line))
 		note_damage(mbed);
 	while (find_call(&line, &call.function)) {
 		if (parse_call(line, &call)) {
-			struct ht_place place = ht_builder_place(mbed->host.builder);
+			struct ht_place place = *mbed->host.place;
 			*taken = true;
 			if (input->unterminated)
 				HT_TRY(ht_warn(mbed->host.warnings, "unterminated-line",

@@ -1,7 +1,6 @@
 /* The lines on which NuttX prints a backtrace. */
 #include <string.h>
 
-#include "heaptally/console/words.h"
 #include "rtos/nuttx/reader.h"
 
 enum { FRAMES_ON_A_FULL_LINE = 8 };
@@ -51,7 +50,7 @@ static void take_frames(struct ht_span rest, unsigned digits, struct ht_backtrac
 /** `backtrace| 3: 0x80201c04 0x8020a11e` */
 static bool parse_dumpstack(struct ht_span line, struct ht_backtrace_line *ret)
 {
-	struct ht_span rest = ht_words_after(line, "backtrace|");
+	struct ht_span rest = ht_span_after_mark(line, "backtrace|");
 
 	if (!rest.text || !take_number_then(&rest, ":", &ret->head.thread))
 		return false;
@@ -62,7 +61,7 @@ static bool parse_dumpstack(struct ht_span line, struct ht_backtrace_line *ret)
 /** `[BackTrace|14|1]:    0x21a7c8   0x21873e` */
 static bool parse_indexed(struct ht_span line, struct ht_backtrace_line *ret)
 {
-	struct ht_span rest = ht_words_after(line, "[BackTrace|");
+	struct ht_span rest = ht_span_after_mark(line, "[BackTrace|");
 
 	if (!rest.text || !take_number_then(&rest, "|", &ret->head.thread) ||
 	    !take_number_then(&rest, "]: ", &ret->head.index))
@@ -81,7 +80,7 @@ static bool parse_title(struct ht_span line, struct ht_backtrace_line *ret)
 /** `[ 3] [<0x80201c04>] bus_wait+0xa/0x9c` */
 static bool parse_named(struct ht_span line, struct ht_backtrace_line *ret)
 {
-	struct ht_span rest = ht_words_after(line, "] [<0x");
+	struct ht_span rest = ht_span_after_mark(line, "] [<0x");
 	uint64_t address = 0;
 
 	if (!rest.text)

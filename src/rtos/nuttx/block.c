@@ -16,8 +16,8 @@ struct ht_error *ht_nuttx_intern(struct ht_nuttx *nuttx, struct ht_span text, ui
 		return NULL;
 	struct ht_error *error = ht_row_intern_frames(nuttx->host.stacks, text, ret);
 	if (error) {
-		// Reading ends here, and the error is told with the builder's line.
-		ht_builder_set_line(nuttx->host.builder, line);
+		// Reading ends here, and the error is reported at this line.
+		nuttx->host.place->line = line;
 		return error;
 	}
 	return ht_stack_cache_add(&nuttx->cache, text, form, *ret);
@@ -67,7 +67,7 @@ bool ht_nuttx_seeks_backing(const struct ht_nuttx *nuttx, unsigned layout)
 	       (!nuttx->table.past_pools || nuttx->pool_addresses.count > 0);
 }
 
-/** Pool blocks come first, up to the heap's guard: which is lower and smaller than any. */
+/** Pool blocks are listed first. The heap's guard ends them: it is lower and smaller than all. */
 static struct ht_error *collect_pool_block(struct ht_nuttx *nuttx, const struct ht_block *block)
 {
 	bool first = nuttx->pool_addresses.count == 0;

@@ -61,7 +61,7 @@ static struct ht_error *hold_row(struct ht_nuttx *nuttx, struct ht_span line, st
 	table->interrupted = false;
 	nuttx->holds_row = true;
 	nuttx->held_row = row;
-	return ht_rejoiner_add(&nuttx->rejoiner, line, ht_builder_place(nuttx->host.builder).line);
+	return ht_rejoiner_add(&nuttx->rejoiner, line, nuttx->host.place->line);
 }
 
 struct ht_error *ht_nuttx_read_row(struct ht_nuttx *nuttx, struct ht_span line, bool *taken)

@@ -1,5 +1,10 @@
-#include "rtos/nuttx/fast_rows.h"
-
+/*
+ * Reads runs of plain rows that fit the template of an earlier row, in place of the general parser.
+ *
+ * Workers scan a stretch of the input ahead, and change nothing. The reader's thread then adds each
+ * run but for its last row, since more of that one may follow. It adds just what the general parser
+ * would, so the result depends neither on the workers nor on where stretches end.
+ */
 #include <string.h>
 
 #include "heaptally/base/pool.h"
@@ -177,9 +182,9 @@ static struct ht_error *prepare_run(struct ht_fast_rows *fast, struct ht_nuttx *
 		if (blocks[i].stack == HT_STACK_NOT_CACHED) {
 			size_t from = lines[i].start + template->length;
 			struct ht_span text = { part->text.text + from, lines[i].text_end - from };
-			HT_TRY(ht_nuttx_intern(
-				nuttx, text, ht_row_form(fast->frames, template->digits),
-				ht_builder_place(nuttx->host.builder).line + i, &blocks[i].stack));
+			HT_TRY(ht_nuttx_intern(nuttx, text,
+					       ht_row_form(fast->frames, template->digits),
+					       nuttx->host.place->line + i, &blocks[i].stack));
 		}
 		with_frames += blocks[i].stack != HT_STACK_EMPTY;
 		longest = HT_MAX(longest, lines[i].text_end - lines[i].start);
@@ -209,9 +214,9 @@ static struct ht_error *enter_run(struct ht_fast_rows *fast, struct ht_nuttx *nu
 	HT_TRY(prepare_run(fast, nuttx, &count));
 	if (count == 0)
 		return NULL;
-	uint64_t next_line = ht_builder_place(builder).line + count;
+	uint64_t next_line = nuttx->host.place->line + count;
 	HT_TRY(ht_table_add(builder, part->blocks.items + fast->row, count, next_line - 1));
-	ht_builder_set_line(builder, next_line);
+	nuttx->host.place->line = next_line;
 	size_t length =
 		part->lines.items[fast->row + count].start - part->lines.items[fast->row].start;
 	fast->row += count;

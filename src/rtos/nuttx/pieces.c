@@ -15,7 +15,7 @@ enum {
 static bool looks_like_row(const struct ht_nuttx *nuttx, struct ht_span text)
 {
 	if (ht_rejoin_likely_length(text) < text.length)
-		text = ht_span_after(text, HT_MIN(nuttx->table.column, text.length));
+		text = ht_span_after(text, nuttx->table.column);
 	text.length = ht_rejoin_likely_length(text);
 	text = ht_span_trim(text);
 	return text.length > HT_ROW_PID_WIDTH && memchr(text.text, ' ', text.length);
@@ -62,7 +62,7 @@ static struct ht_error *salvage(struct ht_nuttx *nuttx, struct ht_span text, uin
 /** Whether a piece has a number that ends where the first column does. */
 static bool has_first_number(struct ht_span piece, size_t column)
 {
-	struct ht_span rest = ht_span_after(piece, HT_MIN(column, piece.length));
+	struct ht_span rest = ht_span_after(piece, column);
 	size_t length = rest.length;
 	uint64_t number = 0;
 
@@ -195,8 +195,7 @@ static bool has_wrapped_foreign_text(struct ht_nuttx *nuttx, uint64_t pieces)
 
 	for (size_t i = head; pieces >> i > 1; i++) {
 		struct ht_span text = ht_rejoiner_piece(&nuttx->rejoiner, i);
-		text = i == head ? ht_span_after(text, HT_MIN(nuttx->table.column, text.length)) :
-				   own_text(nuttx, i);
+		text = i == head ? ht_span_after(text, nuttx->table.column) : own_text(nuttx, i);
 		if (ht_rejoin_likely_length(text) == text.length)
 			continue;
 		if (fills_window(nuttx, i))
@@ -294,7 +293,7 @@ struct ht_error *ht_nuttx_settle(struct ht_nuttx *nuttx)
 	return NULL;
 }
 
-/** When every row is wrapped, none is sound: but each starts as no tail can. */
+/** Whether a line surely starts a row. If every row is wrapped, no sound row ends the pieces. */
 static bool is_surely_head(const struct ht_nuttx *nuttx, struct ht_span line)
 {
 	size_t column = nuttx->table.column;
@@ -317,5 +316,5 @@ struct ht_error *ht_nuttx_keep_piece(struct ht_nuttx *nuttx, struct ht_span line
 	if (is_surely_head(nuttx, line) || rejoiner->count == HT_REJOIN_MOST_PIECES)
 		HT_TRY(ht_nuttx_settle(nuttx));
 	line.length = HT_MIN(line.length, LONGEST_PIECE);
-	return ht_rejoiner_add(rejoiner, line, ht_builder_place(nuttx->host.builder).line);
+	return ht_rejoiner_add(rejoiner, line, nuttx->host.place->line);
 }

@@ -12,7 +12,7 @@
 #include "heaptally/console/dialect.h"
 #include "heaptally/console/rejoin.h"
 #include "heaptally/console/stack_cache.h"
-#include "rtos/nuttx/fast_rows.h"
+#include "rtos/nuttx/row_template.h"
 
 /** A malformed row counts as damage unless most earlier rows have the same flaw. */
 struct ht_votes {
@@ -23,13 +23,43 @@ struct ht_votes {
 bool ht_votes_mostly_flawed(struct ht_votes votes);
 void ht_votes_add(struct ht_votes *votes, bool sound, uint64_t count);
 
+enum { HT_FAST_ROWS_MOST_PARTS = 64 };
+
+/** One job's part of the stretch, and the plain rows in it. */
+struct ht_fast_rows_part {
+	struct ht_span text;
+	struct ht_blocks blocks;
+	HT_VECTOR(struct ht_scanned_line) lines;
+};
+
+struct ht_fast_rows {
+	struct ht_row_template template;
+	/** What the backtraces must be like: HT_FRAMES_PADDED, unless the firmware does not pad. */
+	enum ht_row_frames frames;
+	/** The layouts that the template's was chosen from. */
+	unsigned layouts;
+	const struct ht_stack_cache *cache;
+	struct ht_fast_rows_part parts[HT_FAST_ROWS_MOST_PARTS];
+	size_t part_count;
+	/** The next row. */
+	size_t part;
+	size_t row;
+	/** Since the template was learned. A stretch is at most twice that, to limit waste. */
+	size_t taken_bytes;
+};
+
+void ht_fast_rows_deinit(struct ht_fast_rows *fast);
+/** The dialect's read_fast_rows(). */
+struct ht_error *ht_fast_rows_read(void *state, struct ht_span previous, bool new_input,
+				   struct ht_span *bytes);
+
 struct ht_nuttx_table {
 	bool open;
 	struct ht_title title;
 	bool has_header;
 	unsigned header_layout;
 	bool footer_due;
-	/** Whether the shell has spoken since the last row. */
+	/** Whether a prompt has come since the last row. */
 	bool interrupted;
 	/** Bit n: a row had layout n. */
 	unsigned layouts_seen;

@@ -1,7 +1,6 @@
 #include "rtos/nuttx/row.h"
 
 #include <ctype.h>
-#include <string.h>
 
 #include "config.h"
 
@@ -209,7 +208,7 @@ static bool parse_at(struct ht_span line, size_t at, struct ht_row_rules rules, 
 		read_address(line, at, numbers.at[0].end, row);
 		return true;
 	}
-	// A slip in NuttX's format string prints "*p" for the address, and perhaps junk after it.
+	// A bug in NuttX's format string prints "*p" for the address, and perhaps junk after it.
 	row->address_end = line.length;
 	row->address_aligned = true;
 	row->digits = 0;
@@ -224,8 +223,8 @@ bool ht_row_parse(struct ht_span line, struct ht_row_rules rules, struct ht_row 
 
 	for (size_t i = 1; i + 1 < line.length; i++) {
 		bool address = text[i + 1] == 'x' && text[i] == '0' && text[i - 1] == ' ';
-		bool slip = text[i] == '*' && text[i + 1] == 'p';
-		if ((address || slip) && parse_at(line, i, rules, ret))
+		bool misprint = text[i] == '*' && text[i + 1] == 'p';
+		if ((address || misprint) && parse_at(line, i, rules, ret))
 			return true;
 	}
 	return false;

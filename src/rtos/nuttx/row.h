@@ -7,7 +7,6 @@
 #ifndef HT_RTOS_NUTTX_ROW_H
 #define HT_RTOS_NUTTX_ROW_H
 
-#include "heaptally/base/span.h"
 #include "heaptally/model/snapshot.h"
 
 /** A layout is the set of columns that a row has besides Size and Address. */

@@ -4,21 +4,15 @@
 
 #include "rtos/nuttx/reader.h"
 
-static bool find_prompt_word(struct ht_span line, const char *word, struct ht_span *ret)
-{
-	const char *at = ht_span_find(line, word);
-
-	if (!at)
-		return false;
-	*ret = ht_span_trim(ht_span_after(line, (size_t)(at - line.text) + strlen(word)));
-	return true;
-}
-
 bool ht_nuttx_find_prompt(const struct ht_nuttx *nuttx, struct ht_span line, struct ht_span *ret)
 {
-	if (!find_prompt_word(line, "nsh>", ret) &&
-	    !(nuttx->shell.prompt && find_prompt_word(line, nuttx->shell.prompt, ret)))
+	struct ht_span rest = ht_span_after_mark(line, "nsh>");
+
+	if (!rest.text && nuttx->shell.prompt)
+		rest = ht_span_after_mark(line, nuttx->shell.prompt);
+	if (!rest.text)
 		return false;
+	*ret = ht_span_trim(rest);
 	// A paste drops the ESC of the sequence that clears the rest of the line.
 	while (ht_span_take_prefix(ret, "nsh>") || ht_span_take_prefix(ret, "[K"))
 		ht_span_skip_blanks(ret);

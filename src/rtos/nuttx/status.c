@@ -1,9 +1,7 @@
 /* What `ps`, `free` and the allocator's own messages tell. */
 #include <ctype.h>
-#include <stddef.h>
 #include <string.h>
 
-#include "heaptally/console/words.h"
 #include "rtos/nuttx/reader.h"
 
 enum { MOST_WORDS = 48, NOT_KEPT = 0, ID_WIDTH = 5, NARROWEST_WINDOW = 60 };
@@ -62,7 +60,7 @@ static bool parse_count(struct ht_span word, int64_t *ret)
 
 static bool find_number_after(struct ht_span line, const char *label, uint64_t *ret)
 {
-	if (!ht_words_find(line, label, &line))
+	if (!ht_span_find_words(line, label, &line))
 		return false;
 	ht_span_skip_blanks(&line);
 	return ht_span_take_decimal(&line, ret);

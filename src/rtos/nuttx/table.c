@@ -1,7 +1,6 @@
 /* The titles, headers and footers of NuttX's tables. */
 #include <string.h>
 
-#include "heaptally/console/words.h"
 #include "rtos/nuttx/reader.h"
 
 enum {
@@ -104,17 +103,17 @@ static struct ht_error *read_whole_title(struct ht_nuttx *nuttx, struct ht_span 
 	if (!ht_span_find(line, "ump "))
 		return NULL;
 	for (size_t i = 0; i < HT_COUNT_OF(titles); i++) {
-		const char *at = ht_words_find(line, titles[i].text, &rest);
+		const char *at = ht_span_find_words(line, titles[i].text, &rest);
 		struct ht_title title = titles[i].title;
 		// After a failed allocation a sentence announces the orphans in the title's words.
 		if (!at || ht_span_starts_with(rest, ". "))
 			continue;
-		if (ht_words_find(rest, ", name:", &rest))
+		if (ht_span_find_words(rest, ", name:", &rest))
 			HT_TRY(ht_builder_keep(nuttx->host.builder, ht_span_trim(rest),
 					       &title.task_name));
 		*taken = true;
 		HT_TRY(open_table(nuttx, title));
-		ht_table_set_start(nuttx->host.builder, ht_builder_place(nuttx->host.builder));
+		ht_table_set_start(nuttx->host.builder, *nuttx->host.place);
 		return ht_nuttx_set_column(nuttx, line, (size_t)(at - line.text));
 	}
 	return NULL;
@@ -165,7 +164,7 @@ static bool take_column(struct ht_span *text, const char *name, size_t width, bo
 static bool parse_header(struct ht_span line, struct header *ret)
 {
 	struct ht_span rest;
-	const char *size = ht_words_find(line, "Size", &rest);
+	const char *size = ht_span_find_words(line, "Size", &rest);
 	if (!size)
 		return false;
 	size_t first_end = line.length - rest.length;
@@ -257,7 +256,7 @@ static struct ht_error *read_header(struct ht_nuttx *nuttx, struct ht_span line,
 		nuttx->columns = (struct ht_votes){ .flawed = 1 };
 	else if (!nuttx->columns.sound && nuttx->columns.flawed <= 1)
 		nuttx->columns = (struct ht_votes){ 0 };
-	struct ht_place place = ht_builder_place(nuttx->host.builder);
+	struct ht_place place = *nuttx->host.place;
 	ht_table_set_start(nuttx->host.builder,
 			   (struct ht_place){ place.file, head_line ?: place.line });
 	return NULL;
@@ -268,7 +267,7 @@ static struct ht_error *read_footer_title(struct ht_nuttx *nuttx, struct ht_span
 {
 	struct ht_span rest;
 
-	if (!ht_words_find(line, "Total Blks", &rest))
+	if (!ht_span_find_words(line, "Total Blks", &rest))
 		return NULL;
 	*taken = true;
 	if (!nuttx->table.open || nuttx->table.footer_due)
@@ -282,7 +281,7 @@ static struct ht_error *read_footer_title(struct ht_nuttx *nuttx, struct ht_span
 /** Whether two numbers that do not agree with the rows are the footer all the same. */
 static bool is_differing_footer(const struct ht_nuttx *nuttx, struct ht_span line, bool aligned)
 {
-	struct ht_span own = ht_span_after(line, HT_MIN(line.length, nuttx->table.column));
+	struct ht_span own = ht_span_after(line, nuttx->table.column);
 
 	if (!nuttx->table.footer_due || nuttx->cut)
 		return false;

@@ -1,5 +1,5 @@
 /* Tells the code that really lies at address 0 from all the dropped code that claims to. */
-#include "heaptally/base/symbol_name.h"
+#include "heaptally/base/text.h"
 #include "program/naming/libdw/units.h"
 
 /** How well a claim fits the symbol at 0; more is better. */
