@@ -1,4 +1,4 @@
-#include "cli/gate.h"
+#include "cli/logs.h"
 
 #include <string.h>
 #include <sys/stat.h>
@@ -82,26 +82,20 @@ static struct ht_error *read_files(const struct ht_args *args, struct ht_check *
 	return NULL;
 }
 
-static struct ht_error *read_tolerance(const char *path, struct ht_tolerance *ret)
-{
-	ht_owned(ht_source) *source = NULL;
-	ht_scoped(ht_baseline) old = { 0 };
-
-	HT_TRY(ht_source_open_text(path, &source));
-	HT_TRY(ht_baseline_read(&old, source));
-	*ret = old.tolerance;
-	return NULL;
-}
-
 /** A baseline that is renewed keeps its tolerance. One that is faulty is simply replaced. */
 static struct ht_error *keep_tolerance(const char *path, struct ht_tolerance *ret)
 {
+	ht_owned(ht_source) *source = NULL;
+	ht_scoped(ht_baseline) old = { 0 };
 	struct stat status;
 
 	if (strcmp(path, "-") == 0 || stat(path, &status) != 0 || !S_ISREG(status.st_mode))
 		return NULL;
 
-	struct ht_error *error = read_tolerance(path, ret);
+	struct ht_error *error =
+		ht_source_open_text(path, &source) ?: ht_baseline_read(&old, source);
+	if (!error)
+		*ret = old.tolerance;
 	if (error == &ht_out_of_memory)
 		return error;
 	ht_error_destroy(error);

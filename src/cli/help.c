@@ -1,7 +1,5 @@
 #include "cli/help.h"
 
-#include <string.h>
-
 #include "config.h"
 #include "heaptally/base/span.h"
 #include "heaptally/base/text.h"

@@ -1,19 +1,18 @@
 /**
  * @file
- * Reads the console logs that a command was given.
+ * What the commands on console logs share: reading the logs, the leak report and the gate.
  */
 #ifndef HT_CLI_LOGS_H
 #define HT_CLI_LOGS_H
 
 #include "cli/firmware.h"
+#include "heaptally/analyze/check/check.h"
 #include "heaptally/console/console.h"
 
 /** Reads @p paths in order, as one log, into a new run. Fails if they hold no dump. */
 struct ht_error *ht_logs_read(struct ht_context *context, const char *const *paths, size_t count,
 			      struct ht_stacks *stacks, const struct ht_console_options *options,
 			      struct ht_run **ret);
-
-struct ht_leaks;
 
 /** The firmware that the options name, and what its log held. Zeroed when empty. */
 struct ht_input {
@@ -29,5 +28,15 @@ void ht_input_deinit(struct ht_input *input);
 /** How `leaks` and `watch` end: checks the ELF, judges the dumps, and writes the report. */
 struct ht_error *ht_leak_report_emit(struct ht_context *context, struct ht_firmware *firmware,
 				     const struct ht_leaks *leaks, const struct ht_run *run);
+
+/** The options that say what `check` and `report` hold a log against. */
+extern const struct ht_option_group ht_gate_options;
+
+/**
+ * Fills in a zeroed @p check from the options and the files that they name. @p new_baseline is the
+ * path of the baseline that will be written, or NULL.
+ */
+struct ht_error *ht_gate_prepare(const struct ht_args *args, const char *new_baseline,
+				 struct ht_check *check);
 
 #endif

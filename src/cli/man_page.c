@@ -1,5 +1,3 @@
-#include <string.h>
-
 #include "cli/help.h"
 
 static void write_escaped(FILE *out, const char *text)

@@ -11,12 +11,6 @@ enum { USUAL_WIDTH = 80, NARROWEST = 60, WIDEST = 160 };
 static const double progress_delay_seconds = 0.5;
 static const double progress_interval_seconds = 0.1;
 
-static bool is_set(const char *variable)
-{
-	const char *value = getenv(variable);
-	return value && *value;
-}
-
 static bool locale_is_utf8(void)
 {
 	static const char *const variables[] = { "LC_ALL", "LC_CTYPE", "LANG" };
@@ -32,11 +26,12 @@ static bool locale_is_utf8(void)
 struct ht_style ht_style_for(FILE *stream)
 {
 	struct ht_style style = { .width = USUAL_WIDTH };
+	const char *no_colour = getenv("NO_COLOR");
 	struct winsize window;
 
 	if (!ht_is_capable_terminal(stream))
 		return style;
-	style.colour = !is_set("NO_COLOR");
+	style.colour = !no_colour || !*no_colour;
 	style.unicode = locale_is_utf8();
 	if (ioctl(fileno(stream), TIOCGWINSZ, &window) == 0 && window.ws_col)
 		style.width = HT_MIN(HT_MAX(window.ws_col, NARROWEST), WIDEST);

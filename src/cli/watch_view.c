@@ -138,27 +138,20 @@ static void write_title(const struct ht_watch_view *view, const struct ht_pen *p
 	fputc('\n', pen->out);
 }
 
-static size_t count_lines(struct ht_span text)
-{
-	size_t lines = 0;
-
-	for (size_t i = 0; i < text.length; i++)
-		lines += text.text[i] == '\n';
-	return lines;
-}
-
 static struct ht_error *write_tables(const struct ht_watch_view *view, const struct ht_pen *pen,
-				     size_t lines_used)
+				     const char *above)
 {
-	size_t height = HT_MAX(ht_screen_height(), lines_used + FRAME_LINES + FEWEST_ROWS);
+	size_t used = FRAME_LINES;
 	ht_owned(ht_result) *result = NULL;
 
 	if (view->usage.timeline.point_count == 0) {
 		fputs("No whole heap dump yet.\n", pen->out);
 		return NULL;
 	}
-	HT_TRY(ht_live_result(&view->usage, &view->findings, height - lines_used - FRAME_LINES,
-			      &result));
+	for (; *above; above++)
+		used += *above == '\n';
+	size_t rows = HT_MAX(ht_screen_height(), used + FEWEST_ROWS) - used;
+	HT_TRY(ht_live_result(&view->usage, &view->findings, rows, &result));
 	return ht_write_text(pen->out,
 			     &(struct ht_report){ .result = result, .style = pen->style });
 }
@@ -182,8 +175,7 @@ static struct ht_error *draw(struct ht_watch_display *display, const char *activ
 	fputc('\n', pen.out);
 	fflush(pen.out);
 
-	struct ht_error *error =
-		write_tables(view, &pen, count_lines((struct ht_span){ text, length }));
+	struct ht_error *error = write_tables(view, &pen, text ?: "");
 	if (fclose(pen.out) == 0 && !error)
 		ht_screen_draw((struct ht_span){ text, length });
 	return error;

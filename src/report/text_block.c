@@ -1,5 +1,4 @@
 /* The cells that take lines of their own in text: sentences, code, series and frames. */
-#include <string.h>
 
 #include "heaptally/base/text.h"
 #include "heaptally/report/text.h"

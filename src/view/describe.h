@@ -13,7 +13,7 @@ void ht_put_pid(struct ht_result *result, int32_t pid);
 /** Puts two cells: the pid and the name. */
 void ht_put_task(struct ht_result *result, struct ht_label task);
 /** Puts the site as people see it, an inlined one with its holder; unknown if it has no name. */
-void ht_put_site_label(struct ht_result *result, const struct ht_site *site);
+void ht_put_site_label(struct ht_result *result, const struct ht_site *site, bool no_backtrace);
 
 /** Puts two cells: the file and the line. */
 void ht_put_place(struct ht_result *result, struct ht_place place);

@@ -147,10 +147,7 @@ static struct ht_error *put_stacks(struct ht_result *table, struct ht_heap_diff 
 
 		put_changes(table, row, &diff->stacks);
 		ht_put_text(table, site.function);
-		if (stack == HT_STACK_EMPTY)
-			ht_put_text(table, "(no backtrace)");
-		else
-			ht_put_site_label(table, &site);
+		ht_put_site_label(table, &site, stack == HT_STACK_EMPTY);
 		ht_put_frames(table, stacks, stack, site.frame_index);
 	}
 	return NULL;

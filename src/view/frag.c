@@ -192,7 +192,7 @@ static void put_pin(struct ht_result *table, const struct ht_frag *frag,
 	if (task.pid != HT_PID_UNKNOWN)
 		ht_task_describe(&text, task);
 	ht_put_buffer(table, &text);
-	ht_put_site_label(table, &site);
+	ht_put_site_label(table, &site, false);
 	ht_put_frames(table, stacks, pin->block.stack, site.frame_index);
 }
 

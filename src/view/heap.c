@@ -196,10 +196,8 @@ static bool put_labels(struct ht_result *table, enum ht_grouping by, const struc
 
 	if (by == HT_BY_FILE || by == HT_BY_SIZE)
 		ht_put_unknown(table);
-	else if (lacking)
-		ht_put_text(table, lacking);
 	else
-		ht_put_site_label(table, site);
+		ht_put_site_label(table, site, lacking);
 	ht_put_text(table, by != HT_BY_FILE ? NULL : lacking ? lacking : site->file);
 	return by == HT_BY_SIZE || (by == HT_BY_SITE && site->function) ||
 	       (by == HT_BY_FILE && site->file);

@@ -161,10 +161,7 @@ static void put_for_people(struct ht_result *table, const struct ht_run *run,
 		ht_buffer_printf(&text, " and %s more",
 				 ht_grouped((int64_t)leak->task_count - 1).text);
 	ht_put_buffer(table, &text);
-	if (leak->stack == HT_STACK_EMPTY)
-		ht_put_text(table, "(no backtrace)");
-	else
-		ht_put_site_label(table, &leak->site);
+	ht_put_site_label(table, &leak->site, leak->stack == HT_STACK_EMPTY);
 
 	ht_buffer_clear(&text);
 	if (open)

@@ -43,10 +43,10 @@ bool ht_baseline_is_named(const char *name)
 	       strcmp(name, HT_BASELINE_NO_BACKTRACE) != 0;
 }
 
-bool ht_baseline_has_sites(const struct ht_baseline *baseline)
+bool ht_baseline_has_names(const struct ht_baseline *baseline, bool of_sites)
 {
 	ht_vector_for_each(entry, baseline) {
-		if (ht_baseline_is_named(entry->site))
+		if (ht_baseline_is_named(of_sites ? entry->site : entry->task))
 			return true;
 	}
 	return false;
@@ -109,7 +109,7 @@ struct ht_error *ht_baseline_raise(struct ht_baseline *baseline, const struct ht
 	ht_scoped(ht_baseline) sums = { 0 };
 
 	HT_TRY(sum_profile(&sums, profile, wrappers));
-	bool has_sites = ht_baseline_has_sites(&sums);
+	bool has_sites = ht_baseline_has_names(&sums, true);
 	ht_vector_for_each(sum, &sums) {
 		struct ht_baseline_entry *entry = NULL;
 		if (sum->site && !has_sites)

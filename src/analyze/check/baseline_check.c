@@ -21,15 +21,6 @@ static void sides_deinit(struct sides *sides)
 	ht_intern_deinit(&sides->blamed);
 }
 
-static bool has_task_names(const struct ht_baseline *baseline)
-{
-	ht_vector_for_each(entry, baseline) {
-		if (ht_baseline_is_named(entry->task))
-			return true;
-	}
-	return false;
-}
-
 static struct ht_error *add_side(struct sides *sides, const struct ht_baseline *from, bool is_old)
 {
 	ht_vector_for_each(entry, from) {
@@ -116,14 +107,14 @@ static struct ht_error *check_entries(struct sides *sides, bool sites)
 struct ht_error *ht_baseline_check(const struct ht_baseline *old, const struct ht_baseline *now,
 				   const struct ht_wrappers *wrappers, struct ht_outcomes *outcomes)
 {
-	bool wants_sites = ht_baseline_has_sites(old);
-	bool wants_tasks = has_task_names(old);
+	bool wants_sites = ht_baseline_has_names(old, true);
+	bool wants_tasks = ht_baseline_has_names(old, false);
 	ht_scoped(sides) sides = { outcomes, wrappers, .now = &outcomes->compared };
 	struct ht_baseline_entry *heap = NULL;
 
 	sides.basis.tolerance = old->tolerance;
-	sides.basis.by_task = wants_tasks && has_task_names(now);
-	sides.basis.by_site = wants_sites && ht_baseline_has_sites(now);
+	sides.basis.by_task = wants_tasks && ht_baseline_has_names(now, false);
+	sides.basis.by_site = wants_sites && ht_baseline_has_names(now, true);
 	HT_TRY(ht_baseline_entry(&sides.old, NULL, NULL, &heap));
 	HT_TRY(ht_baseline_entry(sides.now, NULL, NULL, &heap));
 	HT_TRY(add_side(&sides, now, false));

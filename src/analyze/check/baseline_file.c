@@ -120,13 +120,8 @@ struct reader {
 	bool has_format;
 	bool has_heap;
 	bool has_tolerance;
-	struct ht_arena arena;
+	struct ht_arena *arena;
 };
-
-static void reader_deinit(struct reader *reader)
-{
-	ht_arena_deinit(&reader->arena);
-}
 
 static struct ht_error *read_format(struct reader *reader, struct ht_span key, struct ht_span value)
 {
@@ -151,7 +146,7 @@ static struct ht_error *read_format(struct reader *reader, struct ht_span key, s
 
 static struct ht_error *read_tolerance(struct reader *reader, struct ht_span value)
 {
-	const char *text = ht_arena_copy(&reader->arena, value.text, value.length);
+	const char *text = ht_arena_copy(reader->arena, value.text, value.length);
 
 	if (!text)
 		return &ht_out_of_memory;
@@ -167,7 +162,7 @@ static struct ht_error *read_tolerance(struct reader *reader, struct ht_span val
 static struct ht_error *read_name(struct reader *reader, struct ht_span text, const char **ret)
 {
 	text = ht_span_trim(text);
-	char *name = ht_arena_alloc(&reader->arena, text.length + 1, 1);
+	char *name = ht_arena_alloc(reader->arena, text.length + 1, 1);
 
 	*ret = name;
 	if (!name)
@@ -236,7 +231,7 @@ static struct ht_error *read_entry(struct reader *reader, struct ht_span key, st
 	} else if (ht_span_equals(kind, "task")) {
 		HT_TRY(read_name(reader, names, &task));
 	} else if (!ht_span_equals(key, "heap")) {
-		const char *typed = ht_arena_copy(&reader->arena, kind.text, kind.length);
+		const char *typed = ht_arena_copy(reader->arena, kind.text, kind.length);
 		return typed ? ht_ini_unknown("key", typed, kinds) : &ht_out_of_memory;
 	}
 	return read_amount(reader, task, site, value);
@@ -266,7 +261,8 @@ static struct ht_error *take_line(void *context, struct ht_span line, uint64_t n
 
 struct ht_error *ht_baseline_read(struct ht_baseline *baseline, struct ht_source *source)
 {
-	ht_scoped(reader) reader = { baseline };
+	ht_scoped(ht_arena) arena = { 0 };
+	struct reader reader = { baseline, .arena = &arena };
 
 	baseline->tolerance = HT_DEFAULT_TOLERANCE;
 	HT_TRY(ht_ini_read_lines(source, take_line, &reader));

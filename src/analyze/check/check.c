@@ -224,20 +224,12 @@ static struct ht_error *measure(const struct gate *gate, size_t count, struct ht
 	return NULL;
 }
 
-static struct ht_error *check_baseline(const struct gate *gate)
-{
-	ht_scoped(ht_baseline) now = { 0 };
-
-	HT_TRY(measure(gate, 1, &now));
-	return ht_baseline_check(&gate->check->baseline, &now, gate->naming->wrappers,
-				 gate->outcomes);
-}
-
 struct ht_error *ht_check_run(struct ht_check *check, const struct ht_run *run,
 			      const struct ht_leak_options *naming, struct ht_warnings *warnings,
 			      struct ht_outcomes *ret)
 {
 	struct gate gate = { check, run, naming, warnings, ret };
+	ht_scoped(ht_baseline) now = { 0 };
 
 	ret->run = run;
 	HT_TRY(ht_dumps_warn_of_left_out(run, warnings));
@@ -252,7 +244,10 @@ struct ht_error *ht_check_run(struct ht_check *check, const struct ht_run *run,
 	if (check->leaks)
 		HT_TRY(check_leaks(&gate));
 	HT_TRY(ht_budget_check(&check->budget, run, ret));
-	return check->baseline.count ? check_baseline(&gate) : NULL;
+	if (!check->baseline.count)
+		return NULL;
+	HT_TRY(measure(&gate, 1, &now));
+	return ht_baseline_check(&check->baseline, &now, naming->wrappers, ret);
 }
 
 struct ht_error *ht_check_new_baseline(struct ht_check *check, const struct ht_outcomes *outcomes,

@@ -41,7 +41,7 @@ struct ht_error *ht_choice_offer(void *choice, const struct ht_run *run,
 {
 	struct ht_choice *self = choice;
 	const struct ht_dump *dump = &snapshot->dump;
-	bool wanted = snapshot->dump.index + 1 == self->number;
+	bool wanted = dump->index + 1 == self->number;
 
 	(void)run;
 	if (!self->number)

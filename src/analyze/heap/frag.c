@@ -100,8 +100,7 @@ bool ht_frag_is_possible(struct ht_frag *frag, const struct ht_run *run)
 static struct ht_error *explain_impossible(const struct ht_frag *frag, const struct ht_run *run)
 {
 	const char *file = ht_run_log_name(run);
-	const struct ht_rtos *rtos = ht_run_rtos(run);
-	const char *advice = rtos ? rtos->advice.free_blocks : NULL;
+	const char *advice = ht_run_rtos(run)->advice.free_blocks;
 
 	if (frag->number > run->dumps.count)
 		return ht_dump_missing(run, frag->number);

@@ -1,4 +1,4 @@
-#include "heaptally/analyze/heap/free_space.h"
+#include "heaptally/analyze/heap/frag.h"
 
 enum {
 	/** TLSF leaves one word that is in no block's size between two neighbours. */

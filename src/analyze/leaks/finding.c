@@ -1,7 +1,7 @@
 /* Fills in a finding: its series, its oldest blocks and its rates. */
 #include <math.h>
 
-#include "analyze/leaks/rules.h"
+#include "analyze/leaks/groups.h"
 #include "heaptally/base/text.h"
 
 enum { SECONDS_PER_HOUR = 3600 };

@@ -163,7 +163,7 @@ struct ht_error *ht_members_init(struct ht_members *members, const struct ht_his
 void ht_members_deinit(struct ht_members *members)
 {
 	ht_vector_deinit(members);
-	ht_owners_deinit(&members->owners);
+	ht_vector_deinit(&members->owners);
 	ht_intern_deinit(&members->calls);
 	ht_arena_deinit(&members->arena);
 	free(members->uses);

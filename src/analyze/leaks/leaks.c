@@ -1,7 +1,7 @@
 /* The boots of a log: which are kept, and how their findings make one list. */
 #include <math.h>
 
-#include "analyze/leaks/rules.h"
+#include "analyze/leaks/groups.h"
 
 /** A boot older than these is kept only if it was the first to show some suspect. */
 enum { RECENT_BOOTS = 8 };

@@ -140,8 +140,3 @@ struct ht_error *ht_owners_init(struct ht_owners *owners, const struct ht_histor
 	}
 	return NULL;
 }
-
-void ht_owners_deinit(struct ht_owners *owners)
-{
-	ht_vector_deinit(owners);
-}

@@ -43,7 +43,6 @@ struct ht_owners {
 
 struct ht_error *ht_owners_init(struct ht_owners *owners, const struct ht_history *history,
 				const struct ht_run *run);
-void ht_owners_deinit(struct ht_owners *owners);
 /** NULL if no track has that pid. */
 struct ht_owner *ht_owners_find(const struct ht_owners *owners, int32_t pid);
 /** How many task lists the log has before a dump. */

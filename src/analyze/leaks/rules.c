@@ -1,4 +1,5 @@
-#include "analyze/leaks/rules.h"
+/* The rules that give the groups of one boot their verdicts. */
+#include "analyze/leaks/groups.h"
 
 enum {
 	/** How deep in a backtrace the call to realloc may lie, stale frames included. */

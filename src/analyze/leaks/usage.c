@@ -36,7 +36,7 @@ struct ht_error *ht_leaks_usage(const struct ht_leaks *leaks, const struct ht_ru
 				uint32_t boot, struct ht_heap_usage *ret)
 {
 	const struct ht_history *history = ht_leaks_history(leaks, boot);
-	ht_scoped(ht_owners) owners = { 0 };
+	ht_cleanup_free struct ht_owners owners = { 0 };
 
 	ht_heap_usage_deinit(ret);
 	if (!history)

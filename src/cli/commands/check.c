@@ -1,5 +1,4 @@
 #include "heaptally/analyze/check/check.h"
-#include "cli/gate.h"
 #include "cli/logs.h"
 #include "heaptally/base/output.h"
 #include "heaptally/view/reports.h"

@@ -1,4 +1,3 @@
-#include "cli/gate.h"
 #include "cli/logs.h"
 #include "heaptally/analyze/heap/choose.h"
 #include "heaptally/view/reports.h"

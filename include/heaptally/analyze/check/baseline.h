@@ -63,7 +63,8 @@ struct ht_error *ht_baseline_raise(struct ht_baseline *baseline, const struct ht
 				   const struct ht_wrappers *wrappers);
 /** Whether @p name is a real one: not NULL, and not one of the placeholders above. */
 bool ht_baseline_is_named(const char *name);
-bool ht_baseline_has_sites(const struct ht_baseline *baseline);
+/** Whether any of its sites, or else of its tasks, has one. */
+bool ht_baseline_has_names(const struct ht_baseline *baseline, bool of_sites);
 
 /** Any fault is a usage error that names the file. */
 struct ht_error *ht_baseline_read(struct ht_baseline *baseline, struct ht_source *source);

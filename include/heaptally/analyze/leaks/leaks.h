@@ -48,7 +48,7 @@ enum ht_leak_verdict {
 	HT_LEAK_VERDICT_COUNT,
 };
 
-/** Why a finding got its verdict. view/evidence.c has a sentence for each. */
+/** Why a finding got its verdict. view/describe.c has a sentence for each. */
 enum ht_leak_reason {
 	/** The trend of one backtrace, of several that share a call, or of a whole task. */
 	HT_REASON_TREND,
