@@ -7,7 +7,7 @@
 
 #include "cli/command.h"
 #include "heaptally/model/arm.h"
-#include "heaptally/perf/analyze/bucket_rules.h"
+#include "heaptally/perf/analyze/buckets.h"
 
 extern const struct ht_option_group ht_bucket_options;
 

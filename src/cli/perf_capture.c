@@ -59,9 +59,9 @@ static void remove_recording(struct ht_perf_capture *capture)
 {
 	if (!capture->folder)
 		return;
-	unlink(ht_buffer_text(&capture->path));
-	rmdir(capture->folder);
-	free(ht_take(capture->folder));
+	if (capture->path)
+		unlink(capture->path);
+	rmdir(ht_take(capture->folder));
 }
 
 void ht_perf_capture_deinit(struct ht_perf_capture *capture)
@@ -69,33 +69,30 @@ void ht_perf_capture_deinit(struct ht_perf_capture *capture)
 	remove_recording(capture);
 	ht_buffer_deinit(&capture->command);
 	ht_buffer_deinit(&capture->ending);
-	ht_buffer_deinit(&capture->name);
-	ht_buffer_deinit(&capture->path);
+	ht_arena_deinit(&capture->arena);
 }
 
 /** A recording that is kept starts out beside its place, so that it can take that place whole. */
 static struct ht_error *choose_path(struct ht_perf_capture *capture, const char *kept)
 {
+	struct ht_arena *arena = &capture->arena;
 	const char *temporary = getenv("TMPDIR");
 	struct stat status;
 
 	if (kept &&
 	    (strcmp(kept, "-") == 0 || (stat(kept, &status) == 0 && !S_ISREG(status.st_mode))))
 		return ht_error_usage("--keep takes a plain file, not %s", kept);
-	if (kept)
-		ht_buffer_printf(&capture->path, "%s.XXXXXX", kept);
-	else
-		ht_buffer_printf(&capture->path, "%s/heaptally-XXXXXX",
-				 temporary && *temporary ? temporary : "/tmp");
-	HT_TRY(ht_buffer_check(&capture->path));
-	ht_cleanup_free char *folder = strdup(ht_buffer_text(&capture->path));
-	if (!folder || !mkdtemp(folder))
-		return ht_error_from_errno(errno, "cannot create %s",
-					   ht_buffer_text(&capture->path));
-	capture->folder = ht_take(folder);
-	ht_buffer_clear(&capture->path);
-	ht_buffer_printf(&capture->path, "%s/perf.data", capture->folder);
-	return ht_buffer_check(&capture->path);
+	const char *pattern = kept ? ht_arena_printf(arena, "%s.XXXXXX", kept) :
+				     ht_arena_printf(arena, "%s/heaptally-XXXXXX",
+						     temporary && *temporary ? temporary : "/tmp");
+	char *folder = pattern ? ht_arena_copy(arena, pattern, strlen(pattern)) : NULL;
+	if (!folder)
+		return &ht_out_of_memory;
+	if (!mkdtemp(folder))
+		return ht_error_from_errno(errno, "cannot create %s", pattern);
+	capture->folder = folder;
+	capture->path = ht_arena_printf(arena, "%s/perf.data", folder);
+	return capture->path ? NULL : &ht_out_of_memory;
 }
 
 static struct ht_error *describe(struct ht_perf_capture *capture, struct ht_context *context)
@@ -129,30 +126,23 @@ static struct ht_error *describe(struct ht_perf_capture *capture, struct ht_cont
 		       ht_buffer_text(&capture->ending));
 }
 
-static struct ht_error *read_and_keep(struct ht_perf_capture *capture, struct ht_context *context,
-				      struct ht_perf_input **ret)
-{
-	const char *kept = ht_args_text(&context->args, &option_keep, NULL);
-	const char *path = ht_buffer_text(&capture->path);
-
-	ht_buffer_printf(&capture->name, "the recording of %s",
-			 ht_path_tail(context->args.child[0], 1));
-	HT_TRY(ht_buffer_check(&capture->name));
-	ht_owned(ht_error) *error = ht_perf_input_open(
-		context, path, kept ? kept : ht_buffer_text(&capture->name), HT_NEED_SOURCE, ret);
-	if (kept && rename(path, kept) != 0)
-		return ht_error_from_errno(errno, "cannot write %s", kept);
-	return ht_take(error);
-}
-
 /** Signals wait while the recording is read, so that none leaves it behind. */
 static struct ht_error *read_recording(struct ht_perf_capture *capture, struct ht_context *context,
 				       struct ht_perf_input **ret)
 {
+	const char *kept = ht_args_text(&context->args, &option_keep, NULL);
+	const char *name = kept	 ?:
+				   ht_arena_printf(&capture->arena, "the recording of %s",
+						   ht_path_tail(context->args.child[0], 1));
 	ht_scoped(ht_signals) signals = { 0 };
 
 	ht_signals_postpone(&signals);
-	struct ht_error *error = read_and_keep(capture, context, ret);
+	struct ht_error *error =
+		ht_perf_input_open(context, capture->path, name, HT_NEED_SOURCE, ret);
+	if (kept && rename(capture->path, kept) != 0) {
+		ht_error_destroy(error);
+		error = ht_error_from_errno(errno, "cannot write %s", kept);
+	}
 	remove_recording(capture);
 	return error;
 }
@@ -166,7 +156,7 @@ struct ht_error *ht_perf_capture_run(struct ht_perf_capture *capture, struct ht_
 	HT_TRY(choose_path(capture, ht_args_text(args, &option_keep, NULL)));
 	struct ht_perf_request request = {
 		.argv = args->child,
-		.output_path = ht_buffer_text(&capture->path),
+		.output_path = capture->path,
 		.event = ht_args_text(args, &ht_option_event, NULL),
 		.call_graph = ht_args_text(args, &option_call_graph, "dwarf,16384"),
 		.frequency_hz = (unsigned)HT_MIN(ht_args_integer(args, &option_freq, FREQUENCY_HZ),

@@ -18,8 +18,8 @@ struct ht_perf_capture {
 	struct ht_buffer command;
 	struct ht_buffer ending;
 
-	struct ht_buffer name;
-	struct ht_buffer path;
+	struct ht_arena arena;
+	const char *path;
 	/** Holds the recording until it was read. */
 	char *folder;
 };

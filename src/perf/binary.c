@@ -7,7 +7,7 @@
 #include "heaptally/perf/analyze/programs.h"
 
 /** How surely an image is the binary that was named. */
-enum likeness { UNLIKE, SAME_STEM, SAME_NAME, SAME_PATH, SAME_BUILD };
+enum match { NO_MATCH, SAME_STEM, SAME_NAME, SAME_PATH, SAME_BUILD };
 
 void ht_perf_binary_deinit(struct ht_perf_binary *binary)
 {
@@ -22,27 +22,19 @@ struct ht_error *ht_perf_binary_open(struct ht_perf_binary *binary,
 	return error && error->errnum != ENOENT ? ht_take(error) : NULL;
 }
 
-static bool is_same_build(const struct ht_image *image, const struct ht_elf *elf)
-{
-	size_t bytes = HT_MIN(image->build_id_bytes, elf->build_id_bytes);
-
-	// Older perf pads a short id with zeros.
-	return bytes && memcmp(image->build_id, elf->build_id, bytes) == 0;
-}
-
-static enum likeness compare(const struct ht_image *image, const struct ht_elf *elf,
-			     const char *path, const char *real_path)
+static enum match compare(const struct ht_image *image, const struct ht_elf *elf, const char *path,
+			  const char *real_path)
 {
 	struct ht_span name = ht_span_of(ht_path_tail(path, 1));
 
-	if (elf && is_same_build(image, elf))
+	if (elf && ht_image_has_build_id(image, elf->build_id, elf->build_id_bytes))
 		return SAME_BUILD;
 	if (strcmp(image->path, path) == 0 || (real_path && strcmp(image->path, real_path) == 0))
 		return SAME_PATH;
 	if (!ht_span_take_prefix(&name, ht_image_name(image)))
-		return UNLIKE;
+		return NO_MATCH;
 	// As app.debug or app.unstripped.
-	return name.length == 0 ? SAME_NAME : elf && name.text[0] == '.' ? SAME_STEM : UNLIKE;
+	return name.length == 0 ? SAME_NAME : elf && name.text[0] == '.' ? SAME_STEM : NO_MATCH;
 }
 
 static struct ht_error *explain_no_match(const struct ht_recording *recording,
@@ -65,7 +57,7 @@ static struct ht_error *find_image(struct ht_perf_binary *binary,
 				   const struct ht_recording *recording, const char *path)
 {
 	ht_cleanup_free struct ht_programs programs = { 0 };
-	enum likeness best = UNLIKE;
+	enum match best = NO_MATCH;
 
 	HT_TRY(ht_programs_find(recording, &programs));
 	if (programs.count == 0)
@@ -77,13 +69,13 @@ static struct ht_error *find_image(struct ht_perf_binary *binary,
 
 	ht_cleanup_free char *real_path = realpath(path, NULL);
 	ht_vector_for_each(image, &programs) {
-		enum likeness likeness = compare(&recording->stacks->images.items[*image],
-						 binary->named, path, real_path);
-		if (likeness > best)
+		enum match match = compare(&recording->stacks->images.items[*image], binary->named,
+					   path, real_path);
+		if (match > best)
 			binary->image = *image;
-		best = HT_MAX(best, likeness);
+		best = HT_MAX(best, match);
 	}
-	return best == UNLIKE ? explain_no_match(recording, &programs, path) : NULL;
+	return best == NO_MATCH ? explain_no_match(recording, &programs, path) : NULL;
 }
 
 /** Why @p elf cannot be the file that was recorded as @p image; NULL if it may be. */
@@ -91,7 +83,7 @@ static const char *find_fault(const struct ht_stacks *stacks, uint32_t image,
 			      const struct ht_elf *elf)
 {
 	if (stacks->images.items[image].build_id_bytes &&
-	    !is_same_build(&stacks->images.items[image], elf))
+	    !ht_image_is(&stacks->images.items[image], elf))
 		return "its build id is not the recorded one";
 	ht_vector_for_each(location, &stacks->locations) {
 		uint64_t address = 0;
@@ -120,28 +112,18 @@ struct ht_error *ht_perf_binary_match(struct ht_perf_binary *binary, struct ht_p
 				      const char *path)
 {
 	const struct ht_recording *recording = input->recording;
-	struct ht_elf *found = NULL;
+	struct ht_symbol_names *found = NULL;
 
 	HT_TRY(find_image(binary, recording, path));
 	HT_TRY(try_elf(binary, recording, binary->named));
 	if (binary->elf)
 		return NULL;
-	HT_TRY(ht_perf_images_elf(input->images, binary->image, &found));
-	HT_TRY(try_elf(binary, recording, found));
+	HT_TRY(ht_perf_images_symbols(input->images, binary->image, &found));
+	HT_TRY(try_elf(binary, recording, found->elf));
 	if (binary->elf)
 		return NULL;
 	return ht_warn(recording->warnings, "file-offsets",
 		       "%s: is not at hand, so pages are by file offset and have no symbols; give "
 		       "a copy with --binary",
 		       recording->stacks->images.items[binary->image].path);
-}
-
-void ht_perf_binary_text(const struct ht_perf_binary *binary, uint64_t *start, uint64_t *end)
-{
-	*start = UINT64_MAX;
-	*end = 0;
-	ht_vector_for_each(code, &binary->elf->code) {
-		*start = HT_MIN(*start, code->address);
-		*end = HT_MAX(*end, code->address + code->size_bytes);
-	}
 }

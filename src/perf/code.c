@@ -10,15 +10,8 @@
 static struct ht_error *find_symbols(struct ht_perf_code *code, uint32_t image,
 				     struct ht_symbol_names **ret)
 {
-	struct ht_elf *found = NULL;
-
-	while (code->symbols.count <= image)
-		HT_TRY(ht_vector_push(&code->symbols, (struct ht_symbol_names){ 0 }));
-	*ret = &code->symbols.items[image];
-	if (!code->only_elf)
-		HT_TRY(ht_perf_images_elf(code->input->images, image, &found));
-	(*ret)->elf = code->only_elf ? code->only_elf : found;
-	return NULL;
+	*ret = &code->only;
+	return code->only.elf ? NULL : ht_perf_images_symbols(code->input->images, image, ret);
 }
 
 struct ht_error *ht_perf_code_locate(struct ht_perf_code *code, uint32_t image, uint64_t offset,
@@ -88,9 +81,7 @@ struct ht_error *ht_perf_code_quote(struct ht_perf_code *code, uint32_t image, c
 void ht_perf_code_deinit(struct ht_perf_code *code)
 {
 	ht_source_text_deinit(&code->sources);
-	ht_vector_for_each(symbols, &code->symbols)
-		ht_symbol_names_deinit(symbols);
-	ht_vector_deinit(&code->symbols);
+	ht_symbol_names_deinit(&code->only);
 }
 
 static struct ht_error *is_start_up(struct ht_perf_code *code, const struct ht_location *location,

@@ -1,5 +1,5 @@
 /* Reads a user's file of bucket rules. */
-#include "heaptally/perf/analyze/bucket_rules.h"
+#include "heaptally/perf/analyze/buckets.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

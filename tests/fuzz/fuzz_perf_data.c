@@ -1,7 +1,7 @@
 /* Reads perf.data, unwinding by frame pointers alone so that no file it names is opened. */
 #include "heaptally/perf/read/data.h"
 #include "heaptally/unwind/unwind.h"
-#include "heaptally/view/perf/top.h"
+#include "heaptally/view/perf/reports.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -22,8 +22,6 @@ struct ht_error *ht_perf_binary_open(struct ht_perf_binary *binary,
 /** Finds the image that @p path stands for; with NULL, the program with the most samples. */
 struct ht_error *ht_perf_binary_match(struct ht_perf_binary *binary, struct ht_perf_input *input,
 				      const char *path);
-/** The addresses that the executable segments of its ELF span. */
-void ht_perf_binary_text(const struct ht_perf_binary *binary, uint64_t *start, uint64_t *end);
 void ht_perf_binary_deinit(struct ht_perf_binary *binary);
 
 #endif

@@ -14,14 +14,12 @@
 
 struct ht_perf_code {
 	struct ht_perf_input *input;
-	/** If set, it stands for every image, in place of the one that the input would find. */
-	const struct ht_elf *only_elf;
+	/** If its ELF is set, that stands for every image, whatever the input would find. */
+	struct ht_symbol_names only;
 	struct ht_disassembler disassembler;
 	bool quotes_source;
 
 	struct ht_source_text sources;
-	/** By image. */
-	HT_VECTOR(struct ht_symbol_names) symbols;
 };
 
 void ht_perf_code_deinit(struct ht_perf_code *code);

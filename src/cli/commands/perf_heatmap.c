@@ -137,9 +137,8 @@ static struct ht_error *run(struct ht_context *context)
 	query.image = binary.image;
 	if (binary.elf) {
 		HT_TRY(ht_context_protect(context, binary.elf->path));
-		code.only_elf = binary.elf;
+		code.only.elf = binary.elf;
 		query.code = &code;
-		ht_perf_binary_text(&binary, &query.text_start, &query.text_end);
 	}
 	HT_TRY(ht_heat_init(&heat, &query));
 	HT_TRY(ht_heat_report(&heat, options, &result));

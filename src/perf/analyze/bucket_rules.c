@@ -1,4 +1,4 @@
-#include "heaptally/perf/analyze/bucket_rules.h"
+#include "heaptally/perf/analyze/buckets.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -1,6 +1,7 @@
-#include "heaptally/perf/analyze/diff_names.h"
+#include "heaptally/perf/analyze/diff.h"
 
 #include <ctype.h>
+#include <regex.h>
 #include <string.h>
 
 #include "heaptally/base/text.h"

@@ -39,18 +39,16 @@ static int compare_heat(const void *left, const void *right)
 {
 	const struct ht_heat_spot *a = left;
 	const struct ht_heat_spot *b = right;
-	int order = HT_COMPARE(b->samples, a->samples);
 
-	return order ? order : compare_addresses(a, b);
+	return HT_COMPARE(b->samples, a->samples) ?: compare_addresses(a, b);
 }
 
 static int compare_pages(const void *left, const void *right)
 {
 	const struct ht_heat_page *a = left;
 	const struct ht_heat_page *b = right;
-	int order = HT_COMPARE(b->samples, a->samples);
 
-	return order ? order : HT_COMPARE(a->address, b->address);
+	return HT_COMPARE(b->samples, a->samples) ?: HT_COMPARE(a->address, b->address);
 }
 
 static struct ht_error *find_instructions(struct ht_heat *heat)
@@ -221,9 +219,14 @@ struct ht_error *ht_heat_init(struct ht_heat *heat, const struct ht_heat_query *
 	const struct ht_heat_spots *instructions = &heat->instructions;
 	heat->last_address = instructions->items[instructions->count - 1].place.address;
 	if (query->code) {
+		heat->text_start = UINT64_MAX;
+		ht_vector_for_each(code, &query->code->only.elf->code) {
+			heat->text_start = HT_MIN(heat->text_start, code->address);
+			heat->text_end = HT_MAX(heat->text_end, code->address + code->size_bytes);
+		}
 		heat->first_address =
-			HT_MIN(query->text_start, instructions->items[0].place.address) & page_mask;
-		heat->last_address = HT_MAX(heat->last_address, query->text_end - 1);
+			HT_MIN(heat->text_start, instructions->items[0].place.address) & page_mask;
+		heat->last_address = HT_MAX(heat->last_address, heat->text_end - 1);
 	}
 
 	for (size_t next = 0; next < instructions->count;) {

@@ -81,10 +81,8 @@ static int compare_piece_addresses(const void *a, const void *b)
 
 static int compare_piece_weights(const void *a, const void *b)
 {
-	int order =
-		HT_COMPARE(((const struct piece *)b)->weight, ((const struct piece *)a)->weight);
-
-	return order ? order : compare_piece_addresses(a, b);
+	return HT_COMPARE(((const struct piece *)b)->weight, ((const struct piece *)a)->weight) ?:
+		       compare_piece_addresses(a, b);
 }
 
 /** Adds to *@p stray_weight the samples that are not at the start of an instruction. */
@@ -154,9 +152,9 @@ static int compare_heat(const void *left, const void *right, void *context)
 	const struct ht_hot_instruction *instructions = context;
 	size_t a = *(const size_t *)left;
 	size_t b = *(const size_t *)right;
-	int order = HT_COMPARE(instructions[b].amount.weight, instructions[a].amount.weight);
 
-	return order ? order : HT_COMPARE(a, b);
+	return HT_COMPARE(instructions[b].amount.weight, instructions[a].amount.weight) ?:
+		       HT_COMPARE(a, b);
 }
 
 struct ht_error *ht_hot_code_load(struct ht_hot_code *code, const struct ht_hot_sites *sites)

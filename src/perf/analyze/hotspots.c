@@ -61,17 +61,14 @@ static int compare_places(const void *left, const void *right)
 {
 	const struct ht_frame *a = ((const struct ht_hot_site *)left)->frame;
 	const struct ht_frame *b = ((const struct ht_hot_site *)right)->frame;
-	int order = ht_text_compare(a->file, b->file);
 
-	return order ? order : HT_COMPARE(a->line, b->line);
+	return ht_text_compare(a->file, b->file) ?: HT_COMPARE(a->line, b->line);
 }
 
 static int compare_heat(const void *a, const void *b)
 {
-	int order = HT_COMPARE(((const struct ht_hot_site *)b)->amount.weight,
-			       ((const struct ht_hot_site *)a)->amount.weight);
-
-	return order ? order : compare_places(a, b);
+	return HT_COMPARE(((const struct ht_hot_site *)b)->amount.weight,
+			       ((const struct ht_hot_site *)a)->amount.weight) ?: compare_places(a, b);
 }
 
 static struct ht_error *sum_lines(const struct ht_hot_sites *sites, struct ht_hot_sites *ret)

@@ -14,11 +14,10 @@ static int compare_candidates(const void *left, const void *right)
 {
 	const struct candidate *a = left;
 	const struct candidate *b = right;
-	int order = HT_COMPARE(a->library, b->library);
 
-	if (!order)
-		order = HT_COMPARE(b->weight, a->weight);
-	return order ? order : HT_COMPARE(a->image, b->image);
+	return HT_COMPARE(a->library, b->library)	?:
+		       HT_COMPARE(b->weight, a->weight) ?:
+							  HT_COMPARE(a->image, b->image);
 }
 
 static bool has_file(const struct ht_image *image)
@@ -66,9 +65,8 @@ static int compare_threads(const void *left, const void *right)
 {
 	const struct ht_thread *a = left;
 	const struct ht_thread *b = right;
-	int order = HT_COMPARE(b->amount.weight, a->amount.weight);
 
-	return order ? order : ht_text_compare(a->name, b->name);
+	return HT_COMPARE(b->amount.weight, a->amount.weight) ?: ht_text_compare(a->name, b->name);
 }
 
 struct ht_error *ht_threads_sum(const struct ht_profile *profile, struct ht_threads *ret)

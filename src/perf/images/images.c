@@ -3,8 +3,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "heaptally/program/naming/symbol_names.h"
-#include "perf/images/kernel.h"
+#include "perf/images/symbol_list.h"
 
 /** What is known of one image. */
 struct opened {
@@ -179,8 +178,8 @@ static struct ht_error *open_image(struct ht_perf_images *images, uint32_t index
 	return ht_dwarf_create(opened->found.elf, images->options.jobs, &opened->dwarf);
 }
 
-struct ht_error *ht_perf_images_elf(struct ht_perf_images *images, uint32_t image,
-				    struct ht_elf **ret)
+struct ht_error *ht_perf_images_symbols(struct ht_perf_images *images, uint32_t image,
+					struct ht_symbol_names **ret)
 {
 	const struct ht_recording *recording = images->recording;
 	struct opened *opened = NULL;
@@ -188,7 +187,8 @@ struct ht_error *ht_perf_images_elf(struct ht_perf_images *images, uint32_t imag
 	HT_TRY(open_image(images, image, &opened));
 	const struct ht_found_elf *found = &opened->found;
 	const char *code = found->mismatch ? "elf-mismatch" : "missing-binary";
-	*ret = found->elf;
+	opened->symbols.elf = found->elf;
+	*ret = &opened->symbols;
 	if (found->remark.count == 0)
 		return NULL;
 	if (found->elf)
@@ -262,7 +262,6 @@ static struct ht_error *name_by_elf(struct ht_perf_images *images, struct opened
 	if (opened->source)
 		HT_TRY(ht_symbolizer_name(opened->source, addresses, count, source));
 
-	opened->symbols.elf = elf;
 	for (size_t i = 0; i < count; i++) {
 		const char *name = NULL;
 		HT_TRY(ht_symbol_names_find(&opened->symbols, addresses[i], &name));
@@ -295,15 +294,15 @@ static struct ht_error *name_in_image(struct ht_perf_images *images, const struc
 				      size_t count)
 {
 	uint32_t image = requests[0].image;
-	struct ht_elf *elf = NULL;
+	struct ht_symbol_names *symbols = NULL;
 
 	if (images->recording->stacks->images.items[image].kernel && !images->kernel_sought) {
 		images->kernel_sought = true;
 		HT_TRY(ht_kernel_names_load(&images->kernel, &images->options.search,
 					    images->recording));
 	}
-	HT_TRY(ht_perf_images_elf(images, image, &elf));
-	if (elf)
+	HT_TRY(ht_perf_images_symbols(images, image, &symbols));
+	if (symbols->elf)
 		return name_by_elf(images, &images->opened.items[image], requests, count);
 	for (size_t i = 0; i < count; i++)
 		HT_TRY(name_by_list(images, &images->opened.items[image], requests[i]));

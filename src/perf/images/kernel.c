@@ -1,4 +1,4 @@
-#include "perf/images/kernel.h"
+#include "perf/images/symbol_list.h"
 
 #include <stdio.h>
 #include <unistd.h>

@@ -7,6 +7,7 @@
 #define HT_PERF_IMAGES_SYMBOL_LIST_H
 
 #include "heaptally/base/buffer.h"
+#include "heaptally/perf/images/search.h"
 
 struct ht_listed_symbol {
 	uint64_t address;
@@ -40,5 +41,26 @@ const struct ht_listed_symbol *ht_symbol_list_below(const struct ht_symbol_list 
 /** The symbol whose size covers @p address; of several, the last written. NULL if none does. */
 const struct ht_listed_symbol *ht_symbol_list_covering(const struct ht_symbol_list *list,
 						       uint64_t address);
+
+/**
+ * The names of the recorded kernel, from a kallsyms that is known to be of its build. The kernel
+ * lies at another address after each boot, which the recording's anchor symbol makes up for.
+ * Modules move apart from it, so they are named only by a list of the same boot.
+ */
+struct ht_kernel_names {
+	struct ht_symbol_list symbols;
+	/** What to add to a recorded address to get the list's. */
+	uint64_t shift;
+};
+
+/** Warns, and leaves @p names empty, if no such list is found. */
+struct ht_error *ht_kernel_names_load(struct ht_kernel_names *names,
+				      const struct ht_perf_search *search,
+				      const struct ht_recording *recording);
+void ht_kernel_names_deinit(struct ht_kernel_names *names);
+
+/** The function at a recorded address in @p image; empty if unknown. */
+struct ht_span ht_kernel_names_find(const struct ht_kernel_names *names,
+				    const struct ht_image *image, uint64_t address);
 
 #endif

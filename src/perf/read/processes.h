@@ -1,6 +1,7 @@
 /**
  * @file
- * Follows the processes of a recording: which name a thread has, and what is mapped where.
+ * Follows the processes of a recording: which name a thread has, and what is mapped where. By
+ * those maps it turns a call chain, with its context markers, into a stack.
  *
  * Tell it perf's records in time order. Names belong to a tid and maps to a pid. There is nothing
  * to tell of an exit: samples may follow it, and a fork that reuses the id starts afresh.
@@ -14,6 +15,7 @@
 #ifndef HT_PERF_READ_PROCESSES_H
 #define HT_PERF_READ_PROCESSES_H
 
+#include "config.h"
 #include "heaptally/model/recording.h"
 
 struct ht_processes;
@@ -47,7 +49,6 @@ struct ht_mapping {
 
 struct ht_error *ht_processes_create(struct ht_recording *recording, struct ht_processes **ret);
 void ht_processes_destroy(struct ht_processes *processes);
-HT_DEFINE_OWNED(ht_processes)
 
 /** A COMM record: with @p exec the process also loses its maps. */
 struct ht_error *ht_processes_rename(struct ht_processes *processes, struct ht_thread_id id,
@@ -72,5 +73,25 @@ const struct ht_mapping *ht_thread_mapping(const struct ht_thread *thread, uint6
 struct ht_error *ht_processes_locate(struct ht_processes *processes, const struct ht_thread *thread,
 				     bool kernel, enum ht_address_kind kind, uint64_t address,
 				     uint32_t *ret);
+
+/** A stack in the making, innermost first. What does not fit is left out. */
+struct ht_chain {
+	size_t depth;
+	/** Whether the chain said that its user-space part is in a later record. */
+	bool deferred;
+	uint32_t locations[CONFIG_MAX_FRAMES];
+};
+
+/** Starts @p chain with the sampled instruction. */
+struct ht_error *ht_chain_start(struct ht_chain *chain, struct ht_processes *processes,
+				const struct ht_thread *thread, bool kernel, uint64_t ip);
+
+/**
+ * Adds the @p entries of that sample's chain. They end at a user address where nothing is mapped:
+ * from there on the kernel followed something that was no frame pointer.
+ */
+struct ht_error *ht_chain_add(struct ht_chain *chain, struct ht_processes *processes,
+			      const struct ht_thread *thread, bool kernel, const uint64_t *entries,
+			      size_t count);
 
 #endif

@@ -114,11 +114,10 @@ static void put_summary(struct ht_result *result, const struct ht_heat *heat)
 		     ht_percent((double)heat->samples, (double)all));
 	ht_put_integer_if(result, query->code, (int64_t)text_pages(heat));
 	if (query->code)
-		ht_put_textf(result, "0x%" PRIx64 " to 0x%" PRIx64 ", %s on %s page%s",
-			     query->text_start, query->text_end,
-			     ht_size_text(query->text_end - query->text_start).text,
-			     ht_grouped((int64_t)text_pages(heat)).text,
-			     ht_plural(text_pages(heat)));
+		ht_put_textf(
+			result, "0x%" PRIx64 " to 0x%" PRIx64 ", %s on %s page%s", heat->text_start,
+			heat->text_end, ht_size_text(heat->text_end - heat->text_start).text,
+			ht_grouped((int64_t)text_pages(heat)).text, ht_plural(text_pages(heat)));
 	else
 		ht_put_text(result, "not at hand; pages are by file offset");
 }

@@ -24,7 +24,7 @@ void ht_hotspot_add_brief(struct ht_buffer *text, const char *name, size_t most)
 	ht_text_add_short(text, bare.count && depth == 0 ? ht_buffer_text(&bare) : name, most);
 }
 
-struct pen {
+struct drawing {
 	struct ht_buffer *text;
 	const struct ht_recording *recording;
 	const struct ht_call_tree *tree;
@@ -33,11 +33,11 @@ struct pen {
 	size_t line_start;
 };
 
-static void start_line(struct pen *pen, int indent)
+static void start_line(struct drawing *drawing, int indent)
 {
-	ht_buffer_add_text(pen->text, pen->text->count ? "\n" : "");
-	pen->line_start = pen->text->count;
-	ht_buffer_printf(pen->text, "%*s", indent, "");
+	ht_buffer_add_text(drawing->text, drawing->text->count ? "\n" : "");
+	drawing->line_start = drawing->text->count;
+	ht_buffer_printf(drawing->text, "%*s", indent, "");
 }
 
 static void add_name(struct ht_buffer *text, const struct ht_call_node *node)
@@ -70,39 +70,39 @@ static bool is_called_by_runtime(const struct ht_call_node *node)
 		node[1].amount.weight == node->amount.weight);
 }
 
-static void draw_branches(struct pen *pen, size_t first, size_t past, int indent);
+static void draw_branches(struct drawing *drawing, size_t first, size_t past, int indent);
 
-static void draw_branch(struct pen *pen, size_t index, size_t past, int indent)
+static void draw_branch(struct drawing *drawing, size_t index, size_t past, int indent)
 {
-	const struct ht_call_node *node = &pen->tree->items[index];
+	const struct ht_call_node *node = &drawing->tree->items[index];
 
-	start_line(pen, indent);
-	ht_buffer_printf(pen->text, "%5.1f%% ",
-			 ht_recording_percent(pen->recording, node->amount.weight));
-	for (add_name(pen->text, node); ++index < past; add_name(pen->text, ++node)) {
+	start_line(drawing, indent);
+	ht_buffer_printf(drawing->text, "%5.1f%% ",
+			 ht_recording_percent(drawing->recording, node->amount.weight));
+	for (add_name(drawing->text, node); ++index < past; add_name(drawing->text, ++node)) {
 		if (is_called_by_runtime(node))
 			return;
-		if (node[1].depth >= pen->depth_limit) {
-			ht_buffer_add_text(pen->text, " <- ...");
+		if (node[1].depth >= drawing->depth_limit) {
+			ht_buffer_add_text(drawing->text, " <- ...");
 			return;
 		}
 		if (node[1].amount.weight != node->amount.weight) {
-			draw_branches(pen, index, past, indent + INDENT);
+			draw_branches(drawing, index, past, indent + INDENT);
 			return;
 		}
 		size_t length = node[1].name ? HT_MIN(strlen(node[1].name), LONGEST_NAME) : 0;
-		if (pen->text->count - pen->line_start + length > LINE_WIDTH)
-			start_line(pen, indent + SHARE_WIDTH);
-		ht_buffer_add_text(pen->text, " <- ");
+		if (drawing->text->count - drawing->line_start + length > LINE_WIDTH)
+			start_line(drawing, indent + SHARE_WIDTH);
+		ht_buffer_add_text(drawing->text, " <- ");
 	}
 }
 
-static void draw_branches(struct pen *pen, size_t first, size_t past, int indent)
+static void draw_branches(struct drawing *drawing, size_t first, size_t past, int indent)
 {
 	while (first < past) {
-		size_t next = past_subtree(pen->tree, first);
+		size_t next = past_subtree(drawing->tree, first);
 
-		draw_branch(pen, first, next, indent);
+		draw_branch(drawing, first, next, indent);
 		first = next;
 	}
 }
@@ -110,14 +110,14 @@ static void draw_branches(struct pen *pen, size_t first, size_t past, int indent
 void ht_hotspot_draw_callers(struct ht_buffer *text, const struct ht_recording *recording,
 			     const struct ht_call_tree *tree, size_t room_bytes)
 {
-	struct pen pen = { text, recording, tree, .depth_limit = 1 };
+	struct drawing drawing = { text, recording, tree, .depth_limit = 1 };
 
 	ht_vector_for_each(node, tree)
-		pen.depth_limit = HT_MAX(pen.depth_limit, node->depth + 1);
-	for (;; pen.depth_limit -= HT_MAX(pen.depth_limit / 8, 1)) {
+		drawing.depth_limit = HT_MAX(drawing.depth_limit, node->depth + 1);
+	for (;; drawing.depth_limit -= HT_MAX(drawing.depth_limit / 8, 1)) {
 		ht_buffer_clear(text);
-		draw_branches(&pen, 0, tree->count, 0);
-		if (text->count <= room_bytes || pen.depth_limit == 1)
+		draw_branches(&drawing, 0, tree->count, 0);
+		if (text->count <= room_bytes || drawing.depth_limit == 1)
 			return;
 	}
 }

@@ -290,8 +290,7 @@ static void put_guide(struct page *page, struct ht_result *result)
 	put_counted(page, result);
 }
 
-/** A third of the room is shared equally, and the rest by heat. What one leaves goes to the next.
- */
+/** A third of the room is shared equally, the rest by self time. Unused room is passed on. */
 static size_t room_for(const struct page *page, size_t index)
 {
 	size_t max_bytes = page->options.max_bytes;

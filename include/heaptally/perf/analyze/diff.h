@@ -10,9 +10,24 @@
 
 #include "heaptally/analyze/functions.h"
 #include "heaptally/analyze/tally.h"
+#include "heaptally/base/buffer.h"
 #include "heaptally/model/result.h"
 #include "heaptally/perf/analyze/cpu_time.h"
-#include "heaptally/perf/analyze/diff_names.h"
+
+/** Gives a function one name in both builds. Zeroed, it drops versions and clone suffixes. */
+struct ht_name_merger {
+	bool keeps_clones;
+	/** Whether to drop the `_123` and `$4` that code generators add. */
+	bool strips_suffixes;
+	HT_VECTOR(struct ht_rename *) renames;
+};
+
+void ht_name_merger_deinit(struct ht_name_merger *merger);
+/** @p rule is REGEX=TEXT, and is borrowed. Renames apply last, in the order added. */
+struct ht_error *ht_name_merger_add_rename(struct ht_name_merger *merger, const char *rule);
+/** Replaces the contents of @p ret. */
+struct ht_error *ht_name_merger_apply(const struct ht_name_merger *merger, const char *name,
+				      struct ht_buffer *ret);
 
 struct ht_perf_diff_side {
 	const struct ht_recording *recording;

@@ -14,11 +14,8 @@ struct ht_heat_query {
 	/** Its locations are file offsets. Its timed samples, if kept, give the map over time. */
 	const struct ht_recording *recording;
 	uint32_t image;
-	/** NULL if the binary is not at hand: pages are then those of the file. */
+	/** With its @c only ELF; NULL if that is not at hand, and pages are those of the file. */
 	struct ht_perf_code *code;
-	/** With @c code: the addresses that the executable segments span. */
-	uint64_t text_start;
-	uint64_t text_end;
 
 	/** A power of two. */
 	uint64_t page_bytes;
@@ -70,6 +67,9 @@ struct ht_heat_grid {
 struct ht_heat {
 	const struct ht_heat_query *query;
 	uint64_t samples;
+	/** With the query's code: the addresses that the executable sections span. */
+	uint64_t text_start;
+	uint64_t text_end;
 	/** The first byte of the first page of the text, and the last byte of the text. */
 	uint64_t first_address;
 	uint64_t last_address;

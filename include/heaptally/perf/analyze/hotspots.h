@@ -2,8 +2,8 @@
  * @file
  * A recording's hot functions: who calls each, and where in its code the time goes.
  *
- * Ownership: the query is borrowed. Warnings go to the
- * recording's, and the instructions that are shown are added to its stack table to be named.
+ * Ownership: the query is borrowed. Warnings go to the recording's, and the instructions that are
+ * shown are added to its stack table to be named.
  */
 #ifndef HT_PERF_ANALYZE_HOTSPOTS_H
 #define HT_PERF_ANALYZE_HOTSPOTS_H

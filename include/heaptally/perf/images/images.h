@@ -15,6 +15,7 @@
 
 #include "heaptally/perf/images/search.h"
 #include "heaptally/perf/read/data.h"
+#include "heaptally/program/naming/symbol_names.h"
 #include "heaptally/program/naming/symbolizer.h"
 
 struct ht_perf_images_options {
@@ -35,9 +36,9 @@ void ht_perf_images_destroy(struct ht_perf_images *images);
 
 /** After reading: warns of each ELF that the user named and that is no image of the recording. */
 struct ht_error *ht_perf_images_check_given(struct ht_perf_images *images);
-/** NULL, with a warning, if the image has none. */
-struct ht_error *ht_perf_images_elf(struct ht_perf_images *images, uint32_t image,
-				    struct ht_elf **ret);
+/** Valid until the next call. Their ELF is NULL, with a warning, if the image has none. */
+struct ht_error *ht_perf_images_symbols(struct ht_perf_images *images, uint32_t image,
+					struct ht_symbol_names **ret);
 /** Before naming: the image's names will come from its symbols alone. */
 struct ht_error *ht_perf_images_skip_source(struct ht_perf_images *images, uint32_t image);
 

@@ -24,8 +24,7 @@ struct ht_perf_data_options {
 	/** For `--call-graph dwarf`. If NULL, such stacks end at their first user address. */
 	ht_unwind_fn *unwind;
 	void *unwind_context;
-	/** Is told now and then how much was read, from 0 to 1; negative if unknown. May be NULL.
-	 */
+	/** Gets the part read so far, from 0 to 1, or negative if unknown. May be NULL. */
 	void (*progress)(void *context, const char *name, double fraction);
 	void *progress_context;
 };

@@ -30,8 +30,7 @@ struct ht_error *ht_top_report(const struct ht_recording *recording,
 struct ht_error *ht_perf_diff_report(const struct ht_perf_diff *diff, size_t top,
 				     struct ht_result **ret);
 
-/** Lists @p top functions of each bucket of each arm for programs, and @p top_for_people in text.
- */
+/** For each bucket of each arm, lists @p top functions in data and @p top_for_people in text. */
 struct ht_error *ht_buckets_report(const struct ht_bucket_comparison *comparison, size_t top,
 				   size_t top_for_people, struct ht_result **ret);
 
@@ -49,8 +48,7 @@ struct ht_hotspots_options {
 	/** What we ran, and how it ended; NULL for a recording that was given. */
 	const char *command;
 	const char *ending;
-	/** Trees and listings are cut so that the page has about this size at most; 0 for no cut.
-	 */
+	/** Trees and listings are cut to keep the page to about this size; 0 for no cut. */
 	size_t max_bytes;
 };
 

@@ -123,8 +123,8 @@ bool ht_feature_is_read(uint64_t feature)
 	       feature == FEATURE_EVENT_DESC;
 }
 
-static struct ht_error *read_section(struct ht_perf_reader *reader, uint64_t feature,
-				     struct ht_cursor *fields)
+struct ht_error *ht_feature_read(struct ht_perf_reader *reader, uint64_t feature,
+				 struct ht_cursor *fields)
 {
 	struct ht_recording *recording = reader->recording;
 
@@ -153,14 +153,4 @@ static struct ht_error *read_section(struct ht_perf_reader *reader, uint64_t fea
 	default:
 		return NULL;
 	}
-}
-
-struct ht_error *ht_feature_read(struct ht_perf_reader *reader, uint64_t feature,
-				 struct ht_span section, bool *ret_intact)
-{
-	struct ht_cursor fields = ht_cursor_over(section);
-
-	HT_TRY(read_section(reader, feature, &fields));
-	*ret_intact = !fields.failed;
-	return NULL;
 }

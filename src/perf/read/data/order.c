@@ -28,8 +28,7 @@ static int compare_waiting(const void *left, const void *right)
 	const struct ht_waiting_record *a = left;
 	const struct ht_waiting_record *b = right;
 
-	return a->time_ns != b->time_ns ? HT_COMPARE(a->time_ns, b->time_ns) :
-					  HT_COMPARE(a->number, b->number);
+	return HT_COMPARE(a->time_ns, b->time_ns) ?: HT_COMPARE(a->number, b->number);
 }
 
 static size_t cost_of(const struct ht_record *record)

@@ -2,16 +2,17 @@
  * @file
  * What the parts of the perf.data reader share.
  *
- * layout.c finds the attrs, the features and the data. The data goes through the stream, then
+ * reader.c finds the attrs, the features and the data. The data goes through the stream, then
  * records.c, which sends it through the order and follows the processes; weigh.c counts samples.
  */
 #ifndef HT_PERF_READ_DATA_READER_H
 #define HT_PERF_READ_DATA_READER_H
 
+#include "heaptally/base/cursor.h"
 #include "heaptally/perf/read/data.h"
-#include "perf/read/chain.h"
 #include "perf/read/data/attrs.h"
 #include "perf/read/data/order.h"
+#include "perf/read/processes.h"
 
 /** Past this a period or a loss is damage: it would be days for one sample. */
 enum { HT_MOST_COUNT_BITS = 48 };
@@ -42,15 +43,11 @@ struct ht_perf_reader {
 	bool has_hardware_trace;
 };
 
-/** Feeds all of the source to the reader. @p ret is how it falls short, as a clause, or NULL. */
-struct ht_error *ht_layout_read(struct ht_perf_reader *reader, struct ht_source *source,
-				const char **ret);
-
 /** Whether a feature's section is worth fetching. */
 bool ht_feature_is_read(uint64_t feature);
-/** Fails if the feature marks a kind of file that is not read. Its section may be left empty. */
+/** Fails if the feature marks a kind of file that is not read. @p fields may be empty. */
 struct ht_error *ht_feature_read(struct ht_perf_reader *reader, uint64_t feature,
-				 struct ht_span section, bool *ret_intact);
+				 struct ht_cursor *fields);
 /** One of the records that make up the feature of build ids. */
 struct ht_error *ht_feature_read_build_id(struct ht_perf_reader *reader,
 					  const struct ht_record *record);

@@ -1,7 +1,6 @@
 /* What each type of record does: first as it is read, then when its time has come. */
 #include "heaptally/base/cursor.h"
 #include "perf/read/data/reader.h"
-#include "perf/read/data/sample.h"
 
 /** Newer than the kernel headers of some systems that we build on. */
 enum { RECORD_KSYMBOL = 17, KSYMBOL_REMOVED = 1 };
@@ -80,10 +79,10 @@ static struct ht_error *accept_feature(struct ht_perf_reader *reader,
 {
 	struct ht_cursor fields = ht_cursor_over(record->body);
 	uint64_t feature = ht_cursor_u64(&fields);
-	bool intact = false;
+	struct ht_cursor section = ht_cursor_over(ht_cursor_rest(&fields));
 
-	HT_TRY(ht_feature_read(reader, feature, ht_cursor_rest(&fields), &intact));
-	return intact ? NULL : reject(reader, record, "a part of the header is cut short");
+	HT_TRY(ht_feature_read(reader, feature, &section));
+	return section.failed ? reject(reader, record, "a part of the header is cut short") : NULL;
 }
 
 static struct ht_error *accept_update(struct ht_perf_reader *reader, const struct ht_record *record)

@@ -17,7 +17,7 @@ enum {
 	TYPE_LIMIT = 256,
 	KERNEL_TYPE_LIMIT = 32,
 	OWN_TYPE_LIMIT = 96,
-	RECORDS_TO_BELIEVE = 3,
+	RECORDS_TO_RESYNC = 3,
 	UNPACK_STEP_BYTES = 128 * 1024,
 };
 
@@ -76,7 +76,7 @@ static bool is_possible(struct perf_event_header header)
 	return header.type >= HT_RECORD_ATTR || header.size % sizeof(uint64_t) == 0;
 }
 
-static bool is_believable(struct perf_event_header header)
+static bool is_plausible(struct perf_event_header header)
 {
 	if (header.type == HT_RECORD_FINISHED_ROUND)
 		return header.size == HEADER_BYTES && header.misc == 0;
@@ -87,10 +87,10 @@ static bool is_believable(struct perf_event_header header)
 
 static enum resync starts_records(struct ht_span bytes, bool at_end)
 {
-	for (unsigned seen = 0; seen < RECORDS_TO_BELIEVE; seen++) {
+	for (unsigned seen = 0; seen < RECORDS_TO_RESYNC; seen++) {
 		if (at_end && seen && bytes.length == 0)
 			return RESYNC_YES;
-		if (bytes.length >= HEADER_BYTES && !is_believable(header_of(bytes)))
+		if (bytes.length >= HEADER_BYTES && !is_plausible(header_of(bytes)))
 			return RESYNC_NO;
 		if (bytes.length < HEADER_BYTES || header_of(bytes).size > bytes.length)
 			return at_end ? RESYNC_NO : RESYNC_NEEDS_MORE;

@@ -2,7 +2,7 @@
  * @file
  * Cuts the data of a recording into records, and unpacks those of `perf record -z`.
  *
- * After damage it goes on from the next place where several believable records follow each other.
+ * After damage it goes on from the next place where several plausible records follow each other.
  */
 #ifndef HT_PERF_READ_DATA_STREAM_H
 #define HT_PERF_READ_DATA_STREAM_H

@@ -1,7 +1,8 @@
 #include "perf/read/dump/events.h"
 
 #include <stdio.h>
-#include <string.h>
+
+#include "heaptally/base/cursor.h"
 
 void ht_dump_events_deinit(struct ht_dump_events *events)
 {
@@ -93,18 +94,16 @@ struct ht_error *ht_dump_events_see(struct ht_dump_events *events, struct ht_spa
 
 static uint32_t find_slot(const struct ht_dump_events *events)
 {
-	// The record opens with its type, which is small.
-	bool big_endian = events->bytes[0] == 0;
+	// The record opens with its type, which is small, so its first byte tells the byte order.
+	struct ht_cursor fields = { events->bytes, events->byte_count, events->bytes[0] == 0,
+				    false };
 
-	// The id is the first field, or follows a few that are too large to be one.
-	for (size_t at = sizeof(uint64_t); at + sizeof(uint64_t) <= events->byte_count;
-	     at += sizeof(uint64_t)) {
-		uint64_t word = 0;
+	ht_cursor_u64(&fields);
+	// The id is the first field after that header, or follows a few too large to be an id.
+	while (fields.left >= sizeof(uint64_t)) {
+		uint64_t word = ht_cursor_u64(&fields);
 		uint32_t number = 0;
 
-		for (size_t i = 0; i < sizeof(word); i++)
-			word = word << 8 |
-			       events->bytes[at + (big_endian ? i : sizeof(word) - 1 - i)];
 		if (ht_intern_find(&events->ids, &word, sizeof(word), &number))
 			return events->slot_of_id.items[number];
 	}

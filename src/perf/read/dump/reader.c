@@ -4,9 +4,9 @@
 #include "heaptally/base/lines.h"
 #include "heaptally/base/number.h"
 #include "heaptally/perf/read/text.h"
-#include "perf/read/chain.h"
 #include "perf/read/dump/events.h"
 #include "perf/read/dump/record.h"
+#include "perf/read/processes.h"
 #include "perf/read/text/common.h"
 
 /** Samples wait for the end of the text, which is where their events are named. */

@@ -6,8 +6,7 @@
 #include "heaptally/base/lines.h"
 #include "heaptally/perf/read/text.h"
 #include "perf/read/text/common.h"
-#include "perf/read/text/report_layout.h"
-#include "perf/read/text/report_table.h"
+#include "perf/read/text/report.h"
 
 enum { LEVEL_INDENT = 3 };
 
@@ -189,7 +188,7 @@ static struct ht_error *read_comment(struct reader *reader, struct ht_span line,
 
 static bool has_field(const struct reader *reader, enum ht_report_field field)
 {
-	return reader->inherited[field] || ht_report_layout_has(&reader->layout, field);
+	return reader->inherited[field] || ht_report.has(&reader->layout, field);
 }
 
 /** At the table's first row. */

@@ -1,4 +1,4 @@
-#include "perf/read/text/report_table.h"
+#include "perf/read/text/report.h"
 
 #include <math.h>
 

@@ -1,11 +1,13 @@
 /**
  * @file
- * The columns of a table of `perf report`, learnt from its heading, and its rows cut by them.
+ * A table of `perf report`. report_layout.c learns its columns from the heading and cuts rows by
+ * them; report_table.c turns the rows' rounded figures into samples and weights.
  */
-#ifndef HT_PERF_READ_TEXT_REPORT_LAYOUT_H
-#define HT_PERF_READ_TEXT_REPORT_LAYOUT_H
+#ifndef HT_PERF_READ_TEXT_REPORT_H
+#define HT_PERF_READ_TEXT_REPORT_H
 
 #include "heaptally/base/span.h"
+#include "heaptally/model/recording.h"
 
 enum ht_report_field {
 	HT_FIELD_SELF,
@@ -61,5 +63,30 @@ bool ht_report_cut_row(const struct ht_report_layout *layout, size_t events, str
 		       struct ht_report_cells *ret);
 /** Splits a Symbol cell such as "[k] schedule" into its mode letter and its name. */
 bool ht_report_split_symbol(struct ht_span cell, char *mode, struct ht_span *ret);
+
+struct ht_report_row {
+	uint32_t location;
+	uint32_t label;
+	double self_percent;
+	double children_percent;
+	/** The Samples and Period cells, where the table has them. */
+	struct ht_amount self;
+};
+
+struct ht_report_table {
+	HT_VECTOR_OF(struct ht_report_row);
+	bool has_percents;
+	bool has_children;
+	bool has_samples;
+	bool has_periods;
+	/** The sum of the event's periods, from the heading; 0 if unknown. */
+	uint64_t event_count;
+	/** The bounds of the heading's rounded number of samples; 0 if unknown. */
+	uint64_t least_samples;
+	uint64_t most_samples;
+};
+
+/** Adds the rows to @p recording, whose chosen event they are of. */
+struct ht_error *ht_report_table_add(struct ht_report_table *table, struct ht_recording *recording);
 
 #endif
