@@ -9,7 +9,7 @@
 #define HT_PERF_CODE_H
 
 #include "heaptally/perf/input.h"
-#include "heaptally/program/disassemble/disassemble.h"
+#include "heaptally/program/disassemble.h"
 #include "heaptally/program/source_text.h"
 
 struct ht_perf_code {

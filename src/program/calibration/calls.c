@@ -13,8 +13,7 @@ bool ht_image_can_decode(const struct ht_loaded_image *image, const struct ht_cp
 	return cpu->is_call && !reversed && ht_elf_code_bytes(elf, address - image->offset, 1);
 }
 
-/** Whether a call of that one instruction set starts at @p address, or with @p before ends there.
- */
+/** Whether a call of that instruction set starts at @p address or, with @p before, ends there. */
 static bool has_call(const struct ht_elf *elf, const struct ht_cpu *cpu, uint64_t address,
 		     bool before)
 {

@@ -43,8 +43,7 @@ struct frame {
 	const struct ht_loaded_image *image;
 	const struct ht_unwinder *unwinder;
 	const struct ht_frame_evidence *evidence;
-	/** A miss that one wrong digit would make of a common frame, which noise strikes most
-	 * often. */
+	/** Whether it is one digit from a frame of several stacks, and so likely line noise. */
 	bool resembles_common;
 };
 
@@ -98,8 +97,7 @@ static int compare_frames(const void *left, const void *right)
 	const struct frame *a = left;
 	const struct frame *b = right;
 
-	return a->printed != b->printed ? HT_COMPARE(a->printed, b->printed) :
-					  HT_COMPARE(a->location, b->location);
+	return HT_COMPARE(a->printed, b->printed) ?: HT_COMPARE(a->location, b->location);
 }
 
 static struct ht_error *collect_frames(const struct ht_calibration *calibration, struct frames *ret)

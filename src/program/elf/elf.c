@@ -193,7 +193,7 @@ static struct ht_error *read_section(struct ht_elf *elf, const struct ht_section
 	return ht_vector_push(&elf->code,
 			      (struct ht_code){ address, header->sh_size,
 						bytes.left == header->sh_size ? bytes.next : NULL,
-						elf_ndxscn(section->handle) });
+						elf_ndxscn(section->handle), section->name });
 }
 
 static struct ht_error *take_code_from_segments(struct ht_elf *elf)
@@ -206,7 +206,7 @@ static struct ht_error *take_code_from_segments(struct ht_elf *elf)
 		HT_TRY(check_within(elf, segment->file_offset, segment->file_bytes));
 		HT_TRY(ht_vector_push(&elf->code,
 				      (struct ht_code){ segment->address, segment->file_bytes,
-							file + segment->file_offset, 0 }));
+							file + segment->file_offset, 0, "" }));
 	}
 	return NULL;
 }

@@ -35,12 +35,6 @@ static bool same_code_layout(const struct ht_elf *a, const struct ht_elf *b)
 	return true;
 }
 
-static bool same_build_id(const struct ht_elf *a, const struct ht_elf *b)
-{
-	return a->build_id_bytes == b->build_id_bytes &&
-	       memcmp(a->build_id, b->build_id, a->build_id_bytes) == 0;
-}
-
 /** Whether it holds the very code of the ELF, as the file from before a `strip` does. */
 static bool same_code(const struct ht_elf *a, const struct ht_elf *b)
 {
@@ -63,7 +57,8 @@ static bool belongs(const struct finder *finder, const struct ht_elf *debug, boo
 	if (elf->machine != debug->machine)
 		return false;
 	if (elf->build_id && debug->build_id)
-		return same_build_id(elf, debug);
+		return elf->build_id_bytes == debug->build_id_bytes &&
+		       memcmp(elf->build_id, debug->build_id, elf->build_id_bytes) == 0;
 	if (named_by_user && debug->code.count && debug->code.items[0].bytes)
 		return same_code(elf, debug);
 	if (finder->link)
@@ -79,9 +74,7 @@ static struct ht_error *remark(struct ht_elf *elf, const char *subject, const ch
 	return elf->debug_remark ? NULL : &ht_out_of_memory;
 }
 
-static struct ht_error *try_path(struct finder *finder, const char *format, ...) HT_PRINTF(2, 3);
-
-static struct ht_error *try_path(struct finder *finder, const char *format, ...)
+HT_PRINTF(2, 3) static struct ht_error *try_path(struct finder *finder, const char *format, ...)
 {
 	struct ht_elf *elf = finder->elf;
 	ht_owned(ht_elf) *debug = NULL;

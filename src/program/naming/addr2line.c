@@ -3,10 +3,9 @@
 #include <string.h>
 
 #include "heaptally/base/process.h"
-#include "program/naming/foreign_frames.h"
+#include "program/naming/backend.h"
 
 struct backend {
-	const struct ht_backend_setup *setup;
 	const char *tool;
 	struct ht_foreign_frames frames;
 };
@@ -22,7 +21,6 @@ static struct ht_error *backend_open(void *context, const struct ht_backend_setu
 {
 	struct backend *backend = context;
 
-	backend->setup = setup;
 	backend->frames.setup = setup;
 	backend->tool = ht_arena_printf(&backend->frames.arena, "%saddr2line",
 					setup->options.tool_prefix ?: "");
@@ -84,7 +82,7 @@ static struct ht_error *read_answers(struct backend *backend, char *rest, uint64
 		if (!sound || backend->frames.pending.count == 0)
 			return ht_error_input("%s gave no usable answer for 0x%" PRIx64 " in %s",
 					      backend->tool, lookups[i].address,
-					      backend->setup->debug->path);
+					      backend->frames.setup->debug->path);
 		HT_TRY(ht_foreign_frames_finish(&backend->frames, &lookups[i]));
 	}
 	return NULL;
@@ -94,7 +92,7 @@ static struct ht_error *read_answers(struct backend *backend, char *rest, uint64
 static struct ht_error *run_tool(struct backend *backend, const struct ht_code *section,
 				 struct ht_lookup *lookups, size_t count)
 {
-	const struct ht_elf *elf = backend->setup->debug;
+	const struct ht_elf *elf = backend->frames.setup->debug;
 	ht_scoped(ht_arena) words = { 0 };
 	ht_scoped(ht_buffer) questions = { 0 };
 	ht_scoped(ht_buffer) answers = { 0 };
@@ -107,9 +105,7 @@ static struct ht_error *run_tool(struct backend *backend, const struct ht_code *
 		"-f",
 		"-i",
 		ht_arena_printf(&words, "--exe=%s", elf->path),
-		section ? ht_arena_printf(&words, "--section=%s",
-					  ht_foreign_section_name(elf, section)) :
-			  NULL,
+		section ? ht_arena_printf(&words, "--section=%s", section->name) : NULL,
 		NULL,
 	};
 	if (!argv[4] || (section && !argv[5]))
@@ -128,7 +124,7 @@ static struct ht_error *run_tool(struct backend *backend, const struct ht_code *
 static struct ht_error *backend_name(void *context, struct ht_lookup *lookups, size_t count)
 {
 	struct backend *backend = context;
-	const struct ht_elf *elf = backend->setup->debug;
+	const struct ht_elf *elf = backend->frames.setup->debug;
 
 	if (elf->type != ET_REL)
 		return run_tool(backend, NULL, lookups, count);

@@ -50,4 +50,26 @@ struct ht_error *ht_source_paths_check(const struct ht_source_paths *paths);
 const char *ht_source_paths_apply(const struct ht_source_paths *paths, struct ht_arena *arena,
 				  const char *path);
 
+/**
+ * Takes in the frames that binutils gives, through libbfd or addr2line, and copies their text.
+ * Start with `{ .setup = setup }`.
+ */
+struct ht_foreign_frames {
+	const struct ht_backend_setup *setup;
+	/** The frames of the current address, as they were given. */
+	HT_VECTOR(struct ht_frame) pending;
+	struct ht_intern given;
+	/** For each given text: the function or the path that frames show for it, once needed. */
+	HT_VECTOR(const char *) shown;
+	struct ht_arena arena;
+};
+
+void ht_foreign_frames_deinit(struct ht_foreign_frames *frames);
+/** Adds the next frame, innermost first. @p function is mangled; NULL is unknown. */
+struct ht_error *ht_foreign_frames_add(struct ht_foreign_frames *frames, const char *function,
+				       const char *file, uint32_t line);
+/** Gives the frames that were added to @p lookup. */
+struct ht_error *ht_foreign_frames_finish(struct ht_foreign_frames *frames,
+					  struct ht_lookup *lookup);
+
 #endif

@@ -8,12 +8,9 @@
 #include <bfd.h>
 #include <pthread.h>
 
-#include "program/naming/foreign_frames.h"
-
 static pthread_mutex_t library_lock = PTHREAD_MUTEX_INITIALIZER;
 
 struct backend {
-	const struct ht_backend_setup *setup;
 	bfd *file;
 	asymbol **symbols;
 	struct ht_foreign_frames frames;
@@ -44,7 +41,7 @@ static void backend_close(void *context)
 
 static struct ht_error *library_error(const struct backend *backend)
 {
-	return ht_error_input("libbfd cannot read %s: %s", backend->setup->debug->path,
+	return ht_error_input("libbfd cannot read %s: %s", backend->frames.setup->debug->path,
 			      bfd_errmsg(bfd_get_error()));
 }
 
@@ -52,7 +49,7 @@ static struct ht_error *library_error(const struct backend *backend)
 static bool recognize(struct backend *backend)
 {
 	ht_cleanup_free char **formats = NULL;
-	const char *path = backend->setup->debug->path;
+	const char *path = backend->frames.setup->debug->path;
 
 	backend->file = bfd_openr(path, NULL);
 	if (!backend->file)
@@ -93,7 +90,6 @@ static struct ht_error *backend_open(void *context, const struct ht_backend_setu
 {
 	struct backend *backend = context;
 
-	backend->setup = setup;
 	backend->frames.setup = setup;
 	pthread_mutex_lock(&library_lock);
 	struct ht_error *error = open_locked(backend);
@@ -103,8 +99,7 @@ static struct ht_error *backend_open(void *context, const struct ht_backend_setu
 
 static asection *find_section(const struct backend *backend, const struct ht_code *code)
 {
-	const char *name = ht_foreign_section_name(backend->setup->debug, code);
-	asection *section = bfd_get_section_by_name(backend->file, name);
+	asection *section = bfd_get_section_by_name(backend->file, code->name);
 
 	while (section && bfd_section_size(section) != code->size_bytes)
 		section = bfd_get_next_section_by_name(NULL, section);
@@ -113,7 +108,8 @@ static asection *find_section(const struct backend *backend, const struct ht_cod
 
 static struct ht_error *name_locked(struct backend *backend, struct ht_lookup *lookup)
 {
-	const struct ht_code *code = ht_elf_find_code(backend->setup->debug, lookup->address);
+	const struct ht_code *code =
+		ht_elf_find_code(backend->frames.setup->debug, lookup->address);
 	asection *section = code ? find_section(backend, code) : NULL;
 	const char *file = NULL;
 	const char *function = NULL;

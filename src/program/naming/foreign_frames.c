@@ -1,6 +1,4 @@
-#include "program/naming/foreign_frames.h"
-
-#include "heaptally/program/elf/parts.h"
+#include "program/naming/backend.h"
 
 /** Dropped code lies from address 0 up, and no function is longer than this. */
 enum { END_OF_DROPPED_CODE = 64 * 1024 };
@@ -69,11 +67,4 @@ struct ht_error *ht_foreign_frames_finish(struct ht_foreign_frames *frames,
 		"%s has code near address 0, where binutils may take a function that the linker "
 		"dropped for a live one; --symbolizer dw does not",
 		setup->elf->path);
-}
-
-const char *ht_foreign_section_name(const struct ht_elf *elf, const struct ht_code *code)
-{
-	struct ht_section section = { .handle = elf_getscn(elf->handle, code->section - 1) };
-
-	return section.handle && ht_section_next(elf->handle, &section) ? section.name : "";
 }

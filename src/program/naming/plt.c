@@ -109,14 +109,10 @@ static uint64_t find_aarch64_slot(const struct ht_code *code, uint64_t address)
 	return 0;
 }
 
-static bool holds_stubs(const struct ht_elf *elf, const struct ht_code *code)
+static bool holds_stubs(const struct ht_code *code)
 {
-	for (struct ht_section section = { 0 }; ht_section_next(elf->handle, &section);) {
-		if (elf_ndxscn(section.handle) == code->section)
-			return ht_span_starts_with(ht_span_of(section.name), ".plt") ||
-			       strcmp(section.name, ".iplt") == 0;
-	}
-	return false;
+	return ht_span_starts_with(ht_span_of(code->name), ".plt") ||
+	       strcmp(code->name, ".iplt") == 0;
 }
 
 struct ht_error *ht_plt_target(struct ht_plt *plt, const struct ht_elf *elf, uint64_t address,
@@ -130,7 +126,7 @@ struct ht_error *ht_plt_target(struct ht_plt *plt, const struct ht_elf *elf, uin
 		slot_address = find_x86_slot(code, address);
 	else if (code && code->bytes && elf->machine == EM_AARCH64)
 		slot_address = find_aarch64_slot(code, address);
-	if (!slot_address || !holds_stubs(elf, code))
+	if (!slot_address || !holds_stubs(code))
 		return NULL;
 
 	if (!plt->read)

@@ -1,7 +1,34 @@
 #include "heaptally/program/naming/symbol_names.h"
 
+#include <libiberty/demangle.h>
+#include <string.h>
+
+#include "heaptally/base/symbol_name.h"
 #include "heaptally/program/elf/parts.h"
-#include "heaptally/program/naming/demangle.h"
+#include "program/naming/backend.h"
+
+/** @p name itself if it is not mangled; NULL for no memory. A version (`@GLIBCXX_3.4`) is kept. */
+static const char *demangled(struct ht_arena *arena, const char *name, enum ht_name_style style)
+{
+	if (style == HT_NAMES_MANGLED || name[0] != '_' || (name[1] != 'Z' && name[1] != 'R'))
+		return name;
+
+	size_t length = strcspn(name, "@");
+	ht_cleanup_free char *unversioned = strndup(name, length);
+	if (!unversioned)
+		return NULL;
+	ht_cleanup_free char *plain = cplus_demangle(
+		unversioned, DMGL_AUTO | (style == HT_NAMES_FULL ? DMGL_PARAMS | DMGL_ANSI : 0));
+	return plain ? ht_arena_printf(arena, "%s%s", plain, name + length) : name;
+}
+
+const char *ht_function_name(struct ht_arena *arena, const char *name, enum ht_name_style style)
+{
+	size_t length = strpbrk(name, ".$@") ? ht_symbol_stem(name) : 0;
+	const char *stem = length && name[length] ? ht_arena_copy(arena, name, length) : name;
+
+	return stem ? demangled(arena, stem, style) : NULL;
+}
 
 void ht_symbol_names_deinit(struct ht_symbol_names *symbols)
 {
@@ -12,7 +39,7 @@ void ht_symbol_names_deinit(struct ht_symbol_names *symbols)
 
 static struct ht_error *demangle(struct ht_symbol_names *symbols, const char **name)
 {
-	*name = ht_demangle(&symbols->arena, *name, HT_NAMES_SHORT);
+	*name = demangled(&symbols->arena, *name, HT_NAMES_SHORT);
 	return *name ? NULL : &ht_out_of_memory;
 }
 

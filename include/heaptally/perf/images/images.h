@@ -15,7 +15,6 @@
 
 #include "heaptally/perf/images/search.h"
 #include "heaptally/perf/read/data.h"
-#include "heaptally/program/naming/symbol_names.h"
 #include "heaptally/program/naming/symbolizer.h"
 
 struct ht_perf_images_options {

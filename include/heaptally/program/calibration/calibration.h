@@ -76,8 +76,7 @@ bool ht_frame_is_entry(const struct ht_loaded_image *image, const struct ht_cpu 
 uint64_t ht_calibration_resolve(const struct ht_calibration *calibration, enum ht_address_kind kind,
 				uint64_t address);
 
-/** Places the images that need an offset, where the frames leave no doubt. Sets @p ret if it placed
- * any. */
+/** Finds the load offsets that the frames leave in no doubt. Sets @p ret if it found any. */
 struct ht_error *ht_calibration_find_offsets(struct ht_calibration *calibration, bool *ret);
 
 /**

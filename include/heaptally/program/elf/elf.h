@@ -45,13 +45,15 @@ struct ht_code {
 	const uint8_t *bytes;
 	/** Its index among the section headers; 0 for a segment. */
 	size_t section;
+	/** "" for a segment. */
+	const char *name;
 };
 
 /** A function or variable. A function without a size, as in assembly, ends at the next symbol. */
 struct ht_symbol {
 	uint64_t address;
 	uint64_t size_bytes;
-	/** As the linker has it: see demangle.h. */
+	/** As the linker has it, and so perhaps mangled. */
 	const char *name;
 	/** Its place in the symbol table. */
 	uint32_t index;

@@ -10,6 +10,15 @@
 
 #include "heaptally/program/elf/elf.h"
 
+enum ht_name_style {
+	/** `geo::area(int, int)` */
+	HT_NAMES_FULL,
+	/** `geo::area`, as perf prints it. */
+	HT_NAMES_SHORT,
+	/** `_ZN3geo4areaEii` */
+	HT_NAMES_MANGLED,
+};
+
 /** The slots that the stubs of an ELF's procedure linkage table jump through. */
 struct ht_plt {
 	bool read;

@@ -14,7 +14,7 @@
 #include "heaptally/model/stacks.h"
 #include "heaptally/model/warnings.h"
 #include "heaptally/program/dwarf/dwarf.h"
-#include "heaptally/program/naming/demangle.h"
+#include "heaptally/program/naming/symbol_names.h"
 
 /** In the order of `dw|bfd|addr2line`. */
 enum ht_backend {

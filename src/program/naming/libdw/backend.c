@@ -28,7 +28,7 @@ struct job {
 struct batch {
 	struct backend *backend;
 	/** For each lookup: the range of its unit, or NULL. */
-	const struct ht_dw_range **homes;
+	const struct ht_dw_range **ranges_of;
 	/** For each unit. */
 	struct job *by_unit;
 	HT_VECTOR(struct job) jobs;
@@ -37,7 +37,7 @@ struct batch {
 
 static void batch_deinit(struct batch *batch)
 {
-	free(batch->homes);
+	free(batch->ranges_of);
 	free(batch->by_unit);
 	ht_vector_deinit(&batch->jobs);
 	free(batch->grouped);
@@ -104,14 +104,14 @@ static bool fits_closer(const struct ht_dw_index *index, const struct ht_dw_rang
 	return range->end - range->start < held->end - held->start;
 }
 
-static void find_homes(struct batch *batch, const struct ht_lookup *lookups, size_t count)
+static void find_units(struct batch *batch, const struct ht_lookup *lookups, size_t count)
 {
 	ht_vector_for_each(range, &batch->backend->index.ranges) {
 		for (size_t i = ht_count_below(lookups, count, sizeof(*lookups), range->start);
 		     i < count && lookups[i].address < range->end; i++) {
-			const struct ht_dw_range *held = batch->homes[i];
+			const struct ht_dw_range *held = batch->ranges_of[i];
 			if (!held || fits_closer(&batch->backend->index, range, held))
-				batch->homes[i] = range;
+				batch->ranges_of[i] = range;
 		}
 	}
 }
@@ -123,8 +123,8 @@ static struct ht_error *group_by_unit(struct batch *batch, const struct ht_looku
 	size_t first = 0;
 
 	for (size_t i = 0; i < count; i++) {
-		if (batch->homes[i])
-			batch->by_unit[batch->homes[i]->owner].count++;
+		if (batch->ranges_of[i])
+			batch->by_unit[batch->ranges_of[i]->owner].count++;
 	}
 	for (size_t i = 0; i < index->units.count; i++) {
 		struct job job = { &index->units.items[i], first, batch->by_unit[i].count };
@@ -134,8 +134,8 @@ static struct ht_error *group_by_unit(struct batch *batch, const struct ht_looku
 		first += job.count;
 	}
 	for (size_t i = 0; i < count; i++) {
-		if (batch->homes[i]) {
-			struct job *job = &batch->by_unit[batch->homes[i]->owner];
+		if (batch->ranges_of[i]) {
+			struct job *job = &batch->by_unit[batch->ranges_of[i]->owner];
 			batch->grouped[job->first + job->count++] = lookups[i];
 		}
 	}
@@ -192,14 +192,14 @@ static struct ht_error *backend_name(void *context, struct ht_lookup *lookups, s
 	struct backend *backend = context;
 	ht_scoped(batch) batch = {
 		.backend = backend,
-		.homes = ht_new_array(const struct ht_dw_range *, count),
+		.ranges_of = ht_new_array(const struct ht_dw_range *, count),
 		.by_unit = ht_new_array(struct job, backend->index.units.count),
 		.grouped = ht_new_array(struct ht_lookup, count),
 	};
-	if (!batch.homes || !batch.by_unit || !batch.grouped)
+	if (!batch.ranges_of || !batch.by_unit || !batch.grouped)
 		return &ht_out_of_memory;
 
-	find_homes(&batch, lookups, count);
+	find_units(&batch, lookups, count);
 	HT_TRY(group_by_unit(&batch, lookups, count));
 
 	size_t useful = HT_MAX(batch.jobs.count / LEAST_UNITS_PER_WORKER, 1);
@@ -208,8 +208,9 @@ static struct ht_error *backend_name(void *context, struct ht_lookup *lookups, s
 	HT_TRY(ht_pool_run(workers, batch.jobs.count, run_job, &batch));
 
 	for (size_t i = 0; i < count; i++) {
-		if (batch.homes[i])
-			lookups[i] = batch.grouped[batch.by_unit[batch.homes[i]->owner].first++];
+		if (batch.ranges_of[i])
+			lookups[i] =
+				batch.grouped[batch.by_unit[batch.ranges_of[i]->owner].first++];
 	}
 	return warn(&batch);
 }

@@ -176,8 +176,7 @@ struct ht_error *ht_dw_unit_read_scopes(struct ht_dw_reader *reader, struct ht_d
 	// Half an inline chain would pass for a whole one.
 	if (unit->damaged)
 		unit->ranges.count = 0;
-	// No linker sees a .dwo file, so for RISC-V code that it may shorten, all lengths there are
-	// 0.
+	// No linker sees a .dwo file, so RISC-V code that it may shorten has the length 0 there.
 	else if (unit->ranges.count == 0 && dwarf_cu_getdwarf(root->cu) != reader->dwarf)
 		note_missing_dwo(reader, unit);
 	return NULL;

@@ -106,8 +106,6 @@ struct ht_dw_index {
 };
 
 struct ht_error *ht_dw_index_build(struct ht_dw_index *index, struct ht_dw_reader *reader);
-/** Finds the unit, function and line sequence that really lie at address 0, if any do. */
-struct ht_error *ht_dw_index_settle_zero(struct ht_dw_index *index, struct ht_dw_reader *reader);
 void ht_dw_index_deinit(struct ht_dw_index *index);
 
 #endif

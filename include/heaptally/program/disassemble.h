@@ -5,8 +5,8 @@
  * Both spell an address alike: `0x1139` inside the function, `0x1139 <name+0x10>` in another.
  * Threading: one thread at a time in the whole process, since libopcodes keeps static state.
  */
-#ifndef HT_PROGRAM_DISASSEMBLE_DISASSEMBLE_H
-#define HT_PROGRAM_DISASSEMBLE_DISASSEMBLE_H
+#ifndef HT_PROGRAM_DISASSEMBLE_H
+#define HT_PROGRAM_DISASSEMBLE_H
 
 #include "heaptally/model/code.h"
 #include "heaptally/program/naming/symbol_names.h"
@@ -23,7 +23,7 @@ struct ht_disassembler {
  * section goes. @p start must be an instruction's. Fails if the file does not hold the code, or
  * objdump fails.
  */
-struct ht_error *ht_disassemble(const struct ht_disassembler *disassembler,
+struct ht_error *ht_disassemble(const struct ht_disassembler *options,
 				struct ht_symbol_names *symbols, uint64_t start, uint64_t end,
 				struct ht_listing *listing);
 
