@@ -7,6 +7,7 @@
 #include "heaptally/base/ini.h"
 #include "heaptally/base/number.h"
 #include "heaptally/base/resource.h"
+#include "heaptally/base/text.h"
 
 static const char *const machine_names[] = { "arm",    "aarch64", "riscv", "xtensa",
 					     "x86-64", "i386",	  NULL };
@@ -330,9 +331,7 @@ static unsigned rate_for_machine(const struct ht_target *target, const void *sub
 static unsigned rate_for_prefix(const struct ht_target *target, const void *subject)
 {
 	// The prefix may start with a folder.
-	const char *slash = strrchr(subject, '/');
-
-	return ht_patterns_match(&target->toolchains, slash ? slash + 1 : subject);
+	return ht_patterns_match(&target->toolchains, ht_path_tail(subject, 1));
 }
 
 struct ht_error *ht_target_for_machine(const struct ht_machine *machine, struct ht_target **ret)

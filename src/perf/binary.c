@@ -1,4 +1,4 @@
-#include "heaptally/perf/binary.h"
+#include "heaptally/perf/code.h"
 
 #include <errno.h>
 #include <string.h>

@@ -1,9 +1,6 @@
-#include <string.h>
-
 #include "cli/naming.h"
 #include "cli/recordings.h"
 #include "heaptally/base/number.h"
-#include "heaptally/perf/binary.h"
 #include "heaptally/perf/code.h"
 #include "heaptally/view/perf/reports.h"
 

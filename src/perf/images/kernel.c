@@ -1,7 +1,6 @@
 #include "perf/images/symbol_list.h"
 
 #include <stdio.h>
-#include <unistd.h>
 
 #include "heaptally/base/cursor.h"
 

@@ -1,6 +1,5 @@
 #include "heaptally/perf/images/search.h"
 
-#include <errno.h>
 #include <link.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
@@ -9,7 +8,6 @@
 #include <unistd.h>
 
 #include "heaptally/base/text.h"
-#include "heaptally/program/elf/parts.h"
 
 /** The most of a build id that perf records. */
 enum { RECORDED_ID_BYTES = 20 };

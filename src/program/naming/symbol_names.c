@@ -7,8 +7,7 @@
 #include "heaptally/program/elf/parts.h"
 #include "program/naming/backend.h"
 
-/** @p name itself if it is not mangled; NULL for no memory. A version (`@GLIBCXX_3.4`) is kept. */
-static const char *demangled(struct ht_arena *arena, const char *name, enum ht_name_style style)
+const char *ht_demangle(struct ht_arena *arena, const char *name, enum ht_name_style style)
 {
 	if (style == HT_NAMES_MANGLED || name[0] != '_' || (name[1] != 'Z' && name[1] != 'R'))
 		return name;
@@ -27,7 +26,7 @@ const char *ht_function_name(struct ht_arena *arena, const char *name, enum ht_n
 	size_t length = strpbrk(name, ".$@") ? ht_symbol_stem(name) : 0;
 	const char *stem = length && name[length] ? ht_arena_copy(arena, name, length) : name;
 
-	return stem ? demangled(arena, stem, style) : NULL;
+	return stem ? ht_demangle(arena, stem, style) : NULL;
 }
 
 void ht_symbol_names_deinit(struct ht_symbol_names *symbols)
@@ -39,7 +38,7 @@ void ht_symbol_names_deinit(struct ht_symbol_names *symbols)
 
 static struct ht_error *demangle(struct ht_symbol_names *symbols, const char **name)
 {
-	*name = demangled(&symbols->arena, *name, HT_NAMES_SHORT);
+	*name = ht_demangle(&symbols->arena, *name, HT_NAMES_SHORT);
 	return *name ? NULL : &ht_out_of_memory;
 }
 

@@ -1,7 +1,6 @@
 #include "heaptally/program/naming/symbolizer.h"
 
 #include <errno.h>
-#include <string.h>
 
 #include "config.h"
 #include "heaptally/base/buffer.h"

@@ -19,6 +19,9 @@ enum ht_name_style {
 	HT_NAMES_MANGLED,
 };
 
+/** @p name itself if it is not mangled; NULL for no memory. A version (`@GLIBCXX_3.4`) is kept. */
+const char *ht_demangle(struct ht_arena *arena, const char *name, enum ht_name_style style);
+
 /** The slots that the stubs of an ELF's procedure linkage table jump through. */
 struct ht_plt {
 	bool read;

@@ -1,4 +1,4 @@
-#include "perf/read/data/order.h"
+#include "perf/read/data/stream.h"
 
 #include <string.h>
 

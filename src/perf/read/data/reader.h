@@ -11,7 +11,7 @@
 #include "heaptally/base/cursor.h"
 #include "heaptally/perf/read/data.h"
 #include "perf/read/data/attrs.h"
-#include "perf/read/data/order.h"
+#include "perf/read/data/stream.h"
 #include "perf/read/processes.h"
 
 /** Past this a period or a loss is damage: it would be days for one sample. */

@@ -188,7 +188,7 @@ static struct ht_error *read_comment(struct reader *reader, struct ht_span line,
 
 static bool has_field(const struct reader *reader, enum ht_report_field field)
 {
-	return reader->inherited[field] || ht_report.has(&reader->layout, field);
+	return reader->inherited[field] || ht_report_layout_has(&reader->layout, field);
 }
 
 /** At the table's first row. */

@@ -78,7 +78,7 @@ static void find_separator(struct ht_span heading, struct ht_report_layout *layo
 	}
 }
 
-bool ht_report.has(const struct ht_report_layout *layout, enum ht_report_field field)
+bool ht_report_layout_has(const struct ht_report_layout *layout, enum ht_report_field field)
 {
 	for (size_t i = 0; i < layout->count; i++) {
 		if (layout->columns[i].field == field)
@@ -269,7 +269,7 @@ bool ht_report_cut_row(const struct ht_report_layout *layout, size_t events, str
 	if (layout->columns[0].width && cut_by_widths(layout, events, line, ret))
 		return true;
 	// Without a symbol's mode to go by, a line of a graph could pass for a row.
-	return (layout->levels || ht_report.has(layout, HT_FIELD_SYMBOL)) &&
+	return (layout->levels || ht_report_layout_has(layout, HT_FIELD_SYMBOL)) &&
 	       cut_at_padding(layout, events, line, ret);
 }
 

@@ -1,5 +1,4 @@
 /* Puts the lines of `perf script` together into samples. */
-#include <string.h>
 
 #include "config.h"
 #include "heaptally/base/lines.h"
