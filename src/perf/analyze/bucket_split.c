@@ -13,7 +13,6 @@ static const double notable_unnamed_percent = 10;
 struct sorter {
 	const struct ht_recording *recording;
 	const struct ht_functions *functions;
-	struct ht_arena arena;
 	/** By function: the name without clone suffixes, and how the rule at hand matches it. */
 	const char **stems;
 	uint8_t *matches;
@@ -23,20 +22,15 @@ struct sorter {
 	uint32_t *buckets;
 };
 
-static void sorter_deinit(struct sorter *sorter)
-{
-	ht_arena_deinit(&sorter->arena);
-}
-
-static struct ht_error *sorter_prepare(struct sorter *sorter)
+static struct ht_error *sorter_prepare(struct sorter *sorter, struct ht_arena *arena)
 {
 	const struct ht_profile *profile = sorter->recording->profile;
 	size_t count = sorter->functions->count;
 
-	sorter->stems = ht_arena_new(&sorter->arena, const char *, count + 1);
-	sorter->matches = ht_arena_new(&sorter->arena, uint8_t, count + 1);
-	sorter->has_beside = ht_arena_new(&sorter->arena, bool, profile->stacks->images.count);
-	sorter->buckets = ht_arena_new(&sorter->arena, uint32_t, profile->shares.count + 1);
+	sorter->stems = ht_arena_new(arena, const char *, count + 1);
+	sorter->matches = ht_arena_new(arena, uint8_t, count + 1);
+	sorter->has_beside = ht_arena_new(arena, bool, profile->stacks->images.count);
+	sorter->buckets = ht_arena_new(arena, uint32_t, profile->shares.count + 1);
 	if (!sorter->stems || !sorter->matches || !sorter->has_beside || !sorter->buckets)
 		return &ht_out_of_memory;
 	for (size_t i = 0; i < profile->shares.count; i++)
@@ -44,8 +38,7 @@ static struct ht_error *sorter_prepare(struct sorter *sorter)
 	for (size_t i = 0; i < count; i++) {
 		const char *name = sorter->functions->items[i].name;
 		sorter->stems[i] =
-			name ? ht_arena_copy(&sorter->arena, name, ht_symbol_stem(name)) :
-			       HT_RULE_UNNAMED;
+			name ? ht_arena_copy(arena, name, ht_symbol_stem(name)) : HT_RULE_UNNAMED;
 		if (!sorter->stems[i])
 			return &ht_out_of_memory;
 	}
@@ -220,7 +213,8 @@ struct ht_error *ht_bucket_split_init(struct ht_bucket_split *split, const struc
 				      struct ht_bucket_rules *rules)
 {
 	static const unsigned passes[] = { 0, HT_RULE_BUILTIN, HT_RULE_LAST };
-	ht_scoped(sorter) sorter = { .recording = recording, .functions = &split->functions };
+	ht_scoped(ht_arena) arena = { 0 };
+	struct sorter sorter = { .recording = recording, .functions = &split->functions };
 
 	split->arm = arm;
 	split->recording = recording;
@@ -228,7 +222,7 @@ struct ht_error *ht_bucket_split_init(struct ht_bucket_split *split, const struc
 	if (!split->sums)
 		return &ht_out_of_memory;
 	HT_TRY(ht_functions_rank_recording(recording, &split->functions));
-	HT_TRY(sorter_prepare(&sorter));
+	HT_TRY(sorter_prepare(&sorter, &arena));
 	for (size_t pass = 0; pass < HT_COUNT_OF(passes); pass++) {
 		ht_vector_for_each(rule, rules) {
 			if ((rule->flags & (HT_RULE_BUILTIN | HT_RULE_LAST)) == passes[pass])

@@ -1,6 +1,7 @@
 #include "heaptally/perf/images/search.h"
 
 #include <link.h>
+#include <string.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/stat.h>

@@ -28,6 +28,7 @@ struct candidate {
 static struct ht_error *collect_outside(const struct ht_calibration *calibration,
 					struct addresses *ret)
 {
+	ret->count = 0;
 	ht_vector_for_each(location, &calibration->stacks->locations) {
 		const struct ht_unwinder *unwinder =
 			ht_calibration_unwinder(calibration, location->kind);
@@ -144,27 +145,18 @@ static bool is_movable(const struct ht_loaded_image *image)
 	       image->elf->code.count > 0;
 }
 
-static struct ht_error *count_outside(const struct ht_calibration *calibration, size_t *ret)
-{
-	ht_cleanup_free struct addresses outside = { 0 };
-
-	HT_TRY(collect_outside(calibration, &outside));
-	*ret = outside.count;
-	return NULL;
-}
-
 struct ht_error *ht_calibration_find_offsets(struct ht_calibration *calibration, bool *ret)
 {
 	struct ht_images *images = calibration->images;
 	bool any_movable = false;
-	size_t outside = 0;
+	ht_cleanup_free struct addresses outside = { 0 };
 
 	ht_vector_for_each(image, images)
 		any_movable |= is_movable(image);
 	if (!any_movable || calibration->target->load_alignment == 0)
 		return NULL;
-	HT_TRY(count_outside(calibration, &outside));
-	if (HT_MIN(outside, (size_t)MOST_VOTERS) == calibration->outside_searched)
+	HT_TRY(collect_outside(calibration, &outside));
+	if (HT_MIN(outside.count, (size_t)MOST_VOTERS) == calibration->outside_searched)
 		return NULL;
 
 	for (size_t i = 0; i < images->count; i++) {
@@ -174,7 +166,7 @@ struct ht_error *ht_calibration_find_offsets(struct ht_calibration *calibration,
 			*ret |= found;
 		}
 	}
-	HT_TRY(count_outside(calibration, &outside));
-	calibration->outside_searched = HT_MIN(outside, (size_t)MOST_VOTERS);
+	HT_TRY(collect_outside(calibration, &outside));
+	calibration->outside_searched = HT_MIN(outside.count, (size_t)MOST_VOTERS);
 	return NULL;
 }

@@ -202,7 +202,7 @@ static struct ht_error *read_data(struct ht_perf_reader *reader, const struct fi
 	reader->stream.offset = start;
 	for (uint64_t offset = start; offset < end; offset += READ_STEP_BYTES) {
 		size_t size = (size_t)HT_MIN(end - offset, READ_STEP_BYTES);
-		char *room = ht_record_stream_room(&reader->stream, size);
+		char *room = ht_framer_room(&reader->stream.outer, size);
 		if (!room)
 			return &ht_out_of_memory;
 		HT_TRY(read_at(file, offset, room, size));
@@ -243,7 +243,7 @@ static struct ht_error *read_pipe(struct ht_perf_reader *reader, struct ht_sourc
 
 	reader->stream.outer.skip_bytes = PIPE_HEADER_BYTES;
 	do {
-		char *room = ht_record_stream_room(&reader->stream, READ_STEP_BYTES);
+		char *room = ht_framer_room(&reader->stream.outer, READ_STEP_BYTES);
 		if (!room)
 			return &ht_out_of_memory;
 		HT_TRY(ht_source_read(source, room, READ_STEP_BYTES, &size));

@@ -114,7 +114,7 @@ static void find_records(struct ht_record_stream *stream, struct ht_framer *fram
 static struct ht_error *drain(struct ht_record_stream *stream, struct ht_framer *framer,
 			      uint64_t offset, bool at_end);
 
-static char *make_room(struct ht_framer *framer, size_t size)
+char *ht_framer_room(struct ht_framer *framer, size_t size)
 {
 	struct ht_buffer *pending = &framer->pending;
 	ht_owned(ht_error) *error = ht_vector_reserve(pending, pending->count + size);
@@ -131,7 +131,7 @@ static struct ht_error *unpack(struct ht_record_stream *stream, const struct ht_
 	if (!stream->zstd)
 		stream->zstd = ZSTD_createDStream();
 	for (bool filled = true; !stream->zstd_failed && (filled || from.pos < from.size);) {
-		ZSTD_outBuffer to = { make_room(&stream->inner, UNPACK_STEP_BYTES),
+		ZSTD_outBuffer to = { ht_framer_room(&stream->inner, UNPACK_STEP_BYTES),
 				      UNPACK_STEP_BYTES, 0 };
 		if (!stream->zstd || !to.dst)
 			return &ht_out_of_memory;
@@ -225,11 +225,6 @@ static struct ht_error *drain(struct ht_record_stream *stream, struct ht_framer 
 		memmove(pending->items, rest.text, rest.length);
 	pending->count = rest.length;
 	return NULL;
-}
-
-char *ht_record_stream_room(struct ht_record_stream *stream, size_t size)
-{
-	return make_room(&stream->outer, size);
 }
 
 struct ht_error *ht_record_stream_feed(struct ht_record_stream *stream, size_t size)

@@ -69,8 +69,8 @@ struct ht_record_stream {
 void ht_record_stream_deinit(struct ht_record_stream *stream);
 
 /** Room for the next @p size bytes of data; NULL for no memory. */
-char *ht_record_stream_room(struct ht_record_stream *stream, size_t size);
-/** Hands on the records that are whole now that @p size bytes of that room are filled. */
+char *ht_framer_room(struct ht_framer *framer, size_t size);
+/** Hands on the records that are whole now that @p size bytes of the outer room are filled. */
 struct ht_error *ht_record_stream_feed(struct ht_record_stream *stream, size_t size);
 struct ht_error *ht_record_stream_end(struct ht_record_stream *stream);
 

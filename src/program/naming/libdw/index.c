@@ -229,8 +229,12 @@ struct ht_error *ht_dw_index_build(struct ht_dw_index *index, struct ht_dw_reade
 
 void ht_dw_index_deinit(struct ht_dw_index *index)
 {
-	ht_vector_for_each(unit, &index->units)
-		ht_dw_unit_deinit(unit);
+	ht_vector_for_each(unit, &index->units) {
+		ht_line_table_deinit(&unit->lines);
+		free(unit->paths);
+		ht_vector_deinit(&unit->scopes);
+		ht_vector_deinit(&unit->ranges);
+	}
 	ht_vector_deinit(&index->units);
 	ht_vector_deinit(&index->ranges);
 	ht_vector_deinit(&index->claims_on_zero);

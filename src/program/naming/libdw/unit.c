@@ -181,11 +181,3 @@ struct ht_error *ht_dw_unit_read_scopes(struct ht_dw_reader *reader, struct ht_d
 		note_missing_dwo(reader, unit);
 	return NULL;
 }
-
-void ht_dw_unit_deinit(struct ht_dw_unit *unit)
-{
-	ht_line_table_deinit(&unit->lines);
-	free(unit->paths);
-	ht_vector_deinit(&unit->scopes);
-	ht_vector_deinit(&unit->ranges);
-}

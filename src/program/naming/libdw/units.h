@@ -93,7 +93,6 @@ struct ht_error *ht_dw_unit_read_scopes(struct ht_dw_reader *reader, struct ht_d
 /** Names @p lookups, which are ascending and belong to the unit. */
 struct ht_error *ht_dw_unit_name(struct ht_dw_reader *reader, struct ht_dw_unit *unit,
 				 struct ht_lookup *lookups, size_t count);
-void ht_dw_unit_deinit(struct ht_dw_unit *unit);
 
 /** Which unit holds which code. Zeroed when empty. */
 struct ht_dw_index {
