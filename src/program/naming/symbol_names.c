@@ -3,7 +3,7 @@
 #include <libiberty/demangle.h>
 #include <string.h>
 
-#include "heaptally/base/symbol_name.h"
+#include "heaptally/base/text.h"
 #include "heaptally/program/elf/parts.h"
 #include "program/naming/backend.h"
 

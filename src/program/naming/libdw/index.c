@@ -5,7 +5,7 @@
 #include <dwarf.h>
 #include <errno.h>
 
-#include "heaptally/base/symbol_name.h"
+#include "heaptally/base/text.h"
 #include "program/naming/libdw/units.h"
 
 /** How well a claim fits the symbol at 0; more is better. */
