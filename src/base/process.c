@@ -2,10 +2,10 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <poll.h>
 #include <signal.h>
 #include <spawn.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -105,12 +105,6 @@ void ht_process_deinit(struct ht_process *process)
 	}
 }
 
-/** The pipes to a tool's three streams; a closed end is -1. */
-struct pipes {
-	struct pollfd ours[STREAM_COUNT];
-	int theirs[STREAM_COUNT];
-};
-
 void ht_close_if_open(int *fd)
 {
 	if (*fd >= 0)
@@ -118,89 +112,52 @@ void ht_close_if_open(int *fd)
 	*fd = -1;
 }
 
-static void pipes_deinit(struct pipes *pipes)
+/** A tool's input and errors are files in memory, so it can block only on its output's pipe. */
+struct streams {
+	int input;
+	int output[2];
+	int errors;
+};
+
+static void streams_deinit(struct streams *streams)
 {
-	for (int i = 0; i < STREAM_COUNT; i++) {
-		ht_close_if_open(&pipes->ours[i].fd);
-		ht_close_if_open(&pipes->theirs[i]);
-	}
+	ht_close_if_open(&streams->input);
+	ht_close_if_open(&streams->output[0]);
+	ht_close_if_open(&streams->output[1]);
+	ht_close_if_open(&streams->errors);
 }
 
-static struct ht_error *pipes_open(struct pipes *pipes)
-{
-	for (int i = 0; i < STREAM_COUNT; i++) {
-		bool is_input = i == STDIN_FILENO;
-		int ends[2];
-		if (pipe2(ends, O_CLOEXEC) != 0)
-			return ht_error_from_errno(errno, "cannot make a pipe");
-		pipes->ours[i] = (struct pollfd){ ends[is_input], is_input ? POLLOUT : POLLIN, 0 };
-		pipes->theirs[i] = ends[!is_input];
-		fcntl(ends[is_input], F_SETFL, O_NONBLOCK);
-	}
-	return NULL;
-}
-
-static bool may_retry(ssize_t size)
-{
-	return size < 0 && (errno == EAGAIN || errno == EINTR);
-}
-
-static void feed(struct pollfd *end, struct ht_span *input)
-{
-	ssize_t size = input->length ? write(end->fd, input->text, input->length) : 0;
-	if (size > 0)
-		*input = ht_span_after(*input, (size_t)size);
-	else if (!may_retry(size))
-		ht_close_if_open(&end->fd);
-}
-
-static void drain(struct pollfd *end, struct ht_buffer *into)
+static struct ht_error *read_all(int fd, struct ht_buffer *into)
 {
 	char room[64 * 1024];
-	ssize_t size = read(end->fd, room, sizeof(room));
-	if (size > 0)
-		ht_buffer_add(into, room, (size_t)size);
-	else if (!may_retry(size))
-		ht_close_if_open(&end->fd);
-}
 
-static struct ht_error *exchange(struct pollfd ends[STREAM_COUNT], struct ht_span input,
-				 struct ht_buffer *output, struct ht_buffer *complaint)
-{
-	while (ends[STDOUT_FILENO].fd >= 0 || ends[STDERR_FILENO].fd >= 0) {
-		if (poll(ends, STREAM_COUNT, -1) < 0) {
-			if (errno == EINTR)
-				continue;
-			return ht_error_from_errno(errno, "waiting for a tool");
-		}
-		if (ends[STDIN_FILENO].revents)
-			feed(&ends[STDIN_FILENO], &input);
-		if (ends[STDOUT_FILENO].revents)
-			drain(&ends[STDOUT_FILENO], output);
-		if (ends[STDERR_FILENO].revents)
-			drain(&ends[STDERR_FILENO], complaint);
-		HT_TRY(ht_buffer_check(output));
-	}
-	ht_close_if_open(&ends[STDIN_FILENO].fd);
-	return NULL;
+	for (ssize_t size;
+	     !into->failed && (size = TEMP_FAILURE_RETRY(read(fd, room, sizeof(room)))) > 0;)
+		ht_buffer_add(into, room, (size_t)size);
+	return ht_buffer_check(into);
 }
 
 struct ht_error *ht_process_run(const char *const argv[], struct ht_span input,
 				struct ht_buffer *ret)
 {
-	ht_scoped(pipes) pipes = { { { .fd = -1 }, { .fd = -1 }, { .fd = -1 } }, { -1, -1, -1 } };
+	ht_scoped(streams) streams = { memfd_create("input", MFD_CLOEXEC),
+				       { -1, -1 },
+				       memfd_create("errors", MFD_CLOEXEC) };
 	ht_scoped(ht_process) process = { 0 };
 	ht_scoped(ht_buffer) complaint = { 0 };
-	struct ht_spawn spawn = { .argv = argv };
 	struct ht_exit end = { 0 };
 
-	HT_TRY(pipes_open(&pipes));
-	memcpy(spawn.stdio, pipes.theirs, sizeof(spawn.stdio));
+	if (streams.input < 0 || streams.errors < 0 || pipe2(streams.output, O_CLOEXEC) != 0 ||
+	    (input.length &&
+	     pwrite(streams.input, input.text, input.length, 0) != (ssize_t)input.length))
+		return ht_error_from_errno(errno, "cannot run %s", argv[0]);
+	struct ht_spawn spawn = { argv, { streams.input, streams.output[1], streams.errors } };
 	HT_TRY(ht_process_start(&process, &spawn));
-	for (int i = 0; i < STREAM_COUNT; i++)
-		ht_close_if_open(&pipes.theirs[i]);
-	HT_TRY(exchange(pipes.ours, input, ret, &complaint));
+	ht_close_if_open(&streams.output[1]);
+	HT_TRY(read_all(streams.output[0], ret));
 	HT_TRY(ht_process_wait(&process, &end));
+	lseek(streams.errors, 0, SEEK_SET);
+	HT_TRY(read_all(streams.errors, &complaint));
 
 	if (end.signal)
 		return ht_error_input("%s died: %s", argv[0], strsignal(end.signal));

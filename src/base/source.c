@@ -23,12 +23,11 @@ struct ht_source {
 	/** The bottom layer, first so that its callbacks can find the source. */
 	struct ht_layer raw;
 	struct ht_layer *top;
-	/** -1 for a source over memory. */
+	/** -1 for a source over memory, whose bytes all wait in the bottom layer. */
 	int fd;
 	bool owns_fd;
 	/** Whether the top layer gives the bytes of a regular file from its start. */
 	bool plain;
-	struct ht_span memory;
 	uint64_t size_bytes;
 	uint64_t done_bytes;
 	/** The signals that end the input. */
@@ -50,25 +49,14 @@ static struct ht_error *fill_from_file(struct ht_layer *layer, char *room, size_
 	struct ht_source *source = (struct ht_source *)layer;
 	ssize_t size = 0;
 
-	while (!is_interrupted(source) && (size = read(source->fd, room, capacity)) < 0) {
+	while (source->fd >= 0 && !is_interrupted(source) &&
+	       (size = read(source->fd, room, capacity)) < 0) {
 		if (errno != EINTR)
 			return ht_error_from_errno(errno, "cannot read %s", layer->name);
 		size = 0;
 	}
 	source->done_bytes += (size_t)size;
 	*ret = (size_t)size;
-	return NULL;
-}
-
-static struct ht_error *fill_from_memory(struct ht_layer *layer, char *room, size_t capacity,
-					 size_t *ret)
-{
-	struct ht_source *source = (struct ht_source *)layer;
-
-	*ret = HT_MIN(capacity, source->memory.length);
-	if (*ret)
-		memcpy(room, source->memory.text, *ret);
-	source->memory = ht_span_after(source->memory, *ret);
 	return NULL;
 }
 
@@ -108,7 +96,7 @@ static struct ht_source *create(const char *name)
 {
 	struct ht_source *source = calloc(1, sizeof(*source));
 	if (source) {
-		source->raw.name = name;
+		source->raw = (struct ht_layer){ fill_from_file, .name = name };
 		source->top = &source->raw;
 		source->fd = -1;
 	}
@@ -123,7 +111,6 @@ struct ht_error *ht_source_open(const char *path, struct ht_source **ret)
 		return &ht_out_of_memory;
 
 	struct stat status;
-	source->raw.fill = fill_from_file;
 	source->owns_fd = !is_stdin;
 	source->fd = is_stdin ? STDIN_FILENO : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
 	if (source->fd < 0 || fstat(source->fd, &status) != 0)
@@ -154,8 +141,8 @@ struct ht_error *ht_source_open_memory(const char *name, struct ht_span bytes,
 	ht_owned(ht_source) *source = create(name);
 	if (!source)
 		return &ht_out_of_memory;
-	source->raw.fill = fill_from_memory;
-	source->memory = bytes;
+	ht_buffer_add(&source->raw.ahead, bytes.text, bytes.length);
+	HT_TRY(ht_buffer_check(&source->raw.ahead));
 	HT_TRY(unpack_if_packed(source));
 	*ret = ht_take(source);
 	return NULL;

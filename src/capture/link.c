@@ -1,7 +1,13 @@
 #include "heaptally/capture/link.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <pty.h>
+#include <signal.h>
 #include <unistd.h>
+
+enum { GRACE_MILLISECONDS = 1000, STEP_MILLISECONDS = 5 };
 
 struct ht_error *ht_link_init(struct ht_link *link, const char *source, uint64_t baud)
 {
@@ -11,6 +17,48 @@ struct ht_error *ht_link_init(struct ht_link *link, const char *source, uint64_t
 	return tcp ? NULL : ht_serial_find_speed(baud, &link->speed);
 }
 
+static struct ht_error *start_on(struct ht_link *link, int terminal)
+{
+	const struct ht_spawn spawn = { link->argv, { terminal, terminal, terminal }, true };
+	struct termios settings;
+
+	if (fcntl(terminal, F_SETFD, FD_CLOEXEC) != 0 ||
+	    fcntl(link->descriptor, F_SETFD, FD_CLOEXEC) != 0 ||
+	    fcntl(link->descriptor, F_SETFL, O_NONBLOCK) != 0 ||
+	    tcgetattr(terminal, &settings) != 0)
+		return ht_error_from_errno(errno, "cannot set up a terminal for %s", link->name);
+	cfmakeraw(&settings);
+	tcsetattr(terminal, TCSANOW, &settings);
+	return ht_process_start(&link->child, &spawn);
+}
+
+/** The child gets a pseudo-terminal, since on a pipe its C library would hold the output back. */
+static struct ht_error *start_child(struct ht_link *link)
+{
+	int terminal = -1;
+
+	if (openpty(&link->descriptor, &terminal, NULL, NULL, NULL) != 0)
+		return ht_error_from_errno(errno, "cannot open a terminal for %s", link->name);
+
+	struct ht_error *error = start_on(link, terminal);
+	close(terminal);
+	if (error)
+		close(link->descriptor);
+	return error;
+}
+
+static void end_child(struct ht_link *link, bool by_itself)
+{
+	if (!by_itself)
+		ht_process_signal(&link->child, SIGTERM);
+	for (int waited = 0; waited < GRACE_MILLISECONDS && !ht_process_has_ended(&link->child);
+	     waited += STEP_MILLISECONDS)
+		poll(NULL, 0, STEP_MILLISECONDS);
+	// Until the child is collected its id stays taken, so this reaches its own group only.
+	ht_process_signal(&link->child, SIGKILL);
+	ht_error_destroy(ht_process_wait(&link->child, &link->child_exit));
+}
+
 static void disconnect(struct ht_link *link, bool lost)
 {
 	if (!link->connected)
@@ -18,7 +66,7 @@ static void disconnect(struct ht_link *link, bool lost)
 	if (link->kind == HT_LINK_SERIAL)
 		tcsetattr(link->descriptor, TCSANOW, &link->found_settings);
 	if (link->kind == HT_LINK_CHILD)
-		ht_console_child_end(link, lost);
+		end_child(link, lost);
 	close(link->descriptor);
 	link->connected = false;
 }
@@ -35,7 +83,7 @@ struct ht_error *ht_link_connect(struct ht_link *link, int cancel_descriptor)
 	else if (link->kind == HT_LINK_TCP)
 		HT_TRY(ht_tcp_open(link, cancel_descriptor));
 	else
-		HT_TRY(ht_console_child_start(link));
+		HT_TRY(start_child(link));
 	link->connected = true;
 	return NULL;
 }

@@ -2,6 +2,7 @@
 #include "heaptally/console/console.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 #include "console/builder/state.h"
 #include "heaptally/console/dialect.h"
@@ -43,7 +44,9 @@ struct ht_error *ht_console_create(struct ht_run *run, struct ht_warnings *warni
 
 	if (!console)
 		return &ht_out_of_memory;
-	ht_builder_init(&console->builder, run, warnings, options);
+	console->builder = (struct ht_dump_builder){
+		run, warnings, *options, .line = { "", 0 }, .boot.uptime = NAN, .last_clock = NAN
+	};
 	for (const struct ht_rtos *const *rtos = run->rtos_table; *rtos; rtos++) {
 		if ((*rtos)->dialect)
 			HT_TRY(add_reader(console, *rtos));

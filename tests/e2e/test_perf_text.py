@@ -59,6 +59,11 @@ class Script(TextTest):
             done = self.heaptally("perf", "top", "-", "--format", "folded", stdin=text)
             self.assertEqual((done.stdout, done.stderr), ("alias;hot;mix 2\n", ""))
 
+    def test_utf16_without_a_mark(self):
+        text = (sample("f") + sample("g")).replace("\n", "\r\n")
+        for encoding in ("utf-16-le", "utf-16-be"):
+            self.assertEqual(self.top(text.encode(encoding)), self.top(text))
+
     def test_events_are_never_added(self):
         text = sample("f") + sample("g", event="page-faults") * 2
         self.assertEqual(self.column(self.top(text), "self_seconds"), {"f": 0.001})

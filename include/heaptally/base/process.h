@@ -52,7 +52,7 @@ void ht_close_if_open(int *fd);
 
 /**
  * Runs a tool to its end, feeding it @p input and adding what it prints to @p ret. Any end but
- * exit code 0 is an error that quotes the tool's complaint. SIGPIPE must be ignored.
+ * exit code 0 is an error that quotes the tool's complaint.
  */
 struct ht_error *ht_process_run(const char *const argv[], struct ht_span input,
 				struct ht_buffer *ret);

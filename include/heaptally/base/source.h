@@ -17,7 +17,7 @@ struct ht_source;
 struct ht_error *ht_source_open(const char *path, struct ht_source **ret);
 /** ht_source_open(), then ht_source_decode_text(). */
 struct ht_error *ht_source_open_text(const char *path, struct ht_source **ret);
-/** A source over borrowed memory, as for a built-in file. */
+/** A source over a copy of @p bytes, as for a built-in file. */
 struct ht_error *ht_source_open_memory(const char *name, struct ht_span bytes,
 				       struct ht_source **ret);
 void ht_source_destroy(struct ht_source *source);

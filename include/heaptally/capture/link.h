@@ -52,7 +52,5 @@ bool ht_link_write(const struct ht_link *link, char byte);
 struct ht_error *ht_serial_find_speed(uint64_t baud, speed_t *ret);
 struct ht_error *ht_serial_open(struct ht_link *link);
 struct ht_error *ht_tcp_open(struct ht_link *link, int cancel_descriptor);
-struct ht_error *ht_console_child_start(struct ht_link *link);
-void ht_console_child_end(struct ht_link *link, bool by_itself);
 
 #endif

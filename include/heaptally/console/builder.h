@@ -42,6 +42,16 @@ struct ht_title {
 	const char *task_name;
 };
 
+/** What a dialect tells of the open table besides its rows. It starts out zeroed. */
+struct ht_table_notes {
+	/** Why blocks are not listed: a clause that lasts as long as the run. */
+	const char *omission;
+	uint64_t rejoined_rows;
+	unsigned frame_digits;
+	/** No more rows follow; the footer's numbers are next. */
+	bool footer_due;
+};
+
 /** Adds what a dialect still holds of its table, and closes it. @p cut: the target restarted. */
 typedef struct ht_error *ht_table_end_fn(void *dialect, bool cut);
 
@@ -68,30 +78,25 @@ struct ht_error *ht_table_open(struct ht_dump_builder *builder, struct ht_title 
 const struct ht_table *ht_table_current(const struct ht_dump_builder *builder);
 /** The kind of the open table, as far as its title, its rows and the command tell. */
 enum ht_dump_kind ht_table_kind(const struct ht_dump_builder *builder);
+struct ht_table_notes *ht_table_notes(struct ht_dump_builder *builder);
 /** Its blocks, for the dialect to flag. Empty unless the command needs single blocks. */
 struct ht_blocks *ht_table_blocks(struct ht_dump_builder *builder);
 /** Its title or header was seen, at @p place. */
 void ht_table_set_start(struct ht_dump_builder *builder, struct ht_place place);
 /** Overrules the title. */
 void ht_table_set_kind(struct ht_dump_builder *builder, enum ht_dump_kind kind);
-void ht_table_set_frame_digits(struct ht_dump_builder *builder, unsigned digits);
 /** @p line is that of the last block. */
 struct ht_error *ht_table_add(struct ht_dump_builder *builder, const struct ht_block *blocks,
 			      size_t count, uint64_t line);
 /** A block that other rows are carved from: it counts as printed, but is not in the snapshot. */
 struct ht_error *ht_table_add_backing(struct ht_dump_builder *builder, const struct ht_block *block,
 				      uint64_t line);
-void ht_table_note_rejoined(struct ht_dump_builder *builder);
 void ht_table_note_damage(struct ht_dump_builder *builder, uint64_t line);
 void ht_table_note_lost_backtrace(struct ht_dump_builder *builder, uint64_t line);
-/** @p why, a clause that lasts as long as the run, says why blocks are not listed. */
-void ht_table_note_omission(struct ht_dump_builder *builder, const char *why);
 /** Warns of a block with an impossible value. @p what follows the words "this block". */
 struct ht_error *ht_table_note_corrupt(struct ht_dump_builder *builder,
 				       const struct ht_block *block, uint64_t line,
 				       const char *what);
-/** No more rows follow; the footer's numbers are next. */
-void ht_table_expect_footer(struct ht_dump_builder *builder);
 /** Whether a footer's two numbers, which may have wrapped at 32 bits, are the rows' sums. */
 bool ht_table_agrees(const struct ht_dump_builder *builder, int64_t blocks, int64_t bytes);
 void ht_table_set_footer(struct ht_dump_builder *builder, int64_t blocks, int64_t bytes);

@@ -1,18 +1,5 @@
 /* Takes commands, listings and the start of each table. */
-#include <math.h>
-
 #include "console/builder/state.h"
-
-void ht_builder_init(struct ht_dump_builder *builder, struct ht_run *run,
-		     struct ht_warnings *warnings, const struct ht_console_options *options)
-{
-	builder->run = run;
-	builder->warnings = warnings;
-	builder->options = *options;
-	builder->line = ht_span_of("");
-	builder->boot.uptime = NAN;
-	builder->last_clock = NAN;
-}
 
 void ht_builder_deinit(struct ht_dump_builder *builder)
 {
@@ -102,7 +89,9 @@ struct ht_error *ht_table_open(struct ht_dump_builder *builder, struct ht_title 
 	table->end = end;
 	table->dialect = dialect;
 	table->entry = (struct ht_table){ .place = builder->place };
-	table->notes = (struct ht_table_notes){ .last_line = builder->place.line };
+	table->notes = (struct ht_table_notes){ 0 };
+	table->last_line = builder->place.line;
+	table->has_start = table->needs_no_footer = false;
 	table->title = title;
 	table->request = builder->request;
 	table->dump = (struct ht_dump){

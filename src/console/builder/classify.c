@@ -122,7 +122,7 @@ static void describe_footer(struct ht_buffer *text, const struct ht_open_table *
 		ht_buffer_printf(text,
 				 "the table at line %" PRIu64 " breaks off after line %" PRIu64
 				 ", with no footer",
-				 line, table->notes.last_line);
+				 line, table->last_line);
 		return;
 	}
 	ht_buffer_printf(
@@ -155,7 +155,7 @@ struct ht_error *ht_classify_note_table(struct ht_dump_builder *builder)
 
 	if (!dump->lost_backtrace_line)
 		dump->lost_backtrace_line = table->dump.lost_backtrace_line;
-	if (table->notes.needs_no_footer)
+	if (table->needs_no_footer)
 		dump->complete = table->entry.complete;
 	if (table->entry.complete == dump->complete && table->notes.omission && !dump->shortfall)
 		return set_shortfall(builder, table->notes.omission);
@@ -165,15 +165,15 @@ struct ht_error *ht_classify_note_table(struct ht_dump_builder *builder)
 	describe_footer(&text, table);
 	if (table->notes.omission)
 		ht_buffer_printf(&text, " (%s)", table->notes.omission);
-	else if (!table->notes.has_start)
+	else if (!table->has_start)
 		ht_buffer_add_text(&text, " (its start was not captured)");
 	else if (damaged == 1)
 		ht_buffer_printf(&text, " (line %" PRIu64 " is damaged)",
-				 table->notes.first_damaged_line);
+				 table->first_damaged_line);
 	else if (damaged > 1)
 		ht_buffer_printf(&text,
 				 " (%" PRIu64 " lines are damaged, from line %" PRIu64 " on)",
-				 damaged, table->notes.first_damaged_line);
+				 damaged, table->first_damaged_line);
 	HT_TRY(ht_buffer_check(&text));
 	dump->shortfall = ht_arena_copy(&builder->run->arena, text.items, text.count);
 	return dump->shortfall ? NULL : &ht_out_of_memory;

@@ -62,11 +62,12 @@ struct ht_error *ht_dump_take_table(struct ht_dump_builder *builder)
 	uint16_t heap = (uint16_t)dump->entry.heap_count++;
 	struct ht_heap_range range = { stats->low_address, stats->high_address, stats->rows.count,
 				       ht_row_stats_is_guarded(stats) };
+	table->entry.mended_rows = table->notes.rejoined_rows;
 	table->entry.dump = builder->run->dumps.count;
 	HT_TRY(ht_vector_push(&builder->run->tables, table->entry));
 	HT_TRY(ht_vector_push(&dump->ranges, range));
 	ht_row_stats_merge(&dump->stats, stats);
-	dump->entry.frame_digits = HT_MAX(dump->entry.frame_digits, table->dump.frame_digits);
+	dump->entry.frame_digits = HT_MAX(dump->entry.frame_digits, table->notes.frame_digits);
 	dump->end_seconds = table->entry.has_footer ? ht_events_seconds(builder) : NAN;
 	HT_TRY(ht_classify_note_table(builder));
 	HT_TRY(take_rows(builder, heap));

@@ -63,17 +63,6 @@ struct ht_error *ht_sums_add_blocks(struct ht_sums *sums, const struct ht_block 
 struct ht_error *ht_sums_add_coarsely(struct ht_sums *sums, const struct ht_block *blocks,
 				      size_t count);
 
-/** What became of a table, beyond its entry in the run. */
-struct ht_table_notes {
-	uint64_t first_damaged_line;
-	uint64_t last_line;
-	bool has_start;
-	bool footer_due;
-	bool needs_no_footer;
-	/** A reason, known to the dialect, why blocks are not listed; may be NULL. */
-	const char *omission;
-};
-
 /** One listing of the heaps' totals, as a range of the run's. */
 struct ht_stat_range {
 	size_t first;
@@ -87,6 +76,11 @@ struct ht_open_table {
 	void *dialect;
 	struct ht_table entry;
 	struct ht_table_notes notes;
+	/** Valid if the entry has damaged lines. */
+	uint64_t first_damaged_line;
+	uint64_t last_line;
+	bool has_start;
+	bool needs_no_footer;
 	struct ht_title title;
 	struct ht_request request;
 	/** The entry that its dump gets if this table starts one. */
@@ -178,8 +172,6 @@ struct ht_dump_builder {
 	HT_VECTOR(size_t) latest_tasks;
 };
 
-void ht_builder_init(struct ht_dump_builder *builder, struct ht_run *run,
-		     struct ht_warnings *warnings, const struct ht_console_options *options);
 void ht_builder_deinit(struct ht_dump_builder *builder);
 
 /** Looks for a restart in the current line's uptime. @p of_table: the line starts a table. */

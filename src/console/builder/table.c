@@ -11,6 +11,11 @@ const struct ht_table *ht_table_current(const struct ht_dump_builder *builder)
 	return &builder->table.entry;
 }
 
+struct ht_table_notes *ht_table_notes(struct ht_dump_builder *builder)
+{
+	return &builder->table.notes;
+}
+
 struct ht_blocks *ht_table_blocks(struct ht_dump_builder *builder)
 {
 	return &builder->table.blocks;
@@ -19,8 +24,8 @@ struct ht_blocks *ht_table_blocks(struct ht_dump_builder *builder)
 void ht_table_set_start(struct ht_dump_builder *builder, struct ht_place place)
 {
 	builder->table.entry.place = place;
-	builder->table.notes.has_start = true;
-	builder->table.notes.last_line = builder->place.line;
+	builder->table.has_start = true;
+	builder->table.last_line = builder->place.line;
 }
 
 void ht_table_set_kind(struct ht_dump_builder *builder, enum ht_dump_kind kind)
@@ -28,17 +33,12 @@ void ht_table_set_kind(struct ht_dump_builder *builder, enum ht_dump_kind kind)
 	builder->table.title = (struct ht_title){ .kind = kind };
 }
 
-void ht_table_set_frame_digits(struct ht_dump_builder *builder, unsigned digits)
-{
-	builder->table.dump.frame_digits = digits;
-}
-
 static struct ht_error *count_rows(struct ht_open_table *table, const struct ht_block *blocks,
 				   size_t count, uint64_t line)
 {
 	HT_TRY(ht_row_stats_add(&table->stats, blocks, count));
 	table->entry.rows = table->stats.rows;
-	table->notes.last_line = line;
+	table->last_line = line;
 	return NULL;
 }
 
@@ -66,20 +66,10 @@ struct ht_error *ht_table_add_backing(struct ht_dump_builder *builder, const str
 			   (struct ht_amount){ 1, block->size_bytes });
 }
 
-void ht_table_note_rejoined(struct ht_dump_builder *builder)
-{
-	builder->table.entry.mended_rows++;
-}
-
-void ht_table_note_omission(struct ht_dump_builder *builder, const char *why)
-{
-	builder->table.notes.omission = why;
-}
-
 void ht_table_note_damage(struct ht_dump_builder *builder, uint64_t line)
 {
 	if (builder->table.entry.damaged_lines++ == 0)
-		builder->table.notes.first_damaged_line = line;
+		builder->table.first_damaged_line = line;
 }
 
 void ht_table_note_lost_backtrace(struct ht_dump_builder *builder, uint64_t line)
@@ -108,14 +98,9 @@ struct ht_error *ht_table_note_corrupt(struct ht_dump_builder *builder,
 		       builder->place.file, line, what);
 }
 
-void ht_table_expect_footer(struct ht_dump_builder *builder)
-{
-	builder->table.notes.footer_due = true;
-}
-
 void ht_table_set_no_footer(struct ht_dump_builder *builder, uint64_t damaged_lines)
 {
-	builder->table.notes.needs_no_footer = true;
+	builder->table.needs_no_footer = true;
 	builder->table.entry.complete = damaged_lines == 0;
 	builder->table.entry.damaged_lines = damaged_lines;
 }

@@ -26,8 +26,6 @@ struct heap_trace {
 	/** As the title gives it; 0 if there was none. */
 	uint64_t stated_records;
 	uint64_t records;
-	/** Why blocks are missing or doubled, by the summary; NULL if it gives no reason. */
-	const char *omission;
 	/** The last record: more of it, or word that it was freed, may follow. */
 	struct ht_buffer held;
 	uint64_t held_line;
@@ -140,10 +138,9 @@ static struct ht_error *close_trace(void *state, bool cut)
 	(void)cut;
 	espidf->open = false;
 	HT_TRY(enter_held(espidf));
-	if (espidf->omission)
-		ht_table_note_omission(builder, espidf->omission);
-	else if (ht_table_current(builder)->complete && espidf->records < espidf->stated_records)
-		ht_table_note_omission(builder, "it lists only some of the trace's records");
+	if (!ht_table_notes(builder)->omission && ht_table_current(builder)->complete &&
+	    espidf->records < espidf->stated_records)
+		ht_table_notes(builder)->omission = "it lists only some of the trace's records";
 	return ht_table_close(builder);
 }
 
@@ -157,11 +154,10 @@ static struct ht_error *open_trace(struct heap_trace *espidf, bool titled, uint6
 		close_trace, espidf));
 	if (titled)
 		ht_table_set_start(builder, *espidf->host.place);
-	ht_table_set_frame_digits(builder, ADDRESS_DIGITS);
+	ht_table_notes(builder)->frame_digits = ADDRESS_DIGITS;
 	espidf->open = true;
 	espidf->stated_records = stated_records;
 	espidf->records = 0;
-	espidf->omission = NULL;
 	espidf->lines_after_totals = 0;
 	return NULL;
 }
@@ -190,10 +186,12 @@ static bool parse_totals(struct ht_span line, uint64_t *blocks, uint64_t *bytes)
 /** `(NB: Internal Buffer has overflowed, so trace data is incomplete.)` */
 static struct ht_error *read_summary(struct heap_trace *espidf, struct ht_span line)
 {
+	struct ht_table_notes *notes = ht_table_notes(espidf->host.builder);
+
 	if (ht_span_find(line, "(NB:") && ht_span_find(line, "overflowed"))
-		espidf->omission = "the trace buffer overflowed, so older blocks are missing";
+		notes->omission = "the trace buffer overflowed, so older blocks are missing";
 	else if (ht_span_find(line, "(NB:") && ht_span_find(line, "duplicate"))
-		espidf->omission =
+		notes->omission =
 			"the heap changed while it was printed, so blocks may stand twice";
 	if (ht_span_find(line, "================") || ++espidf->lines_after_totals > SUMMARY_LINES)
 		return close_trace(espidf, false);
@@ -265,7 +263,7 @@ static struct ht_error *try_tail(struct heap_trace *espidf, struct ht_span line,
 		ht_buffer_clear(&espidf->held);
 		espidf->records--;
 	}
-	ht_table_note_rejoined(espidf->host.builder);
+	ht_table_notes(espidf->host.builder)->rejoined_rows++;
 	return read_record(espidf, splice.joined);
 }
 

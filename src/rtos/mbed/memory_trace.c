@@ -168,7 +168,6 @@ static struct ht_error *replay(struct memory_trace *mbed, struct ht_span line,
 static struct ht_error *note_losses(struct memory_trace *mbed)
 {
 	char text[128];
-	const char *why = NULL;
 
 	ht_table_set_no_footer(mbed->host.builder, mbed->damaged_lines);
 	if (mbed->damaged_lines > 0)
@@ -182,9 +181,8 @@ static struct ht_error *note_losses(struct memory_trace *mbed)
 			 mbed->first_reuse_line);
 	else
 		return NULL;
-	HT_TRY(ht_builder_keep(mbed->host.builder, ht_span_of(text), &why));
-	ht_table_note_omission(mbed->host.builder, why);
-	return NULL;
+	return ht_builder_keep(mbed->host.builder, ht_span_of(text),
+			       &ht_table_notes(mbed->host.builder)->omission);
 }
 
 /** Enters the blocks that are in use now. */

@@ -31,7 +31,7 @@ void ht_nuttx_note_frames(struct ht_nuttx *nuttx, enum ht_row_frames frames, uns
 	ht_votes_add(&nuttx->frames, frames == HT_FRAMES_PADDED, count);
 	nuttx->table.has_backtraces = true;
 	if (frames == HT_FRAMES_PADDED && digits)
-		ht_table_set_frame_digits(nuttx->host.builder, digits);
+		ht_table_notes(nuttx->host.builder)->frame_digits = digits;
 }
 
 static bool is_guard(struct ht_nuttx *nuttx, const struct ht_row *row)

@@ -72,7 +72,8 @@ struct ht_error *ht_nuttx_read_row(struct ht_nuttx *nuttx, struct ht_span line, 
 	if (!ht_row_parse(line, ht_nuttx_row_rules(nuttx), &row))
 		return NULL;
 	if (table->open && ht_span_find(ht_span_after(line, row.address_end), "skip block dump")) {
-		ht_table_note_omission(nuttx->host.builder, "this build does not list pool blocks");
+		ht_table_notes(nuttx->host.builder)->omission =
+			"this build does not list pool blocks";
 		*taken = true;
 		return NULL;
 	}

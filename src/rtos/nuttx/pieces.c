@@ -224,7 +224,7 @@ static struct ht_error *enter_rejoined(struct ht_nuttx *nuttx, struct ht_rejoine
 
 	if (!ht_row_parse(rejoined.text, ht_nuttx_row_rules(nuttx), &row))
 		return NULL;
-	ht_table_note_rejoined(nuttx->host.builder);
+	ht_table_notes(nuttx->host.builder)->rejoined_rows++;
 	rejoined.doubtful |= has_wrapped_foreign_text(nuttx, rejoined.pieces) &&
 			     !has_known_stack(nuttx, rejoined.text, &row);
 	return rejoined.doubtful ? ht_nuttx_enter_broken(nuttx, &row, line) :

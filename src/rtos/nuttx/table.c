@@ -274,7 +274,7 @@ static struct ht_error *read_footer_title(struct ht_nuttx *nuttx, struct ht_span
 		HT_TRY(ht_nuttx_open_bare_table(nuttx));
 	HT_TRY(ht_nuttx_settle(nuttx));
 	nuttx->table.footer_due = true;
-	ht_table_expect_footer(nuttx->host.builder);
+	ht_table_notes(nuttx->host.builder)->footer_due = true;
 	return NULL;
 }
 
