@@ -6,12 +6,32 @@
 
 #include "heaptally/base/cleanup.h"
 
+/** The last segment that starts at or below @p address, or else the first. */
+static size_t find_sorted(const struct ht_memory *memory, uint64_t address)
+{
+	size_t low = 0;
+
+	for (size_t high = memory->count; high - low > 1;) {
+		size_t middle = low + (high - low) / 2;
+		if (memory->segments[middle].address <= address)
+			low = middle;
+		else
+			high = middle;
+	}
+	return low;
+}
+
 struct ht_memory_range ht_memory_at(const struct ht_memory *memory, uint64_t address)
 {
+	if (memory->fetch)
+		return memory->fetch(memory->context, address);
+
 	// The size of a gap without an end stops at what can be stated.
 	uint64_t most = address ? -address : UINT64_MAX;
+	size_t first = memory->sorted ? find_sorted(memory, address) : 0;
+	size_t end = memory->sorted ? HT_MIN(first + 2, memory->count) : memory->count;
 
-	for (size_t i = 0; i < memory->count; i++) {
+	for (size_t i = first; i < end; i++) {
 		const struct ht_memory_range *segment = &memory->segments[i];
 		uint64_t offset = address - segment->address;
 		if (offset < segment->size_bytes)
