@@ -5,6 +5,7 @@
 void ht_snapshot_deinit(struct ht_snapshot *snapshot)
 {
 	ht_vector_deinit(&snapshot->blocks);
+	ht_vector_deinit(&snapshot->free_blocks);
 	ht_vector_deinit(&snapshot->tasks);
 	ht_profile_destroy(ht_take(snapshot->profile));
 }

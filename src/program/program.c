@@ -118,9 +118,18 @@ struct ht_error *ht_program_open(struct ht_program *program,
 
 void ht_program_deinit(struct ht_program *program)
 {
+	ht_types_destroy(program->types);
 	ht_calibration_deinit(&program->calibration);
 	ht_images_deinit(&program->images);
 	ht_target_destroy(program->target);
+}
+
+struct ht_error *ht_program_types(struct ht_program *program, struct ht_types **ret)
+{
+	if (!program->types)
+		HT_TRY(ht_types_create(&program->images, &program->types));
+	*ret = program->types;
+	return NULL;
 }
 
 struct ht_error *ht_program_calibrate(struct ht_program *program)

@@ -42,6 +42,8 @@ struct ht_rtos {
 	const char *name;
 	/** Reads its console output: see console/dialect.h. */
 	const struct ht_dialect *dialect;
+	/** Walk its heaps in memory: see inspect/allocator.h. Ends with NULL. */
+	const struct ht_allocator *const *allocators;
 	/** Its allocator and the wrappers around it, which an allocation's site looks past. */
 	const char *wrappers;
 	/** The wrappers that record a backtrace, and whose own address may be its first frame. */

@@ -8,6 +8,7 @@
 #define HT_MODEL_SNAPSHOT_H
 
 #include "heaptally/base/buffer.h"
+#include "heaptally/model/problem.h"
 #include "heaptally/model/profile.h"
 #include "heaptally/model/rtos.h"
 
@@ -101,6 +102,13 @@ struct ht_dump {
 	/** How many `ps` listings and events came before it. */
 	size_t listings_before;
 	size_t events_before;
+	/** Whether it was walked in the target's memory; then also the damage found there. */
+	bool from_memory;
+	const struct ht_problem *problems;
+	size_t problem_count;
+	/** Whether the allocator was in the middle of a call, so that damage may be only apparent.
+	 */
+	bool busy;
 };
 
 /** The owner of a heap block that pools are carved from. */
@@ -143,6 +151,8 @@ struct ht_snapshot {
 	struct ht_dump dump;
 	/** In the order printed. */
 	struct ht_blocks blocks;
+	/** From memory only: the free blocks of the heaps, not those of pools. */
+	struct ht_blocks free_blocks;
 	/** The sums by owner and stack. Its labels have no names until ht_run_name_tasks(). */
 	struct ht_profile *profile;
 	/** The tasks that have a name, by pid. Empty until ht_run_name_tasks(). */

@@ -10,6 +10,7 @@
 #define HT_PROGRAM_PROGRAM_H
 
 #include "heaptally/program/calibration/calibration.h"
+#include "heaptally/program/types.h"
 
 struct ht_program_options {
 	/** Each is "FILE" or "FILE@OFFSET". Without any, addresses stay bare. */
@@ -31,6 +32,8 @@ struct ht_program {
 	struct ht_calibration calibration;
 	/** The calibration's revision that the stack table's names were looked up under. */
 	unsigned named_revision;
+	/** NULL until ht_program_types() is called. */
+	struct ht_types *types;
 };
 
 /** Fills in a zeroed @p program, and makes it the namer of @p stacks if there is an ELF. */
@@ -38,6 +41,9 @@ struct ht_error *ht_program_open(struct ht_program *program,
 				 const struct ht_program_options *options, struct ht_stacks *stacks,
 				 struct ht_warnings *warnings);
 void ht_program_deinit(struct ht_program *program);
+
+/** The types and variables, which are listed at the first call. */
+struct ht_error *ht_program_types(struct ht_program *program, struct ht_types **ret);
 
 /**
  * Works out from the addresses read so far how they lead to calls, and names anew what that
