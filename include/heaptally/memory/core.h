@@ -8,6 +8,8 @@
 #ifndef HT_MEMORY_CORE_H
 #define HT_MEMORY_CORE_H
 
+#include <stdio.h>
+
 #include "heaptally/arch/cpu.h"
 #include "heaptally/base/arena.h"
 #include "heaptally/base/source.h"
@@ -49,7 +51,7 @@ struct ht_core {
 	const char *name;
 	/** An emulator's core also has each alias of the RAM: read only where pointers lead. */
 	struct ht_memory memory;
-	/** As the core's header says; 0 for raw RAM and a stub, which do not say. */
+	/** As the core's header says; 0 for raw RAM, which does not say. */
 	uint16_t elf_machine;
 	uint8_t word_bytes;
 	/** The running one first. Empty for raw RAM, and for a CPU whose layout is unknown. */
@@ -62,6 +64,7 @@ struct ht_core {
 
 	HT_VECTOR(struct ht_memory_range) segments;
 	HT_VECTOR(struct ht_span) mappings;
+	HT_VECTOR(char *) copies;
 	struct ht_arena arena;
 };
 
@@ -70,9 +73,19 @@ bool ht_is_core(struct ht_span start);
 /** Reads an ELF core from a source that nothing has been read from. */
 struct ht_error *ht_core_read(struct ht_source *source, struct ht_core **ret);
 
+/**
+ * Reads a core that was printed in hex or base64, perhaps packed with LZF. @p text has the last
+ * word of each line, from line @p first_line of the log. @p ret is NULL if it holds no data at all.
+ */
+struct ht_error *ht_core_read_printed(const char *log, uint64_t first_line, struct ht_span text,
+				      struct ht_core **ret);
+
 /** Whether @p operand is FILE@ADDRESS[,FILE@ADDRESS...], and not the name of a file. */
 bool ht_is_raw_ram(const char *operand);
 struct ht_error *ht_core_read_raw(const char *operand, bool big_endian, struct ht_core **ret);
+
+/** Writes it as an ELF core, which needs its machine and word size. A live one must be resumed. */
+struct ht_error *ht_core_write(const struct ht_core *core, FILE *out);
 
 void ht_core_destroy(struct ht_core *core);
 HT_DEFINE_OWNED(ht_core)
