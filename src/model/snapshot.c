@@ -2,11 +2,14 @@
 
 #include <inttypes.h>
 
+#include "heaptally/model/graph.h"
+
 void ht_snapshot_deinit(struct ht_snapshot *snapshot)
 {
 	ht_vector_deinit(&snapshot->blocks);
 	ht_vector_deinit(&snapshot->free_blocks);
 	ht_vector_deinit(&snapshot->tasks);
+	ht_graph_destroy(ht_take(snapshot->graph));
 	ht_profile_destroy(ht_take(snapshot->profile));
 }
 

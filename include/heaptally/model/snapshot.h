@@ -157,6 +157,8 @@ struct ht_snapshot {
 	struct ht_profile *profile;
 	/** The tasks that have a name, by pid. Empty until ht_run_name_tasks(). */
 	HT_VECTOR(struct ht_label) tasks;
+	/** From memory only, and only on request: see model/graph.h. */
+	struct ht_graph *graph;
 };
 
 void ht_snapshot_deinit(struct ht_snapshot *snapshot);

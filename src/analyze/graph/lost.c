@@ -1,0 +1,319 @@
+#include "heaptally/analyze/graph/lost.h"
+
+#include <string.h>
+
+/** With more lone blocks than this that resemble no other, they are listed together. */
+enum { MOST_ODD_ONES = 5 };
+
+struct structure {
+	/** Where its blocks start in the search's order. The first is its head. */
+	uint32_t first;
+	uint32_t count;
+	uint32_t group;
+	enum ht_shape shape;
+};
+
+/** What the heads of like structures agree in. */
+struct likeness {
+	const char *type;
+	const char *task;
+	uint64_t size_bytes;
+	uint32_t pointer_pattern;
+	uint32_t stack;
+	uint64_t reach;
+};
+
+struct search {
+	const struct ht_graph *graph;
+	bool *taken;
+	/** The blocks taken so far. */
+	uint32_t *order;
+	uint32_t count;
+	HT_VECTOR(struct structure) structures;
+	struct ht_intern groups;
+};
+
+static void search_deinit(struct search *search)
+{
+	free(search->taken);
+	free(search->order);
+	ht_vector_deinit(&search->structures);
+	ht_intern_deinit(&search->groups);
+}
+
+void ht_lost_findings_deinit(struct ht_lost_findings *findings)
+{
+	ht_vector_deinit(findings);
+	free(ht_take(findings->blocks));
+}
+
+void ht_lost_keep(struct ht_graph **kept, struct ht_graph *graph)
+{
+	if (!graph)
+		return;
+	if (*kept && !(*kept)->unseen && ht_graph_amount(*kept, HT_REACH_LOST).count &&
+	    (graph->unseen || !ht_graph_amount(graph, HT_REACH_LOST).count))
+		return;
+	ht_graph_destroy(*kept);
+	*kept = ht_graph_share(graph);
+}
+
+/** Takes @p head, and all that it leads to among the blocks with its reach that are not taken. */
+static struct structure take(struct search *search, uint32_t head)
+{
+	const struct ht_graph *graph = search->graph;
+	struct structure structure = { .first = search->count };
+
+	search->taken[head] = true;
+	search->order[search->count++] = head;
+	for (uint32_t i = structure.first; i < search->count; i++) {
+		uint32_t before = search->count;
+		ht_edges_for_each(edge, graph, search->order[i]) {
+			if (edge->to == head && i > structure.first)
+				structure.shape = HT_SHAPE_CYCLE;
+			if (search->taken[edge->to] || graph->reach[edge->to] != graph->reach[head])
+				continue;
+			search->taken[edge->to] = true;
+			search->order[search->count++] = edge->to;
+		}
+		enum ht_shape shape = HT_MIN(search->count - before, (uint32_t)HT_SHAPE_TREE);
+		structure.shape = HT_MAX(structure.shape, shape);
+	}
+	structure.count = search->count - structure.first;
+	return structure;
+}
+
+/**
+ * A head is a block that no other leads to, or one of a cycle that no other leads to. A first pass
+ * starts from each block that is not taken yet, so a start can be reached only from later starts.
+ * Tried again from the last to the first, those that are still not taken are the heads.
+ */
+static struct ht_error *find_structures(struct search *search)
+{
+	const struct ht_graph *graph = search->graph;
+	ht_scoped_vector(uint32_t) starts = { 0 };
+
+	for (uint32_t block = 0; block < graph->blocks.count; block++) {
+		if (graph->reach[block] == HT_REACH_HELD || search->taken[block])
+			continue;
+		take(search, block);
+		HT_TRY(ht_vector_push(&starts, block));
+	}
+	memset(search->taken, 0, graph->blocks.count * sizeof(*search->taken));
+	search->count = 0;
+	for (size_t i = starts.count; i-- > 0;) {
+		if (!search->taken[starts.items[i]])
+			HT_TRY(ht_vector_push(&search->structures, take(search, starts.items[i])));
+	}
+	for (size_t i = 0, count = search->structures.count; i < count / 2; i++)
+		HT_SWAP(search->structures.items[i], search->structures.items[count - 1 - i]);
+	return NULL;
+}
+
+static const struct ht_node *head_of(const struct search *search, const struct structure *structure)
+{
+	return &search->graph->blocks.items[search->order[structure->first]];
+}
+
+/** Blocks are alike by their backtrace if it shows a site, else by type, else by layout. */
+static struct likeness likeness_of(const struct search *search, const struct structure *structure,
+				   bool has_site)
+{
+	const struct ht_node *head = head_of(search, structure);
+	struct likeness likeness = {
+		.task = ht_graph_task(search->graph, head->pid).name,
+		.stack = head->stack,
+		.reach = search->graph->reach[search->order[structure->first]],
+	};
+
+	if (has_site)
+		return likeness;
+	likeness.type = head->type;
+	if (!head->type) {
+		likeness.size_bytes = head->size_bytes;
+		likeness.pointer_pattern = head->pointer_pattern;
+	}
+	return likeness;
+}
+
+static struct ht_error *group_structures(struct search *search, struct ht_stacks *stacks,
+					 const struct ht_wrappers *wrappers)
+{
+	enum { UNTRIED, HAS_SITE, HAS_NONE };
+	ht_cleanup_free uint8_t *sites = ht_new_array(uint8_t, ht_stacks_count(stacks));
+
+	if (!sites)
+		return &ht_out_of_memory;
+	ht_vector_for_each(structure, &search->structures)
+		HT_TRY(ht_stacks_want(stacks, head_of(search, structure)->stack));
+	HT_TRY(ht_stacks_name(stacks));
+	ht_vector_for_each(structure, &search->structures) {
+		uint32_t stack = head_of(search, structure)->stack;
+		if (sites[stack] == UNTRIED)
+			sites[stack] = ht_site_find(stacks, wrappers, stack).function ? HAS_SITE :
+											HAS_NONE;
+		struct likeness likeness = likeness_of(search, structure, sites[stack] == HAS_SITE);
+		HT_TRY(ht_intern_add(&search->groups, &likeness, sizeof(likeness),
+				     &structure->group));
+	}
+	return NULL;
+}
+
+/** Whether nothing but its size sets the structure apart: a lone block of plain data. */
+static bool is_plain(const struct search *search, const struct structure *structure)
+{
+	const struct likeness *likeness = ht_intern_key(&search->groups, structure->group);
+
+	return structure->count == 1 && likeness->size_bytes && !likeness->pointer_pattern;
+}
+
+/** Buffers of many sizes would each be a finding, and bury the rest. */
+static struct ht_error *join_odd_ones(struct search *search)
+{
+	enum { FEWEST_OF_A_KIND = 4 };
+	ht_cleanup_free uint32_t *members =
+		ht_new_array(uint32_t, ht_intern_count(&search->groups));
+	size_t odd_groups = 0;
+
+	if (!members)
+		return &ht_out_of_memory;
+	ht_vector_for_each(structure, &search->structures) {
+		if (!is_plain(search, structure))
+			continue;
+		members[structure->group]++;
+		odd_groups += members[structure->group] == 1;
+		odd_groups -= members[structure->group] == FEWEST_OF_A_KIND;
+	}
+	ht_vector_for_each(structure, &search->structures) {
+		if (odd_groups <= MOST_ODD_ONES || !is_plain(search, structure) ||
+		    members[structure->group] >= FEWEST_OF_A_KIND)
+			continue;
+		struct likeness likeness = likeness_of(search, structure, true);
+		HT_TRY(ht_intern_add(&search->groups, &likeness, sizeof(likeness),
+				     &structure->group));
+	}
+	return NULL;
+}
+
+static void add_clue(const char **list, const char *text)
+{
+	size_t i = 0;
+
+	while (i < HT_LOST_MAX_CLUES && list[i] && strcmp(list[i], text) != 0)
+		i++;
+	if (i < HT_LOST_MAX_CLUES)
+		list[i] = text;
+}
+
+static void add_structure(const struct search *search, const struct structure *structure,
+			  struct ht_lost *lost)
+{
+	const struct ht_node *head = head_of(search, structure);
+
+	if (lost->structures++ == 0) {
+		lost->reach = search->graph->reach[search->order[structure->first]];
+		lost->proven = lost->reach == HT_REACH_LOST && !search->graph->unseen;
+		lost->type = head->type;
+		lost->stack = head->stack;
+		lost->task = ht_graph_task(search->graph, head->pid);
+	}
+	if (lost->type != head->type)
+		lost->type = NULL;
+	lost->basis = lost->type ? HT_MAX(lost->basis, head->basis) : HT_BASIS_NONE;
+	if (lost->task.pid != head->pid)
+		lost->task.pid = HT_PID_UNKNOWN;
+	lost->shape = HT_MAX(lost->shape, structure->shape);
+	lost->amount.count += structure->count;
+}
+
+/** Adds the sizes and the clues, in order of address. */
+static struct ht_error *add_blocks(const struct search *search, struct ht_lost_findings *findings)
+{
+	const struct ht_graph *graph = search->graph;
+	ht_cleanup_free uint32_t *groups = ht_new_array(uint32_t, graph->blocks.count);
+
+	if (!groups)
+		return &ht_out_of_memory;
+	ht_vector_for_each(structure, &search->structures) {
+		for (uint32_t i = 0; i < structure->count; i++)
+			groups[search->order[structure->first + i]] = structure->group;
+	}
+	for (uint32_t block = 0; block < graph->blocks.count; block++) {
+		struct ht_lost *lost = &findings->items[groups[block]];
+		uint64_t size = graph->blocks.items[block].size_bytes;
+		if (graph->reach[block] == HT_REACH_HELD)
+			continue;
+		lost->least_bytes = lost->amount.weight ? HT_MIN(lost->least_bytes, size) : size;
+		lost->most_bytes = HT_MAX(lost->most_bytes, size);
+		lost->amount.weight += size;
+	}
+	ht_vector_for_each(clue, &graph->clues) {
+		struct ht_lost *lost = &findings->items[groups[clue->block]];
+		add_clue(clue->is_function ? lost->functions : lost->strings, clue->text);
+	}
+	return NULL;
+}
+
+/** Makes a finding for each group, in the order of the groups. Some may be empty. */
+static struct ht_error *fill_findings(const struct search *search,
+				      struct ht_lost_findings *findings)
+{
+	uint32_t *end = findings->blocks = ht_new_array(uint32_t, search->count);
+
+	if (!end)
+		return &ht_out_of_memory;
+	while (findings->count < ht_intern_count(&search->groups))
+		HT_TRY(ht_vector_push(findings, (struct ht_lost){ 0 }));
+	ht_vector_for_each(structure, &search->structures)
+		add_structure(search, structure, &findings->items[structure->group]);
+	// Each list of blocks is filled from its end.
+	ht_vector_for_each(lost, findings)
+		lost->blocks = end += lost->amount.count;
+	for (size_t i = search->structures.count; i-- > 0;) {
+		const struct structure *structure = &search->structures.items[i];
+		struct ht_lost *lost = &findings->items[structure->group];
+		lost->blocks -= structure->count;
+		memcpy(lost->blocks, &search->order[structure->first],
+		       structure->count * sizeof(*lost->blocks));
+	}
+	return add_blocks(search, findings);
+}
+
+static int compare_findings(const void *left, const void *right)
+{
+	const struct ht_lost *a = left;
+	const struct ht_lost *b = right;
+
+	return HT_COMPARE(b->proven, a->proven)			      ?:
+		       HT_COMPARE(b->amount.weight, a->amount.weight) ?:
+		       HT_COMPARE(*a->blocks, *b->blocks);
+}
+
+struct ht_error *ht_lost_find(const struct ht_graph *graph, struct ht_stacks *stacks,
+			      const struct ht_wrappers *wrappers, struct ht_lost_findings *ret)
+{
+	ht_scoped(search) search = { graph, ht_new_array(bool, graph->blocks.count),
+				     ht_new_array(uint32_t, graph->blocks.count) };
+	size_t kept = 0;
+
+	if (!search.taken || !search.order)
+		return &ht_out_of_memory;
+	ret->graph = graph;
+	HT_TRY(find_structures(&search));
+	if (search.count == 0)
+		return NULL;
+	HT_TRY(group_structures(&search, stacks, wrappers));
+	HT_TRY(join_odd_ones(&search));
+	HT_TRY(fill_findings(&search, ret));
+	ht_vector_for_each(lost, ret) {
+		if (!lost->structures)
+			continue;
+		lost->site = ht_site_find(stacks, wrappers, lost->stack);
+		ret->proven_count += lost->proven;
+		ht_amount_add(lost->proven ? &ret->proven : &ret->possible, lost->amount);
+		ret->items[kept++] = *lost;
+	}
+	ret->count = kept;
+	ht_vector_sort(ret, compare_findings);
+	return NULL;
+}

@@ -1,0 +1,111 @@
+#include "heaptally/model/graph.h"
+
+struct ht_error *ht_graph_create(struct ht_graph **ret)
+{
+	struct ht_graph *graph = *ret = calloc(1, sizeof(*graph));
+
+	if (!graph)
+		return &ht_out_of_memory;
+	graph->owners = 1;
+	HT_TRY(ht_vector_reserve(&graph->edges, 1));
+	HT_TRY(ht_vector_push(&graph->members, NULL));
+	return ht_vector_push(&graph->first_edges, 0);
+}
+
+struct ht_graph *ht_graph_share(struct ht_graph *graph)
+{
+	graph->owners++;
+	return graph;
+}
+
+void ht_graph_destroy(struct ht_graph *graph)
+{
+	if (!graph || --graph->owners)
+		return;
+	ht_vector_deinit(&graph->blocks);
+	ht_vector_deinit(&graph->roots);
+	ht_vector_deinit(&graph->edges);
+	ht_vector_deinit(&graph->first_edges);
+	ht_vector_deinit(&graph->members);
+	ht_vector_deinit(&graph->clues);
+	ht_arena_deinit(&graph->arena);
+	free(graph->reach);
+	free(graph);
+}
+
+struct ht_error *ht_graph_end_node(struct ht_graph *graph)
+{
+	if (graph->edges.count > INT32_MAX || graph->first_edges.count > INT32_MAX)
+		return ht_error_input("the memory has over 2^31 blocks or pointers");
+	return ht_vector_push(&graph->first_edges, (uint32_t)graph->edges.count);
+}
+
+/** Gives @p reach to all lost blocks that the @p count nodes in @p queue lead to, and queues them.
+ */
+static size_t spread(struct ht_graph *graph, enum ht_reach reach, uint32_t *queue, size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		ht_edges_for_each(edge, graph, queue[i]) {
+			if (graph->reach[edge->to] || (edge->interior && reach == HT_REACH_HELD))
+				continue;
+			graph->reach[edge->to] = reach;
+			queue[count++] = edge->to;
+		}
+	}
+	return count;
+}
+
+struct ht_error *ht_graph_mark(struct ht_graph *graph)
+{
+	ht_cleanup_free uint32_t *queue = ht_new_array(uint32_t, ht_graph_node_count(graph));
+	size_t count = 0;
+
+	free(graph->reach);
+	graph->reach = ht_new_array(uint8_t, graph->blocks.count);
+	if (!queue || !graph->reach)
+		return &ht_out_of_memory;
+	for (uint32_t node = (uint32_t)graph->blocks.count; node < ht_graph_node_count(graph);
+	     node++)
+		queue[count++] = node;
+	spread(graph, HT_REACH_HELD, queue, count);
+	// In order of address, which is much kinder to the cache than the order of the search.
+	for (uint32_t block = 0; block < graph->blocks.count; block++) {
+		if (graph->reach[block])
+			queue[count++] = block;
+	}
+	spread(graph, HT_REACH_INTERIOR, queue, count);
+	return NULL;
+}
+
+const struct ht_root *ht_graph_root(const struct ht_graph *graph, uint32_t node)
+{
+	return node < graph->blocks.count ? NULL : &graph->roots.items[node - graph->blocks.count];
+}
+
+bool ht_graph_holds(const struct ht_graph *graph, uint32_t node, const struct ht_edge *edge)
+{
+	return graph->reach[edge->to] != HT_REACH_HELD ||
+	       (!edge->interior &&
+		(node >= graph->blocks.count || graph->reach[node] == HT_REACH_HELD));
+}
+
+struct ht_label ht_graph_task(const struct ht_graph *graph, int32_t pid)
+{
+	ht_vector_for_each(root, &graph->roots) {
+		if (pid != HT_PID_UNKNOWN && root->pid == pid)
+			return (struct ht_label){ pid, root->name };
+	}
+	return (struct ht_label){ pid };
+}
+
+struct ht_amount ht_graph_amount(const struct ht_graph *graph, enum ht_reach reach)
+{
+	struct ht_amount sum = { 0 };
+
+	for (size_t i = 0; i < graph->blocks.count; i++) {
+		if (graph->reach[i] == reach)
+			ht_amount_add(&sum,
+				      (struct ht_amount){ 1, graph->blocks.items[i].size_bytes });
+	}
+	return sum;
+}
