@@ -26,6 +26,7 @@ void ht_stacks_destroy(struct ht_stacks *stacks)
 		return;
 	ht_vector_deinit(&stacks->locations);
 	ht_vector_deinit(&stacks->images);
+	ht_vector_deinit(&stacks->stamps);
 	ht_vector_deinit(&stacks->unnamed);
 	ht_intern_deinit(&stacks->strings);
 	ht_intern_deinit(&stacks->location_ids);
@@ -94,8 +95,31 @@ struct ht_error *ht_stacks_add_named(struct ht_stacks *stacks, const struct ht_l
 	struct ht_location location = *like;
 	const uint64_t *stored = ht_intern_key(&stacks->location_ids, *ret);
 	location.frames = (const struct ht_frame *)(stored + HT_COUNT_OF(head));
-	location.wanted = true;
+	location.wanted = location.names_given = true;
 	return ht_vector_push(&stacks->locations, location);
+}
+
+struct ht_error *ht_stacks_add_stamp(struct ht_stacks *stacks, struct ht_span version,
+				     struct ht_span elf_digest)
+{
+	// A log of more builds than this is judged by its first ones.
+	enum { MOST_STAMPS = 64 };
+	struct ht_build_stamp stamp = { 0 };
+
+	if (stacks->stamps.count == MOST_STAMPS)
+		return NULL;
+	if (version.length)
+		stamp.version = ht_intern_text(&stacks->strings, version.text, version.length);
+	if (elf_digest.length)
+		stamp.elf_digest =
+			ht_intern_text(&stacks->strings, elf_digest.text, elf_digest.length);
+	if ((version.length && !stamp.version) || (elf_digest.length && !stamp.elf_digest))
+		return &ht_out_of_memory;
+	ht_vector_for_each(known, &stacks->stamps) {
+		if (known->version == stamp.version && known->elf_digest == stamp.elf_digest)
+			return NULL;
+	}
+	return ht_vector_push(&stacks->stamps, stamp);
 }
 
 static struct ht_error *check_depth(size_t depth)

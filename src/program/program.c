@@ -148,7 +148,7 @@ struct ht_error *ht_program_calibrate(struct ht_program *program)
 	program->named_revision = program->calibration.revision;
 	for (uint32_t i = 0; i < stacks->locations.count; i++) {
 		const struct ht_location *location = &stacks->locations.items[i];
-		if (location->wanted && location->kind != HT_ADDRESS_NONE)
+		if (location->wanted && !location->names_given && location->kind != HT_ADDRESS_NONE)
 			HT_TRY(ht_vector_push(&named, i));
 	}
 	return name_locations(program, named.items, named.count);

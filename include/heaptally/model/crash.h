@@ -84,6 +84,50 @@ struct ht_crash_frame {
 	enum ht_found_by found_by;
 };
 
+/** Whether an ELF is the build that crashed. */
+enum ht_build_match {
+	/** No ELF was given, or none of a folder's fits. */
+	HT_BUILD_NO_ELF,
+	/** Nothing speaks against it. */
+	HT_BUILD_UNCONFIRMED,
+	/** It has the build time or the digest that the log prints. */
+	HT_BUILD_CONFIRMED,
+	HT_BUILD_REFUTED,
+};
+
+/** What a crash is explained by, beside its cause and frames. Its strings may be NULL. */
+struct ht_crash_findings {
+	/** What stopped the CPU, where the cause is a stack overflow or heap damage before it. */
+	enum ht_crash_cause symptom;
+	/** The fault registers in words: "precise bus error". */
+	const char *reason;
+	/** Whether the pc is only near the instruction at fault. */
+	bool imprecise;
+	bool in_interrupt;
+	/** Whether the frames end early, because the rest of the stack was not printed. */
+	bool cut_short;
+	/** The first frame of the user's own code, else the first named one; NULL if none is. */
+	const struct ht_frame *site;
+	/** Where that is among the crash's frames. */
+	size_t site_index;
+	/** The allocator's function that failed. */
+	const char *allocator;
+	/** The task's stack: its size or 0, how far sp is below it, and if it was ever full. */
+	uint64_t stack_bytes;
+	uint64_t overflow_bytes;
+	bool stack_filled;
+	/** The variable that the fault address lies in. */
+	const char *variable;
+	/** The heap block that it lies in or just after; its size is 0 if there is none. */
+	struct ht_block block;
+	bool block_is_free;
+	/** What checking the heap in the target's memory found, as a sentence. */
+	const char *heap_check;
+	enum ht_build_match build;
+	/** The ELF's path. */
+	const char *elf;
+};
+
 struct ht_crash {
 	/** Of the report's first line. */
 	struct ht_place place;
@@ -136,6 +180,7 @@ struct ht_crash {
 	enum ht_crash_cause cause;
 	/** From where the program went wrong, innermost first, without the handler's own. */
 	HT_VECTOR(struct ht_crash_frame) frames;
+	struct ht_crash_findings findings;
 };
 
 void ht_crash_init(struct ht_crash *crash, struct ht_place place, const struct ht_rtos *rtos);

@@ -52,6 +52,17 @@ struct ht_rtos {
 	const char *internals;
 	/** The functions that allocate a new task's stack and control block. */
 	const char *task_creators;
+	/** For crashes. A pattern with a slash or a dot in it matches the function's file. */
+	struct {
+		/** What reports a failed assertion or a fault. Frames start after the last. */
+		const char *reporters;
+		/** What leads from an exception to its handler. */
+		const char *exception_entries;
+		/** The allocator's code, in which a crash means that the heap was damaged. */
+		const char *allocator;
+		/** The rest of the code that is not the user's own. */
+		const char *library;
+	} crash_code;
 	struct ht_rtos_shell shell;
 	struct ht_rtos_advice advice;
 };

@@ -13,6 +13,7 @@
 #define HT_MODEL_STACKS_H
 
 #include "heaptally/base/intern.h"
+#include "heaptally/base/span.h"
 
 enum {
 	/** The stack without locations: no backtrace was recorded. */
@@ -54,6 +55,8 @@ struct ht_location {
 	enum ht_address_kind kind;
 	/** Whether its names were given or asked for. */
 	bool wanted;
+	/** Whether they were given, and so are never looked up. */
+	bool names_given;
 };
 
 /** A program, library or kernel that perf saw mapped. */
@@ -63,6 +66,14 @@ struct ht_image {
 	bool kernel;
 	uint8_t build_id_bytes;
 	uint8_t build_id[HT_BUILD_ID_MAX_BYTES];
+};
+
+/** What a log prints of the build that its addresses belong to. Each is NULL if it does not. */
+struct ht_build_stamp {
+	/** A line that holds the build's time, as __DATE__ and __TIME__ spell it, or its commit. */
+	const char *version;
+	/** The first hex digits of the ELF's SHA-256. */
+	const char *elf_digest;
 };
 
 struct ht_stacks;
@@ -79,6 +90,8 @@ struct ht_stacks {
 	void *namer_context;
 	/** Set with the names: whether backtraces also hold calls that had returned. */
 	bool has_stale_frames;
+	/** Each distinct one, in the order read. */
+	HT_VECTOR(struct ht_build_stamp) stamps;
 
 	/** For function, file and other names that must last as long as the table. */
 	struct ht_intern strings;
@@ -113,6 +126,10 @@ struct ht_error *ht_stacks_add(struct ht_stacks *stacks, const uint32_t *locatio
 /** A firmware backtrace from its addresses. */
 struct ht_error *ht_stacks_add_addresses(struct ht_stacks *stacks, enum ht_address_kind kind,
 					 const uint64_t *addresses, size_t depth, uint32_t *ret);
+
+/** Notes a build stamp, of which either part may be empty. The text is copied. */
+struct ht_error *ht_stacks_add_stamp(struct ht_stacks *stacks, struct ht_span version,
+				     struct ht_span elf_digest);
 
 size_t ht_stacks_count(const struct ht_stacks *stacks);
 struct ht_stack ht_stacks_get(const struct ht_stacks *stacks, uint32_t stack);
