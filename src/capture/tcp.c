@@ -59,13 +59,14 @@ static int connect_to(const struct addrinfo *address, int cancel_descriptor, int
 static struct ht_error *look_up(const char *name, struct addrinfo **ret)
 {
 	const struct addrinfo hints = { .ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV };
-	struct ht_span host = ht_span_after(ht_span_of(name), strlen("tcp:"));
+	struct ht_span host = ht_span_of(strchr(name, ':') + 1);
 	const char *colon = strrchr(host.text, ':');
 	uint64_t port = 0;
 
 	if (!colon || colon == host.text || !ht_parse_integer(colon + 1, &port) || port == 0 ||
 	    port > UINT16_MAX)
-		return ht_error_usage("'%s' is not of the form tcp:HOST:PORT", name);
+		return ht_error_usage("'%s' is not of the form %.*sHOST:PORT", name,
+				      (int)(host.text - name), name);
 	host.length = (size_t)(colon - host.text);
 	if (ht_span_ends_with(host, "]") && ht_span_take_prefix(&host, "["))
 		host.length--;

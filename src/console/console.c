@@ -5,6 +5,7 @@
 #include <math.h>
 
 #include "console/builder/state.h"
+#include "console/core_text.h"
 #include "heaptally/console/dialect.h"
 
 struct reader {
@@ -16,6 +17,7 @@ struct ht_console {
 	struct ht_splitter splitter;
 	HT_VECTOR(struct reader) readers;
 	struct ht_dump_builder builder;
+	struct ht_core_text core_text;
 };
 
 static struct ht_error *add_reader(struct ht_console *console, const struct ht_rtos *rtos)
@@ -67,6 +69,7 @@ void ht_console_destroy(struct ht_console *console)
 	}
 	ht_vector_deinit(&console->readers);
 	ht_builder_deinit(&console->builder);
+	ht_buffer_deinit(&console->core_text.words);
 	ht_splitter_deinit(&console->splitter);
 	free(console);
 }
@@ -81,6 +84,7 @@ static struct ht_error *at_line(const struct ht_console *console, struct ht_erro
 static struct ht_error *end_boot(struct ht_console *console, bool restarted)
 {
 	HT_TRY(ht_table_end(&console->builder, restarted));
+	HT_TRY(ht_core_text_end(&console->core_text, &console->builder));
 	ht_vector_for_each(reader, &console->readers) {
 		if (reader->dialect->end_boot)
 			HT_TRY(reader->dialect->end_boot(reader->state));
@@ -136,6 +140,7 @@ static struct ht_error *offer_line(struct ht_console *console, const struct ht_l
 	HT_TRY(ht_boot_see_time(&console->builder, false));
 	// What another task prints may follow a prompt, so a command does not take its line.
 	ht_vector_for_each(reader, &console->readers) {
+		HT_TRY(ht_core_text_see(&console->core_text, &console->builder, reader->dialect));
 		if (reader->dialect->read_command)
 			HT_TRY(reader->dialect->read_command(reader->state, line->text));
 	}

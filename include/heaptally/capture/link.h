@@ -21,7 +21,7 @@ enum ht_link_kind {
 /** For a child, set the kind, name and argv (which ends with NULL). Else use ht_link_init(). */
 struct ht_link {
 	enum ht_link_kind kind;
-	/** The device, "tcp:HOST:PORT" or the child's program. */
+	/** The device, "tcp:HOST:PORT", "gdb:HOST:PORT" or the child's program. */
 	const char *name;
 	bool connected;
 	int descriptor;

@@ -11,6 +11,7 @@
 #ifndef HT_CONSOLE_CONSOLE_H
 #define HT_CONSOLE_CONSOLE_H
 
+#include "heaptally/model/printed_core.h"
 #include "heaptally/model/run.h"
 #include "heaptally/model/warnings.h"
 
@@ -35,6 +36,9 @@ struct ht_console_options {
 	bool failure_suffices;
 	/** Worker threads for large inputs; 0 is one. The result is the same for any number. */
 	unsigned jobs;
+	/** Called with each printed core, once the dumps before it are in the run. May be NULL. */
+	struct ht_error *(*on_core)(void *core_context, const struct ht_printed_core *core);
+	void *core_context;
 };
 
 struct ht_console;
@@ -49,7 +53,7 @@ HT_DEFINE_OWNED(ht_console)
 struct ht_error *ht_console_begin(struct ht_console *console, const char *name);
 /** The result does not depend on how the bytes are split between calls. */
 struct ht_error *ht_console_feed(struct ht_console *console, struct ht_span bytes);
-/** Ends the input, and with it any dump that is still open. */
+/** Ends the input, and with it any dump that is still open. Another log may be begun after it. */
 struct ht_error *ht_console_finish(struct ht_console *console);
 
 /** Whether a table has started and its footer has not come yet. */

@@ -87,6 +87,9 @@ struct ht_dialect {
 	bool (*is_prompt)(const void *state, struct ht_span line);
 	/** Whether the last command accounts for one HT_SIGN_SHELL, which is then no restart. */
 	bool (*take_new_shell)(void *state);
+	/** What the line before a printed core ends with, and what the line after it has. */
+	const char *core_start;
+	const char *core_end;
 	/** Each list ends with a zeroed entry. */
 	const struct ht_sign *signs;
 	const struct ht_backtrace_form *backtrace_forms;

@@ -14,6 +14,7 @@
 #include "heaptally/base/arena.h"
 #include "heaptally/base/source.h"
 #include "heaptally/memory/memory.h"
+#include "heaptally/model/printed_core.h"
 
 enum ht_core_kind {
 	HT_CORE_ELF,
@@ -74,11 +75,10 @@ bool ht_is_core(struct ht_span start);
 struct ht_error *ht_core_read(struct ht_source *source, struct ht_core **ret);
 
 /**
- * Reads a core that was printed in hex or base64, perhaps packed with LZF. @p text has the last
- * word of each line, from line @p first_line of the log. @p ret is NULL if it holds no data at all.
+ * Reads a core that was printed in hex or base64, perhaps packed with LZF. @p ret is NULL if the
+ * text has no data at all, as when the core went to a file.
  */
-struct ht_error *ht_core_read_printed(const char *log, uint64_t first_line, struct ht_span text,
-				      struct ht_core **ret);
+struct ht_error *ht_core_read_printed(const struct ht_printed_core *printed, struct ht_core **ret);
 
 /** Whether @p operand is FILE@ADDRESS[,FILE@ADDRESS...], and not the name of a file. */
 bool ht_is_raw_ram(const char *operand);

@@ -127,6 +127,8 @@ const struct ht_dialect ht_nuttx_dialect = {
 	.read_fast_rows = ht_fast_rows_read,
 	.is_prompt = is_prompt,
 	.take_new_shell = take_new_shell,
+	.core_start = "Start coredump:",
+	.core_end = "Finish coredump",
 	.signs = signs,
 	.backtrace_forms = ht_nuttx_backtrace_forms,
 };
