@@ -122,7 +122,7 @@ struct ht_error *ht_logs_read(struct ht_context *context, const char *const *pat
 	for (size_t i = 0; i < count; i++)
 		HT_TRY(read_log(&reading, paths[i]));
 	HT_TRY(ht_console_finish(console));
-	if (run->dumps.count == 0 &&
+	if (run->dumps.count == 0 && !(options->crash_suffices && run->crashes.count) &&
 	    !(options->failure_suffices && ht_run_count_events(run, HT_EVENT_ALLOCATION_FAILED)))
 		return explain_no_dump(&reading, count, ht_run_rtos(run)->advice.dump);
 	*ret = ht_take(run);

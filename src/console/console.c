@@ -6,7 +6,11 @@
 
 #include "console/builder/state.h"
 #include "console/core_text.h"
+#include "heaptally/console/crash_reader.h"
 #include "heaptally/console/dialect.h"
+
+/** Later crashes are kept without their registers and stacks, so a boot loop costs little. */
+enum { MOST_WHOLE_CRASHES = 32 };
 
 struct reader {
 	const struct ht_dialect *dialect;
@@ -18,6 +22,9 @@ struct ht_console {
 	HT_VECTOR(struct reader) readers;
 	struct ht_dump_builder builder;
 	struct ht_core_text core_text;
+	struct ht_crash_reader *crashes;
+	/** The crash that the current line has proved; else NULL. */
+	const struct ht_crash *new_crash;
 };
 
 static struct ht_error *add_reader(struct ht_console *console, const struct ht_rtos *rtos)
@@ -38,6 +45,19 @@ static struct ht_error *add_reader(struct ht_console *console, const struct ht_r
 	return NULL;
 }
 
+static struct ht_error *note_crash(void *context, struct ht_crash *crash)
+{
+	((struct ht_console *)context)->new_crash = crash;
+	return NULL;
+}
+
+static struct ht_error *trim_crashes(void *context, struct ht_crash *crash)
+{
+	if (((struct ht_console *)context)->builder.run->crashes.count > MOST_WHOLE_CRASHES + 1)
+		ht_crash_trim(crash - 1);
+	return NULL;
+}
+
 struct ht_error *ht_console_create(struct ht_run *run, struct ht_warnings *warnings,
 				   const struct ht_console_options *options,
 				   struct ht_console **ret)
@@ -53,6 +73,9 @@ struct ht_error *ht_console_create(struct ht_run *run, struct ht_warnings *warni
 		if ((*rtos)->dialect)
 			HT_TRY(add_reader(console, *rtos));
 	}
+	struct ht_crash_reader_options crashes = { run->rtos_table, run->stacks,  &run->crashes,
+						   note_crash,	    trim_crashes, console };
+	HT_TRY(ht_crash_reader_create(&crashes, &console->crashes));
 	HT_TRY(ht_console_begin(console, "console"));
 	*ret = ht_take(console);
 	return NULL;
@@ -68,6 +91,7 @@ void ht_console_destroy(struct ht_console *console)
 		free(reader->state);
 	}
 	ht_vector_deinit(&console->readers);
+	ht_crash_reader_destroy(console->crashes);
 	ht_builder_deinit(&console->builder);
 	ht_buffer_deinit(&console->core_text.words);
 	ht_splitter_deinit(&console->splitter);
@@ -93,10 +117,8 @@ static struct ht_error *end_boot(struct ht_console *console, bool restarted)
 }
 
 static struct ht_error *see_sign(struct ht_console *console, const struct reader *reader,
-				 const struct ht_sign *sign, struct ht_span text)
+				 const struct ht_sign *sign)
 {
-	if (sign->kind == HT_SIGN_CRASH)
-		return ht_boot_see_crash(&console->builder, text);
 	if (sign->kind == HT_SIGN_SHELL && reader->dialect->take_new_shell &&
 	    reader->dialect->take_new_shell(reader->state))
 		return NULL;
@@ -111,11 +133,8 @@ static struct ht_error *read_sign_or_status(struct ht_console *console, const st
 		for (const struct ht_sign *sign = reader->dialect->signs; sign && sign->words;
 		     sign++) {
 			struct ht_span rest;
-			const char *at = ht_span_find_words(line->text, sign->words, &rest);
-			if (at)
-				return see_sign(
-					console, reader, sign,
-					ht_span_after(line->text, (size_t)(at - line->text.text)));
+			if (ht_span_find_words(line->text, sign->words, &rest))
+				return see_sign(console, reader, sign);
 		}
 	}
 	ht_vector_for_each(reader, &console->readers) {
@@ -125,7 +144,8 @@ static struct ht_error *read_sign_or_status(struct ht_console *console, const st
 	return NULL;
 }
 
-static struct ht_error *offer_line(struct ht_console *console, const struct ht_line *line)
+static struct ht_error *offer_to_dialects(struct ht_console *console, const struct ht_line *line,
+					  bool has_headline)
 {
 	bool taken = false;
 
@@ -144,7 +164,25 @@ static struct ht_error *offer_line(struct ht_console *console, const struct ht_l
 		if (reader->dialect->read_command)
 			HT_TRY(reader->dialect->read_command(reader->state, line->text));
 	}
-	return read_sign_or_status(console, line);
+	return has_headline ? NULL : read_sign_or_status(console, line);
+}
+
+static struct ht_error *offer_line(struct ht_console *console, const struct ht_line *line)
+{
+	struct ht_dump_builder *builder = &console->builder;
+	enum ht_crash_line kind = HT_LINE_OTHER;
+	bool crashed = builder->boot.crashed;
+
+	console->new_crash = NULL;
+	HT_TRY(ht_crash_reader_read(console->crashes, builder->place.file, line, &kind));
+	if (kind != HT_LINE_OF_REPORT)
+		HT_TRY(offer_to_dialects(console, line, kind == HT_LINE_HEADLINE));
+	if (console->new_crash)
+		return ht_boot_see_crash(builder, console->new_crash);
+	// A command, a table or a restart shows that the target lives.
+	if (crashed && !builder->boot.crashed && kind == HT_LINE_OTHER)
+		return ht_crash_reader_end_series(console->crashes);
+	return NULL;
 }
 
 static struct ht_error *read_line(struct ht_console *console, const struct ht_line *line)
@@ -219,6 +257,7 @@ struct ht_error *ht_console_begin(struct ht_console *console, const char *name)
 struct ht_error *ht_console_finish(struct ht_console *console)
 {
 	HT_TRY(read_last_line(console));
+	HT_TRY(ht_crash_reader_end_series(console->crashes));
 	HT_TRY(at_line(console, end_boot(console, false)));
 	HT_TRY(at_line(console, ht_dump_close(&console->builder)));
 	// A banner that no later stamp contradicted was a reboot.
@@ -247,6 +286,8 @@ bool ht_console_at_prompt(struct ht_console *console)
 
 struct ht_error *ht_console_idle(struct ht_console *console)
 {
+	if (ht_crash_reader_in_report(console->crashes))
+		HT_TRY(ht_crash_reader_end_report(console->crashes));
 	if (!ht_console_in_table(console))
 		HT_TRY(at_line(console, ht_table_end(&console->builder, false)));
 	console->builder.dump.prompted |= ht_console_at_prompt(console);

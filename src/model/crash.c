@@ -23,6 +23,13 @@ void ht_crash_deinit(struct ht_crash *crash)
 	ht_vector_deinit(&crash->frames);
 }
 
+void ht_crashes_deinit(struct ht_crashes *crashes)
+{
+	ht_vector_for_each(crash, crashes)
+		ht_crash_deinit(crash);
+	ht_vector_deinit(crashes);
+}
+
 bool ht_crash_register(const struct ht_crash *crash, const char *name, uint64_t *ret)
 {
 	ht_vector_for_each(held, &crash->registers) {

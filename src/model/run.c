@@ -21,6 +21,7 @@ void ht_run_destroy(struct ht_run *run)
 	ht_vector_deinit(&run->tasks);
 	ht_vector_deinit(&run->listings);
 	ht_vector_deinit(&run->events);
+	ht_crashes_deinit(&run->crashes);
 	ht_arena_deinit(&run->arena);
 	free(run);
 }

@@ -39,6 +39,8 @@ struct ht_console_options {
 	/** Called with each printed core, once the dumps before it are in the run. May be NULL. */
 	struct ht_error *(*on_core)(void *core_context, const struct ht_printed_core *core);
 	void *core_context;
+	/** For ht_logs_read(): whether a log with a crash may lack dumps. */
+	bool crash_suffices;
 };
 
 struct ht_console;

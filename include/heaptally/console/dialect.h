@@ -25,10 +25,10 @@ struct ht_dialect_host {
 	unsigned jobs;
 };
 
-/** Words that firmware prints as it dies, as it starts, or as any shell starts. */
+/** Words that firmware prints as it starts, or as any shell starts. */
 struct ht_sign {
 	const char *words;
-	enum { HT_SIGN_CRASH, HT_SIGN_BOOT, HT_SIGN_SHELL } kind;
+	enum { HT_SIGN_BOOT, HT_SIGN_SHELL } kind;
 };
 
 /** What a line of a backtrace says besides its frames. */
@@ -93,6 +93,8 @@ struct ht_dialect {
 	/** Each list ends with a zeroed entry. */
 	const struct ht_sign *signs;
 	const struct ht_backtrace_form *backtrace_forms;
+	/** See console/crash_format.h. The body of a report is offered to no dialect. */
+	const struct ht_crash_format *crashes;
 };
 
 #endif

@@ -183,6 +183,12 @@ struct ht_crash {
 	struct ht_crash_findings findings;
 };
 
+struct ht_crashes {
+	HT_VECTOR_OF(struct ht_crash);
+};
+
+void ht_crashes_deinit(struct ht_crashes *crashes);
+
 void ht_crash_init(struct ht_crash *crash, struct ht_place place, const struct ht_rtos *rtos);
 void ht_crash_deinit(struct ht_crash *crash);
 /** Frees the registers, memory and task table, which only explaining needs. */

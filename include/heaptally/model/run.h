@@ -12,7 +12,7 @@
 #ifndef HT_MODEL_RUN_H
 #define HT_MODEL_RUN_H
 
-#include "heaptally/model/snapshot.h"
+#include "heaptally/model/crash.h"
 
 struct ht_pid_sum {
 	int32_t pid;
@@ -76,6 +76,8 @@ struct ht_event {
 	/** For a failed allocation: the size in its message, and the summary that followed it. */
 	uint64_t request_bytes;
 	struct ht_heap_stat heap;
+	/** For a crash: its place among the run's crashes, once its report has ended. */
+	size_t crash;
 };
 
 struct ht_run {
@@ -88,6 +90,7 @@ struct ht_run {
 	HT_VECTOR(struct ht_task) tasks;
 	HT_VECTOR(struct ht_ps_listing) listings;
 	HT_VECTOR(struct ht_event) events;
+	struct ht_crashes crashes;
 	struct ht_arena arena;
 };
 

@@ -13,6 +13,10 @@ extern const struct ht_rtos *const ht_rtos_table[];
 extern const struct ht_rtos ht_nuttx_rtos;
 extern const struct ht_rtos ht_espidf_rtos;
 extern const struct ht_rtos ht_mbed_rtos;
+extern const struct ht_rtos ht_px4_rtos;
+extern const struct ht_rtos ht_zephyr_rtos;
+extern const struct ht_rtos ht_rtthread_rtos;
+extern const struct ht_rtos ht_host_rtos;
 extern const struct ht_rtos ht_libc_rtos;
 
 #endif

@@ -72,7 +72,8 @@ static struct ht_error *run_check(struct ht_context *context)
 	ht_scoped(ht_input) input = { 0 };
 	ht_scoped(ht_check) check = { 0 };
 	ht_scoped(ht_outcomes) outcomes = { 0 };
-	struct ht_console_options reading = { HT_DETAIL_PROFILE, ht_check_offer, &check };
+	struct ht_console_options reading = { HT_DETAIL_PROFILE, ht_check_offer, &check,
+					      .crash_suffices = true };
 
 	HT_TRY(ht_gate_prepare(args, ht_args_text(args, &option_write_baseline, NULL), &check));
 	if (check.leaks)

@@ -6,7 +6,8 @@ enum { DUMPS_FOR_PEOPLE = 100 };
 
 static struct ht_error *run_dumps(struct ht_context *context)
 {
-	const struct ht_console_options options = { .detail = HT_DETAIL_TABLE_PIDS };
+	const struct ht_console_options options = { .detail = HT_DETAIL_TABLE_PIDS,
+						    .crash_suffices = true };
 	ht_scoped(ht_input) input = { 0 };
 	ht_owned(ht_result) *result = NULL;
 

@@ -82,16 +82,17 @@ static struct ht_error *add_line_event(struct ht_dump_builder *builder, struct h
 		HT_TRY(ht_dump_close(builder));
 	HT_TRY(ht_boot_use(builder));
 	HT_TRY(ht_builder_keep(builder, ht_span_trim(text), &event.text));
-	event.place = builder->place;
+	if (!event.place.line)
+		event.place = builder->place;
 	return ht_events_add(builder, event);
 }
 
-struct ht_error *ht_boot_see_crash(struct ht_dump_builder *builder, struct ht_span text)
+struct ht_error *ht_boot_see_crash(struct ht_dump_builder *builder, const struct ht_crash *crash)
 {
-	// One crash prints several lines that match a sign.
-	if (builder->boot.crashed)
-		return NULL;
-	HT_TRY(add_line_event(builder, text, (struct ht_event){ .kind = HT_EVENT_CRASH }));
+	struct ht_event event = { HT_EVENT_CRASH, crash->rtos, crash->place,
+				  .crash = builder->run->crashes.count };
+
+	HT_TRY(add_line_event(builder, ht_span_of(crash->headline), event));
 	builder->boot.crashed = true;
 	return NULL;
 }

@@ -178,7 +178,7 @@ void ht_builder_deinit(struct ht_dump_builder *builder);
 struct ht_error *ht_boot_see_time(struct ht_dump_builder *builder, bool of_table);
 /** A line that the firmware prints as it starts. With @p sure false it may be a second shell. */
 struct ht_error *ht_boot_see_banner(struct ht_dump_builder *builder, bool sure);
-struct ht_error *ht_boot_see_crash(struct ht_dump_builder *builder, struct ht_span text);
+struct ht_error *ht_boot_see_crash(struct ht_dump_builder *builder, const struct ht_crash *crash);
 
 /** Has the open table, if any, closed by its dialect. */
 struct ht_error *ht_table_end(struct ht_dump_builder *builder, bool cut);

@@ -58,8 +58,31 @@ static bool parse_callers(struct ht_span line, struct ht_backtrace_line *ret)
 	return ret->head.frame_count > 0;
 }
 
+/** `BT2: 0x400D6842  (backtrace)`, as ESPHome prints the crash of the boot before. */
+static bool parse_numbered(struct ht_span line, struct ht_backtrace_line *ret)
+{
+	struct ht_span rest = ht_span_after_mark(line, " BT");
+	uint64_t address = 0;
+
+	if (!rest.text || !ht_span_take_decimal(&rest, &ret->head.index) ||
+	    !ht_span_take_words(&rest, ": ") || !ht_span_starts_with(rest, "0x"))
+		return false;
+	ret->head.damaged = !take_address(&rest, &address);
+	if (!ret->head.damaged)
+		ht_backtrace_line_add(ret, address);
+	return true;
+}
+
+static bool continues_numbered(const struct ht_backtrace_head *before, uint64_t first_frame,
+			       const struct ht_backtrace_line *line)
+{
+	(void)first_frame;
+	return line->head.index == before->index + 1;
+}
+
 const struct ht_backtrace_form ht_espidf_backtrace_forms[] = {
 	{ parse_crash, HT_ADDRESS_PRINTED, .of_thread = true },
+	{ parse_numbered, HT_ADDRESS_PRINTED, .of_thread = true, .continues = continues_numbered },
 	{ parse_callers, HT_ADDRESS_RETURN },
 	{ 0 },
 };

@@ -319,9 +319,6 @@ static struct ht_error *read_dump(void *state, const struct ht_line *input, bool
 
 static const struct ht_sign signs[] = {
 	{ "rst:0x", HT_SIGN_BOOT },
-	{ "Guru Meditation Error", HT_SIGN_CRASH },
-	{ "abort() was called at PC", HT_SIGN_CRASH },
-	{ "assert failed: ", HT_SIGN_CRASH },
 	{ 0 },
 };
 
@@ -330,5 +327,6 @@ const struct ht_dialect ht_espidf_dialect = {
 	.deinit = deinit,
 	.read_dump = read_dump,
 	.signs = signs,
+	.crashes = &ht_espidf_crashes,
 	.backtrace_forms = ht_espidf_backtrace_forms,
 };

@@ -245,8 +245,9 @@ static struct ht_error *end_boot(void *state)
 	return NULL;
 }
 
+extern const struct ht_crash_format ht_mbed_crashes;
+
 static const struct ht_sign signs[] = {
-	{ "++ MbedOS ", HT_SIGN_CRASH },
 	{ "= System will be rebooted", HT_SIGN_BOOT },
 	{ 0 },
 };
@@ -257,4 +258,5 @@ const struct ht_dialect ht_mbed_dialect = {
 	.read_dump = read_dump,
 	.end_boot = end_boot,
 	.signs = signs,
+	.crashes = &ht_mbed_crashes,
 };

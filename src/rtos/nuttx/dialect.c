@@ -110,10 +110,6 @@ static bool take_new_shell(void *state)
 
 static const struct ht_sign signs[] = {
 	{ "NuttShell (NSH)", HT_SIGN_SHELL },
-	{ "Assertion failed", HT_SIGN_CRASH },
-	{ "PANIC!!!", HT_SIGN_CRASH },
-	{ "Hard Fault escalation", HT_SIGN_CRASH },
-	{ "_exception: EXCEPTION:", HT_SIGN_CRASH },
 	{ 0 },
 };
 
@@ -130,5 +126,6 @@ const struct ht_dialect ht_nuttx_dialect = {
 	.core_start = "Start coredump:",
 	.core_end = "Finish coredump",
 	.signs = signs,
+	.crashes = &ht_nuttx_crashes,
 	.backtrace_forms = ht_nuttx_backtrace_forms,
 };

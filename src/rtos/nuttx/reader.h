@@ -136,6 +136,7 @@ struct ht_nuttx {
 };
 
 extern const struct ht_dialect ht_nuttx_dialect;
+extern const struct ht_crash_format ht_nuttx_crashes;
 extern const struct ht_backtrace_form ht_nuttx_backtrace_forms[];
 
 /** Takes a title, header or footer. */
