@@ -158,6 +158,7 @@ static struct ht_error *offer_to_dialects(struct ht_console *console, const stru
 	if (line->text.length == 0)
 		return NULL;
 	HT_TRY(ht_boot_see_time(&console->builder, false));
+	HT_TRY(ht_workload_read_marker(&console->builder, line->text));
 	// What another task prints may follow a prompt, so a command does not take its line.
 	ht_vector_for_each(reader, &console->readers) {
 		HT_TRY(ht_core_text_see(&console->core_text, &console->builder, reader->dialect));

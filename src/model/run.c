@@ -1,5 +1,7 @@
 #include "heaptally/model/run.h"
 
+#include <string.h>
+
 struct ht_error *ht_run_create(struct ht_stacks *stacks, const struct ht_rtos *const *rtos_table,
 			       struct ht_run **ret)
 {
@@ -22,6 +24,8 @@ void ht_run_destroy(struct ht_run *run)
 	ht_vector_deinit(&run->listings);
 	ht_vector_deinit(&run->events);
 	ht_crashes_deinit(&run->crashes);
+	ht_vector_deinit(&run->steps);
+	ht_vector_deinit(&run->launches);
 	ht_arena_deinit(&run->arena);
 	free(run);
 }
@@ -50,6 +54,40 @@ size_t ht_run_count_events(const struct ht_run *run, enum ht_event_kind kind)
 const struct ht_rtos *ht_run_rtos(const struct ht_run *run)
 {
 	return run->dumps.count ? run->dumps.items[run->dumps.count - 1].rtos : run->rtos_table[0];
+}
+
+bool ht_one_byte_apart(const char *a, const char *b)
+{
+	if (strlen(a) < strlen(b))
+		HT_SWAP(a, b);
+	for (; *a && *a == *b; b++)
+		a++;
+	return *a && strcmp(a + 1, b) == 0;
+}
+
+static int compare_with_launch(const void *key, const void *item)
+{
+	const struct ht_launch *a = key;
+	const struct ht_launch *b = item;
+
+	return HT_COMPARE(a->boot, b->boot) ?: (a->low_pid > b->high_pid) - (a->low_pid < b->low_pid);
+}
+
+struct ht_label ht_run_exited_task(const struct ht_run *run, uint32_t boot, int32_t pid)
+{
+	struct ht_launch key = { boot, pid };
+	const struct ht_launch *launch =
+		run->launches.count ? bsearch(&key, run->launches.items, run->launches.count,
+					      sizeof(key), compare_with_launch) :
+				      NULL;
+
+	// Without a whole listing after the command, the task may still run under a name of its own.
+	for (size_t i = launch ? launch->listings_before : SIZE_MAX;
+	     i < run->listings.count && run->listings.items[i].boot == boot; i++) {
+		if (run->listings.items[i].extent == HT_LISTING_WHOLE)
+			return (struct ht_label){ pid, launch->command, true };
+	}
+	return (struct ht_label){ pid };
 }
 
 /** How many listings lie between a task's and a dump; of two as near, the earlier is nearer. */
@@ -93,6 +131,12 @@ struct ht_error *ht_run_name_tasks(const struct ht_run *run, struct ht_snapshot 
 		if (task->boot == dump->boot)
 			HT_TRY(ht_vector_push(&all, candidate));
 	}
+	for (size_t i = 0; snapshot->profile && i < snapshot->profile->labels.count; i++) {
+		int32_t pid = snapshot->profile->labels.items[i].pid;
+		struct candidate exited = { ht_run_exited_task(run, dump->boot, pid), SIZE_MAX };
+		if (exited.task.name)
+			HT_TRY(ht_vector_push(&all, exited));
+	}
 	ht_sort(all.items, all.count, sizeof(*all.items), compare_candidates);
 	snapshot->tasks.count = 0;
 	ht_vector_for_each(candidate, &all) {
@@ -101,7 +145,7 @@ struct ht_error *ht_run_name_tasks(const struct ht_run *run, struct ht_snapshot 
 	}
 	if (snapshot->profile) {
 		ht_vector_for_each(label, &snapshot->profile->labels)
-			label->name = ht_snapshot_task(snapshot, label->pid).name;
+			*label = ht_snapshot_task(snapshot, label->pid);
 	}
 	return NULL;
 }

@@ -64,9 +64,15 @@ void ht_builder_see_command(struct ht_dump_builder *builder, bool replays);
 void ht_builder_set_request(struct ht_dump_builder *builder, struct ht_request request);
 /** Starts a listing of tasks. Call ht_boot_use() first. */
 struct ht_error *ht_builder_start_tasks(struct ht_dump_builder *builder);
+/** The latest listing may lack tasks. */
+void ht_builder_limit_tasks(struct ht_dump_builder *builder, enum ht_listing_extent extent);
 /** @p stack_bytes is -1 if unknown. */
 struct ht_error *ht_builder_add_task(struct ht_dump_builder *builder, int32_t pid,
 				     struct ht_span name, int64_t stack_bytes);
+/** How much of its stack the task that was added last has used. */
+void ht_builder_see_stack_use(struct ht_dump_builder *builder, int64_t used_bytes);
+/** The shell echoed a command that does more than look at the target. */
+struct ht_error *ht_builder_add_command(struct ht_dump_builder *builder, struct ht_span command);
 /** One heap's totals; @p first starts a new listing. The builder fills in the place and boot. */
 struct ht_error *ht_builder_add_heap_stat(struct ht_dump_builder *builder, struct ht_heap_stat stat,
 					  bool first);
@@ -93,6 +99,11 @@ struct ht_error *ht_table_add_backing(struct ht_dump_builder *builder, const str
 				      uint64_t line);
 void ht_table_note_damage(struct ht_dump_builder *builder, uint64_t line);
 void ht_table_note_lost_backtrace(struct ht_dump_builder *builder, uint64_t line);
+/** Whether the command wants single damaged bytes repaired: see HT_DETAIL_REPAIRS. */
+bool ht_table_takes_repairs(const struct ht_dump_builder *builder);
+/** The next block has no address, since a digit of the one @p printed was lost or doubled. */
+struct ht_error *ht_table_note_lost_address(struct ht_dump_builder *builder, uint64_t printed,
+					    uint64_t line);
 /** Warns of a block with an impossible value. @p what follows the words "this block". */
 struct ht_error *ht_table_note_corrupt(struct ht_dump_builder *builder,
 				       const struct ht_block *block, uint64_t line,

@@ -11,6 +11,8 @@
 #ifndef HT_CONSOLE_CONSOLE_H
 #define HT_CONSOLE_CONSOLE_H
 
+#include <regex.h>
+
 #include "heaptally/model/printed_core.h"
 #include "heaptally/model/run.h"
 #include "heaptally/model/warnings.h"
@@ -20,6 +22,10 @@ enum ht_console_detail {
 	HT_DETAIL_BLOCKS = 1 << 0,
 	HT_DETAIL_PROFILE = 1 << 1,
 	HT_DETAIL_TABLE_PIDS = 1 << 2,
+	/** With the blocks: restores an address or a backtrace that lost or doubled one byte. */
+	HT_DETAIL_REPAIRS = 1 << 6,
+	/** The run's steps include the markers that test frameworks print. */
+	HT_DETAIL_MARKERS = 1 << 7,
 };
 
 /** The dump's entry in the run is final. To keep the snapshot, HT_SWAP() it with your own. */
@@ -41,6 +47,8 @@ struct ht_console_options {
 	void *core_context;
 	/** For ht_logs_read(): whether a log with a crash may lack dumps. */
 	bool crash_suffices;
+	/** A line that starts a test, which its first group names; NULL for the known frameworks. */
+	const regex_t *marker;
 };
 
 struct ht_console;

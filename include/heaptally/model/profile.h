@@ -28,6 +28,8 @@ struct ht_label {
 	int32_t pid;
 	/** NULL if unknown. */
 	const char *name;
+	/** The task has exited unlisted, so its name is the command that started it. */
+	bool from_command;
 };
 
 struct ht_amount {

@@ -50,12 +50,47 @@ struct ht_task {
 	size_t last_listing;
 	/** The STACK column; -1 if not printed. */
 	int64_t stack_bytes;
+	/** Whether two listings agree on its name. */
+	bool name_confirmed;
+	/** The most of its stack that it has used, and the first line that says so. */
+	bool has_stack_use;
+	int64_t stack_used_bytes;
+	struct ht_place stack_place;
+	/** The last listing that has that figure intact. */
+	size_t stack_listing;
+};
+
+enum ht_listing_extent {
+	/** It has every task, so one that it lacks has exited. */
+	HT_LISTING_WHOLE,
+	/** It lost rows, so one that it lacks may have exited. */
+	HT_LISTING_DAMAGED,
+	/** It was asked for some tasks only, or the target died in it: it tells of no other. */
+	HT_LISTING_PARTIAL,
 };
 
 /** One output of `ps`. */
 struct ht_ps_listing {
 	struct ht_place place;
 	uint32_t boot;
+	enum ht_listing_extent extent;
+};
+
+/** A part of the workload: an echoed command that does more than look, or the start of a test. */
+struct ht_workload_step {
+	/** The command, or the name in a test framework's marker. */
+	const char *text;
+	bool is_marker;
+};
+
+/** The pids from low_pid to high_pid were handed out while one command ran. */
+struct ht_launch {
+	uint32_t boot;
+	int32_t low_pid;
+	int32_t high_pid;
+	const char *command;
+	/** How many listings came before the command. */
+	size_t listings_before;
 };
 
 enum ht_event_kind {
@@ -91,6 +126,9 @@ struct ht_run {
 	HT_VECTOR(struct ht_ps_listing) listings;
 	HT_VECTOR(struct ht_event) events;
 	struct ht_crashes crashes;
+	HT_VECTOR(struct ht_workload_step) steps;
+	/** By boot and pid. */
+	HT_VECTOR(struct ht_launch) launches;
 	struct ht_arena arena;
 };
 
@@ -107,7 +145,16 @@ size_t ht_run_count_events(const struct ht_run *run, enum ht_event_kind kind);
 /** The RTOS of the last dump, or else the first of the table. */
 const struct ht_rtos *ht_run_rtos(const struct ht_run *run);
 
-/** Names a snapshot's tasks and labels from the nearest listing of its boot; call after reading. */
+/** Whether one lost or doubled byte turns either text into the other. */
+bool ht_one_byte_apart(const char *a, const char *b);
+
+/** For a pid that no listing has: its task, named after the command that started it, if known. */
+struct ht_label ht_run_exited_task(const struct ht_run *run, uint32_t boot, int32_t pid);
+
+/**
+ * Names a snapshot's tasks and labels from the nearest listing of its boot, or else after the
+ * command that started them. Call it after reading.
+ */
 struct ht_error *ht_run_name_tasks(const struct ht_run *run, struct ht_snapshot *snapshot);
 
 #endif

@@ -102,6 +102,11 @@ struct ht_dump {
 	/** How many `ps` listings and events came before it. */
 	size_t listings_before;
 	size_t events_before;
+	size_t steps_before;
+	/** It is an earlier dump that the log has again. It is then of no known kind. */
+	bool repeat;
+	/** What the footers count beyond the rows. */
+	struct ht_amount missing;
 	/** Whether it was walked in the target's memory; then also the damage found there. */
 	bool from_memory;
 	const struct ht_problem *problems;

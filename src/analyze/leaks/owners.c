@@ -18,7 +18,7 @@ struct ht_owner *ht_owners_find(const struct ht_owners *owners, int32_t pid)
 bool ht_owners_is_running(const struct ht_owners *owners, const struct ht_task *task)
 {
 	return task->boot == owners->history->timeline.boot &&
-	       task->last_listing + 1 == owners->listings_end;
+	       task->last_listing + 1 >= owners->whole_end;
 }
 
 static struct ht_error *list_pids(struct ht_owners *owners)
@@ -55,8 +55,12 @@ static int32_t note_listings(struct ht_owners *owners)
 	int32_t highest = HT_PID_UNKNOWN;
 
 	for (size_t i = 0; i < run->listings.count && run->listings.items[i].boot <= boot; i++) {
-		owners->first_listing += run->listings.items[i].boot < boot;
-		owners->listings_end++;
+		const struct ht_ps_listing *listing = &run->listings.items[i];
+		owners->first_listing += listing->boot < boot;
+		if (listing->boot < boot || listing->extent != HT_LISTING_PARTIAL)
+			owners->listings_end = i + 1;
+		if (listing->boot < boot || listing->extent == HT_LISTING_WHOLE)
+			owners->whole_end = i + 1;
 	}
 	ht_vector_for_each(task, &run->tasks) {
 		if (task->boot != boot)
@@ -83,13 +87,16 @@ static enum ht_fate fate_of_unlisted(const struct ht_owners *owners, const struc
 	// The first listing that shows it gone.
 	size_t proof = ht_owners_listings_before(owners, newest->first_dump);
 
-	if (newest->older_listings >= owners->listings_end)
+	if (newest->older_listings >= owners->whole_end)
 		return HT_FATE_UNKNOWN;
 	if (owner->listed)
 		proof = HT_MAX(owner->listed->last_listing + 1, (size_t)newest->older_listings);
-	else if (proof == owners->listings_end && owner->task.pid < highest_pid)
-		proof--; // Pids are handed out in order, so it started before that listing.
-	if (proof == owners->listings_end || timeline->point_count == 0)
+	else if (proof >= owners->listings_end && owner->task.pid < highest_pid)
+		proof = owners->listings_end - 1; // Pids are handed out in order: it started before.
+	while (proof < owners->whole_end &&
+	       owners->run->listings.items[proof].extent != HT_LISTING_WHOLE)
+		proof++;
+	if (proof >= owners->whole_end || timeline->point_count == 0)
 		return HT_FATE_UNKNOWN;
 	if (proof < ht_owners_listings_before(owners, timeline->dumps[timeline->point_count - 1]))
 		return HT_FATE_GONE;
@@ -108,7 +115,9 @@ static enum ht_fate fate_of(const struct ht_owners *owners, const struct ht_owne
 		return HT_FATE_UNKNOWN;
 	if (owner->all_in_leak_table)
 		return HT_FATE_GONE;
-	if (owner->listed && ht_owners_is_running(owners, owner->listed))
+	// Pid 0 is the idle task, which never exits.
+	if ((owner->listed && owner->listed->last_listing + 1 >= owners->listings_end) ||
+	    (has_listings && owner->task.pid == 0))
 		return HT_FATE_RUNNING;
 	if (!owner->newest)
 		return has_listings ? HT_FATE_GONE : HT_FATE_UNKNOWN;
@@ -130,8 +139,10 @@ struct ht_error *ht_owners_init(struct ht_owners *owners, const struct ht_histor
 	int32_t highest_pid = note_listings(owners);
 	ht_vector_for_each(owner, owners) {
 		owner->fate = fate_of(owners, owner, highest_pid);
-		if (!owner->listed)
+		if (!owner->listed) {
+			owner->task = ht_run_exited_task(run, history->timeline.boot, owner->task.pid);
 			continue;
+		}
 		owner->task.name = owner->listed->name;
 		owner->seen_alive =
 			history->timeline.point_count &&

@@ -36,9 +36,11 @@ struct ht_owners {
 	HT_VECTOR_OF(struct ht_owner);
 	const struct ht_history *history;
 	const struct ht_run *run;
-	/** The boot's listings, from the first to one past the last. */
+	/** The boot's listings, from the first to one past the last that was meant to have all. */
 	size_t first_listing;
 	size_t listings_end;
+	/** One past the last of them that is whole. */
+	size_t whole_end;
 };
 
 struct ht_error *ht_owners_init(struct ht_owners *owners, const struct ht_history *history,
@@ -47,7 +49,7 @@ struct ht_error *ht_owners_init(struct ht_owners *owners, const struct ht_histor
 struct ht_owner *ht_owners_find(const struct ht_owners *owners, int32_t pid);
 /** How many task lists the log has before a dump. */
 size_t ht_owners_listings_before(const struct ht_owners *owners, size_t dump);
-/** Whether the task is in the boot's last task list. */
+/** Whether no whole task list of the boot lacks the task, after the last that has it. */
 bool ht_owners_is_running(const struct ht_owners *owners, const struct ht_task *task);
 
 enum ht_block_use {
@@ -60,6 +62,7 @@ enum ht_block_use {
 /**
  * Sets the enum ht_block_use of each block in the zeroed @p ret. A task's stack and control block
  * are owned by its launcher, and so look orphaned when that exits. @p by_name uses function names.
+ * An owner whose stack is found has not exited, whatever the task lists say: its fate is changed.
  */
 struct ht_error *ht_find_task_blocks(const struct ht_owners *owners, bool by_name, uint8_t *ret);
 

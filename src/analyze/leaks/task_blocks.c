@@ -78,7 +78,7 @@ static bool some_task_may_own(const struct search *search, const struct ht_live_
 	const struct ht_owners *owners = search->owners;
 
 	if (has_exited(search, live) ||
-	    ht_owners_listings_before(search->owners, live->first_dump) == owners->listings_end)
+	    ht_owners_listings_before(search->owners, live->first_dump) >= owners->whole_end)
 		return true;
 	ht_vector_for_each(task, &owners->run->tasks) {
 		if (ht_owners_is_running(owners, task) && same_time(search, task, live))
@@ -138,7 +138,7 @@ static int64_t likelihood(const struct search *search, const struct ht_task *tas
 }
 
 /** Each task claims only one block, so that a leak of stack-sized blocks is still found. */
-static void claim_stack(const struct search *search, const struct ht_task *task)
+static bool claim_stack(const struct search *search, const struct ht_task *task)
 {
 	int64_t best_likelihood = 0;
 	size_t best = 0;
@@ -155,6 +155,26 @@ static void claim_stack(const struct search *search, const struct ht_task *task)
 	if (best_likelihood) {
 		search->claimed[best] = true;
 		mark_with_control_blocks(search, best, HT_USE_TASK);
+	}
+	return best_likelihood > 0;
+}
+
+/**
+ * A task list may have lost a row without a trace. So a task that only the last list lacks has not
+ * exited while its stack is allocated.
+ */
+static void find_unlisted_stacks(const struct search *search)
+{
+	const struct ht_owners *owners = search->owners;
+
+	ht_vector_for_each(task, &owners->run->tasks) {
+		struct ht_owner *owner = ht_owners_find(owners, task->pid);
+		if (task->boot != owners->history->timeline.boot || task->stack_bytes <= 0 ||
+		    task->last_listing + 2 != owners->whole_end || (owner && owner->listed != task) ||
+		    (owner && owner->all_in_leak_table))
+			continue;
+		if (claim_stack(search, task) && owner && owner->fate == HT_FATE_GONE)
+			owner->fate = HT_FATE_UNKNOWN;
 	}
 }
 
@@ -187,15 +207,19 @@ static void search_blocks(const struct search *search)
 	ht_vector_for_each(task, &owners->run->tasks) {
 		if (!ht_owners_is_running(owners, task))
 			continue;
-		if (task->stack_bytes > 0)
-			claim_stack(search, task);
+		struct ht_owner *owner = ht_owners_find(owners, task->pid);
+		// A damaged list leaves a task's fate open, but its stack shows that it runs.
+		if (task->stack_bytes > 0 && claim_stack(search, task) && owner &&
+		    owner->fate == HT_FATE_UNKNOWN)
+			owner->fate = HT_FATE_RUNNING;
 		sizes_known &= task->stack_bytes >= 0;
 	}
+	find_unlisted_stacks(search);
 	for (size_t i = 0; i < search->count; i++) {
 		const struct ht_live_block *live = &search->blocks[i];
 		bool unchecked = !sizes_known ||
-				 ht_owners_listings_before(search->owners, live->first_dump) ==
-					 owners->listings_end;
+				 ht_owners_listings_before(search->owners, live->first_dump) >=
+					 owners->whole_end;
 		if (search->by_creator[i] && some_task_may_own(search, live))
 			search->uses[i] = HT_USE_TASK;
 		else if (!search->uses[i] && unchecked && !live->from_start &&

@@ -104,7 +104,7 @@ static struct ht_error *run_report(struct ht_context *context)
 {
 	ht_scoped(page) page = { .top = ht_context_top(context, SHOWN_ROWS) };
 	struct ht_console_options reading = {
-		HT_DETAIL_BLOCKS | HT_DETAIL_PROFILE | HT_DETAIL_TABLE_PIDS, offer_to_all, &page
+		HT_DETAIL_BLOCKS | HT_DETAIL_REPAIRS | HT_DETAIL_PROFILE | HT_DETAIL_TABLE_PIDS, offer_to_all, &page
 	};
 
 	if (context->format->write == ht_write_csv)

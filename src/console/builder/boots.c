@@ -37,10 +37,15 @@ struct ht_error *ht_boot_see_time(struct ht_dump_builder *builder, bool of_table
 		return NULL;
 
 	bool restarted = now < before - JITTER_SECONDS && (of_table || now < STARTING_SECONDS);
+	// The dump before must be judged while its own time is the latest.
+	if (restarted && of_table && !builder->replaying)
+		HT_TRY(ht_dump_close(builder));
 	if (builder->boot.banner.line && now >= before - JITTER_SECONDS)
 		builder->boot.banner.line = 0;
 	else if (builder->boot.banner.line)
 		HT_TRY(reboot_at_banner(builder));
+	else if (restarted && of_table && ht_repeats_has_time(builder, now))
+		builder->boot.uptime_repeats = true;
 	else if (restarted && !builder->replaying)
 		HT_TRY(reboot(builder, builder->place, "its uptime started again"));
 	if (of_table)

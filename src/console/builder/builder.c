@@ -9,6 +9,10 @@ void ht_builder_deinit(struct ht_dump_builder *builder)
 	ht_sums_deinit(&builder->dump.sums);
 	ht_vector_deinit(&builder->dump.ranges);
 	ht_snapshot_deinit(&builder->snapshot);
+	ht_vector_deinit(&builder->table.lost_addresses);
+	ht_intern_deinit(&builder->quiet_commands);
+	ht_intern_deinit(&builder->states);
+	ht_vector_deinit(&builder->state_dumps);
 	ht_intern_deinit(&builder->pids);
 	ht_vector_deinit(&builder->latest_tasks);
 	ht_intern_deinit(&builder->corrupt_addresses);
@@ -17,6 +21,7 @@ void ht_builder_deinit(struct ht_dump_builder *builder)
 void ht_builder_see_command(struct ht_dump_builder *builder, bool replays)
 {
 	builder->replaying = replays;
+	builder->in_listing = false;
 	builder->boot.crashed = false;
 	builder->dump.prompted = true;
 }
@@ -30,8 +35,34 @@ void ht_builder_set_request(struct ht_dump_builder *builder, struct ht_request r
 
 struct ht_error *ht_builder_start_tasks(struct ht_dump_builder *builder)
 {
+	builder->in_listing = true;
 	return ht_vector_push(&builder->run->listings,
 			      (struct ht_ps_listing){ builder->place, builder->boot.number });
+}
+
+void ht_builder_limit_tasks(struct ht_dump_builder *builder, enum ht_listing_extent extent)
+{
+	struct ht_ps_listing *listing =
+		&builder->run->listings.items[builder->run->listings.count - 1];
+
+	listing->extent = HT_MAX(listing->extent, extent);
+}
+
+/** Takes @p task as @p known again, even if listings between lost its row or a byte of its name. */
+static bool continue_task(struct ht_task *known, const struct ht_task *task)
+{
+	if (known->boot != task->boot ||
+	    (known->name != task->name && !ht_one_byte_apart(known->name, task->name)))
+		return false;
+	// Of two spellings, the one that is seen twice in a row holds.
+	if (known->name == task->name)
+		known->name_confirmed = true;
+	else if (!known->name_confirmed)
+		known->name = task->name;
+	known->last_listing = task->last_listing;
+	if (known->stack_bytes < 0)
+		known->stack_bytes = task->stack_bytes;
+	return true;
 }
 
 struct ht_error *ht_builder_add_task(struct ht_dump_builder *builder, int32_t pid,
@@ -44,18 +75,28 @@ struct ht_error *ht_builder_add_task(struct ht_dump_builder *builder, int32_t pi
 
 	HT_TRY(ht_builder_keep(builder, name, &task.name));
 	HT_TRY(ht_intern_add(&builder->pids, &pid, sizeof(pid), &id));
+	builder->boot.high_pid = HT_MAX(builder->boot.high_pid, pid);
 	if (id == builder->latest_tasks.count) {
-		HT_TRY(ht_vector_push(&builder->latest_tasks, run->tasks.count));
-		return ht_vector_push(&run->tasks, task);
+		HT_TRY(ht_vector_push(&builder->latest_tasks, 0));
+	} else {
+		builder->last_task = builder->latest_tasks.items[id];
+		if (continue_task(&run->tasks.items[builder->last_task], &task))
+			return NULL;
 	}
-	struct ht_task *latest = &run->tasks.items[builder->latest_tasks.items[id]];
-	if (latest->boot == task.boot && latest->name == task.name &&
-	    latest->last_listing + 1 >= listing) {
-		latest->last_listing = listing;
-		return NULL;
-	}
-	builder->latest_tasks.items[id] = run->tasks.count;
+	builder->last_task = builder->latest_tasks.items[id] = run->tasks.count;
 	return ht_vector_push(&run->tasks, task);
+}
+
+void ht_builder_see_stack_use(struct ht_dump_builder *builder, int64_t used_bytes)
+{
+	struct ht_task *task = &builder->run->tasks.items[builder->last_task];
+
+	task->stack_listing = task->last_listing;
+	if (task->has_stack_use && used_bytes <= task->stack_used_bytes)
+		return;
+	task->has_stack_use = true;
+	task->stack_used_bytes = used_bytes;
+	task->stack_place = builder->place;
 }
 
 struct ht_error *ht_builder_add_heap_stat(struct ht_dump_builder *builder, struct ht_heap_stat stat,
@@ -100,6 +141,7 @@ struct ht_error *ht_table_open(struct ht_dump_builder *builder, struct ht_title 
 		.seconds = ht_events_seconds(builder),
 		.listings_before = builder->run->listings.count,
 		.events_before = builder->run->events.count,
+		.steps_before = builder->run->steps.count,
 		.rtos = title.rtos,
 		.task_name = title.task_name,
 	};
@@ -111,6 +153,7 @@ struct ht_error *ht_table_open(struct ht_dump_builder *builder, struct ht_title 
 	ht_row_stats_init(&table->stats);
 	ht_sums_clear(&table->sums);
 	ht_sums_clear(&table->backing);
-	table->blocks.count = 0;
+	table->blocks.count = table->lost_addresses.count = 0;
+	builder->in_listing = false;
 	return NULL;
 }

@@ -239,6 +239,10 @@ static const char *why_partial(const struct ht_dump_builder *builder, struct ht_
 		return NULL;
 	if (unasked && dump->title.kind == HT_DUMP_UNKNOWN && has_one_owner(now))
 		return "it has no title, and lists the blocks of one task only";
+	if (unasked && dump->title.kind == HT_DUMP_UNKNOWN && now->guards == 0 &&
+	    now->low_pid > 0 && ht_row_stats_has_sequences(now) && now->low_sequence > 1 &&
+	    builder->boot.whole_tables == 0 && stated_blocks(builder) == 0 && !dump->has_start)
+		return "its title was not captured, and it lacks the blocks of the start-up";
 	if (now->rows.count * 2 < stated_blocks(builder)) {
 		ht_buffer_printf(text, "it lists under half of the blocks that `%s` counts",
 				 dump->entry.rtos->shell.list_heaps);

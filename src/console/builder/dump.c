@@ -22,6 +22,7 @@ static void start_dump(struct ht_dump_builder *builder, enum ht_dump_kind kind)
 	if (dump->entry.boot != table->dump.boot)
 		dump->entry.events_before = builder->run->events.count;
 	dump->title = table->title;
+	dump->has_start = table->has_start;
 	dump->request = table->request;
 	dump->ranges.count = 0;
 	dump->prompted = false;
@@ -125,6 +126,13 @@ static struct ht_error *describe_heaps(struct ht_dump_builder *builder)
 		heaps[i] = (struct ht_heap){ table->heap_name, table->rows };
 		dump->entry.has_footers &= table->has_footer;
 		dump->entry.mended_rows += table->mended_rows;
+		if (table->footer_blocks > (int64_t)table->rows.count &&
+		    table->footer_bytes > (int64_t)table->rows.weight &&
+		    table->footer_bytes <= UINT32_MAX)
+			ht_amount_add(&dump->entry.missing,
+				      (struct ht_amount){
+					      (uint64_t)table->footer_blocks - table->rows.count,
+					      (uint64_t)table->footer_bytes - table->rows.weight });
 		if (dump->heap_stats.count < count)
 			continue;
 		heaps[i].stat = ht_arena_copy(&run->arena,
@@ -136,27 +144,22 @@ static struct ht_error *describe_heaps(struct ht_dump_builder *builder)
 	return NULL;
 }
 
-static bool could_be_part(const struct ht_row_stats *part, const struct ht_row_stats *all)
-{
-	for (size_t i = 0; i < HT_SEQUENCE_WORDS; i++) {
-		if (part->sequences[i] & ~all->sequences[i])
-			return false;
-	}
-	return part->rows.count <= all->rows.count;
-}
-
-/** Moves the open dump to a new boot if its sequence numbers have started again. */
-static struct ht_error *check_sequences(struct ht_dump_builder *builder)
+/** Moves the open dump to a new boot if its uptime or its sequence numbers have started again. */
+static struct ht_error *check_restart(struct ht_dump_builder *builder)
 {
 	struct ht_open_dump *dump = &builder->dump;
+	const char *sign = builder->boot.uptime_repeats ? "its uptime started again" :
+							  "its sequence numbers started again";
+	bool restarted = false;
 
+	HT_TRY(ht_repeats_check(builder, &restarted));
 	// The newest blocks may just have been freed; but then all that is left was there before.
-	if (!ht_row_stats_has_sequences(&dump->stats) ||
-	    !ht_events_sequence_fell(&builder->boot, dump->stats.high_sequence) ||
-	    could_be_part(&dump->stats, &builder->boot.whole))
+	restarted |= dump->entry.whole && ht_row_stats_has_sequences(&dump->stats) &&
+		     ht_events_sequence_fell(&builder->boot, dump->stats.high_sequence) &&
+		     !ht_row_stats_could_be_part(&dump->stats, &builder->boot.whole);
+	if (!restarted)
 		return NULL;
-	HT_TRY(ht_events_start_boot(builder, dump->entry.place,
-				    "its sequence numbers started again"));
+	HT_TRY(ht_events_start_boot(builder, dump->entry.place, sign));
 	builder->boot.used = true;
 	dump->entry.boot = builder->boot.number;
 	dump->entry.events_before = builder->run->events.count;
@@ -203,8 +206,9 @@ struct ht_error *ht_dump_close(struct ht_dump_builder *builder)
 	sum_up(dump);
 	HT_TRY(describe_heaps(builder));
 	HT_TRY(ht_classify_dump(builder));
+	HT_TRY(check_restart(builder));
+	HT_TRY(ht_workload_see_dump(builder));
 	if (dump->entry.whole) {
-		HT_TRY(check_sequences(builder));
 		HT_TRY(warn_of_missed_heap(builder));
 		remember_whole(builder);
 	}

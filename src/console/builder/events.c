@@ -21,6 +21,9 @@ struct ht_error *ht_events_add(struct ht_dump_builder *builder, struct ht_event 
 	HT_TRY(ht_vector_push(&builder->run->events, event));
 	if (event.kind == HT_EVENT_ALLOCATION_FAILED)
 		return NULL;
+	if (builder->in_listing)
+		builder->run->listings.items[builder->run->listings.count - 1].extent =
+			HT_LISTING_PARTIAL;
 
 	bool crash = event.kind == HT_EVENT_CRASH;
 	const char *code = crash ? "crash" : "reboot";
@@ -40,6 +43,7 @@ struct ht_error *ht_events_start_boot(struct ht_dump_builder *builder, struct ht
 	bool used = builder->boot.used;
 
 	builder->boot = (struct ht_boot){ .number = builder->boot.number + used, .uptime = NAN };
+	builder->first_new_step = builder->run->steps.count;
 	if (!used)
 		return NULL;
 	return ht_events_add(

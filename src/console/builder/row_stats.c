@@ -76,3 +76,12 @@ bool ht_row_stats_is_guarded(const struct ht_row_stats *stats)
 {
 	return stats->guards >= 2 && ht_row_stats_has_addresses(stats);
 }
+
+bool ht_row_stats_could_be_part(const struct ht_row_stats *part, const struct ht_row_stats *all)
+{
+	for (size_t i = 0; i < HT_SEQUENCE_WORDS; i++) {
+		if (part->sequences[i] & ~all->sequences[i])
+			return false;
+	}
+	return part->rows.count <= all->rows.count;
+}

@@ -1,8 +1,8 @@
 /**
  * @file
  * The inside of the dump builder. Each file calls only those after it in this list: builder.c
- * (commands, listings, opening a table), boots.c, table.c, dump.c, classify.c, events.c,
- * row_stats.c and sums.c.
+ * (commands, listings, opening a table), boots.c, table.c, dump.c, classify.c, repeats.c,
+ * repair.c, workload.c, events.c, row_stats.c and sums.c.
  */
 #ifndef HT_CONSOLE_BUILDER_STATE_H
 #define HT_CONSOLE_BUILDER_STATE_H
@@ -69,7 +69,15 @@ struct ht_stat_range {
 	size_t count;
 };
 
+struct ht_lost_address {
+	/** Its place among the table's blocks. */
+	size_t block;
+	uint64_t printed;
+	uint64_t line;
+};
+
 struct ht_open_table {
+	HT_VECTOR(struct ht_lost_address) lost_addresses;
 	struct ht_stat_range heap_stats;
 	bool open;
 	ht_table_end_fn *end;
@@ -113,6 +121,8 @@ struct ht_open_dump {
 	HT_VECTOR(struct ht_heap_range) ranges;
 	/** When its last table ended; NaN if unknown. */
 	double end_seconds;
+	/** Whether the title or the header of its first table was seen. */
+	bool has_start;
 	/** Whether the shell came back after it. */
 	bool prompted;
 };
@@ -143,6 +153,16 @@ struct ht_boot {
 	struct ht_place unconfirmed;
 	/** The lowest address of its first table. */
 	uint64_t first_heap_address;
+	/** The highest pid that a listing or a dump has shown, and that when the last dump ended. */
+	int32_t high_pid;
+	int32_t high_pid_at_dump;
+	/** Whether it has a dump, and whether their time stamps differ at all. */
+	bool has_dump;
+	bool clock_moves;
+	/** The open dump's uptime is that of an earlier one: a repeat, or else a restart. */
+	bool uptime_repeats;
+	/** The last dump was in the very state of an earlier one, and not of the one before it. */
+	bool returned;
 };
 
 struct ht_dump_builder {
@@ -170,6 +190,17 @@ struct ht_dump_builder {
 	/** For each pid, its latest entry in the run's tasks. */
 	struct ht_intern pids;
 	HT_VECTOR(size_t) latest_tasks;
+	size_t last_task;
+	/** Whether more rows of the last listing may follow. */
+	bool in_listing;
+	/** The first step since the last dump, and the listings before the latest command. */
+	size_t first_new_step;
+	size_t listings_at_command;
+	/** The commands after which no new pid owned a block, as pointers. */
+	struct ht_intern quiet_commands;
+	/** What the whole dumps held, and for each state the first dump that was in it. */
+	struct ht_intern states;
+	HT_VECTOR(size_t) state_dumps;
 };
 
 void ht_builder_deinit(struct ht_dump_builder *builder);
@@ -192,6 +223,19 @@ struct ht_error *ht_classify_note_table(struct ht_dump_builder *builder);
 /** Decides the open dump's kind, and whether it is whole. */
 struct ht_error *ht_classify_dump(struct ht_dump_builder *builder);
 
+/** Whether a dump of this boot has the uptime @p seconds, so that the log may repeat itself. */
+bool ht_repeats_has_time(const struct ht_dump_builder *builder, double seconds);
+/** Marks the open dump if it is an earlier one again. @p ret: the target restarted instead. */
+struct ht_error *ht_repeats_check(struct ht_dump_builder *builder, bool *ret);
+
+/** Restores the addresses that the open table lost, or else notes that it is not whole. */
+struct ht_error *ht_repair_addresses(struct ht_dump_builder *builder);
+
+/** Adds a step if @p line is the marker that starts a test. */
+struct ht_error *ht_workload_read_marker(struct ht_dump_builder *builder, struct ht_span line);
+/** Notes which command started the tasks that the open dump is the first to show. */
+struct ht_error *ht_workload_see_dump(struct ht_dump_builder *builder);
+
 struct ht_error *ht_events_add(struct ht_dump_builder *builder, struct ht_event event);
 /** Starts the next boot. @p sign is a clause that says what showed the restart. */
 struct ht_error *ht_events_start_boot(struct ht_dump_builder *builder, struct ht_place place,
@@ -205,6 +249,8 @@ void ht_row_stats_init(struct ht_row_stats *stats);
 struct ht_error *ht_row_stats_add(struct ht_row_stats *restrict stats,
 				  const struct ht_block *restrict blocks, size_t count);
 void ht_row_stats_merge(struct ht_row_stats *stats, const struct ht_row_stats *more);
+/** Whether each sequence number of @p part may be among those of @p all. */
+bool ht_row_stats_could_be_part(const struct ht_row_stats *part, const struct ht_row_stats *all);
 bool ht_row_stats_has_addresses(const struct ht_row_stats *stats);
 bool ht_row_stats_has_sequences(const struct ht_row_stats *stats);
 bool ht_row_stats_has_owners(const struct ht_row_stats *stats);

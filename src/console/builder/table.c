@@ -162,6 +162,7 @@ static struct ht_error *keep_pids(struct ht_dump_builder *builder)
 struct ht_error *ht_table_close(struct ht_dump_builder *builder)
 {
 	builder->table.open = false;
+	HT_TRY(ht_repair_addresses(builder));
 	if (builder->options.detail & HT_DETAIL_TABLE_PIDS)
 		HT_TRY(keep_pids(builder));
 	return ht_dump_take_table(builder);

@@ -114,7 +114,7 @@ static struct ht_error *add_block(struct ht_nuttx *nuttx, struct ht_row *row, ui
 	struct ht_dump_builder *builder = nuttx->host.builder;
 	struct ht_nuttx_table *table = &nuttx->table;
 	struct ht_block *block = &row->block;
-	const char *impossibility = ht_row_impossibility(block, row->digits);
+	const char *impossibility = ht_row_impossibility(block, row->digits, nuttx->status.highest_pid);
 
 	table->layouts_seen |= 1U << row->layout;
 	if (impossibility) {
@@ -155,17 +155,99 @@ struct ht_error *ht_nuttx_enter(struct ht_nuttx *nuttx, struct ht_span text, str
 	return add_block(nuttx, row, line);
 }
 
+static struct ht_error *drop_damaged_address(struct ht_nuttx *nuttx, struct ht_row *row,
+					     uint64_t line)
+{
+	if (row->address_aligned || ht_votes_mostly_flawed(nuttx->columns))
+		return NULL;
+	uint64_t printed = row->block.address;
+	row->block.flags &= (uint16_t)~HT_BLOCK_HAS_ADDRESS;
+	row->block.address = 0;
+	return ht_table_note_lost_address(nuttx->host.builder, printed, line);
+}
+
 struct ht_error *ht_nuttx_enter_broken(struct ht_nuttx *nuttx, struct ht_row *row, uint64_t line)
 {
-	if (!row->address_aligned && !ht_votes_mostly_flawed(nuttx->columns)) {
-		row->block.flags &= (uint16_t)~HT_BLOCK_HAS_ADDRESS;
-		row->block.address = 0;
-	}
+	HT_TRY(drop_damaged_address(nuttx, row, line));
 	if (row->layout & HT_ROW_PID &&
 	    (nuttx->frames.sound || nuttx->frames.flawed || row->frames != HT_FRAMES_NONE))
 		ht_table_note_lost_backtrace(nuttx->host.builder, line);
 	else
 		ht_table_note_damage(nuttx->host.builder, line);
+	return add_block(nuttx, row, line);
+}
+
+/** The known stacks that differ from a damaged backtrace by one byte. */
+struct repair {
+	const struct ht_stack_cache *cache;
+	uint8_t form;
+	struct ht_span frames;
+	struct ht_buffer *text;
+	uint32_t stack;
+	bool ambiguous;
+};
+
+/** Looks up the backtrace with @p inserted in place of the @p removed bytes at @p at. */
+static void try_repair(struct repair *repair, size_t at, size_t removed, struct ht_span inserted)
+{
+	uint32_t stack = HT_STACK_NOT_CACHED;
+
+	ht_buffer_clear(repair->text);
+	ht_buffer_add(repair->text, repair->frames.text, at);
+	ht_buffer_add(repair->text, inserted.text, inserted.length);
+	ht_buffer_add(repair->text, repair->frames.text + at + removed,
+		      repair->frames.length - at - removed);
+	struct ht_span text = ht_buffer_span(repair->text);
+	ht_stack_cache_find(repair->cache, &text, 1, repair->form, &stack);
+	if (stack == HT_STACK_NOT_CACHED)
+		return;
+	repair->ambiguous |= repair->stack != HT_STACK_NOT_CACHED && repair->stack != stack;
+	repair->stack = stack;
+}
+
+/** Tries each way to undo one lost or doubled byte in the first frame that is malformed. */
+static void try_repairs(struct repair *repair, unsigned digits)
+{
+	static const char bytes[] = "0123456789abcdefx ";
+	struct ht_span rest = repair->frames;
+	struct ht_span word = ht_span_take_word(&rest);
+	size_t width = digits + 2;
+
+	try_repair(repair, 0, 0, ht_span_of(""));
+	while (word.length == width)
+		word = ht_span_take_word(&rest);
+	size_t end = repair->frames.length - rest.length;
+	for (size_t at = end - word.length; word.length > 0 && word.length <= 2 * width && at <= end;
+	     at++) {
+		if (at < end)
+			try_repair(repair, at, 1, ht_span_of(""));
+		for (const char *byte = bytes; *byte; byte++)
+			try_repair(repair, at, 0, (struct ht_span){ byte, 1 });
+	}
+}
+
+struct ht_error *ht_nuttx_enter_repaired(struct ht_nuttx *nuttx, struct ht_span text,
+					 struct ht_row *row, uint64_t line)
+{
+	struct ht_dump_builder *builder = nuttx->host.builder;
+	unsigned digits = row->digits ?: ht_table_notes(builder)->frame_digits;
+	ht_scoped(ht_buffer) tried = { 0 };
+	struct repair repair = { &nuttx->cache, ht_row_form(HT_FRAMES_PADDED, digits),
+				 ht_span_after(text, row->address_end), &tried,
+				 HT_STACK_NOT_CACHED };
+
+	if (!ht_table_takes_repairs(builder) || nuttx->cut)
+		return ht_nuttx_enter_broken(nuttx, row, line);
+	if (row->frames == HT_FRAMES_NONE)
+		repair.stack = HT_STACK_EMPTY;
+	else
+		try_repairs(&repair, digits);
+	HT_TRY(ht_buffer_check(&tried));
+	if (repair.stack == HT_STACK_NOT_CACHED || repair.ambiguous)
+		return ht_nuttx_enter_broken(nuttx, row, line);
+	row->block.stack = repair.stack;
+	ht_table_notes(builder)->rejoined_rows++;
+	HT_TRY(drop_damaged_address(nuttx, row, line));
 	return add_block(nuttx, row, line);
 }
 

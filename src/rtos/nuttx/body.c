@@ -1,4 +1,6 @@
 /* Takes each sound row, and holds it until the next, since more of it may follow. */
+#include <ctype.h>
+
 #include "rtos/nuttx/reader.h"
 
 /** Whether a line outside any table is so much like a row that it starts one. */
@@ -64,6 +66,29 @@ static struct ht_error *hold_row(struct ht_nuttx *nuttx, struct ht_span line, st
 	return ht_rejoiner_add(&nuttx->rejoiner, line, nuttx->host.place->line);
 }
 
+/**
+ * Whether the row stands one byte off behind a prefix that is intact. Its first column then lost
+ * or doubled a byte, which may have been a digit of the owner.
+ */
+static bool has_damaged_owner(const struct ht_nuttx *nuttx, struct ht_span line,
+			      const struct ht_row *row)
+{
+	const struct ht_nuttx_table *table = &nuttx->table;
+	struct ht_span prefix = ht_buffer_span(&nuttx->prefix);
+	bool doubled = row->start == table->column + 1 && row->block.pid > 10;
+
+	if (!(row->layout & HT_ROW_PID) || !row->numbers_aligned || !nuttx->holds_row ||
+	    table->last_start != table->column || prefix.length > line.length ||
+	    (!doubled && row->start + 1 != table->column))
+		return false;
+	for (size_t i = 0; i < prefix.length; i++) {
+		if (prefix.text[i] != line.text[i] && !(isdigit((unsigned char)prefix.text[i]) &&
+							isdigit((unsigned char)line.text[i])))
+			return false;
+	}
+	return true;
+}
+
 struct ht_error *ht_nuttx_read_row(struct ht_nuttx *nuttx, struct ht_span line, bool *taken)
 {
 	struct ht_nuttx_table *table = &nuttx->table;
@@ -85,6 +110,12 @@ struct ht_error *ht_nuttx_read_row(struct ht_nuttx *nuttx, struct ht_span line, 
 		return NULL;
 
 	*taken = true;
+	if (has_damaged_owner(nuttx, line, &row)) {
+		table->last_start = row.start;
+		HT_TRY(ht_nuttx_settle(nuttx));
+		ht_table_note_damage(nuttx->host.builder, nuttx->host.place->line);
+		return NULL;
+	}
 	HT_TRY(learn_from_row(nuttx, line, row));
 	return hold_row(nuttx, line, row);
 }

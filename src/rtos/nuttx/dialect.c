@@ -21,6 +21,7 @@ static struct ht_error *read_dump(void *state, const struct ht_line *line, bool 
 
 	nuttx->line = line->text;
 	nuttx->cut = line->unterminated;
+	nuttx->shell.at_prompt = false;
 	HT_TRY(ht_nuttx_read_row(nuttx, line->text, taken));
 	if (!*taken)
 		HT_TRY(ht_nuttx_read_heading(nuttx, line->text, taken));
@@ -59,20 +60,15 @@ static struct ht_error *take_request(struct ht_nuttx *nuttx, struct ht_span comm
 	return NULL;
 }
 
-static struct ht_error *read_command(void *state, struct ht_span line)
+static struct ht_error *take_command(struct ht_nuttx *nuttx, struct ht_span command)
 {
-	struct ht_nuttx *nuttx = state;
 	struct ht_dump_builder *builder = nuttx->host.builder;
-	struct ht_span command;
 	struct ht_request request;
-
-	HT_TRY(ht_nuttx_find_command(nuttx, line, &command));
-	if (!command.text)
-		return NULL;
 	struct ht_span arguments = command;
 	struct ht_span program = ht_span_take_word(&arguments);
 	bool replays = ht_span_equals(program, "dmesg");
 
+	nuttx->shell.at_prompt = true;
 	HT_TRY(ht_nuttx_end_status(nuttx));
 	nuttx->shell.starts_shell = starts_shell(program);
 	ht_builder_see_command(builder, replays);
@@ -90,6 +86,17 @@ static struct ht_error *read_command(void *state, struct ht_span line)
 		return NULL;
 	HT_TRY(ht_nuttx_close_table(nuttx));
 	return ht_dump_close(builder);
+}
+
+static struct ht_error *read_command(void *state, struct ht_span line)
+{
+	struct ht_span command;
+
+	HT_TRY(ht_nuttx_find_command(state, line, &command));
+	if (!command.text)
+		return NULL;
+	HT_TRY(take_command(state, command));
+	return ht_nuttx_note_command(state, command);
 }
 
 static bool is_prompt(const void *state, struct ht_span line)

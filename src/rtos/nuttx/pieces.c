@@ -50,7 +50,7 @@ static struct ht_error *salvage(struct ht_nuttx *nuttx, struct ht_span text, uin
 			return ht_nuttx_enter(nuttx, text, &row, line);
 		if (row.numbers_aligned ||
 		    (ht_votes_mostly_flawed(nuttx->columns) && row.layout & HT_ROW_PID))
-			HT_TRY(ht_nuttx_enter_broken(nuttx, &row, line));
+			HT_TRY(ht_nuttx_enter_repaired(nuttx, text, &row, line));
 		else
 			ht_table_note_damage(nuttx->host.builder, line);
 		text = ht_span_after(text, row.address_end);

@@ -1,7 +1,7 @@
 /**
  * @file
  * The NuttX dialect. Each file calls only those after it: dialect.c (the hooks), fast_rows.c,
- * body.c (sound rows), table.c (titles, headers, footers), status.c (`ps`, `free`), shell.c
+ * body.c (sound rows), table.c (titles, headers, footers), status.c (`free`), ps.c, shell.c
  * (commands), pieces.c (damaged rows), block.c, layouts.c, row_template.c and row.c.
  *
  * A function that is offered a clean line sets @p taken if no other need look at it.
@@ -13,6 +13,7 @@
 #include "heaptally/console/rejoin.h"
 #include "heaptally/console/stack_cache.h"
 #include "rtos/nuttx/row_template.h"
+#include "rtos/nuttx/words.h"
 
 /** A malformed row counts as damage unless most earlier rows have the same flaw. */
 struct ht_votes {
@@ -81,15 +82,30 @@ struct ht_nuttx_shell {
 	unsigned unanswered;
 	/** Whether the last command starts another shell. */
 	bool starts_shell;
+	/** Whether the line being read has a prompt. */
+	bool at_prompt;
 };
 
 enum { HT_FREE_MOST_COLUMNS = 8 };
 
 struct ht_nuttx_status {
-	/** Of `ps`: columns before POLICY (0 outside a listing), and after SIGMASK. */
+	/** Whether the last command lists tasks and has printed none yet, and whether only some. */
+	bool ps_asked;
+	bool ps_is_partial;
+	/** Whether an earlier listing had pid 0. */
+	bool lists_idle_task;
+	int32_t highest_pid;
+	size_t ps_rows;
+	/** Of `ps`: columns before POLICY (0 outside a listing), and between SIGMASK and COMMAND. */
 	size_t columns_before_policy;
-	size_t columns_after_mask;
+	size_t figure_count;
+	/** Places among those figures; past them for a column that is not printed. */
 	size_t stack_column;
+	size_t used_column;
+	/** In bytes of the header: where the id ends, and the distances to later columns. */
+	size_t id_end;
+	size_t id_to_policy;
+	size_t policy_to_command;
 	/** Where the lines of `ps` are wrapped (0 if they are not), and the head of the last. */
 	size_t wrap_width;
 	struct ht_buffer head;
@@ -162,6 +178,10 @@ struct ht_error *ht_nuttx_enter(struct ht_nuttx *nuttx, struct ht_span text, str
 /** Its numbers are intact, so the block counts, but with no backtrace. */
 struct ht_error *ht_nuttx_enter_broken(struct ht_nuttx *nuttx, struct ht_row *row, uint64_t line);
 
+/** Enters a row that lost or doubled one byte of @p text, with its backtrace if that is known. */
+struct ht_error *ht_nuttx_enter_repaired(struct ht_nuttx *nuttx, struct ht_span text,
+					 struct ht_row *row, uint64_t line);
+
 /** Keeps a line that may be a piece of a row. */
 struct ht_error *ht_nuttx_keep_piece(struct ht_nuttx *nuttx, struct ht_span line);
 /** Enters the held row, and what the pieces make. That may give the table its footer. */
@@ -186,6 +206,17 @@ struct ht_error *ht_nuttx_find_command(struct ht_nuttx *nuttx, struct ht_span li
 				       struct ht_span *ret);
 /** Whether @p command asks for a table. */
 bool ht_nuttx_parse_command(struct ht_span command, struct ht_request *ret);
+
+/** Tells the builder of the workload in @p command, and notes whether it lists tasks. */
+struct ht_error *ht_nuttx_note_command(struct ht_nuttx *nuttx, struct ht_span command);
+
+bool ht_ps_is_header(const struct ht_words *words);
+struct ht_error *ht_ps_read_header(struct ht_nuttx *nuttx, const struct ht_words *words);
+struct ht_error *ht_ps_read_row(struct ht_nuttx *nuttx, const struct ht_words *words, bool *taken);
+/** If @p line, which no reader took, is a piece of a row, the listing is damaged. */
+struct ht_error *ht_ps_see_unread(struct ht_nuttx *nuttx, struct ht_span line);
+/** No more rows follow. */
+void ht_ps_end(struct ht_nuttx *nuttx);
 
 struct ht_error *ht_nuttx_read_status(void *state, struct ht_span line);
 /** No more lines of `ps` or `free` follow. */

@@ -8,8 +8,8 @@ enum {
 	MOST_NUMBERS = 4,
 	/** Of a blank and "0x". */
 	ADDRESS_LEAD = 3,
-	/** NuttX counts thread ids up from 0, and would take years to get here. */
-	HIGHEST_PID = 1 << 24,
+	/** NuttX counts thread ids up from 0, and would take years to hand out this many more. */
+	MOST_UNLISTED_PIDS = 1 << 24,
 };
 
 /** A decimal number, with the blanks before it. */
@@ -245,10 +245,10 @@ struct ht_error *ht_row_intern_frames(struct ht_stacks *stacks, struct ht_span t
 	return ht_stacks_add_addresses(stacks, HT_ADDRESS_PRINTED, addresses, depth, ret);
 }
 
-const char *ht_row_impossibility(const struct ht_block *block, unsigned digits)
+const char *ht_row_impossibility(const struct ht_block *block, unsigned digits, int32_t highest_listed_pid)
 {
 	if (block->pid != HT_PID_UNKNOWN &&
-	    (block->pid < HT_PID_POOL_BACKING || block->pid > HIGHEST_PID))
+	    (block->pid < HT_PID_POOL_BACKING || block->pid > (int64_t)highest_listed_pid + MOST_UNLISTED_PIDS))
 		return "has a pid that no task can have";
 	if (block->size_bytes == 0)
 		return "has a size of 0";

@@ -114,6 +114,59 @@ bool ht_nuttx_parse_command(struct ht_span command, struct ht_request *ret)
 	return found;
 }
 
+/** Whether a command may change the heap. Another task's output after a prompt is no command. */
+static bool is_workload(struct ht_span command)
+{
+	static const char *const lookers[] = { "ps", "top", "free", "memdump", "dmesg", "uname",
+		"uptime", "date", "help", "ls", "cd", "pwd", "df", "sleep", "usleep", "dumpstack",
+		"coredump", "poweroff", "reboot" };
+	struct ht_span arguments = command;
+	struct ht_span program = ht_span_take_word(&arguments);
+
+	for (size_t i = 0; i < HT_COUNT_OF(lookers); i++) {
+		if (ht_span_equals(program, lookers[i]))
+			return false;
+	}
+	for (size_t i = 0; i < program.length; i++) {
+		if (!isalnum((unsigned char)program.text[i]) && !strchr("_-./", program.text[i]))
+			return false;
+	}
+	if (ht_span_equals(program, "echo") || ht_span_equals(program, "cat"))
+		return ht_span_find(arguments, "/") && !ht_span_find(arguments, "/proc/");
+	return program.length > 0 && !isdigit((unsigned char)program.text[0]);
+}
+
+/** `ps` and `ps -heap` list every task; `ps 3`, `ps | grep app` and `top` need not. */
+static void note_listing(struct ht_nuttx_status *status, struct ht_span command)
+{
+	struct ht_span program = ht_span_take_word(&command);
+	bool is_top = ht_span_equals(program, "top");
+
+	if (!is_top && !ht_span_equals(program, "ps"))
+		return;
+	status->ps_asked = true;
+	status->ps_is_partial |= is_top;
+	for (struct ht_span word; (word = ht_span_take_word(&command)).length > 0;)
+		status->ps_is_partial |= word.text[0] != '-';
+}
+
+struct ht_error *ht_nuttx_note_command(struct ht_nuttx *nuttx, struct ht_span command)
+{
+	// `top` may print on in the background, after the prompt is back.
+	if (command.length > 0)
+		nuttx->status.ps_is_partial = false;
+	for (bool more = true; more;) {
+		struct ht_span part = command;
+		more = ht_span_split(command, ";", &part, &command);
+		part = ht_span_trim(part);
+		part.length -= ht_span_ends_with(part, "&");
+		note_listing(&nuttx->status, part);
+		if (is_workload(part))
+			HT_TRY(ht_builder_add_command(nuttx->host.builder, part));
+	}
+	return NULL;
+}
+
 /** `nsh> ps`, or `ap> memdump`: a memdump command shows what an unusual prompt is. */
 struct ht_error *ht_nuttx_find_command(struct ht_nuttx *nuttx, struct ht_span line,
 				       struct ht_span *ret)

@@ -4,13 +4,7 @@
 
 #include "rtos/nuttx/reader.h"
 
-enum { MOST_WORDS = 48, NOT_KEPT = 0, ID_WIDTH = 5, NARROWEST_WINDOW = 60 };
-
-struct words {
-	const char *line;
-	struct ht_span at[MOST_WORDS];
-	size_t count;
-};
+enum { NOT_KEPT = 0, NARROWEST_WINDOW = 60 };
 
 /** The figures of a heap, by their names in `free` and after a failed allocation. */
 static const struct {
@@ -30,34 +24,6 @@ static const struct {
 
 static const struct ht_heap_stat unknown_figures = { { 0 }, 0, NULL, -1, -1, -1, -1, -1, -1 };
 
-static void split(struct ht_span line, struct words *ret)
-{
-	ret->line = line.text;
-	for (ret->count = 0; ret->count < MOST_WORDS; ret->count++) {
-		ret->at[ret->count] = ht_span_take_word(&line);
-		if (ret->at[ret->count].length == 0)
-			break;
-	}
-}
-
-/** The index of the first such word from @p start on, or the count of words. */
-static size_t find_word(const struct words *words, size_t start, const char *text)
-{
-	while (start < words->count && !ht_span_equals(words->at[start], text))
-		start++;
-	return HT_MIN(start, words->count);
-}
-
-static bool parse_count(struct ht_span word, int64_t *ret)
-{
-	uint64_t value = 0;
-
-	if (!ht_span_take_decimal(&word, &value) || word.length > 0 || value > INT64_MAX)
-		return false;
-	*ret = (int64_t)value;
-	return true;
-}
-
 static bool find_number_after(struct ht_span line, const char *label, uint64_t *ret)
 {
 	if (!ht_span_find_words(line, label, &line))
@@ -68,6 +34,7 @@ static bool find_number_after(struct ht_span line, const char *label, uint64_t *
 
 static void forget_columns(struct ht_nuttx *nuttx)
 {
+	ht_ps_end(nuttx);
 	nuttx->status.columns_before_policy = 0;
 	nuttx->status.free_column_count = 0;
 	ht_buffer_clear(&nuttx->status.head);
@@ -81,90 +48,15 @@ static struct ht_error *start_output(struct ht_nuttx *nuttx)
 	return ht_boot_use(nuttx->host.builder);
 }
 
-/** `  PID GROUP PRI POLICY   TYPE    NPX STATE    EVENT     SIGMASK   STACK COMMAND` */
-static struct ht_error *read_ps_header(struct ht_nuttx *nuttx, const struct words *words,
-				       bool *taken)
-{
-	struct ht_nuttx_status *status = &nuttx->status;
-	// Where there is a TID column it comes first, and holds what memdump calls the PID.
-	size_t id = HT_MIN(find_word(words, 0, "TID"), find_word(words, 0, "PID"));
-	size_t policy = find_word(words, id, "POLICY");
-	size_t mask = find_word(words, policy, "SIGMASK");
-	size_t command = find_word(words, mask, "COMMAND");
-
-	if (command == words->count)
-		return NULL;
-	*taken = true;
-	HT_TRY(start_output(nuttx));
-	size_t id_end = (size_t)(words->at[id].text - words->line) + words->at[id].length;
-	status->margin = id_end - HT_MIN(id_end, ID_WIDTH);
-	status->columns_before_policy = policy - id;
-	status->columns_after_mask = command - mask - 1;
-	status->stack_column = find_word(words, mask, "STACK") - mask;
-	return ht_builder_start_tasks(nuttx->host.builder);
-}
-
-static bool is_signal_mask(struct ht_span word)
-{
-	uint64_t mask = 0;
-
-	return (word.length == 8 || word.length == 16) && ht_span_take_hex(&word, &mask) &&
-	       word.length == 0;
-}
-
-/** COMMAND is the name and then the arguments. Only a task's may be anything but addresses. */
-static struct ht_span name_in_command(const struct words *words, size_t first, bool is_task)
-{
-	size_t last = first;
-
-	while (!is_task && last + 1 < words->count &&
-	       !isdigit((unsigned char)words->at[last + 1].text[0]) &&
-	       words->at[last + 1].text[0] != '(')
-		last++;
-	const char *start = words->at[first].text;
-	return (struct ht_span){ start,
-				 (size_t)(words->at[last].text - start) + words->at[last].length };
-}
-
-/** `    3     3 100 RR       Task      - Running            00000000 002000 nsh_main` */
-static struct ht_error *read_ps_row(struct ht_nuttx *nuttx, const struct words *words, bool *taken)
-{
-	static const char *const policies[] = { "FIFO", "RR", "SPORADIC", "OTHER" };
-	const struct ht_nuttx_status *status = &nuttx->status;
-	size_t policy = words->count;
-	int64_t pid = 0;
-
-	for (size_t i = 0; i < HT_COUNT_OF(policies); i++) {
-		size_t at = find_word(words, status->columns_before_policy, policies[i]);
-		policy = HT_MIN(policy, at);
-	}
-	size_t mask = policy;
-	while (mask < words->count && !is_signal_mask(words->at[mask]))
-		mask++;
-	size_t command = mask + 1 + status->columns_after_mask;
-	if (command >= words->count ||
-	    !parse_count(words->at[policy - status->columns_before_policy], &pid) ||
-	    pid > INT32_MAX)
-		return NULL;
-
-	int64_t stack_bytes = -1;
-	bool is_task = pid > 0 && ht_span_equals(words->at[policy + 1], "Task");
-	if (status->stack_column <= status->columns_after_mask)
-		(void)parse_count(words->at[mask + status->stack_column], &stack_bytes);
-	*taken = true;
-	return ht_builder_add_task(nuttx->host.builder, (int32_t)pid,
-				   name_in_command(words, command, is_task), stack_bytes);
-}
-
 /** `      total       used       free    maxused    maxfree  nused  nfree name` */
-static struct ht_error *read_free_header(struct ht_nuttx *nuttx, const struct words *words,
+static struct ht_error *read_free_header(struct ht_nuttx *nuttx, const struct ht_words *words,
 					 bool *taken)
 {
 	struct ht_nuttx_status *status = &nuttx->status;
-	size_t first = find_word(words, 0, "total");
+	size_t first = ht_words_find(words, 0, "total");
 
-	if (find_word(words, first, "used") != first + 1 ||
-	    find_word(words, first, "free") != first + 2 || first + 3 >= words->count)
+	if (ht_words_find(words, first, "used") != first + 1 ||
+	    ht_words_find(words, first, "free") != first + 2 || first + 3 >= words->count)
 		return NULL;
 	*taken = true;
 	HT_TRY(start_output(nuttx));
@@ -186,7 +78,7 @@ static void set_figure(struct ht_heap_stat *stat, size_t offset, int64_t value)
 }
 
 /** `      79328       6592      72736       7104      71768     11      3 Umem` */
-static struct ht_error *read_free_row(struct ht_nuttx *nuttx, const struct words *words,
+static struct ht_error *read_free_row(struct ht_nuttx *nuttx, const struct ht_words *words,
 				      bool *taken)
 {
 	struct ht_nuttx_status *status = &nuttx->status;
@@ -196,11 +88,11 @@ static struct ht_error *read_free_row(struct ht_nuttx *nuttx, const struct words
 
 	if (words->count <= count)
 		return NULL;
-	bool name_last = !parse_count(words->at[words->count - 1], &value);
+	bool name_last = !ht_word_parse_count(words->at[words->count - 1], &value);
 	size_t first = words->count - count - name_last;
 	struct ht_span name = words->at[name_last ? words->count - 1 : first - 1];
 	for (size_t i = 0; i < count; i++) {
-		if (!parse_count(words->at[first + i], &value))
+		if (!ht_word_parse_count(words->at[first + i], &value))
 			return NULL;
 		set_figure(&stat, status->free_columns[i], value);
 	}
@@ -270,12 +162,16 @@ static bool ends_column(struct ht_span head)
 
 static struct ht_error *read_words(struct ht_nuttx *nuttx, struct ht_span line, bool *taken)
 {
-	struct words words;
+	struct ht_words words;
 
-	split(line, &words);
-	HT_TRY(read_ps_header(nuttx, &words, taken));
-	if (!*taken && nuttx->status.columns_before_policy)
-		HT_TRY(read_ps_row(nuttx, &words, taken));
+	ht_words_split(line, &words);
+	if (ht_ps_is_header(&words)) {
+		*taken = true;
+		HT_TRY(start_output(nuttx));
+		return ht_ps_read_header(nuttx, &words);
+	}
+	if (nuttx->status.columns_before_policy)
+		HT_TRY(ht_ps_read_row(nuttx, &words, taken));
 	if (!*taken)
 		HT_TRY(read_free_header(nuttx, &words, taken));
 	if (!*taken && nuttx->status.free_column_count)
@@ -305,7 +201,7 @@ static struct ht_error *read_joined(struct ht_nuttx *nuttx, struct ht_span head,
 static bool may_be_status(const struct ht_nuttx_status *status, struct ht_span line)
 {
 	return status->columns_before_policy || status->free_column_count || status->head.count ||
-	       ht_span_find(line, "POLICY") || ht_span_find(line, "total ");
+	       status->ps_asked || ht_span_find(line, "POLICY") || ht_span_find(line, "total ");
 }
 
 /** The lines of `ps` are wider than most windows, and the names stand at their ends. */
@@ -323,13 +219,18 @@ static struct ht_error *read_line(struct ht_nuttx *nuttx, struct ht_span line, b
 	if (!may_be_status(status, line))
 		return read_message(nuttx, line);
 	HT_TRY(read_words(nuttx, line, taken));
-	if (!*taken && head->count > 0)
+	bool joins = !*taken && head->count > 0;
+	if (joins)
 		HT_TRY(read_joined(nuttx, ht_buffer_span(head), line, taken));
+	if (!joins || !*taken)
+		HT_TRY(ht_ps_see_unread(nuttx, ht_buffer_span(head)));
 	ht_buffer_clear(head);
 	if (*taken)
 		return NULL;
 	if (may_be_head(status, line))
 		ht_buffer_add(head, line.text, line.length);
+	else
+		HT_TRY(ht_ps_see_unread(nuttx, line));
 	HT_TRY(ht_buffer_check(head));
 	return read_message(nuttx, line);
 }
@@ -389,7 +290,11 @@ struct ht_error *ht_nuttx_read_status(void *state, struct ht_span line)
 
 struct ht_error *ht_nuttx_end_status(void *state)
 {
-	HT_TRY(read_kept_line(state));
-	forget_columns(state);
+	struct ht_nuttx *nuttx = state;
+
+	HT_TRY(read_kept_line(nuttx));
+	HT_TRY(ht_ps_see_unread(nuttx, ht_buffer_span(&nuttx->status.head)));
+	forget_columns(nuttx);
+	nuttx->status.ps_asked = false;
 	return NULL;
 }
