@@ -70,7 +70,8 @@ static int compare_with_launch(const void *key, const void *item)
 	const struct ht_launch *a = key;
 	const struct ht_launch *b = item;
 
-	return HT_COMPARE(a->boot, b->boot) ?: (a->low_pid > b->high_pid) - (a->low_pid < b->low_pid);
+	return HT_COMPARE(a->boot, b->boot) ?:
+					      (a->low_pid > b->high_pid) - (a->low_pid < b->low_pid);
 }
 
 struct ht_label ht_run_exited_task(const struct ht_run *run, uint32_t boot, int32_t pid)
@@ -81,7 +82,8 @@ struct ht_label ht_run_exited_task(const struct ht_run *run, uint32_t boot, int3
 					      sizeof(key), compare_with_launch) :
 				      NULL;
 
-	// Without a whole listing after the command, the task may still run under a name of its own.
+	// Without a whole listing after the command, the task may still run under a name of its
+	// own.
 	for (size_t i = launch ? launch->listings_before : SIZE_MAX;
 	     i < run->listings.count && run->listings.items[i].boot == boot; i++) {
 		if (run->listings.items[i].extent == HT_LISTING_WHOLE)

@@ -93,7 +93,8 @@ static void add_over_budget(struct ht_buffer *text, const struct ht_run *run,
 			 ht_grouped(limit).text);
 	add_place(text, " (", budget->section->place, ").");
 	if (outcome->missing == HT_MISSING_WHOLE_DUMP)
-		ht_buffer_add_text(text, " That dump is damaged; capture again.");
+		ht_buffer_add_text(text, " That dump is damaged, and all that it lost is counted "
+					 "here; capture again.");
 	else if (outcome->missing == HT_MISSING_TASK_LIST)
 		ht_add_task_list(text, run, " Its name may match; run ", " after it has started.");
 }
@@ -153,6 +154,34 @@ static void add_budget(struct ht_buffer *title, struct ht_buffer *text, const st
 	}
 }
 
+static void add_stack_budget(struct ht_buffer *title, struct ht_buffer *text,
+			     const struct ht_run *run, const struct ht_outcome *outcome)
+{
+	const struct ht_budget_section *section = outcome->budget.section;
+	const struct ht_task *task = outcome->budget.stack_user;
+
+	ht_buffer_printf(title, "task %s, stack", outcome->task.name ?: section->pattern);
+	if (outcome->missing) {
+		ht_add_task_list(text, run, "It takes a ",
+				 " that prints how much of each stack is used");
+	} else if (!task) {
+		ht_add_task_list(text, run, "No task in ", " matches");
+	} else if (outcome->status == HT_STATUS_INCONCLUSIVE) {
+		ht_add_task_list(text, run, "Its last figure in ", " is missing or damaged");
+	} else {
+		ht_buffer_printf(
+			text, "%s has used %s of %s bytes, %.1f%%", task->name,
+			ht_grouped(task->stack_used_bytes).text, ht_grouped(task->stack_bytes).text,
+			floor(1000.0 * (double)task->stack_used_bytes / (double)task->stack_bytes) /
+				10);
+		add_place(text, " (", task->stack_place, ")");
+		ht_buffer_printf(text, ", %s the budget of %g%%",
+				 outcome->status == HT_STATUS_FAIL ? "over" : "within",
+				 section->stack_percent);
+	}
+	add_place(text, " (", section->place, ").");
+}
+
 static void add_over_baseline(struct ht_buffer *title, struct ht_buffer *text,
 			      const struct ht_outcome *outcome)
 {
@@ -176,10 +205,14 @@ static void add_over_baseline(struct ht_buffer *title, struct ht_buffer *text,
 		ht_add_amount(text, " more than the baseline's ", old);
 	}
 	ht_buffer_add_text(text, old.count ? "." : ", and nothing in the baseline.");
+	if (outcome->missing)
+		ht_buffer_add_text(text,
+				   " Damage to the last dump may be the cause; capture again.");
 }
 
-static void add_within_baseline(struct ht_buffer *text, const struct ht_baseline_evidence *baseline)
+static void add_within_baseline(struct ht_buffer *text, const struct ht_outcome *outcome)
 {
+	const struct ht_baseline_evidence *baseline = &outcome->baseline;
 	const char *what = baseline->by_task ? "no task" : "nothing";
 
 	ht_buffer_printf(text, "Holds %s bytes against %s; %s grew by more than ",
@@ -188,6 +221,9 @@ static void add_within_baseline(struct ht_buffer *text, const struct ht_baseline
 			 baseline->by_site ? "no site" : what);
 	ht_tolerance_add(text, baseline->tolerance);
 	ht_buffer_add_text(text, ".");
+	if (outcome->missing)
+		ht_buffer_add_text(
+			text, " But a later dump, which is damaged, holds more; capture again.");
 }
 
 /** Adds the outcome's message to @p text, and its title if its kind has no fixed one. */
@@ -234,6 +270,8 @@ static void describe(struct ht_buffer *title, struct ht_buffer *text,
 	case HT_OUTCOME_BUDGET_UNMATCHED:
 	case HT_OUTCOME_WITHIN_BUDGET:
 		return add_budget(title, text, outcomes->run, outcome);
+	case HT_OUTCOME_STACK_BUDGET:
+		return add_stack_budget(title, text, outcomes->run, outcome);
 	case HT_OUTCOME_OVER_BASELINE:
 		return add_over_baseline(title, text, outcome);
 	case HT_OUTCOME_BASELINE_NEEDS_SITES:
@@ -245,7 +283,7 @@ static void describe(struct ht_buffer *title, struct ht_buffer *text,
 					"The baseline is by task name, which takes owners and a ",
 					" in the log.");
 	case HT_OUTCOME_WITHIN_BASELINE:
-		return add_within_baseline(text, &outcome->baseline);
+		return add_within_baseline(text, outcome);
 	case HT_OUTCOME_BASELINE_WRITTEN:
 		return ht_buffer_printf(text, "Written to %s.", outcome->baseline_path);
 	}

@@ -11,7 +11,7 @@ PLANTED = {
     ("growing", 3, "uplink", "packet_encode", 8, 1984),
     ("growing", 3, "uplink", "topic_subscribe", 8, 648),
     ("growing", 5, "logger", "journal_append", 1, 1840),
-    ("orphaned", 6, None, "bus_probe", 3, 1056),
+    ("orphaned", 6, "selftest", "bus_probe", 3, 1056),
 }
 
 

@@ -117,7 +117,10 @@ class CaptureChecks:
                 self.assertEqual(report["total"], total)
                 self.assertEqual({row["pid"]: row["bytes"] for row in report["pids"]}, pids)
                 for row in report["pids"]:
-                    self.assertEqual(row["name"], expected["tasks"].get(str(row["pid"])))
+                    if listed := expected["tasks"].get(str(row["pid"])):
+                        self.assertEqual(row["name"], listed)
+                    elif row["name"]:  # An exited task has the name of its command.
+                        self.assertRegex(row["name"], "^leaky (job|chatter|start)")
                 if len(tables) == 1:
                     stacks = [row for row in report["stacks"] if row["frames"]]
                     self.assertEqual(len(stacks), tables[0]["distinct_backtraces"])

@@ -73,6 +73,8 @@ struct ht_error *ht_builder_add_task(struct ht_dump_builder *builder, int32_t pi
 void ht_builder_see_stack_use(struct ht_dump_builder *builder, int64_t used_bytes);
 /** The shell echoed a command that does more than look at the target. */
 struct ht_error *ht_builder_add_command(struct ht_dump_builder *builder, struct ht_span command);
+/** The first heap's high-water mark, which never falls within one boot. */
+void ht_builder_see_most_used(struct ht_dump_builder *builder, uint64_t bytes);
 /** One heap's totals; @p first starts a new listing. The builder fills in the place and boot. */
 struct ht_error *ht_builder_add_heap_stat(struct ht_dump_builder *builder, struct ht_heap_stat stat,
 					  bool first);

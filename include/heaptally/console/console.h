@@ -47,7 +47,7 @@ struct ht_console_options {
 	void *core_context;
 	/** For ht_logs_read(): whether a log with a crash may lack dumps. */
 	bool crash_suffices;
-	/** A line that starts a test, which its first group names; NULL for the known frameworks. */
+	/** Matches the line that starts a test; its first group is the name. May be NULL. */
 	const regex_t *marker;
 };
 

@@ -37,6 +37,22 @@ struct ht_error *ht_baseline_entry(struct ht_baseline *baseline, const char *tas
 	return NULL;
 }
 
+const struct ht_baseline_entry *ht_baseline_find(const struct ht_baseline *baseline,
+						 const char *task, const char *site)
+{
+	const char *key[] = { task, site };
+	uint32_t id = 0;
+
+	for (size_t i = 0; i < HT_COUNT_OF(key); i++) {
+		if (key[i] && !ht_intern_find(&baseline->names, key[i], strlen(key[i]), &id))
+			return NULL;
+		key[i] = key[i] ? ht_intern_key(&baseline->names, id) : NULL;
+	}
+	return ht_intern_find(&baseline->entry_ids, (const void *)key, sizeof(key), &id) ?
+		       &baseline->items[id] :
+		       NULL;
+}
+
 bool ht_baseline_is_named(const char *name)
 {
 	return name && strcmp(name, HT_BASELINE_UNNAMED) != 0 &&
@@ -53,8 +69,9 @@ bool ht_baseline_has_names(const struct ht_baseline *baseline, bool of_sites)
 }
 
 static struct ht_error *add_share(struct ht_baseline *sums, const char *task, const char *site,
-				  const struct ht_share *share)
+				  const struct ht_profile *profile, const struct ht_share *share)
 {
+	const struct ht_label *owner = &profile->labels.items[share->label];
 	struct ht_baseline_entry *entry = NULL;
 
 	HT_TRY(ht_baseline_entry(sums, task, site, &entry));
@@ -62,6 +79,7 @@ static struct ht_error *add_share(struct ht_baseline *sums, const char *task, co
 	if (site && share->amount.weight > entry->stack_bytes) {
 		entry->stack = share->stack;
 		entry->stack_bytes = share->amount.weight;
+		entry->command = owner->from_command ? owner->name : NULL;
 	}
 	return NULL;
 }
@@ -77,10 +95,10 @@ static struct ht_error *add_to_site(struct ht_baseline *sums, const char *task,
 		return add_share(sums, task,
 				 share->stack == HT_STACK_EMPTY ? HT_BASELINE_NO_BACKTRACE :
 								  HT_BASELINE_UNNAMED,
-				 share);
+				 profile, share);
 
 	const char *stem = ht_intern_text(&sums->names, function, ht_symbol_stem(function));
-	return stem ? add_share(sums, task, *stem ? stem : HT_BASELINE_UNNAMED, share) :
+	return stem ? add_share(sums, task, *stem ? stem : HT_BASELINE_UNNAMED, profile, share) :
 		      &ht_out_of_memory;
 }
 
@@ -94,9 +112,11 @@ static struct ht_error *sum_profile(struct ht_baseline *sums, const struct ht_pr
 	if (wrappers)
 		HT_TRY(ht_profile_name_all(profile));
 	ht_vector_for_each(share, &profile->shares) {
-		const char *task = profile->labels.items[share->label].name;
-		task = task && *task ? task : HT_BASELINE_UNNAMED;
-		HT_TRY(add_share(sums, task, NULL, share));
+		const struct ht_label *owner = &profile->labels.items[share->label];
+		const char *task = owner->name && *owner->name && !owner->from_command ?
+					   owner->name :
+					   HT_BASELINE_UNNAMED;
+		HT_TRY(add_share(sums, task, NULL, profile, share));
 		if (wrappers)
 			HT_TRY(add_to_site(sums, task, profile, wrappers, share));
 	}
@@ -119,6 +139,7 @@ struct ht_error *ht_baseline_raise(struct ht_baseline *baseline, const struct ht
 			entry->amount = sum->amount;
 			entry->stack = sum->stack;
 			entry->stack_bytes = sum->stack_bytes;
+			entry->command = sum->command;
 		}
 	}
 	return NULL;

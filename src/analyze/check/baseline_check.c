@@ -13,6 +13,9 @@ struct sides {
 	struct ht_baseline *now;
 	/** The names of the tasks that have a finding; "" for the heap. */
 	struct ht_intern blamed;
+	/** The dump that is compared, and a damaged one after it; else NULL. */
+	const struct ht_dump *dump;
+	const struct ht_dump *damaged;
 };
 
 static void sides_deinit(struct sides *sides)
@@ -21,11 +24,42 @@ static void sides_deinit(struct sides *sides)
 	ht_intern_deinit(&sides->blamed);
 }
 
-static struct ht_error *add_side(struct sides *sides, const struct ht_baseline *from, bool is_old)
+/**
+ * The name that a task of the baseline has now. One that is gone may have lost a byte of its name,
+ * or its row in the task list; the unnamed tasks then hold about as much more.
+ */
+static const char *follow_task(const struct ht_baseline *old, const struct ht_baseline *now,
+			       const char *task)
 {
+	const struct ht_baseline_entry *was = ht_baseline_find(old, task, NULL);
+	const struct ht_baseline_entry *unnamed = ht_baseline_find(now, HT_BASELINE_UNNAMED, NULL);
+	const struct ht_baseline_entry *before = ht_baseline_find(old, HT_BASELINE_UNNAMED, NULL);
+
+	if (!was || ht_baseline_find(now, task, NULL))
+		return task;
+	ht_vector_for_each(entry, now) {
+		if (entry->task && !entry->site && ht_one_byte_apart(entry->task, task) &&
+		    !ht_baseline_find(old, entry->task, NULL))
+			return entry->task;
+	}
+	return unnamed && unnamed->amount.weight >= (before ? before->amount.weight : 0) +
+							    was->amount.weight / 2 ?
+		       HT_BASELINE_UNNAMED :
+		       task;
+}
+
+/** Adds the entries of @p from, which is @p present or else the baseline. */
+static struct ht_error *add_side(struct sides *sides, const struct ht_baseline *from,
+				 const struct ht_baseline *present)
+{
+	bool is_old = from != present;
+
 	ht_vector_for_each(entry, from) {
-		const char *task =
-			entry->task && !sides->basis.by_task ? HT_BASELINE_UNNAMED : entry->task;
+		const char *task = entry->task;
+		if (task && !sides->basis.by_task)
+			task = HT_BASELINE_UNNAMED;
+		else if (task && is_old)
+			task = follow_task(from, present, task);
 		struct ht_baseline_entry *old = NULL;
 		struct ht_baseline_entry *now = NULL;
 		if (entry->site ? !sides->basis.by_site : entry->task && !sides->basis.by_task)
@@ -36,6 +70,7 @@ static struct ht_error *add_side(struct sides *sides, const struct ht_baseline *
 		if (entry->stack_bytes > now->stack_bytes) {
 			now->stack = entry->stack;
 			now->stack_bytes = entry->stack_bytes;
+			now->command = entry->command;
 		}
 	}
 	return NULL;
@@ -61,6 +96,32 @@ static void follow_renaming(struct sides *sides, size_t index)
 	}
 }
 
+/** Whether a damaged last dump shows that the heap changed the other way since the compared one. */
+static bool is_outdated(const struct sides *sides, enum ht_status status)
+{
+	if (!sides->damaged ||
+	    (status == HT_STATUS_PASS && sides->outcomes->counts[HT_STATUS_INCONCLUSIVE]))
+		return false;
+	uint64_t compared = sides->dump->total.weight;
+	uint64_t last = sides->damaged->total.weight + sides->damaged->missing.weight;
+	struct ht_tolerance slack = { 0, sides->basis.tolerance.bytes };
+
+	return status == HT_STATUS_PASS ?
+		       ht_tolerance_exceeded(last, compared, slack) :
+		       sides->damaged->has_footers && ht_tolerance_exceeded(compared, last, slack);
+}
+
+/** Whether the entry may be over only by blocks that lost their backtraces, and so their sites. */
+static bool holds_lost_backtraces(const struct sides *sides, size_t index)
+{
+	const struct ht_baseline_entry *now = &sides->now->items[index];
+
+	return now->site && strcmp(now->site, HT_BASELINE_NO_BACKTRACE) == 0 &&
+	       sides->dump->lost_backtraces > 0 &&
+	       now->amount.count <=
+		       sides->old.items[index].amount.count + sides->dump->lost_backtraces;
+}
+
 /** Adds an outcome about the entry at @p index. */
 static struct ht_error *add_outcome(const struct sides *sides, size_t index,
 				    enum ht_outcome_kind kind, enum ht_status status)
@@ -71,13 +132,18 @@ static struct ht_error *add_outcome(const struct sides *sides, size_t index,
 	struct ht_outcome outcome = {
 		.kind = kind,
 		.status = status,
-		.task.name = ht_baseline_is_named(now->task) ? now->task : NULL,
+		.task.name = ht_baseline_is_named(now->task) ? now->task : now->command,
 		.site = ht_baseline_is_named(now->site) ? now->site : NULL,
 		.stack = now->stack,
 		.first_shown_frame = site.frame_index,
 		.baseline = sides->basis,
 	};
 
+	if (status != HT_STATUS_INCONCLUSIVE &&
+	    (is_outdated(sides, status) || holds_lost_backtraces(sides, index))) {
+		outcome.status = HT_STATUS_INCONCLUSIVE;
+		outcome.missing = HT_MISSING_WHOLE_DUMP;
+	}
 	outcome.baseline.now = *now;
 	outcome.baseline.old = sides->old.items[index].amount;
 	return ht_outcomes_add(sides->outcomes, outcome);
@@ -104,6 +170,17 @@ static struct ht_error *check_entries(struct sides *sides, bool sites)
 	return NULL;
 }
 
+static void find_dumps(struct sides *sides, const struct ht_run *run)
+{
+	for (size_t i = run->dumps.count; i-- > 0 && !sides->dump;) {
+		const struct ht_dump *dump = &run->dumps.items[i];
+		if (dump->whole)
+			sides->dump = dump;
+		else if (dump->kind == HT_DUMP_USED && !sides->damaged)
+			sides->damaged = dump;
+	}
+}
+
 struct ht_error *ht_baseline_check(const struct ht_baseline *old, const struct ht_baseline *now,
 				   const struct ht_wrappers *wrappers, struct ht_outcomes *outcomes)
 {
@@ -112,13 +189,14 @@ struct ht_error *ht_baseline_check(const struct ht_baseline *old, const struct h
 	ht_scoped(sides) sides = { outcomes, wrappers, .now = &outcomes->compared };
 	struct ht_baseline_entry *heap = NULL;
 
+	find_dumps(&sides, outcomes->run);
 	sides.basis.tolerance = old->tolerance;
 	sides.basis.by_task = wants_tasks && ht_baseline_has_names(now, false);
 	sides.basis.by_site = wants_sites && ht_baseline_has_names(now, true);
 	HT_TRY(ht_baseline_entry(&sides.old, NULL, NULL, &heap));
 	HT_TRY(ht_baseline_entry(sides.now, NULL, NULL, &heap));
-	HT_TRY(add_side(&sides, now, false));
-	HT_TRY(add_side(&sides, old, true));
+	HT_TRY(add_side(&sides, now, now));
+	HT_TRY(add_side(&sides, old, now));
 	HT_TRY(check_entries(&sides, true));
 	HT_TRY(check_entries(&sides, false));
 	if (wants_sites && !sides.basis.by_site)

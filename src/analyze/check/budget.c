@@ -17,8 +17,10 @@ static void raise_peak(struct ht_peak *peak, struct ht_amount amount, size_t dum
 	peak->known = true;
 }
 
+/** The rows that a damaged dump lost may be anyone's, so what its footers count is added. */
 static void note_amount(struct ht_peaks *peaks, struct ht_amount amount, const struct ht_dump *dump)
 {
+	ht_amount_add(&amount, dump->missing);
 	if (dump->whole || dump->kind == HT_DUMP_USED)
 		raise_peak(dump->whole ? &peaks->whole : &peaks->damaged, amount, dump->index);
 }
@@ -157,11 +159,14 @@ static struct ht_error *check_tasks(struct section_check *check, const struct ht
 			at_peak.dump = run->dumps.items[dump];
 			HT_TRY(ht_run_name_tasks(run, &at_peak));
 		}
-		const char *name = ht_snapshot_task(&at_peak, owner->pid).name;
+		const char *name =
+			ht_snapshot_task(&at_peak, owner->pid).name ?:
+				ht_run_exited_task(run, at_peak.dump.boot, owner->pid).name;
 		struct ht_outcome outcome = { .has_pid = true, .task = { owner->pid, name } };
 		if (takes_all || ht_patterns_match(pattern, name)) {
 			HT_TRY(check_match(check, peaks, outcome));
-		} else if (!name && is_newer_than_task_list(run, dump, owner->pid)) {
+		} else if (!ht_snapshot_task(&at_peak, owner->pid).name &&
+			   is_newer_than_task_list(run, dump, owner->pid)) {
 			outcome.missing = HT_MISSING_TASK_LIST;
 			HT_TRY(check_limits(check, peaks, outcome));
 		}
@@ -208,7 +213,11 @@ static struct ht_error *check_section(const struct ht_budget *budget,
 struct ht_error *ht_budget_check(const struct ht_budget *budget, const struct ht_run *run,
 				 struct ht_outcomes *outcomes)
 {
-	ht_vector_for_each(section, budget)
-		HT_TRY(check_section(budget, section, run, outcomes));
+	ht_vector_for_each(section, budget) {
+		if (section->has_limit[HT_MEASURE_BYTES] || section->has_limit[HT_MEASURE_BLOCKS])
+			HT_TRY(check_section(budget, section, run, outcomes));
+		if (section->stack_percent > 0)
+			HT_TRY(ht_budget_check_stacks(section, run, outcomes));
+	}
 	return NULL;
 }

@@ -49,16 +49,35 @@ static struct ht_error *start_section(struct reader *reader, const struct ht_ini
 	return ht_vector_push(reader->budget, section);
 }
 
+static struct ht_error *set_stack_limit(struct ht_budget_section *section, struct ht_span value)
+{
+	struct ht_span rest = value;
+
+	if (!section->is_task)
+		return ht_error_usage("'stack' belongs under [task PATTERN]");
+	if (section->stack_percent > 0)
+		return ht_error_usage("'stack' is set twice in this section");
+	if (!ht_span_take_real(&rest, &section->stack_percent) ||
+	    !ht_span_equals(ht_span_trim(rest), "%") || section->stack_percent <= 0 ||
+	    section->stack_percent > 100)
+		return ht_error_usage(
+			"'%.*s' is no share of a stack; write one like 80%%, up to 100%%",
+			(int)HT_MIN(value.length, 40), value.text);
+	return NULL;
+}
+
 static struct ht_error *set_limit(struct ht_budget_section *section,
 				  const struct ht_ini_entry *entry)
 {
-	static const char *const keys[] = { "bytes", "blocks", NULL };
+	static const char *const keys[] = { "bytes", "blocks", "stack", NULL };
 	struct ht_span text = ht_span_unquote(ht_span_of(entry->value));
 	ht_cleanup_free char *value = strndup(text.text, text.length);
 	size_t measure = 0;
 
 	if (!value)
 		return &ht_out_of_memory;
+	if (strcasecmp(entry->key, "stack") == 0)
+		return set_stack_limit(section, text);
 	while (measure < HT_MEASURE_COUNT && strcasecmp(entry->key, keys[measure]) != 0)
 		measure++;
 	if (measure == HT_MEASURE_COUNT)
@@ -99,10 +118,12 @@ struct ht_error *ht_budget_read(struct ht_budget *budget, struct ht_source *sour
 				      reader.file);
 	for (size_t i = reader.first; i < budget->count; i++) {
 		const struct ht_budget_section *section = &budget->items[i];
-		if (!section->has_limit[HT_MEASURE_BYTES] && !section->has_limit[HT_MEASURE_BLOCKS])
+		if (!section->has_limit[HT_MEASURE_BYTES] &&
+		    !section->has_limit[HT_MEASURE_BLOCKS] && section->stack_percent <= 0)
 			return ht_error_usage("%s:%" PRIu64
-					      ": this section sets neither 'bytes' nor 'blocks'",
-					      reader.file, section->place.line);
+					      ": this section sets neither 'bytes' nor 'blocks'%s",
+					      reader.file, section->place.line,
+					      section->is_task ? " nor 'stack'" : "");
 	}
 	return NULL;
 }

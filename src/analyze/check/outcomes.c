@@ -13,6 +13,7 @@ const struct ht_outcome_name ht_outcome_names[] = {
 	[HT_OUTCOME_OVER_BUDGET] = { "budget" },
 	[HT_OUTCOME_BUDGET_UNMATCHED] = { "budget" },
 	[HT_OUTCOME_WITHIN_BUDGET] = { "budget" },
+	[HT_OUTCOME_STACK_BUDGET] = { "budget" },
 	[HT_OUTCOME_OVER_BASELINE] = { "baseline" },
 	[HT_OUTCOME_BASELINE_NEEDS_SITES] = { "baseline", "sites" },
 	[HT_OUTCOME_BASELINE_NEEDS_TASKS] = { "baseline", "tasks" },

@@ -19,6 +19,7 @@ struct layout {
 	struct blocks pooled;
 	/** The bytes between two blocks that touch. */
 	uint64_t seam;
+	bool lacks_address;
 };
 
 static void layout_deinit(struct layout *layout)
@@ -61,6 +62,8 @@ static struct ht_error *lay_out(const struct ht_snapshot *snapshot, uint16_t hea
 		struct blocks *list = block->flags & HT_BLOCK_IN_POOL ? &ret->pooled : &ret->heap;
 		if (block->heap == heap && block->flags & HT_BLOCK_HAS_ADDRESS)
 			HT_TRY(ht_vector_push(list, *block));
+		else if (block->heap == heap)
+			ret->lacks_address = true;
 	}
 	ht_vector_sort(&ret->heap, compare_blocks);
 	ht_vector_sort(&ret->pooled, compare_blocks);
@@ -167,6 +170,8 @@ static struct ht_error *runs_from_gaps(const struct layout *layout, const struct
 			"a table of used blocks leaves out the blocks that pools are cut from";
 	else if (has_overlap(&layout->heap))
 		space->doubt = "some blocks overlap, so a size or an address is wrong";
+	else if (layout->lacks_address)
+		space->doubt = "a block has a damaged address, so its place counts as free";
 	else if (!closed)
 		space->doubt = "no guard blocks mark where the heap's regions end";
 	return NULL;

@@ -92,7 +92,8 @@ static enum ht_fate fate_of_unlisted(const struct ht_owners *owners, const struc
 	if (owner->listed)
 		proof = HT_MAX(owner->listed->last_listing + 1, (size_t)newest->older_listings);
 	else if (proof >= owners->listings_end && owner->task.pid < highest_pid)
-		proof = owners->listings_end - 1; // Pids are handed out in order: it started before.
+		proof = owners->listings_end -
+			1; // Pids are handed out in order: it started before.
 	while (proof < owners->whole_end &&
 	       owners->run->listings.items[proof].extent != HT_LISTING_WHOLE)
 		proof++;
@@ -129,6 +130,29 @@ static enum ht_fate fate_of(const struct ht_owners *owners, const struct ht_owne
 	return fate;
 }
 
+/**
+ * The task of the last command is in no listing, and none follows its blocks. It has exited if a
+ * whole one followed the command, and if earlier tasks left such blocks when they exited.
+ */
+static struct ht_error *find_last_run(struct ht_owners *owners)
+{
+	ht_scoped(ht_intern) left = { 0 };
+	uint32_t id = 0;
+
+	ht_vector_for_each(live, &owners->history->blocks) {
+		const uint32_t *stack = &live->block.stack;
+		if (ht_owners_find(owners, live->owner)->fate == HT_FATE_GONE && !live->from_start)
+			HT_TRY(ht_intern_add(&left, stack, sizeof(*stack), &id));
+	}
+	ht_vector_for_each(live, &owners->history->blocks) {
+		struct ht_owner *owner = ht_owners_find(owners, live->owner);
+		if (owner->fate == HT_FATE_UNKNOWN && owner->task.from_command &&
+		    ht_intern_find(&left, &live->block.stack, sizeof(live->block.stack), &id))
+			owner->fate = HT_FATE_GONE;
+	}
+	return NULL;
+}
+
 struct ht_error *ht_owners_init(struct ht_owners *owners, const struct ht_history *history,
 				const struct ht_run *run)
 {
@@ -137,10 +161,13 @@ struct ht_error *ht_owners_init(struct ht_owners *owners, const struct ht_histor
 	note_blocks(owners);
 
 	int32_t highest_pid = note_listings(owners);
+	bool has_last_run = false;
 	ht_vector_for_each(owner, owners) {
 		owner->fate = fate_of(owners, owner, highest_pid);
 		if (!owner->listed) {
-			owner->task = ht_run_exited_task(run, history->timeline.boot, owner->task.pid);
+			owner->task =
+				ht_run_exited_task(run, history->timeline.boot, owner->task.pid);
+			has_last_run |= owner->task.from_command && owner->fate == HT_FATE_UNKNOWN;
 			continue;
 		}
 		owner->task.name = owner->listed->name;
@@ -149,5 +176,5 @@ struct ht_error *ht_owners_init(struct ht_owners *owners, const struct ht_histor
 			owner->listed->last_listing + 1 >=
 				ht_owners_listings_before(owners, history->timeline.dumps[0]);
 	}
-	return NULL;
+	return has_last_run ? find_last_run(owners) : NULL;
 }

@@ -170,8 +170,8 @@ static void find_unlisted_stacks(const struct search *search)
 	ht_vector_for_each(task, &owners->run->tasks) {
 		struct ht_owner *owner = ht_owners_find(owners, task->pid);
 		if (task->boot != owners->history->timeline.boot || task->stack_bytes <= 0 ||
-		    task->last_listing + 2 != owners->whole_end || (owner && owner->listed != task) ||
-		    (owner && owner->all_in_leak_table))
+		    task->last_listing + 2 != owners->whole_end ||
+		    (owner && owner->listed != task) || (owner && owner->all_in_leak_table))
 			continue;
 		if (claim_stack(search, task) && owner && owner->fate == HT_FATE_GONE)
 			owner->fate = HT_FATE_UNKNOWN;

@@ -10,7 +10,7 @@ static struct ht_error *run_frag(struct ht_context *context)
 	ht_owned(ht_result) *result = NULL;
 	ht_scoped(ht_frag) frag = { .number = (uint64_t)ht_args_integer(args, &ht_option_dump, 0) };
 	ht_scoped(ht_heap_map) map = { 0 };
-	struct ht_console_options reading = { HT_DETAIL_BLOCKS | HT_DETAIL_REPAIRS, ht_frag_offer, &frag,
+	struct ht_console_options reading = { HT_DETAIL_BLOCKS, ht_frag_offer, &frag,
 					      .failure_suffices = true };
 
 	HT_TRY(ht_input_read(context, &reading, &input));

@@ -103,9 +103,9 @@ static struct ht_error *add_frag(struct ht_context *context, struct page *page)
 static struct ht_error *run_report(struct ht_context *context)
 {
 	ht_scoped(page) page = { .top = ht_context_top(context, SHOWN_ROWS) };
-	struct ht_console_options reading = {
-		HT_DETAIL_BLOCKS | HT_DETAIL_REPAIRS | HT_DETAIL_PROFILE | HT_DETAIL_TABLE_PIDS, offer_to_all, &page
-	};
+	struct ht_console_options reading = { HT_DETAIL_BLOCKS | HT_DETAIL_REPAIRS |
+						      HT_DETAIL_PROFILE | HT_DETAIL_TABLE_PIDS,
+					      offer_to_all, &page };
 
 	if (context->format->write == ht_write_csv)
 		return ht_error_usage(

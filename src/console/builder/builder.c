@@ -60,7 +60,7 @@ static bool continue_task(struct ht_task *known, const struct ht_task *task)
 	else if (!known->name_confirmed)
 		known->name = task->name;
 	known->last_listing = task->last_listing;
-	if (known->stack_bytes < 0)
+	if (!known->has_stack_use && task->stack_bytes >= 0)
 		known->stack_bytes = task->stack_bytes;
 	return true;
 }

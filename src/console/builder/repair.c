@@ -1,6 +1,5 @@
 /* Restores an address that lost or doubled a digit, from the blocks on either side of it. */
 #include <inttypes.h>
-#include <stdio.h>
 
 #include "console/builder/state.h"
 
@@ -22,20 +21,22 @@ struct ht_error *ht_table_note_lost_address(struct ht_dump_builder *builder, uin
 		       NULL;
 }
 
-static bool could_print_as(uint64_t address, uint64_t printed)
+/** Whether @p shorter is @p longer less one hex digit. */
+static bool lacks_a_digit(uint64_t shorter, uint64_t longer)
 {
-	char ours[sizeof("ffffffffffffffff")];
-	char theirs[sizeof(ours)];
-
-	snprintf(ours, sizeof(ours), "%" PRIx64, address);
-	snprintf(theirs, sizeof(theirs), "%" PRIx64, printed);
-	return address == printed || ht_one_byte_apart(ours, theirs);
+	for (unsigned shift = 0; shift < 64; shift += 4) {
+		uint64_t low = (UINT64_C(1) << shift) - 1;
+		if (shorter == ((longer >> 4 & ~low) | (longer & low)))
+			return true;
+	}
+	return false;
 }
 
 static bool take_address(struct ht_block *block, const struct ht_block *neighbour, uint64_t address,
 			 uint64_t printed)
 {
-	if (!(neighbour->flags & HT_BLOCK_HAS_ADDRESS) || !could_print_as(address, printed))
+	if (!(neighbour->flags & HT_BLOCK_HAS_ADDRESS) ||
+	    !(lacks_a_digit(printed, address) || lacks_a_digit(address, printed)))
 		return false;
 	block->address = address;
 	block->flags |= HT_BLOCK_HAS_ADDRESS;
@@ -70,10 +71,9 @@ struct ht_error *ht_repair_addresses(struct ht_dump_builder *builder)
 			table->stats.high_address = HT_MAX(table->stats.high_address, address);
 		} else if (!table->notes.omission) {
 			// Without its address, the block would pass for a new one, and for freed.
-			table->notes.omission =
-				ht_arena_printf(&builder->run->arena,
-						"the address at line %" PRIu64 " is damaged",
-						lost->line);
+			table->notes.omission = ht_arena_printf(
+				&builder->run->arena, "the address at line %" PRIu64 " is damaged",
+				lost->line);
 			if (!table->notes.omission)
 				return &ht_out_of_memory;
 		}

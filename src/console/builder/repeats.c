@@ -2,7 +2,8 @@
  * Finds the dumps that a log has twice, as when a stretch was pasted again.
  *
  * Equal blocks prove nothing, since a quiet heap stays as it is and a queue empties again. A dump
- * is a repeat if it also has the time of the earlier one, or if it has blocks that were freed since.
+ * is a repeat only if the log also went back: it has the time of the earlier dump, or blocks that
+ * were freed since, or it follows a lower high-water mark or a table that starts in its middle.
  */
 #include <math.h>
 
@@ -37,9 +38,11 @@ bool ht_repeats_has_time(const struct ht_dump_builder *builder, double seconds)
 static struct ht_error *find_by_blocks(struct ht_dump_builder *builder, const struct ht_dump **ret)
 {
 	const struct ht_row_stats *stats = &builder->dump.stats;
-	const uint64_t state[] = { builder->boot.number, stats->rows.count, stats->rows.weight,
-				   stats->high_sequence,
-				   ht_hash_bytes(stats->sequences, sizeof(stats->sequences)) };
+	const uint64_t state[] = {
+		builder->boot.number, stats->rows.count,
+		stats->rows.weight,   stats->high_sequence,
+		stats->high_address,  ht_hash_bytes(stats->sequences, sizeof(stats->sequences))
+	};
 	uint64_t key = ht_hash_bytes(state, sizeof(state));
 	uint32_t id = 0;
 
@@ -66,12 +69,34 @@ static struct ht_error *mark(struct ht_dump_builder *builder, const struct ht_du
 	return dump->shortfall ? NULL : &ht_out_of_memory;
 }
 
+void ht_builder_see_most_used(struct ht_dump_builder *builder, uint64_t bytes)
+{
+	builder->boot.rewound |= bytes < builder->boot.most_used_bytes;
+	builder->boot.most_used_bytes = bytes;
+}
+
+static struct ht_error *check_blocks(struct ht_dump_builder *builder, bool *restarted)
+{
+	const struct ht_row_stats *stats = &builder->dump.stats;
+	struct ht_boot *boot = &builder->boot;
+	const struct ht_dump *same = NULL;
+
+	HT_TRY(find_by_blocks(builder, &same));
+	bool revives = same && ht_row_stats_has_sequences(stats) &&
+		       !ht_row_stats_could_be_part(stats, &boot->whole);
+	// If the dump before was the first repeat, it has already passed for a heap that shrank.
+	*restarted = revives && boot->returned;
+	boot->rewound = revives || (same && boot->rewound && same->index >= boot->next_original);
+	boot->next_original = boot->rewound ? same->index + 1 : 0;
+	boot->returned = same && !boot->rewound && stats->rows.count < boot->whole.rows.count;
+	return boot->rewound && !*restarted ? mark(builder, same) : NULL;
+}
+
 struct ht_error *ht_repeats_check(struct ht_dump_builder *builder, bool *ret)
 {
 	const struct ht_open_dump *dump = &builder->dump;
 	const struct ht_run *run = builder->run;
 	struct ht_boot *boot = &builder->boot;
-	const struct ht_dump *same_blocks = NULL;
 	double seconds = dump->entry.seconds;
 
 	*ret = boot->uptime_repeats;
@@ -79,25 +104,16 @@ struct ht_error *ht_repeats_check(struct ht_dump_builder *builder, bool *ret)
 	// A clock that stands still, or counts whole seconds, gives two dumps one time.
 	boot->clock_moves |= boot->has_dump && seconds != floor(seconds) &&
 			     seconds > run->dumps.items[run->dumps.count - 1].seconds;
-	const struct ht_dump *same_time =
-		*ret || boot->clock_moves || dump->end_seconds > seconds ?
-			find_by_time(builder, seconds) :
-			NULL;
+	const struct ht_dump *same_time = *ret || boot->clock_moves || dump->end_seconds > seconds ?
+						  find_by_time(builder, seconds) :
+						  NULL;
 	if (same_time && same_time->kind == dump->entry.kind &&
 	    (same_time->total.weight == dump->entry.total.weight ||
 	     (*ret && !dump->entry.complete))) {
 		*ret = false;
 		return mark(builder, same_time);
 	}
-	if (*ret || !dump->entry.whole || !ht_row_stats_has_sequences(&dump->stats))
-		return NULL;
-
-	HT_TRY(find_by_blocks(builder, &same_blocks));
-	if (!same_blocks || ht_row_stats_could_be_part(&dump->stats, &boot->whole)) {
-		boot->returned = same_blocks && dump->stats.rows.count < boot->whole.rows.count;
-		return NULL;
-	}
-	// If the dump before was the first repeat, it has already passed for a heap that shrank.
-	*ret = boot->returned;
-	return *ret ? NULL : mark(builder, same_blocks);
+	// A pasted stretch seldom starts with a whole line.
+	boot->rewound |= !dump->has_start && !dump->entry.complete;
+	return *ret || !dump->entry.whole ? NULL : check_blocks(builder, ret);
 }

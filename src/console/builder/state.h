@@ -153,7 +153,8 @@ struct ht_boot {
 	struct ht_place unconfirmed;
 	/** The lowest address of its first table. */
 	uint64_t first_heap_address;
-	/** The highest pid that a listing or a dump has shown, and that when the last dump ended. */
+	/** The highest pid that a listing or a dump has shown, and that when the last dump ended.
+	 */
 	int32_t high_pid;
 	int32_t high_pid_at_dump;
 	/** Whether it has a dump, and whether their time stamps differ at all. */
@@ -163,6 +164,10 @@ struct ht_boot {
 	bool uptime_repeats;
 	/** The last dump was in the very state of an earlier one, and not of the one before it. */
 	bool returned;
+	/** Something shows that the log went back, and the first dump that it may repeat next. */
+	bool rewound;
+	size_t next_original;
+	uint64_t most_used_bytes;
 };
 
 struct ht_dump_builder {

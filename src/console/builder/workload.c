@@ -58,9 +58,10 @@ static bool find_own_marker(const regex_t *marker, struct ht_span line, struct h
 
 	if (!text || regexec(marker, text, HT_COUNT_OF(matches), matches, 0) != 0)
 		return false;
-	*ret = matches[1].rm_so < 0 ? line :
-				      (struct ht_span){ line.text + matches[1].rm_so,
-							(size_t)(matches[1].rm_eo - matches[1].rm_so) };
+	*ret = matches[1].rm_so < 0 ?
+		       line :
+		       (struct ht_span){ line.text + matches[1].rm_so,
+					 (size_t)(matches[1].rm_eo - matches[1].rm_so) };
 	return true;
 }
 
@@ -83,9 +84,9 @@ static const char *find_launcher(const struct ht_dump_builder *builder, bool ski
 
 	for (size_t i = builder->first_new_step; i < builder->dump.entry.steps_before; i++) {
 		const struct ht_workload_step *step = &builder->run->steps.items[i];
-		if (step->is_marker ||
-		    (skips_quiet && ht_intern_find(&builder->quiet_commands, (const void *)&step->text,
-						   sizeof(step->text), &id)))
+		if (step->is_marker || (skips_quiet && ht_intern_find(&builder->quiet_commands,
+								      (const void *)&step->text,
+								      sizeof(step->text), &id)))
 			continue;
 		if (found && found != step->text)
 			return NULL;
@@ -122,7 +123,7 @@ struct ht_error *ht_workload_see_dump(struct ht_dump_builder *builder)
 	} else if (counts && old_pid > 0) {
 		struct ht_launch launch = { boot->number, old_pid + 1, new_pid,
 					    find_launcher(builder, false) ?:
-									    find_launcher(builder, true),
+						    find_launcher(builder, true),
 					    builder->listings_at_command };
 		if (launch.command)
 			HT_TRY(ht_vector_push(&builder->run->launches, launch));

@@ -114,7 +114,8 @@ static struct ht_error *add_block(struct ht_nuttx *nuttx, struct ht_row *row, ui
 	struct ht_dump_builder *builder = nuttx->host.builder;
 	struct ht_nuttx_table *table = &nuttx->table;
 	struct ht_block *block = &row->block;
-	const char *impossibility = ht_row_impossibility(block, row->digits, nuttx->status.highest_pid);
+	const char *impossibility =
+		ht_row_impossibility(block, row->digits, nuttx->status.highest_pid);
 
 	table->layouts_seen |= 1U << row->layout;
 	if (impossibility) {
@@ -217,8 +218,8 @@ static void try_repairs(struct repair *repair, unsigned digits)
 	while (word.length == width)
 		word = ht_span_take_word(&rest);
 	size_t end = repair->frames.length - rest.length;
-	for (size_t at = end - word.length; word.length > 0 && word.length <= 2 * width && at <= end;
-	     at++) {
+	for (size_t at = end - word.length;
+	     word.length > 0 && word.length <= 2 * width && at <= end; at++) {
 		if (at < end)
 			try_repair(repair, at, 1, ht_span_of(""));
 		for (const char *byte = bytes; *byte; byte++)

@@ -78,8 +78,8 @@ static bool has_damaged_owner(const struct ht_nuttx *nuttx, struct ht_span line,
 	bool doubled = row->start == table->column + 1 && row->block.pid > 10;
 
 	if (!(row->layout & HT_ROW_PID) || !row->numbers_aligned || !nuttx->holds_row ||
-	    table->last_start != table->column || prefix.length > line.length ||
-	    (!doubled && row->start + 1 != table->column))
+	    nuttx->rejoiner.count > 1 || table->last_start != table->column ||
+	    prefix.length > line.length || (!doubled && row->start + 1 != table->column))
 		return false;
 	for (size_t i = 0; i < prefix.length; i++) {
 		if (prefix.text[i] != line.text[i] && !(isdigit((unsigned char)prefix.text[i]) &&

@@ -114,11 +114,13 @@ static size_t find_command(const struct ht_nuttx_status *status, const struct ht
 		start_of(words, first) < start_of(words, policy) + status->policy_to_command))
 		first++;
 	size_t end = first;
-	while (end < words->count && end <= first + status->figure_count && is_figure(words->at[end]))
+	while (end < words->count && end <= first + status->figure_count &&
+	       is_figure(words->at[end]))
 		end++;
 	// Where signals are disabled, the mask is blank.
-	if (end - first < status->figure_count || (end < words->count && end == first &&
-						   start_of(words, end) != start_of(words, policy) + status->policy_to_command))
+	if (end - first < status->figure_count ||
+	    (end < words->count && end == first &&
+	     start_of(words, end) != start_of(words, policy) + status->policy_to_command))
 		return words->count;
 	return end;
 }
@@ -163,7 +165,8 @@ static bool is_shifted(const struct ht_nuttx_status *status, const struct ht_wor
 
 	return start_of(words, policy) - end == status->id_to_policy &&
 	       words->at[id].length <= ID_WIDTH &&
-	       (end + 1 == status->id_end || (end == status->id_end + 1 && words->at[id].length > 1));
+	       (end + 1 == status->id_end ||
+		(end == status->id_end + 1 && words->at[id].length > 1));
 }
 
 /** `    3     3 100 RR       Task      - Running            00000000 002000 nsh_main` */
@@ -202,8 +205,8 @@ struct ht_error *ht_ps_read_row(struct ht_nuttx *nuttx, const struct ht_words *w
 
 struct ht_error *ht_ps_see_unread(struct ht_nuttx *nuttx, struct ht_span line)
 {
-	static const char *const signs[] = { " Kthread ", " Task ", " pthread ", " Waiting ",
-					     " FIFO ", " RR " };
+	static const char *const signs[] = { " Kthread ", " Task ", " pthread ",
+					     " Waiting ", " FIFO ", " RR " };
 	struct ht_nuttx_status *status = &nuttx->status;
 	size_t count = 0;
 

@@ -96,7 +96,8 @@ struct ht_nuttx_status {
 	bool lists_idle_task;
 	int32_t highest_pid;
 	size_t ps_rows;
-	/** Of `ps`: columns before POLICY (0 outside a listing), and between SIGMASK and COMMAND. */
+	/** Of `ps`: columns before POLICY (0 outside a listing), and between SIGMASK and COMMAND.
+	 */
 	size_t columns_before_policy;
 	size_t figure_count;
 	/** Places among those figures; past them for a column that is not printed. */

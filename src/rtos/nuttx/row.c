@@ -245,10 +245,12 @@ struct ht_error *ht_row_intern_frames(struct ht_stacks *stacks, struct ht_span t
 	return ht_stacks_add_addresses(stacks, HT_ADDRESS_PRINTED, addresses, depth, ret);
 }
 
-const char *ht_row_impossibility(const struct ht_block *block, unsigned digits, int32_t highest_listed_pid)
+const char *ht_row_impossibility(const struct ht_block *block, unsigned digits,
+				 int32_t highest_listed_pid)
 {
 	if (block->pid != HT_PID_UNKNOWN &&
-	    (block->pid < HT_PID_POOL_BACKING || block->pid > (int64_t)highest_listed_pid + MOST_UNLISTED_PIDS))
+	    (block->pid < HT_PID_POOL_BACKING ||
+	     block->pid > (int64_t)highest_listed_pid + MOST_UNLISTED_PIDS))
 		return "has a pid that no task can have";
 	if (block->size_bytes == 0)
 		return "has a size of 0";

@@ -80,7 +80,7 @@ __attribute__((unused)) static inline bool ht_row_fits_memory(const struct ht_bl
 
 /** What is impossible about a block, to follow "this block"; NULL if nothing. */
 const char *ht_row_impossibility(const struct ht_block *block, unsigned digits,
- int32_t highest_listed_pid);
+				 int32_t highest_listed_pid);
 
 /** The two numbers that end @p line; @p aligned tells whether they have a footer's widths. */
 bool ht_row_parse_footer(struct ht_span line, int64_t ret[2], bool *aligned);

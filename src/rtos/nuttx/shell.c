@@ -117,9 +117,11 @@ bool ht_nuttx_parse_command(struct ht_span command, struct ht_request *ret)
 /** Whether a command may change the heap. Another task's output after a prompt is no command. */
 static bool is_workload(struct ht_span command)
 {
-	static const char *const lookers[] = { "ps", "top", "free", "memdump", "dmesg", "uname",
-		"uptime", "date", "help", "ls", "cd", "pwd", "df", "sleep", "usleep", "dumpstack",
-		"coredump", "poweroff", "reboot" };
+	static const char *const lookers[] = { "ps",	   "top",      "free",	 "memdump",
+					       "dmesg",	   "uname",    "uptime", "date",
+					       "help",	   "ls",       "cd",	 "pwd",
+					       "df",	   "sleep",    "usleep", "dumpstack",
+					       "coredump", "poweroff", "reboot" };
 	struct ht_span arguments = command;
 	struct ht_span program = ht_span_take_word(&arguments);
 

@@ -4,7 +4,11 @@
 
 #include "rtos/nuttx/reader.h"
 
-enum { NOT_KEPT = 0, NARROWEST_WINDOW = 60 };
+enum {
+	/** In place of an offset, for the one figure that a struct ht_heap_stat lacks. */
+	MOST_USED = 0,
+	NARROWEST_WINDOW = 60,
+};
 
 /** The figures of a heap, by their names in `free` and after a failed allocation. */
 static const struct {
@@ -19,7 +23,7 @@ static const struct {
 	{ "maxfree", NULL, offsetof(struct ht_heap_stat, largest_free_bytes) },
 	{ "nused", ", nused:", offsetof(struct ht_heap_stat, used_blocks) },
 	{ "nfree", ", nfree:", offsetof(struct ht_heap_stat, free_blocks) },
-	{ "maxused", NULL, NOT_KEPT },
+	{ "maxused", NULL, MOST_USED },
 };
 
 static const struct ht_heap_stat unknown_figures = { { 0 }, 0, NULL, -1, -1, -1, -1, -1, -1 };
@@ -73,7 +77,7 @@ static struct ht_error *read_free_header(struct ht_nuttx *nuttx, const struct ht
 
 static void set_figure(struct ht_heap_stat *stat, size_t offset, int64_t value)
 {
-	if (offset != NOT_KEPT)
+	if (offset != MOST_USED)
 		memcpy((char *)stat + offset, &value, sizeof(value));
 }
 
@@ -95,6 +99,8 @@ static struct ht_error *read_free_row(struct ht_nuttx *nuttx, const struct ht_wo
 		if (!ht_word_parse_count(words->at[first + i], &value))
 			return NULL;
 		set_figure(&stat, status->free_columns[i], value);
+		if (status->free_columns[i] == MOST_USED && status->free_rows == 0)
+			ht_builder_see_most_used(nuttx->host.builder, (uint64_t)value);
 	}
 	if (!name_last && !ht_span_ends_with(name, ":"))
 		return NULL;

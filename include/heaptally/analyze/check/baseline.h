@@ -40,6 +40,8 @@ struct ht_baseline_entry {
 	/** The heaviest of its stacks, if it comes from a dump. */
 	uint32_t stack;
 	uint64_t stack_bytes;
+	/** The command whose task left that stack; else NULL. Arguments vary, so no file has it. */
+	const char *command;
 };
 
 struct ht_baseline {
@@ -54,6 +56,9 @@ void ht_baseline_deinit(struct ht_baseline *baseline);
 /** Finds or adds an entry, which moves when the next is added. The names are copied. */
 struct ht_error *ht_baseline_entry(struct ht_baseline *baseline, const char *task, const char *site,
 				   struct ht_baseline_entry **ret);
+/** NULL if there is no such entry. */
+const struct ht_baseline_entry *ht_baseline_find(const struct ht_baseline *baseline,
+						 const char *task, const char *site);
 
 /**
  * Raises the entries to what a dump holds. Its tasks must have their names. Without @p wrappers,

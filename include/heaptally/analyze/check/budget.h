@@ -20,6 +20,8 @@ struct ht_budget_section {
 	struct ht_place place;
 	bool has_limit[HT_MEASURE_COUNT];
 	uint64_t limits[HT_MEASURE_COUNT];
+	/** The most of its stack that a task may have used, in percent; 0 for no limit. */
+	double stack_percent;
 };
 
 /** The most that something held, and the first dump in which it did. */
@@ -31,7 +33,7 @@ struct ht_peak {
 
 struct ht_peaks {
 	struct ht_peak whole;
-	/** From the intact rows of damaged dumps. An excess here is inconclusive, not a failure. */
+	/** The most that damaged dumps may hold. An excess here is inconclusive, not a failure. */
 	struct ht_peak damaged;
 };
 
@@ -45,6 +47,8 @@ struct ht_budget_evidence {
 	struct ht_peak peak;
 	/** For a pass, how many tasks or heaps the section applies to. */
 	size_t matches;
+	/** For a stack limit: the task that exceeds it, or else that comes nearest; may be NULL. */
+	const struct ht_task *stack_user;
 };
 
 struct ht_task_peak {
@@ -69,5 +73,8 @@ struct ht_error *ht_budget_note(struct ht_budget *budget, const struct ht_snapsh
 /** Adds at least one outcome for each section. The run must have a whole dump. */
 struct ht_error *ht_budget_check(const struct ht_budget *budget, const struct ht_run *run,
 				 struct ht_outcomes *outcomes);
+/** Adds the outcomes of a section's stack limit. */
+struct ht_error *ht_budget_check_stacks(const struct ht_budget_section *section,
+					const struct ht_run *run, struct ht_outcomes *outcomes);
 
 #endif
