@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "heaptally/model/graph.h"
+
 /** A share, and the group that it goes to. Keys are numbered densely, as stacks are. */
 struct member {
 	uint32_t key;
@@ -230,11 +232,21 @@ struct ht_error *ht_group_profile(const struct ht_profile *profile,
 	return ht_group_by(profile, key_of_site, &keys, ret);
 }
 
-struct ht_error *ht_group_sizes(const struct ht_snapshot *snapshot,
-				const struct ht_profile *profile, struct ht_groups *ret)
+/** A guess by likeness does not count: the sums would pass it off as a fact. */
+static const char *type_of(const struct ht_graph *graph, const struct ht_block *block)
+{
+	const struct ht_node *node = bsearch(&block->address, graph->blocks.items,
+					     graph->blocks.count, sizeof(*node), ht_compare_uint64);
+
+	return node && node->basis <= HT_BASIS_VTABLE ? node->type : NULL;
+}
+
+struct ht_error *ht_group_blocks(const struct ht_snapshot *snapshot,
+				 const struct ht_profile *profile, enum ht_grouping by,
+				 struct ht_groups *ret)
 {
 	ht_scoped(ht_intern) labels = { 0 };
-	ht_scoped(ht_intern) sizes = { 0 };
+	ht_scoped(ht_intern) keys = { 0 };
 	ht_cleanup_free struct members members = { 0 };
 	uint32_t label = 0;
 
@@ -245,10 +257,16 @@ struct ht_error *ht_group_sizes(const struct ht_snapshot *snapshot,
 			continue;
 		struct ht_share share = { block->stack, label, { 1, block->size_bytes } };
 		uint32_t key = 0;
-		HT_TRY(ht_intern_add(&sizes, &block->size_bytes, sizeof(block->size_bytes), &key));
+		const char *type = by == HT_BY_TYPE ? type_of(snapshot->graph, block) : NULL;
+		HT_TRY(by == HT_BY_TYPE ? ht_intern_add(&keys, &type, sizeof(type), &key) :
+					  ht_intern_add(&keys, &block->size_bytes,
+							sizeof(block->size_bytes), &key));
 		HT_TRY(ht_vector_push(&members, (struct member){ key, share }));
 	}
-	return gather(profile, &members, ret);
+	HT_TRY(gather(profile, &members, ret));
+	for (size_t i = 0; by == HT_BY_TYPE && i < ret->count; i++)
+		ret->items[i].type = *(const char *const *)ht_intern_key(&keys, ret->items[i].key);
+	return NULL;
 }
 
 struct ht_error *ht_group_tasks(const struct ht_profile *profile, struct ht_groups *ret)

@@ -6,6 +6,7 @@
 	X(heap) \
 	X(dumps) \
 	X(leaks) \
+	X(holders) \
 	X(diff) \
 	X(frag) \
 	X(check) \

@@ -201,6 +201,18 @@ void ht_put_borrowed(struct ht_result *result, struct ht_result *other)
 	    (struct ht_cell){ other != NULL, .child = other });
 }
 
+struct ht_result *ht_skip_to(struct ht_result *result, const char *name)
+{
+	while (is_usable(result) && result->cell_count % result->column_count) {
+		const struct ht_column *column = next_column(result);
+		if (name && (ht_text_compare(column->key, name) == 0 ||
+			     ht_text_compare(column->heading, name) == 0))
+			break;
+		ht_put_unknown(result);
+	}
+	return result;
+}
+
 void ht_result_repeat_if(struct ht_result *result, const char *key, bool wanted)
 {
 	if (is_usable(result) && !wanted)

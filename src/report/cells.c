@@ -60,7 +60,7 @@ static struct ht_error *add_field(struct ht_fields *fields, const struct ht_resu
 	const struct ht_column *column = field.column;
 	unsigned flags = column->flags | (field.record ? field.record->flags : 0);
 
-	if (!(shown ? column->heading : column->key))
+	if (shown ? !column->heading : !column->key || flags & HT_COLUMN_NO_CSV)
 		return NULL;
 	if (shown && flags & HT_COLUMN_OPTIONAL && is_empty_throughout(&field, shown))
 		return NULL;

@@ -126,6 +126,16 @@ static void write_table(FILE *out, const struct ht_result *table, bool as_map, i
 	fputc(as_map ? '}' : ']', out);
 }
 
+static void write_list(FILE *out, const struct ht_result *list)
+{
+	fputc('[', out);
+	for (size_t row = 0; row < ht_result_row_count(list); row++) {
+		fputs(row ? ", " : "", out);
+		ht_json_cell(out, list->columns, ht_result_row(list, row), 0);
+	}
+	fputc(']', out);
+}
+
 void ht_json_cell(FILE *out, const struct ht_column *column, const struct ht_cell *cell, int depth)
 {
 	if (!cell->known) {
@@ -162,7 +172,10 @@ void ht_json_cell(FILE *out, const struct ht_column *column, const struct ht_cel
 		ht_json_object(out, cell->child, 0, 0, depth);
 		break;
 	case HT_TYPE_TABLE:
-		write_table(out, cell->child, column->flags & HT_COLUMN_MAP, depth);
+		if (column->flags & HT_COLUMN_LIST)
+			write_list(out, cell->child);
+		else
+			write_table(out, cell->child, column->flags & HT_COLUMN_MAP, depth);
 		break;
 	}
 }

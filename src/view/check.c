@@ -8,6 +8,7 @@
 #include "heaptally/base/text.h"
 #include "view/cut.h"
 #include "view/describe.h"
+#include "view/lost.h"
 
 static const char *const status_names[] = {
 	[HT_STATUS_SUPPRESSED] = "suppressed",
@@ -266,6 +267,10 @@ static void describe(struct ht_buffer *title, struct ht_buffer *text,
 		return ht_buffer_printf(text, "No %sleak in %s whole dumps.",
 					outcomes->findings.suspect_count ? "other " : "",
 					ht_grouped((int64_t)dumps).text);
+	case HT_OUTCOME_LOST:
+	case HT_OUTCOME_LOST_UNPROVEN:
+	case HT_OUTCOME_NONE_LOST:
+		return ht_lost_describe_outcome(title, text, outcomes, outcome);
 	case HT_OUTCOME_OVER_BUDGET:
 	case HT_OUTCOME_BUDGET_UNMATCHED:
 	case HT_OUTCOME_WITHIN_BUDGET:

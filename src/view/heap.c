@@ -38,6 +38,8 @@ static const struct ht_column group_columns[] = {
 	{ "site", NULL, HT_TYPE_TEXT },
 	{ "file", NULL, HT_TYPE_TEXT },
 	{ "size", "Each", HT_TYPE_BYTES, HT_COLUMN_OPTIONAL },
+	{ "type", NULL, HT_TYPE_TEXT },
+	{ NULL, "Type", HT_TYPE_TEXT, HT_COLUMN_STRONG | HT_COLUMN_OPTIONAL },
 	{ NULL, "Site", HT_TYPE_TEXT, HT_COLUMN_STRONG | HT_COLUMN_OPTIONAL },
 	{ NULL, "File", HT_TYPE_TEXT, HT_COLUMN_STRONG | HT_COLUMN_OPTIONAL | HT_COLUMN_PATH },
 	{ NULL, "Held by", HT_TYPE_TEXT, HT_COLUMN_OPTIONAL },
@@ -60,7 +62,13 @@ static const struct ht_column share_columns[] = {
 	{ 0 },
 };
 
-#define REPORT_COLUMNS(groups_heading)                                                         \
+static const struct ht_column type_share_columns[] = {
+	{ "pid", NULL, HT_TYPE_ID },	   { "name", NULL, HT_TYPE_TEXT },
+	{ "blocks", NULL, HT_TYPE_COUNT }, { "bytes", NULL, HT_TYPE_BYTES },
+	{ "type", NULL, HT_TYPE_TEXT },	   { 0 },
+};
+
+#define REPORT_COLUMNS(groups_heading, csv_columns)                                            \
 	{                                                                                      \
 		{ NULL, "", HT_TYPE_TEXT, HT_COLUMN_PROSE | HT_COLUMN_STRONG },                \
 			{ NULL, "", HT_TYPE_TEXT, HT_COLUMN_PROSE },                           \
@@ -70,15 +78,17 @@ static const struct ht_column share_columns[] = {
 			{ "pids", "Tasks", HT_TYPE_TABLE, HT_COLUMN_OPTIONAL, task_columns },  \
 			{ "stacks", groups_heading, HT_TYPE_TABLE, 0, group_columns },         \
 			{ "shares", NULL, HT_TYPE_TABLE, HT_COLUMN_CSV | HT_COLUMN_NO_JSON,    \
-			  share_columns },                                                     \
+			  csv_columns },                                                       \
 			{ "advice", "", HT_TYPE_TEXT, HT_COLUMN_PROSE }, { 0 },                \
 	}
 
 static const struct ht_column *const report_columns[] = {
-	[HT_BY_STACK] = (const struct ht_column[])REPORT_COLUMNS("Largest stacks"),
-	[HT_BY_SITE] = (const struct ht_column[])REPORT_COLUMNS("Largest sites"),
-	[HT_BY_FILE] = (const struct ht_column[])REPORT_COLUMNS("Largest files"),
-	[HT_BY_SIZE] = (const struct ht_column[])REPORT_COLUMNS("Block sizes"),
+	[HT_BY_STACK] = (const struct ht_column[])REPORT_COLUMNS("Largest stacks", share_columns),
+	[HT_BY_SITE] = (const struct ht_column[])REPORT_COLUMNS("Largest sites", share_columns),
+	[HT_BY_FILE] = (const struct ht_column[])REPORT_COLUMNS("Largest files", share_columns),
+	[HT_BY_SIZE] = (const struct ht_column[])REPORT_COLUMNS("Block sizes", share_columns),
+	[HT_BY_TYPE] =
+		(const struct ht_column[])REPORT_COLUMNS("Largest types", type_share_columns),
 };
 
 static void put_headline(struct ht_result *report, const struct ht_heap_query *query)
@@ -183,7 +193,7 @@ static void put_key(struct ht_result *table, enum ht_grouping by, const struct h
 	bool one_stack = group->stack_count == 1;
 
 	ht_put_text(table, by == HT_BY_SITE || one_stack ? site->function : NULL);
-	ht_put_text(table, by != HT_BY_SIZE || one_stack ? site->file : NULL);
+	ht_put_text(table, by < HT_BY_SIZE || one_stack ? site->file : NULL);
 	ht_put_integer_if(table, by == HT_BY_SIZE,
 			  (int64_t)(group->amount.weight / group->amount.count));
 }
@@ -194,12 +204,15 @@ static bool put_labels(struct ht_result *table, enum ht_grouping by, const struc
 {
 	const char *lacking = group->stack == HT_STACK_EMPTY ? "(no backtrace)" : NULL;
 
-	if (by == HT_BY_FILE || by == HT_BY_SIZE)
+	ht_put_text(table, group->type);
+	ht_put_text(table,
+		    by == HT_BY_TYPE ? group->type ?: "(no typed pointer leads to them)" : NULL);
+	if (by >= HT_BY_FILE)
 		ht_put_unknown(table);
 	else
 		ht_put_site_label(table, site, lacking);
 	ht_put_text(table, by != HT_BY_FILE ? NULL : lacking ? lacking : site->file);
-	return by == HT_BY_SIZE || (by == HT_BY_SITE && site->function) ||
+	return by >= HT_BY_SIZE || (by == HT_BY_SITE && site->function) ||
 	       (by == HT_BY_FILE && site->file);
 }
 
@@ -222,6 +235,10 @@ static void put_group(struct ht_result *table, struct ht_result *shares,
 	for (size_t i = 0; i < group->task_count; i++) {
 		put_owner(owners, profile, &group->tasks[i]);
 		put_owner(shares, profile, &group->tasks[i]);
+		if (query->by == HT_BY_TYPE) {
+			ht_put_text(shares, group->type);
+			continue;
+		}
 		put_key(shares, query->by, group, &site);
 		if (group->stack_count == 1)
 			ht_put_frames(shares, profile->stacks, group->stack, 0);
@@ -237,8 +254,8 @@ static struct ht_error *put_groups(struct ht_result *report, const struct ht_hea
 	struct ht_result *shares = ht_put_child(report);
 	ht_scoped(ht_groups) groups = { 0 };
 
-	HT_TRY(query->by == HT_BY_SIZE ?
-		       ht_group_sizes(query->snapshot, profile, &groups) :
+	HT_TRY(query->by >= HT_BY_SIZE ?
+		       ht_group_blocks(query->snapshot, profile, query->by, &groups) :
 		       ht_group_profile(profile, query->wrappers, query->by, &groups));
 	size_t shown = cut_groups(table, &groups, query->top);
 	for (size_t i = 0; i < shown; i++) {

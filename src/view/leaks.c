@@ -7,6 +7,7 @@
 #include "heaptally/base/number.h"
 #include "view/cut.h"
 #include "view/describe.h"
+#include "view/lost.h"
 
 enum { FEWEST_MINOR_ROWS = 5 };
 
@@ -52,6 +53,15 @@ static const struct ht_column finding_columns[] = {
 	{ NULL, "Bytes by dump", HT_TYPE_SERIES, HT_COLUMN_OPTIONAL },
 	{ NULL, "Oldest", HT_TYPE_TEXT, HT_COLUMN_PROSE | HT_COLUMN_OPTIONAL },
 	{ NULL, "Backtrace", HT_TYPE_FRAMES, HT_COLUMN_OPTIONAL },
+	// The rest is for lost blocks: see lost.c.
+	{ "type", NULL, HT_TYPE_TEXT, HT_COLUMN_NO_CSV },
+	{ "type_is_guess", NULL, HT_TYPE_BOOL, HT_COLUMN_NO_CSV },
+	{ "shape", NULL, HT_TYPE_TEXT, HT_COLUMN_NO_CSV },
+	{ "structures", NULL, HT_TYPE_COUNT, HT_COLUMN_NO_CSV },
+	{ "strings", NULL, HT_TYPE_TABLE, HT_COLUMN_LIST, ht_text_list },
+	{ "functions", NULL, HT_TYPE_TABLE, HT_COLUMN_LIST, ht_text_list },
+	{ "addresses", NULL, HT_TYPE_TABLE, HT_COLUMN_LIST, ht_address_list },
+	{ NULL, "What", HT_TYPE_TEXT, HT_COLUMN_STRONG | HT_COLUMN_OPTIONAL },
 	{ 0 },
 };
 
@@ -72,6 +82,7 @@ static const struct ht_column report_columns[] = {
 	{ "heaps", NULL, HT_TYPE_TABLE, 0, outlook_columns },
 	{ "suspects", "Suspects", HT_TYPE_TABLE, HT_COLUMN_CSV | HT_COLUMN_OPTIONAL,
 	  finding_columns },
+	{ "possibly_lost", "Possibly lost", HT_TYPE_TABLE, HT_COLUMN_OPTIONAL, finding_columns },
 	{ "undecided", "Undecided", HT_TYPE_TABLE, HT_COLUMN_OPTIONAL, finding_columns },
 	{ "settled", "Settled: grew and stopped", HT_TYPE_TABLE, HT_COLUMN_OPTIONAL,
 	  finding_columns },
@@ -182,12 +193,15 @@ static void put_findings(struct ht_result *report, const struct ht_leak_findings
 	struct ht_result *table = ht_put_child(report);
 	struct ht_cut cut = { top };
 
+	if (first == 0)
+		ht_lost_put_rows(table, findings->run, &findings->lost, true, &cut);
 	ht_vector_for_each(leak, findings) {
 		if (leak->verdict < first || leak->verdict > last ||
 		    !ht_cut_shows(&cut, leak->held.weight))
 			continue;
 		put_keys(table, findings->run, leak);
 		put_for_people(table, findings->run, leak);
+		ht_skip_to(table, NULL);
 	}
 	ht_cut_note(&cut, table, NULL, "and %s more with %s bytes",
 		    ht_grouped((int64_t)cut.hidden.count).text,
@@ -202,7 +216,9 @@ static void put_headline(struct ht_result *report, const struct ht_leak_findings
 
 	for (size_t i = 0; i < count; i++)
 		bytes += findings->items[i].held.weight;
-	if (count)
+	if (findings->lost.graph)
+		ht_lost_put_headline(report, findings);
+	else if (count)
 		ht_put_textf(report, "%zu suspect%s %s %s bytes: %zu growing, %zu orphaned", count,
 			     ht_plural(count), count == 1 ? "holds" : "hold",
 			     ht_grouped((int64_t)bytes).text, findings->counts[HT_LEAK_GROWING],
@@ -267,6 +283,11 @@ static void put_summary(struct ht_result *report, const struct ht_leak_findings 
 	const struct ht_dump *dumps = findings->run->dumps.items;
 	ht_scoped(ht_buffer) text = { 0 };
 
+	if (findings->lost.graph)
+		ht_graph_add_summary(&text, findings->run, findings->lost.graph);
+	if (findings->only_images)
+		return ht_put_buffer(report, &text);
+	ht_buffer_add_text(&text, text.count ? "\n" : "");
 	ht_buffer_printf(&text, "%s whole dump%s", ht_grouped((int64_t)timeline->whole_dumps).text,
 			 ht_plural(timeline->whole_dumps));
 	if (ht_has_several_boots(findings->run))
@@ -307,7 +328,9 @@ static void put_advice(struct ht_result *report, const struct ht_leak_findings *
 	ht_scoped(ht_buffer) text = { 0 };
 	const char *how = ht_run_rtos(run)->advice.series;
 
-	if (timeline->whole_dumps < HT_LEAK_MIN_DUMPS)
+	if (findings->lost.graph)
+		ht_lost_add_advice(&text);
+	if (timeline->whole_dumps < HT_LEAK_MIN_DUMPS && !findings->only_images)
 		ht_buffer_printf(
 			&text,
 			"It takes %d whole dumps of one boot to tell a leak from a cache that "
@@ -336,6 +359,7 @@ struct ht_error *ht_leak_findings_result(const struct ht_leak_findings *findings
 	ht_put_unsigned(*ret, findings->timeline.whole_dumps);
 	put_outlooks(ht_put_child(*ret), findings);
 	put_findings(*ret, findings, 0, HT_LEAK_LAST_SUSPECT, top);
+	ht_lost_put_possible(*ret, findings->run, &findings->lost, top);
 	put_findings(*ret, findings, HT_LEAK_UNDECIDED, HT_LEAK_UNDECIDED,
 		     findings->suspect_count ? minor_top : top);
 	put_findings(*ret, findings, HT_LEAK_SETTLED, HT_LEAK_SETTLED, minor_top);
@@ -350,7 +374,10 @@ struct ht_error *ht_leak_findings_warn(const struct ht_leak_findings *findings,
 	size_t count = findings->timeline.whole_dumps;
 
 	HT_TRY(ht_dumps_warn_of_left_out(findings->run, warnings));
-	if (count >= HT_LEAK_MIN_DUMPS)
+	if (findings->lost.graph && findings->lost.graph->unseen)
+		HT_TRY(ht_warn(warnings, "lost-unproven", "no block can be proven lost: %s",
+			       findings->lost.graph->unseen));
+	if (count >= HT_LEAK_MIN_DUMPS || findings->only_images)
 		return NULL;
 	return ht_warn(
 		warnings, "too-few-dumps",

@@ -63,8 +63,8 @@ void ht_overview_deinit(struct ht_overview *overview)
 
 struct ht_error *ht_overview_join(struct ht_overview *overview)
 {
-	static const char *const keys[HT_PART_COUNT] = { "check", "leaks", "heap", "frag",
-							 "dumps" };
+	static const char *const keys[HT_PART_COUNT] = { "check", "leaks", "heap",
+							 "frag",  "dumps", "holders" };
 	static const struct ht_column no_columns[] = { { 0 } };
 
 	for (size_t i = 0; i < HT_PART_COUNT; i++) {

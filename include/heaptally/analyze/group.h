@@ -10,7 +10,7 @@
 #include "heaptally/analyze/tally.h"
 #include "heaptally/model/alike.h"
 
-enum ht_grouping { HT_BY_STACK, HT_BY_SITE, HT_BY_FILE, HT_BY_SIZE };
+enum ht_grouping { HT_BY_STACK, HT_BY_SITE, HT_BY_FILE, HT_BY_SIZE, HT_BY_TYPE };
 
 #define HT_KEY_NONE UINT32_MAX
 
@@ -20,6 +20,8 @@ struct ht_group {
 	uint32_t stack;
 	size_t stack_count;
 	uint32_t key;
+	/** When grouped by type; NULL if unknown. */
+	const char *type;
 	/** In no order until ht_group_sort_tasks(). Their stacks mean nothing. */
 	struct ht_share *tasks;
 	size_t task_count;
@@ -54,9 +56,13 @@ struct ht_error *ht_group_totals(const struct ht_profile *profile, const uint32_
 struct ht_error *ht_group_profile(const struct ht_profile *profile,
 				  const struct ht_wrappers *wrappers, enum ht_grouping by,
 				  struct ht_groups *ret);
-/** By size: those of the snapshot's blocks whose owners have a label in @p profile. */
-struct ht_error *ht_group_sizes(const struct ht_snapshot *snapshot,
-				const struct ht_profile *profile, struct ht_groups *ret);
+/**
+ * By size, or by the type in its graph: those of the snapshot's blocks whose owners have a label in
+ * @p profile.
+ */
+struct ht_error *ht_group_blocks(const struct ht_snapshot *snapshot,
+				 const struct ht_profile *profile, enum ht_grouping by,
+				 struct ht_groups *ret);
 /** A group for each label, which is that of its one task. */
 struct ht_error *ht_group_tasks(const struct ht_profile *profile, struct ht_groups *ret);
 

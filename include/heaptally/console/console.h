@@ -22,6 +22,8 @@ enum ht_console_detail {
 	HT_DETAIL_BLOCKS = 1 << 0,
 	HT_DETAIL_PROFILE = 1 << 1,
 	HT_DETAIL_TABLE_PIDS = 1 << 2,
+	/** Only memory has one. */
+	HT_DETAIL_GRAPH = 1 << 5,
 	/** With the blocks: restores an address or a backtrace that lost or doubled one byte. */
 	HT_DETAIL_REPAIRS = 1 << 6,
 	/** The run's steps include the markers that test frameworks print. */

@@ -71,6 +71,10 @@ enum ht_column_flag {
 	HT_COLUMN_TREE = 1 << 11,
 	/** Text: unknown means "as above", which a format that reorders rows must spell out. */
 	HT_COLUMN_DITTO = 1 << 12,
+	/** Has a key for JSON alone. */
+	HT_COLUMN_NO_CSV = 1 << 13,
+	/** Table with one column: a JSON array of bare values. */
+	HT_COLUMN_LIST = 1 << 14,
 };
 
 /** A list of columns ends with one that has neither key nor heading. */
@@ -155,6 +159,11 @@ struct ht_result *ht_put_child(struct ht_result *result);
 /** For a record: another root, which is borrowed, and has that record's columns. NULL is unknown.
  */
 void ht_put_borrowed(struct ht_result *result, struct ht_result *other);
+/**
+ * Puts unknown up to the next column whose key or heading is @p name, or for NULL to the end of a
+ * row that was begun. Gives @p result.
+ */
+struct ht_result *ht_skip_to(struct ht_result *result, const char *name);
 /** Before the first row: unless @p wanted, the columns that repeat @p key are left unknown. */
 void ht_result_repeat_if(struct ht_result *result, const char *key, bool wanted);
 void ht_result_set_note(struct ht_result *result, const char *format, ...) HT_PRINTF(2, 3);

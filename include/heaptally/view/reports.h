@@ -75,6 +75,7 @@ enum ht_part {
 	HT_PART_HEAP,
 	HT_PART_FRAG,
 	HT_PART_DUMPS,
+	HT_PART_HOLDERS,
 	HT_PART_COUNT
 };
 

@@ -197,14 +197,18 @@ static struct ht_error *warn_of_blind_spots(const struct gate *gate,
 static struct ht_error *check_leaks(const struct gate *gate)
 {
 	const struct ht_leak_findings *findings = &gate->outcomes->findings;
+	size_t suppressed_before = gate->outcomes->counts[HT_STATUS_SUPPRESSED];
 
+	if (findings->only_images)
+		return warn_of_unused(gate);
 	for (size_t i = 0; i < findings->suspect_count; i++)
 		HT_TRY(check_leak(gate, &findings->items[i]));
 	if (findings->timeline.whole_dumps < HT_LEAK_MIN_DUMPS)
 		return add_inconclusive(gate, (struct ht_outcome){ HT_OUTCOME_TOO_FEW_DUMPS });
 	HT_TRY(warn_of_unused(gate));
 	HT_TRY(warn_of_blind_spots(gate, findings));
-	if (gate->outcomes->counts[HT_STATUS_SUPPRESSED] < findings->suspect_count)
+	if (gate->outcomes->counts[HT_STATUS_SUPPRESSED] - suppressed_before <
+	    findings->suspect_count)
 		return NULL;
 	return ht_outcomes_add(gate->outcomes,
 			       (struct ht_outcome){ HT_OUTCOME_NO_LEAK, HT_STATUS_PASS });
@@ -236,6 +240,7 @@ struct ht_error *ht_check_run(struct ht_check *check, const struct ht_run *run,
 	HT_TRY(check_run_itself(&gate));
 	if (check->leaks)
 		HT_TRY(ht_leaks_judge(check->leaks, run, naming, &ret->findings));
+	HT_TRY(ht_lost_check(&check->suppressions, ret));
 	if (check->recent_count == 0)
 		return NULL;
 	// A baseline is compared with the last dump alone; growth needs two damaged dumps.

@@ -317,3 +317,22 @@ struct ht_error *ht_lost_find(const struct ht_graph *graph, struct ht_stacks *st
 	ht_vector_sort(ret, compare_findings);
 	return NULL;
 }
+
+struct ht_error *ht_lost_add_to_profile(const struct ht_lost_findings *findings,
+					struct ht_profile *profile)
+{
+	size_t earlier = profile->shares.count;
+
+	for (size_t i = 0; i < findings->proven_count; i++) {
+		const struct ht_lost *lost = &findings->items[i];
+		uint32_t label = 0;
+		size_t same = 0;
+		while (same < earlier && profile->shares.items[same].stack != lost->stack)
+			same++;
+		if (same < earlier)
+			continue;
+		HT_TRY(ht_profile_label(profile, lost->task, &label));
+		HT_TRY(ht_profile_add(profile, lost->stack, label, lost->amount));
+	}
+	return NULL;
+}

@@ -105,5 +105,6 @@ struct ht_error *ht_leak_findings_profile(const struct ht_leak_findings *finding
 		HT_TRY(ht_profile_label(*ret, leak->task, &label));
 		HT_TRY(ht_profile_add(*ret, leak->stack, label, leak->held));
 	}
+	HT_TRY(ht_lost_add_to_profile(&findings->lost, *ret));
 	return NULL;
 }

@@ -10,6 +10,8 @@ struct ht_leaks {
 	HT_VECTOR(struct ht_history *) boots;
 	/** The suspects of the pinned boots, as struct ht_track_key. */
 	struct ht_intern pinned_suspects;
+	/** NULL unless memory was offered. */
+	struct ht_graph *graph;
 };
 
 struct ht_error *ht_leaks_create(struct ht_leaks **ret)
@@ -26,6 +28,7 @@ void ht_leaks_destroy(struct ht_leaks *leaks)
 		ht_history_destroy(*history);
 	ht_vector_deinit(&leaks->boots);
 	ht_intern_deinit(&leaks->pinned_suspects);
+	ht_graph_destroy(leaks->graph);
 	free(leaks);
 }
 
@@ -33,6 +36,7 @@ void ht_leak_findings_deinit(struct ht_leak_findings *findings)
 {
 	ht_vector_deinit(findings);
 	ht_vector_deinit(&findings->outlooks);
+	ht_lost_findings_deinit(&findings->lost);
 	ht_arena_deinit(&findings->arena);
 	*findings = (struct ht_leak_findings){ 0 };
 }
@@ -129,6 +133,7 @@ struct ht_error *ht_leaks_offer(void *leaks, const struct ht_run *run, struct ht
 	const struct ht_dump *dump = &snapshot->dump;
 	size_t count = self->boots.count;
 
+	ht_lost_keep(&self->graph, snapshot->graph);
 	if (dump->kind != HT_DUMP_USED && dump->kind != HT_DUMP_LEAK && !dump->whole)
 		return NULL;
 	if (count == 0 || self->boots.items[count - 1]->timeline.boot != dump->boot) {
@@ -264,6 +269,15 @@ struct ht_error *ht_leaks_judge(const struct ht_leaks *leaks, const struct ht_ru
 
 	ht_leak_findings_deinit(ret);
 	ret->run = run;
+	if (leaks->graph)
+		HT_TRY(ht_lost_find(leaks->graph, run->stacks, options->wrappers, &ret->lost));
+	ret->only_images = leaks->graph && run->dumps.count < HT_LEAK_MIN_DUMPS;
+	ht_vector_for_each(dump, &run->dumps)
+		ret->only_images &= dump->from_memory;
+	if (ret->only_images) {
+		ret->timeline = chosen ? chosen->timeline : ret->timeline;
+		return NULL;
+	}
 	ht_vector_for_each(history, &leaks->boots)
 		HT_TRY(judge_boot(*history, run, use_names ? options->wrappers : NULL,
 				  *history == chosen, ret));

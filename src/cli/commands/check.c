@@ -77,7 +77,7 @@ static struct ht_error *run_check(struct ht_context *context)
 
 	HT_TRY(ht_gate_prepare(args, ht_args_text(args, &option_write_baseline, NULL), &check));
 	if (check.leaks)
-		reading.detail |= HT_DETAIL_BLOCKS | HT_DETAIL_REPAIRS;
+		reading.detail |= HT_DETAIL_BLOCKS | HT_DETAIL_GRAPH | HT_DETAIL_REPAIRS;
 	HT_TRY(ht_input_read(context, &reading, &input));
 	HT_TRY(ht_firmware_check(input.firmware, context));
 

@@ -16,7 +16,7 @@ static const struct ht_option option_by = {
 	.name = "by",
 	.type = HT_OPTION_CHOICE,
 	// In the order of enum ht_grouping.
-	.value_name = "stack|site|file|size",
+	.value_name = "stack|site|file|size|type",
 	.help = "what to group by; a site is the first function outside the allocator",
 };
 
@@ -31,13 +31,18 @@ static struct ht_error *run_heap(struct ht_context *context)
 	ht_scoped(ht_heap_map) map = { 0 };
 	bool draws = context->format->draws;
 	struct ht_console_options reading = {
-		.detail = HT_DETAIL_PROFILE | (by == HT_BY_SIZE || draws ? HT_DETAIL_BLOCKS : 0),
+		.detail = HT_DETAIL_PROFILE | (by >= HT_BY_SIZE || draws ? HT_DETAIL_BLOCKS : 0) |
+			  (by == HT_BY_TYPE ? HT_DETAIL_GRAPH : 0),
 		.on_dump = ht_choice_offer,
 		.context = &choice,
 	};
 
 	HT_TRY(ht_input_read(context, &reading, &input));
 	HT_TRY(ht_choice_finish(&choice, input.run, &context->warnings));
+	if (by == HT_BY_TYPE && !choice.snapshot.graph)
+		return ht_error_input("%s lists blocks, but not the pointers that give them types; "
+				      "--by type needs the target's memory",
+				      choice.snapshot.dump.place.file);
 	HT_TRY(ht_firmware_check(input.firmware, context));
 	if (ht_args_has(args, &option_pid))
 		HT_TRY(ht_heap_keep_task(&choice.snapshot, ht_args_integer(args, &option_pid, 0)));

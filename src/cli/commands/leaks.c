@@ -32,8 +32,9 @@ static struct ht_error *run_leaks(struct ht_context *context)
 	ht_owned(ht_leaks) *leaks = NULL;
 
 	HT_TRY(ht_leaks_create(&leaks));
-	struct ht_console_options reading = { HT_DETAIL_BLOCKS | HT_DETAIL_REPAIRS, ht_leaks_offer,
-					      leaks };
+	struct ht_console_options reading = {
+		HT_DETAIL_BLOCKS | HT_DETAIL_REPAIRS | HT_DETAIL_GRAPH, ht_leaks_offer, leaks
+	};
 	HT_TRY(ht_input_read(context, &reading, &input));
 	return ht_leak_report_emit(context, input.firmware, leaks, input.run);
 }

@@ -1,5 +1,6 @@
 #include "cli/logs.h"
 #include "heaptally/analyze/heap/choose.h"
+#include "heaptally/view/holders.h"
 #include "heaptally/view/reports.h"
 
 enum { SHOWN_ROWS = 10 };
@@ -10,6 +11,7 @@ struct page {
 	struct ht_check check;
 	struct ht_choice choice;
 	struct ht_frag frag;
+	struct ht_holders holders;
 	size_t top;
 
 	struct ht_outcomes outcomes;
@@ -24,6 +26,7 @@ static void page_deinit(struct page *page)
 	ht_heap_map_deinit(&page->map);
 	ht_result_destroy(page->usage);
 	ht_outcomes_deinit(&page->outcomes);
+	ht_holders_deinit(&page->holders);
 	ht_frag_deinit(&page->frag);
 	ht_choice_deinit(&page->choice);
 	ht_check_deinit(&page->check);
@@ -42,6 +45,7 @@ static struct ht_error *offer_to_all(void *context, const struct ht_run *run,
 	ht_vector_for_each(block, &snapshot->blocks)
 		HT_TRY(ht_vector_push(&copy.blocks, *block));
 	HT_TRY(ht_frag_offer(&page->frag, run, &copy));
+	HT_TRY(ht_holders_offer(&page->holders, run, snapshot));
 	HT_TRY(ht_check_offer(&page->check, run, snapshot));
 	return whole ? NULL : ht_choice_offer(&page->choice, run, snapshot);
 }
@@ -87,6 +91,18 @@ static struct ht_error *add_heap(struct ht_context *context, struct page *page)
 	return ht_heap_report(&query, &page->overview.parts[HT_PART_HEAP]);
 }
 
+static struct ht_error *add_holders(const struct ht_context *context, struct page *page)
+{
+	struct ht_holders_query query = { page->input.run, &page->holders, NULL, page->top,
+					  context->format->draws };
+
+	if (!page->holders.graph)
+		return NULL;
+	HT_TRY(ht_holders_finish(&page->holders, page->input.run->stacks,
+				 &page->input.firmware->wrappers));
+	return ht_holders_report(&query, &page->overview.parts[HT_PART_HOLDERS]);
+}
+
 static struct ht_error *add_frag(struct ht_context *context, struct page *page)
 {
 	const struct ht_wrappers *wrappers = &page->input.firmware->wrappers;
@@ -104,7 +120,8 @@ static struct ht_error *run_report(struct ht_context *context)
 {
 	ht_scoped(page) page = { .top = ht_context_top(context, SHOWN_ROWS) };
 	struct ht_console_options reading = { HT_DETAIL_BLOCKS | HT_DETAIL_REPAIRS |
-						      HT_DETAIL_PROFILE | HT_DETAIL_TABLE_PIDS,
+						      HT_DETAIL_PROFILE | HT_DETAIL_TABLE_PIDS |
+						      HT_DETAIL_GRAPH,
 					      offer_to_all, &page };
 
 	if (context->format->write == ht_write_csv)
@@ -118,6 +135,7 @@ static struct ht_error *run_report(struct ht_context *context)
 	HT_TRY(add_heap(context, &page));
 	if (page.check.leaks)
 		HT_TRY(add_leaks(context, &page));
+	HT_TRY(add_holders(context, &page));
 	HT_TRY(add_frag(context, &page));
 	HT_TRY(ht_dumps_warn_of_damage(page.input.run, &context->warnings));
 	HT_TRY(ht_dumps_report(page.input.run, page.top, &page.overview.parts[HT_PART_DUMPS]));

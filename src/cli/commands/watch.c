@@ -181,8 +181,9 @@ static struct ht_error *run_watch(struct ht_context *context)
 	HT_TRY(ht_firmware_open(context, &ht_option_elf, &firmware));
 	HT_TRY(ht_leaks_create(&leaks));
 	HT_TRY(ht_run_create(firmware->stacks, ht_rtos_table, &run));
-	struct ht_console_options reading = { HT_DETAIL_BLOCKS | HT_DETAIL_REPAIRS, ht_leaks_offer,
-					      leaks };
+	struct ht_console_options reading = {
+		HT_DETAIL_BLOCKS | HT_DETAIL_REPAIRS | HT_DETAIL_GRAPH, ht_leaks_offer, leaks
+	};
 	HT_TRY(ht_console_create(run, &context->warnings, &reading, &console));
 
 	struct ht_watch_view view = { ht_watch_view_display, context, firmware, run, leaks };

@@ -60,6 +60,7 @@ function overviewSections(parts, checks, drawn) {
   return [
     { id: "leaks", title: "Leaks", nodes: around("leaks", drawn.usage) },
     { id: "checks", title: "Checks", nodes: entryNodes(checks) },
+    { id: "holders", title: "What keeps it alive", nodes: around("holders", null) },
     { id: "heap", title: "Who holds the heap", nodes: around("heap", drawn.flame) },
     { id: "space", title: "Free space", nodes: around("frag", drawn.map) },
     { id: "dumps", title: "The log", nodes: around("dumps", null) },

@@ -17,11 +17,12 @@ export function hasOwners(table) {
   return table.rows.some((row) => ownersOf(row).length > 0);
 }
 
-/** A tree's rows one after the other, each with its depth. */
-export function flattened(rows, depth = 0) {
-  return rows.flatMap((row) => {
-    row.depth = depth;
-    return row.below ? [row, ...flattened(row.below, depth + 1)] : [row];
+/** A tree's rows one after the other, each with its depth and place, but not below closed ones. */
+export function flattened(rows, isOpen = () => true, above = null) {
+  return rows.flatMap((row, index) => {
+    row.depth = above ? above.depth + 1 : 0;
+    row.place = `${above?.place ?? ""}-${index}`;
+    return row.below && isOpen(row) ? [row, ...flattened(row.below, isOpen, row)] : [row];
   });
 }
 

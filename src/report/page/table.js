@@ -1,5 +1,5 @@
 // A table that sorts and filters, and whose rows unfold to show frames and inner tables.
-import { cellText, inlineCell, sparkline, stackPreview } from "./cells.js";
+import { cellText, inlineCell, rowText, sparkline, stackPreview } from "./cells.js";
 import { button, card, classes, fill, html, searchBox } from "./dom.js";
 import { grouped, sum } from "./numbers.js";
 import { longCell } from "./result.js";
@@ -21,6 +21,9 @@ class TableView {
     this.view = { task: null, words: [], column: null, descending: true };
     this.limit = table.rows.length <= FIRST_ROWS + SPARE_ROWS ? Infinity : FIRST_ROWS;
     this.unfolded = new Set();
+    // A tree with one trunk is about its branches, so it starts with all of them open.
+    const opened = table.rows.length === 1 ? flattened(table.rows) : table.rows.slice(0, 1);
+    this.opened = new Set(opened);
     this.element = html("div", { class: "table" });
 
     const indices = [...table.fields.keys()];
@@ -31,7 +34,16 @@ class TableView {
     this.taskColumn = TASK_HEADINGS.map((heading) =>
       table.fields.findIndex((field) => field.heading === heading),
     ).find((index) => index >= 0);
+    this.treeColumn =
+      this.columns.find((index) => table.fields[index].strong) ?? this.columns.at(-1);
     this.draw();
+  }
+
+  /** A filter opens the branches that it matches. */
+  isOpen(row) {
+    const { words } = this.view;
+    const matches = (below) => words.some((word) => rowText(this.table, below).includes(word));
+    return this.opened.has(row) || row.below.some(matches);
   }
 
   change(view) {
@@ -41,7 +53,7 @@ class TableView {
 
   draw() {
     const selected = selectRows(this.table, this.view);
-    const rows = this.isTree ? flattened(selected) : selected;
+    const rows = this.isTree ? flattened(selected, (row) => this.isOpen(row)) : selected;
     // A shared row's figures are those of all its tasks, so the chosen one's part gets a column.
     this.showsPart = Boolean(this.view.task) && rows.some((row) => ownersOf(row).length > 1);
     const shown = this.isTree ? rows : rows.slice(0, this.limit);
@@ -97,9 +109,24 @@ class TableView {
   cell(row, index) {
     const { kind, strong } = this.table.fields[index];
     const names = classes({ [kind]: true, strong, faint: row.cells[index] === null });
-    const indented = this.isTree && index === this.columns.at(-1);
-    const style = indented ? { "padding-left": `${10 + 16 * row.depth}px` } : null;
-    return html("td", { class: names, style }, this.content(row, index));
+    const content = this.content(row, index);
+    if (!this.isTree || index !== this.treeColumn) return html("td", { class: names }, content);
+    const style = { "padding-left": `${16 * row.depth}px` };
+    const twig = html("span", { class: "fold" }, row.below?.length > 0 && this.branchButton(row));
+    return html("td", { class: names, style }, html("div", { class: "branch" }, twig, content));
+  }
+
+  branchButton(row) {
+    const toggle = (event) => {
+      event.stopPropagation();
+      if (!this.opened.delete(row)) this.opened.add(row);
+      this.change({});
+    };
+    return button("", toggle, {
+      "aria-label": "Branches",
+      "aria-expanded": String(this.isOpen(row)),
+      "data-focus": `branch-${row.place}`,
+    });
   }
 
   /** A row, with its sentences and what it unfolds to. */

@@ -32,6 +32,9 @@ enum ht_outcome_kind {
 	HT_OUTCOME_LEAK,
 	HT_OUTCOME_TOO_FEW_DUMPS,
 	HT_OUTCOME_NO_LEAK,
+	HT_OUTCOME_LOST,
+	HT_OUTCOME_LOST_UNPROVEN,
+	HT_OUTCOME_NONE_LOST,
 	HT_OUTCOME_OVER_BUDGET,
 	HT_OUTCOME_BUDGET_UNMATCHED,
 	HT_OUTCOME_WITHIN_BUDGET,
@@ -81,6 +84,10 @@ struct ht_outcome {
 			const struct ht_leak *finding;
 			const struct ht_suppression *suppression;
 		} leak;
+		struct {
+			const struct ht_lost *finding;
+			const struct ht_suppression *suppression;
+		} lost;
 		struct ht_budget_evidence budget;
 		struct ht_baseline_evidence baseline;
 		const char *baseline_path;
@@ -101,6 +108,9 @@ void ht_outcomes_deinit(struct ht_outcomes *outcomes);
 struct ht_error *ht_outcomes_add(struct ht_outcomes *outcomes, struct ht_outcome outcome);
 /** Inconclusive if nothing passed or failed. */
 enum ht_status ht_outcomes_verdict(const struct ht_outcomes *outcomes);
+
+/** Adds the outcomes of the rule `lost`, if their findings have a graph. */
+struct ht_error *ht_lost_check(struct ht_suppressions *suppressions, struct ht_outcomes *outcomes);
 
 /** A new baseline holds the maximum over this many last dumps, since some blocks come and go. */
 enum { HT_BASELINE_DUMPS = 3 };

@@ -59,6 +59,10 @@ void ht_lost_findings_deinit(struct ht_lost_findings *findings);
 struct ht_error *ht_lost_find(const struct ht_graph *graph, struct ht_stacks *stacks,
 			      const struct ht_wrappers *wrappers, struct ht_lost_findings *ret);
 
+/** Adds the proven findings, but not those whose backtrace @p profile has already. */
+struct ht_error *ht_lost_add_to_profile(const struct ht_lost_findings *findings,
+					struct ht_profile *profile);
+
 /**
  * Has @p kept share the graph that a series is judged by: its last, unless that has no lost block
  * and an earlier one has. @p graph may be NULL.

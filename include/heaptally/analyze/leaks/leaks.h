@@ -12,7 +12,7 @@
 #ifndef HT_ANALYZE_LEAKS_LEAKS_H
 #define HT_ANALYZE_LEAKS_LEAKS_H
 
-#include "heaptally/analyze/site.h"
+#include "heaptally/analyze/graph/lost.h"
 #include "heaptally/model/run.h"
 #include "heaptally/model/warnings.h"
 
@@ -166,6 +166,10 @@ struct ht_leak_findings {
 	HT_VECTOR(struct ht_leak_outlook) outlooks;
 	/** Whether the dumps name owners, but nothing in the log tells which have exited. */
 	bool exits_unknown;
+	/** What the pointers in the target's memory show. It borrows from the struct ht_leaks. */
+	struct ht_lost_findings lost;
+	/** Whether the run is a few images of memory, so that @c lost is all that is judged. */
+	bool only_images;
 	const struct ht_run *run;
 	struct ht_arena arena;
 };

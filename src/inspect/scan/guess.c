@@ -1,0 +1,339 @@
+/* Tells what a block is that no declared pointer leads to: by its likeness to others, and its text.
+ */
+#include "heaptally/program/naming/symbol_names.h"
+#include "inspect/scan/state.h"
+
+enum {
+	/** How much of a block is looked at. */
+	SAMPLE_WORDS = 32,
+	/** How many held blocks of each type are learnt from, and how many patterns of a size are
+	   tried. */
+	MOST_EXAMPLES = 256,
+	MOST_PATTERNS = 256,
+	/** A block fits a type if the allocator's rounding explains the rest. */
+	MOST_SLACK_WORDS = 4,
+	/** Below this, a word is far likelier to be a number than an address in the firmware. */
+	LOWEST_POINTER = 0x100,
+	SHORTEST_STRING = 4,
+	/** Shorter runs of letters arise by chance, within numbers and pointers. */
+	SURE_STRING = 6,
+	SURE_UNENDED_STRING = 12,
+	LONGEST_STRING = 48,
+	MOST_CLUES = 4,
+};
+
+/** A pattern has two bits of these for each word. */
+enum word_class { OTHER, TO_BLOCK, TO_FUNCTION, TO_CONSTANT, CLASS_BITS = 2, CLASS_MASK = 3 };
+
+/** The start of a block. */
+struct sample {
+	uint32_t block;
+	uint8_t bytes[SAMPLE_WORDS * sizeof(uint64_t)];
+	size_t size_bytes;
+	uint64_t pattern;
+	/** By word, for functions and constants: the name, or the string if it is one. */
+	struct ht_span targets[SAMPLE_WORDS];
+};
+
+/** How a held block of a known type looks. */
+struct example {
+	const struct ht_data_type *type;
+	uint64_t block_bytes;
+	uint64_t pattern;
+	/** A block without pointers is like it only if it also has this backtrace. */
+	uint64_t stack;
+};
+
+struct guesser {
+	struct ht_scan *scan;
+	struct ht_intern examples;
+	/** From the size of a block to its examples. */
+	struct ht_index by_size;
+	/** The ELFs' sections that are not written to, at their run-time addresses. */
+	HT_VECTOR(struct ht_memory_range) constants;
+	const char *text_type;
+};
+
+static void guesser_deinit(struct guesser *guesser)
+{
+	ht_intern_deinit(&guesser->examples);
+	ht_index_deinit(&guesser->by_size);
+	ht_vector_deinit(&guesser->constants);
+}
+
+static struct ht_error *list_constants(struct guesser *guesser)
+{
+	ht_vector_for_each(image, &guesser->scan->input->program->images) {
+		for (struct ht_section section = { 0 };
+		     ht_section_next(image->elf->handle, &section);) {
+			uint64_t flags = section.header.sh_flags;
+			if (!(flags & SHF_ALLOC) || (flags & SHF_WRITE && !(flags & SHF_EXECINSTR)))
+				continue;
+			struct ht_cursor bytes = ht_section_bytes(&section, false);
+			HT_TRY(ht_vector_push(
+				&guesser->constants,
+				(struct ht_memory_range){ section.header.sh_addr + image->offset,
+							  bytes.left, bytes.next }));
+		}
+	}
+	return NULL;
+}
+
+static bool is_printable(uint8_t c)
+{
+	return c >= ' ' && c <= '~';
+}
+
+/** The run of printable ASCII at @p bytes, and whether a NUL or a line end follows it. */
+static struct ht_span text_at(const uint8_t *bytes, size_t size, bool *ended)
+{
+	size_t length = 0;
+
+	while (length < size && is_printable(bytes[length]))
+		length++;
+	*ended =
+		length < size && (!bytes[length] || bytes[length] == '\n' || bytes[length] == '\r');
+	return (struct ht_span){ (const char *)bytes, length };
+}
+
+/** The string that starts at @p address in the firmware; empty if none does. */
+static struct ht_span constant_string(const struct guesser *guesser, uint64_t address)
+{
+	ht_vector_for_each(section, &guesser->constants) {
+		uint64_t offset = address - section->address;
+		bool ended = false;
+		if (offset >= section->size_bytes ||
+		    (offset && is_printable(section->bytes[offset - 1])))
+			continue;
+		struct ht_span text = text_at(section->bytes + offset,
+					      HT_MIN(section->size_bytes - offset, 256), &ended);
+		if (ended && text.length >= SHORTEST_STRING)
+			return text;
+	}
+	return (struct ht_span){ 0 };
+}
+
+static enum word_class classify(const struct guesser *guesser, uint64_t value, struct ht_span *ret)
+{
+	if (value < LOWEST_POINTER)
+		return OTHER;
+	ht_vector_for_each(image, &guesser->scan->input->program->images) {
+		uint64_t address = value - image->offset;
+		if (!ht_elf_find_code(image->elf, address))
+			continue;
+		const struct ht_symbol *symbol = ht_elf_find_symbol(image->elf, address);
+		if (!symbol)
+			break;
+		*ret = ht_span_of(symbol->name);
+		return address == symbol->address + symbol->thumb ? TO_FUNCTION : OTHER;
+	}
+	*ret = constant_string(guesser, value);
+	return ret->length ? TO_CONSTANT : OTHER;
+}
+
+static void take_sample(const struct guesser *guesser, uint32_t block, struct sample *ret)
+{
+	const struct ht_scan *scan = guesser->scan;
+	const struct ht_node *node = &scan->graph->blocks.items[block];
+	size_t word = scan->walk->word_bytes;
+
+	ret->block = block;
+	ret->pattern = 0;
+	ret->size_bytes = HT_MIN(node->usable_bytes, SAMPLE_WORDS * word);
+	if (!ht_memory_read(scan->input->memory, node->address, ret->size_bytes, ret->bytes))
+		ret->size_bytes = 0;
+	ht_edges_for_each(edge, scan->graph, block) {
+		if (!edge->interior && edge->offset < ret->size_bytes)
+			ret->pattern |= (uint64_t)TO_BLOCK << edge->offset / word * CLASS_BITS;
+	}
+
+	struct ht_cursor cursor = { ret->bytes, ret->size_bytes, scan->input->memory->big_endian };
+	for (size_t i = 0; cursor.left >= word; i++) {
+		uint64_t value = ht_cursor_number(&cursor, word);
+		if (!(ret->pattern >> i * CLASS_BITS & CLASS_MASK))
+			ret->pattern |= (uint64_t)classify(guesser, value, &ret->targets[i])
+					<< i * CLASS_BITS;
+	}
+}
+
+/** The part of a pattern that @p type covers: what follows it is slack, and stale. */
+static uint64_t pattern_within(const struct ht_scan *scan, uint64_t pattern,
+			       const struct ht_data_type *type)
+{
+	uint64_t words = type->size_bytes / scan->walk->word_bytes;
+
+	return words < SAMPLE_WORDS ? pattern & ((UINT64_C(1) << words * CLASS_BITS) - 1) : pattern;
+}
+
+static bool fits(const struct ht_scan *scan, uint32_t block, const struct ht_data_type *type)
+{
+	return scan->graph->blocks.items[block].usable_bytes - type->size_bytes <=
+	       (uint64_t)(MOST_SLACK_WORDS + 1) * scan->walk->word_bytes;
+}
+
+static struct ht_error *learn(struct guesser *guesser)
+{
+	const struct ht_scan *scan = guesser->scan;
+	ht_scoped_vector(uint32_t) counts = { 0 };
+	struct sample sample;
+
+	for (uint32_t block = 0; block < scan->graph->blocks.count; block++) {
+		const struct ht_data_type *type = scan->node_types.items[block];
+		const struct ht_node *node = &scan->graph->blocks.items[block];
+		if (!type || node->basis != HT_BASIS_POINTER || type->kind != HT_DATA_STRUCT ||
+		    !fits(scan, block, type))
+			continue;
+		while (counts.count <= type->id)
+			HT_TRY(ht_vector_push(&counts, 0));
+		if (counts.items[type->id]++ >= MOST_EXAMPLES)
+			continue;
+		take_sample(guesser, block, &sample);
+
+		uint64_t pattern = pattern_within(scan, sample.pattern, type);
+		struct example example = { type, node->size_bytes, pattern,
+					   pattern ? 0 : node->stack };
+		size_t known = ht_intern_count(&guesser->examples);
+		uint32_t id = 0;
+		if (!example.pattern && example.stack == HT_STACK_EMPTY)
+			continue;
+		HT_TRY(ht_intern_add(&guesser->examples, &example, sizeof(example), &id));
+		if (id == known)
+			HT_TRY(ht_index_add(&guesser->by_size, ht_index_hash(node->size_bytes, 0),
+					    id));
+	}
+	return NULL;
+}
+
+/** Whether the block's pointers lead to blocks of the sizes that @p type declares. */
+static struct ht_error *check_targets(struct ht_scan *scan, uint32_t block,
+				      const struct ht_data_type *type, bool *ret)
+{
+	struct ht_slot slot;
+
+	*ret = true;
+	ht_edges_for_each(edge, scan->graph, block) {
+		if (edge->interior || edge->offset >= type->size_bytes)
+			continue;
+		HT_TRY(ht_scan_slot(scan, type, edge->offset, &slot));
+		*ret &= slot.is_pointer && (!slot.target || slot.target->kind != HT_DATA_STRUCT ||
+					    fits(scan, edge->to, slot.target));
+	}
+	return NULL;
+}
+
+/** Gives the block the type of the examples that it resembles, unless they disagree. */
+static struct ht_error *guess_by_likeness(struct guesser *guesser, const struct sample *sample)
+{
+	struct ht_scan *scan = guesser->scan;
+	const struct ht_node *node = &scan->graph->blocks.items[sample->block];
+	const struct ht_data_type *found = NULL;
+	size_t tried = 0;
+
+	ht_index_for_each(id, &guesser->by_size, ht_index_hash(node->size_bytes, 0)) {
+		const struct example *example = ht_intern_key(&guesser->examples, id);
+		bool agrees = false;
+		if (tried++ == MOST_PATTERNS)
+			return NULL;
+		if (example->block_bytes != node->size_bytes || example->type == found ||
+		    example->pattern != pattern_within(scan, sample->pattern, example->type) ||
+		    (!example->pattern && example->stack != node->stack))
+			continue;
+		HT_TRY(check_targets(scan, sample->block, example->type, &agrees));
+		if (agrees && found)
+			return NULL;
+		found = agrees ? example->type : found;
+	}
+	return found ? ht_scan_assume_type(scan, sample->block, found) : NULL;
+}
+
+static struct ht_error *add_clue(struct ht_graph *graph, uint32_t block, bool is_function,
+				 struct ht_span text)
+{
+	bool is_cut = !is_function && text.length > LONGEST_STRING;
+	const char *kept =
+		is_function ? ht_demangle(&graph->arena, text.text, HT_NAMES_SHORT) :
+		is_cut	    ? ht_arena_printf(&graph->arena, "%.*s...", LONGEST_STRING, text.text) :
+			      ht_arena_copy(&graph->arena, text.text, text.length);
+
+	if (!kept)
+		return &ht_out_of_memory;
+	return ht_vector_push(&graph->clues, (struct ht_clue){ block, is_function, kept });
+}
+
+/** The string in the sample at @p offset; empty unless it is too long to be chance. */
+static struct ht_span string_in(const struct sample *sample, size_t offset, size_t *ret_run)
+{
+	bool ended = false;
+	struct ht_span text = text_at(sample->bytes + offset, sample->size_bytes - offset, &ended);
+	size_t least = !ended ? SURE_UNENDED_STRING : offset ? SURE_STRING : SHORTEST_STRING;
+
+	*ret_run = text.length;
+	return text.length >= least ? text : (struct ht_span){ 0 };
+}
+
+static struct ht_error *add_clues(struct ht_scan *scan, const struct sample *sample)
+{
+	struct ht_graph *graph = scan->graph;
+	const struct ht_data_type *type = scan->node_types.items[sample->block];
+	size_t most = graph->clues.count + MOST_CLUES;
+	size_t word = scan->walk->word_bytes;
+	struct ht_slot slot = { .is_pointer = true };
+
+	for (size_t i = 0; i < sample->size_bytes / word && graph->clues.count < most; i++) {
+		enum word_class class = sample->pattern >> i * CLASS_BITS & CLASS_MASK;
+		if (class < TO_FUNCTION)
+			continue;
+		if (type)
+			HT_TRY(ht_scan_slot(scan, type, i * word, &slot));
+		if (slot.is_pointer)
+			HT_TRY(add_clue(graph, sample->block, class == TO_FUNCTION,
+					sample->targets[i]));
+	}
+	for (size_t i = 0, run = 0; i < sample->size_bytes && graph->clues.count < most;
+	     i += HT_MAX(run, 1)) {
+		// The top byte of a pointer is often a printable one.
+		bool in_pointer = sample->pattern >> i / word * CLASS_BITS & CLASS_MASK;
+		run = 0;
+		struct ht_span text = in_pointer || !is_printable(sample->bytes[i]) ?
+					      (struct ht_span){ 0 } :
+					      string_in(sample, i, &run);
+		if (text.length)
+			HT_TRY(add_clue(graph, sample->block, false, text));
+	}
+	return NULL;
+}
+
+static struct ht_error *describe(struct guesser *guesser, uint32_t block)
+{
+	struct ht_scan *scan = guesser->scan;
+	struct ht_node *node = &scan->graph->blocks.items[block];
+	struct sample sample;
+	size_t run = 0;
+
+	take_sample(guesser, block, &sample);
+	if (!node->type)
+		HT_TRY(guess_by_likeness(guesser, &sample));
+	if (!node->type && !(sample.pattern & CLASS_MASK) &&
+	    string_in(&sample, 0, &run).length >= SURE_STRING) {
+		node->type = guesser->text_type;
+		node->basis = HT_BASIS_TEXT;
+	}
+	node->pointer_pattern = sample.pattern ? ht_index_hash(sample.pattern, 0) | 1 : 0;
+	return add_clues(scan, &sample);
+}
+
+struct ht_error *ht_scan_guess(struct ht_scan *scan)
+{
+	ht_scoped(guesser) guesser = { scan };
+	const struct ht_graph *graph = scan->graph;
+
+	ht_buffer_add_text(&scan->text, "char[]");
+	HT_TRY(ht_scan_keep_text(scan, &guesser.text_type));
+	HT_TRY(list_constants(&guesser));
+	HT_TRY(learn(&guesser));
+	for (uint32_t block = 0; block < graph->blocks.count; block++) {
+		if (graph->reach[block] != HT_REACH_HELD)
+			HT_TRY(describe(&guesser, block));
+	}
+	return NULL;
+}

@@ -1,0 +1,204 @@
+/* Decides which words are pointers, and to which blocks. */
+#include "inspect/scan/state.h"
+
+static const struct ht_chunk *chunk_of(const struct ht_scan *scan, uint32_t block)
+{
+	return &scan->walk->chunks.items[scan->chunks[block]];
+}
+
+static struct ht_error *fill_buckets(struct ht_scan *scan)
+{
+	size_t count = scan->graph->blocks.count;
+	uint64_t width = scan->bounds.end - scan->bounds.start;
+
+	while (scan->shift < 63 && width >> scan->shift > count)
+		scan->shift++;
+	size_t bucket_count = (size_t)(width >> scan->shift) + 2;
+	scan->buckets = ht_new_array(uint32_t, bucket_count);
+	if (!scan->buckets)
+		return &ht_out_of_memory;
+	for (size_t i = 0; i < count; i++)
+		scan->buckets[((scan->payloads[i] - scan->bounds.start) >> scan->shift) + 1]++;
+	for (size_t i = 1; i < bucket_count; i++)
+		scan->buckets[i] += scan->buckets[i - 1];
+	return NULL;
+}
+
+struct ht_error *ht_scan_list_blocks(struct ht_scan *scan, const struct ht_snapshot *snapshot)
+{
+	struct ht_graph *graph = scan->graph;
+	size_t count = snapshot->blocks.count;
+
+	scan->payloads = ht_new_array(uint64_t, count);
+	scan->chunks = ht_new_array(uint32_t, count);
+	if (!scan->payloads || !scan->chunks)
+		return &ht_out_of_memory;
+	HT_TRY(ht_vector_reserve(&graph->blocks, count));
+	scan->bounds.start = count ? UINT64_MAX : 0;
+	ht_vector_for_each(chunk, &scan->walk->chunks) {
+		size_t i = graph->blocks.count;
+		if (chunk->state != HT_CHUNK_LIVE || i == count)
+			continue;
+		scan->payloads[i] = chunk->payload;
+		scan->chunks[i] = (uint32_t)(chunk - scan->walk->chunks.items);
+		scan->bounds.start =
+			HT_MIN(scan->bounds.start, HT_MIN(chunk->address, chunk->payload));
+		scan->bounds.end =
+			HT_MAX(scan->bounds.end, chunk->payload + chunk->usable_bytes + 1);
+		HT_TRY(ht_vector_push(&graph->blocks,
+				      (struct ht_node){ chunk->payload,
+							snapshot->blocks.items[i].size_bytes,
+							chunk->usable_bytes, .pid = chunk->pid,
+							.stack = chunk->stack }));
+	}
+	return fill_buckets(scan);
+}
+
+uint32_t ht_scan_block_before(const struct ht_scan *scan, uint64_t address)
+{
+	if (address < scan->bounds.start || address >= scan->bounds.end)
+		return HT_NODE_NONE;
+
+	const uint32_t *bucket = &scan->buckets[(address - scan->bounds.start) >> scan->shift];
+	uint32_t low = bucket[0];
+	for (uint32_t high = bucket[1]; low < high;) {
+		uint32_t middle = low + (high - low) / 2;
+		if (scan->payloads[middle] <= address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low ? low - 1 : HT_NODE_NONE;
+}
+
+/** A program's `sbrk`, and its start-up code, keep the ends of the heap in variables of their own.
+ */
+static bool is_end_of_region(const struct ht_scan *scan, uint64_t value)
+{
+	ht_vector_for_each(range, &scan->walk->owned) {
+		if (value == range->start || value == range->end)
+			return true;
+	}
+	return false;
+}
+
+static struct ht_error *push(struct ht_scan *scan, uint32_t block, uint64_t offset, bool interior,
+			     bool doubtful)
+{
+	// The blocks are scanned in order, so this is the number of the one at hand.
+	if (block == scan->graph->first_edges.count - 1)
+		return NULL;
+	return ht_vector_push(&scan->graph->edges,
+			      (struct ht_edge){ block, (uint32_t)HT_MIN(offset, UINT32_MAX),
+						doubtful ? HT_MEMBER_DOUBTFUL : 0, interior });
+}
+
+/**
+ * Reused blocks are full of old free-list links. Such a link has the address of a chunk, which is
+ * also the end of the block before, or its last word. In a list that is linked through the last
+ * word of its blocks, though, the pointer lies in that word itself.
+ */
+static bool looks_like_old_link(const struct ht_scan *scan, const struct ht_chunk *target,
+				uint64_t value, uint64_t offset)
+{
+	if (value != target->address + target->size_bytes)
+		return false;
+
+	const struct ht_chunk *source =
+		chunk_of(scan, (uint32_t)scan->graph->first_edges.count - 1);
+	return source->payload + offset != source->address + source->size_bytes;
+}
+
+struct ht_error *ht_scan_value(struct ht_scan *scan, enum ht_word_home home, uint64_t value,
+			       uint64_t offset)
+{
+	uint32_t block = ht_scan_block_before(scan, value);
+
+	if (block != HT_NODE_NONE && value == scan->payloads[block])
+		return push(scan, block, offset, home == HT_IN_DAMAGE, false);
+	if (home != HT_IN_BLOCK && is_end_of_region(scan, value))
+		return NULL;
+	// One past the end counts too.
+	if (block != HT_NODE_NONE &&
+	    value - scan->payloads[block] <= chunk_of(scan, block)->usable_bytes)
+		HT_TRY(push(scan, block, offset, true,
+			    home == HT_IN_BLOCK && looks_like_old_link(scan, chunk_of(scan, block),
+								       value, offset)));
+
+	// In blocks and on stacks, a pointer to a header is what the allocator left behind.
+	uint32_t next = block == HT_NODE_NONE ? 0 : block + 1;
+	if ((home == HT_IN_GLOBAL || home == HT_IN_REGISTER) && next < scan->graph->blocks.count &&
+	    value >= chunk_of(scan, next)->address && value < scan->payloads[next])
+		return push(scan, next, offset, true, false);
+	return NULL;
+}
+
+/** A word at an odd address may be the member of a packed struct, if it has a block's address. */
+static struct ht_error *scan_word(struct ht_scan *scan, enum ht_word_home home, uint64_t value,
+				  uint64_t address, uint64_t base)
+{
+	if ((address & (scan->walk->word_bytes - 1)) == 0)
+		return ht_scan_value(scan, home, value, address - base);
+	if (home != HT_IN_BLOCK && home != HT_IN_GLOBAL)
+		return NULL;
+
+	uint32_t block = ht_scan_block_before(scan, value);
+	if (block == HT_NODE_NONE || value != scan->payloads[block])
+		return NULL;
+	return push(scan, block, address - base, false, true);
+}
+
+static inline uint64_t load(const uint8_t *bytes, unsigned size, bool big_endian)
+{
+	uint32_t narrow = 0;
+	uint64_t wide = 0;
+
+	if (size == sizeof(narrow)) {
+		memcpy(&narrow, bytes, sizeof(narrow));
+		return big_endian ? be32toh(narrow) : le32toh(narrow);
+	}
+	memcpy(&wide, bytes, sizeof(wide));
+	return big_endian ? be64toh(wide) : le64toh(wide);
+}
+
+/** Scans the words that start in @p piece and end by @p end. */
+static struct ht_error *scan_piece(struct ht_scan *scan, enum ht_word_home home,
+				   struct ht_memory_range piece, uint64_t end, uint64_t base)
+{
+	const struct ht_memory *memory = scan->input->memory;
+	const unsigned size = scan->walk->word_bytes;
+	const bool big_endian = memory->big_endian;
+	const uint64_t mask = scan->walk->address_mask;
+	const uint64_t lowest = scan->bounds.start;
+	const uint64_t width = scan->bounds.end - lowest;
+	uint64_t value = 0;
+	size_t i = 0;
+
+	for (; i + size <= piece.size_bytes; i++) {
+		value = load(piece.bytes + i, size, big_endian) & mask;
+		if (__builtin_expect(value - lowest < width, 0))
+			HT_TRY(scan_word(scan, home, value, piece.address + i, base));
+	}
+	// The last words run on into the next piece.
+	for (; i < piece.size_bytes && end - (piece.address + i) >= size; i++) {
+		if (ht_memory_number(memory, piece.address + i, size, &value))
+			HT_TRY(scan_word(scan, home, value & mask, piece.address + i, base));
+	}
+	return NULL;
+}
+
+struct ht_error *ht_scan_range(struct ht_scan *scan, enum ht_word_home home, struct ht_range range,
+			       uint64_t base)
+{
+	uint32_t node = (uint32_t)scan->graph->first_edges.count - 1;
+
+	while (range.start < range.end) {
+		struct ht_memory_range piece = ht_memory_at(scan->input->memory, range.start);
+		piece.size_bytes = HT_MIN(HT_MAX(piece.size_bytes, 1), range.end - range.start);
+		struct ht_scan_gap gap = { node, { range.start, range.start + piece.size_bytes } };
+		HT_TRY(piece.bytes ? scan_piece(scan, home, piece, range.end, base) :
+				     ht_vector_push(&scan->gaps, gap));
+		range.start = gap.range.end;
+	}
+	return NULL;
+}
