@@ -7,6 +7,7 @@
 	X(dumps) \
 	X(leaks) \
 	X(holders) \
+	X(tests) \
 	X(diff) \
 	X(frag) \
 	X(check) \

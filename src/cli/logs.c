@@ -3,6 +3,7 @@
 #include <signal.h>
 #include <unistd.h>
 
+#include "cli/copies.h"
 #include "heaptally/base/source.h"
 #include "heaptally/rtos/table.h"
 
@@ -119,8 +120,13 @@ struct ht_error *ht_logs_read(struct ht_context *context, const char *const *pat
 	HT_TRY(ht_run_create(stacks, ht_rtos_table, &run));
 	HT_TRY(ht_console_create(run, &context->warnings, &with_jobs, &console));
 	struct reading reading = { .context = context, .console = console };
-	for (size_t i = 0; i < count; i++)
-		HT_TRY(read_log(&reading, paths[i]));
+	ht_scoped(ht_copies) copies = { 0 };
+	for (size_t i = 0; i < count; i++) {
+		bool is_copy = false;
+		HT_TRY(ht_copies_check(&copies, paths[i], &context->warnings, &is_copy));
+		if (!is_copy)
+			HT_TRY(read_log(&reading, paths[i]));
+	}
 	HT_TRY(ht_console_finish(console));
 	if (run->dumps.count == 0 && !(options->crash_suffices && run->crashes.count) &&
 	    !(options->failure_suffices && ht_run_count_events(run, HT_EVENT_ALLOCATION_FAILED)))

@@ -9,6 +9,7 @@
 #include "view/cut.h"
 #include "view/describe.h"
 #include "view/lost.h"
+#include "view/tests.h"
 
 static const char *const status_names[] = {
 	[HT_STATUS_SUPPRESSED] = "suppressed",
@@ -271,6 +272,15 @@ static void describe(struct ht_buffer *title, struct ht_buffer *text,
 	case HT_OUTCOME_LOST_UNPROVEN:
 	case HT_OUTCOME_NONE_LOST:
 		return ht_lost_describe_outcome(title, text, outcomes, outcome);
+	case HT_OUTCOME_TEST:
+		ht_buffer_add_text(title, outcome->test->name);
+		ht_test_add_explanation(text, outcome->test);
+		return ht_buffer_add_text(text, outcome->missing ?
+							" To match it with the suppressions takes "
+							"the ELF of this build (-e)." :
+							"");
+	case HT_OUTCOME_NO_TEST:
+		return ht_buffer_add_text(text, HT_NO_TEST_ADVICE);
 	case HT_OUTCOME_OVER_BUDGET:
 	case HT_OUTCOME_BUDGET_UNMATCHED:
 	case HT_OUTCOME_WITHIN_BUDGET:

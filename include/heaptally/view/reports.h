@@ -51,6 +51,10 @@ struct ht_error *ht_leak_findings_warn(const struct ht_leak_findings *findings,
 struct ht_error *ht_leak_findings_result(const struct ht_leak_findings *findings, size_t top,
 					 struct ht_result **ret);
 
+/** The report of `tests`, with up to @p top suspects for each test. */
+struct ht_error *ht_test_findings_result(const struct ht_test_findings *findings, size_t top,
+					 struct ht_result **ret);
+
 /** The report of `check`. People see up to @p top outcomes of each status. */
 struct ht_error *ht_outcomes_result(const struct ht_outcomes *outcomes, size_t top,
 				    struct ht_result **ret);

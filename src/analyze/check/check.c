@@ -16,6 +16,7 @@ struct gate {
 void ht_check_deinit(struct ht_check *check)
 {
 	ht_leaks_destroy(check->leaks);
+	ht_tests_destroy(check->tests);
 	ht_suppressions_deinit(&check->suppressions);
 	ht_budget_deinit(&check->budget);
 	ht_baseline_deinit(&check->baseline);
@@ -30,6 +31,8 @@ struct ht_error *ht_check_offer(void *check, const struct ht_run *run, struct ht
 
 	if (self->leaks)
 		HT_TRY(ht_leaks_offer(self->leaks, run, snapshot));
+	if (self->tests)
+		HT_TRY(ht_tests_offer(self->tests, run, snapshot));
 	if (self->budget.count && (dump->whole || dump->kind == HT_DUMP_USED))
 		HT_TRY(ht_budget_note(&self->budget, snapshot));
 	if (!dump->whole)
@@ -248,6 +251,8 @@ struct ht_error *ht_check_run(struct ht_check *check, const struct ht_run *run,
 		HT_TRY(check_damaged_end(&gate, check->baseline.count ? 1 : 2));
 	if (check->leaks)
 		HT_TRY(check_leaks(&gate));
+	if (check->tests)
+		HT_TRY(ht_check_tests(check, naming, warnings, ret));
 	HT_TRY(ht_budget_check(&check->budget, run, ret));
 	if (!check->baseline.count)
 		return NULL;

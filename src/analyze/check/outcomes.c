@@ -13,6 +13,8 @@ const struct ht_outcome_name ht_outcome_names[] = {
 	[HT_OUTCOME_LOST] = { "lost" },
 	[HT_OUTCOME_LOST_UNPROVEN] = { "lost", "incomplete image" },
 	[HT_OUTCOME_NONE_LOST] = { "lost", "all blocks" },
+	[HT_OUTCOME_TEST] = { "test" },
+	[HT_OUTCOME_NO_TEST] = { "test", "no test" },
 	[HT_OUTCOME_OVER_BUDGET] = { "budget" },
 	[HT_OUTCOME_BUDGET_UNMATCHED] = { "budget" },
 	[HT_OUTCOME_WITHIN_BUDGET] = { "budget" },
@@ -28,6 +30,7 @@ void ht_outcomes_deinit(struct ht_outcomes *outcomes)
 {
 	ht_vector_deinit(outcomes);
 	ht_leak_findings_deinit(&outcomes->findings);
+	ht_test_findings_deinit(&outcomes->tests);
 	ht_baseline_deinit(&outcomes->compared);
 }
 

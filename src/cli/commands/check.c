@@ -1,5 +1,6 @@
 #include "heaptally/analyze/check/check.h"
 #include "cli/logs.h"
+#include "cli/marker.h"
 #include "heaptally/base/output.h"
 #include "heaptally/view/reports.h"
 
@@ -25,6 +26,26 @@ static const struct ht_option option_markdown = {
 	.value_name = "FILE",
 	.help = "also write the report as Markdown, for a job summary",
 };
+
+static const struct ht_option option_per_test = {
+	.name = "per-test",
+	.help = "judge what each test left, in place of the leak rules",
+};
+
+static struct ht_error *prepare_tests(const struct ht_args *args, struct ht_check *check,
+				      struct ht_marker *marker, struct ht_console_options *reading)
+{
+	if (!ht_args_has(args, &option_per_test))
+		return ht_args_has(args, &ht_option_marker) ?
+			       ht_error_usage("--marker needs --per-test") :
+			       NULL;
+	if (!check->leaks)
+		return ht_error_usage(
+			"--per-test looks for leaks, so it cannot go with --no-leaks");
+	ht_leaks_destroy(ht_take(check->leaks));
+	HT_TRY(ht_tests_create(&check->tests));
+	return ht_marker_prepare(args, marker, reading);
+}
 
 static struct ht_error *write_baseline(struct ht_context *context, struct ht_check *check,
 				       const struct ht_leak_options *naming,
@@ -71,13 +92,17 @@ static struct ht_error *run_check(struct ht_context *context)
 	const struct ht_args *args = &context->args;
 	ht_scoped(ht_input) input = { 0 };
 	ht_scoped(ht_check) check = { 0 };
+	ht_scoped(ht_marker) marker = { 0 };
 	ht_scoped(ht_outcomes) outcomes = { 0 };
 	struct ht_console_options reading = { HT_DETAIL_PROFILE, ht_check_offer, &check,
 					      .crash_suffices = true };
 
 	HT_TRY(ht_gate_prepare(args, ht_args_text(args, &option_write_baseline, NULL), &check));
+	HT_TRY(prepare_tests(args, &check, &marker, &reading));
 	if (check.leaks)
-		reading.detail |= HT_DETAIL_BLOCKS | HT_DETAIL_GRAPH | HT_DETAIL_REPAIRS;
+		reading.detail |= HT_DETAIL_GRAPH;
+	if (check.leaks || check.baseline.count)
+		reading.detail |= HT_DETAIL_BLOCKS | HT_DETAIL_REPAIRS;
 	HT_TRY(ht_input_read(context, &reading, &input));
 	HT_TRY(ht_firmware_check(input.firmware, context));
 
@@ -102,7 +127,7 @@ const struct ht_command ht_command_check = {
 		{ "hold later commits to it, and to a budget",
 		  "check run.log -e nuttx --baseline heap.baseline --budget heap.ini" },
 	},
-	.options = HT_OPTIONS(&option_write_baseline, &option_junit, &option_markdown),
+	.options = HT_OPTIONS(&option_per_test, &ht_option_marker, &option_write_baseline, &option_junit, &option_markdown),
 	.groups = HT_OPTION_GROUPS(&ht_gate_options, &ht_firmware_options),
 	.min_operands = 1,
 	.max_operands = HT_ANY_NUMBER,

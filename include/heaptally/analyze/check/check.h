@@ -11,6 +11,7 @@
 #include "heaptally/analyze/check/baseline.h"
 #include "heaptally/analyze/check/budget.h"
 #include "heaptally/analyze/check/suppressions.h"
+#include "heaptally/analyze/tests/tests.h"
 
 /** In rising order: the highest of all outcomes is the verdict. */
 enum ht_status {
@@ -35,6 +36,8 @@ enum ht_outcome_kind {
 	HT_OUTCOME_LOST,
 	HT_OUTCOME_LOST_UNPROVEN,
 	HT_OUTCOME_NONE_LOST,
+	HT_OUTCOME_TEST,
+	HT_OUTCOME_NO_TEST,
 	HT_OUTCOME_OVER_BUDGET,
 	HT_OUTCOME_BUDGET_UNMATCHED,
 	HT_OUTCOME_WITHIN_BUDGET,
@@ -88,6 +91,7 @@ struct ht_outcome {
 			const struct ht_lost *finding;
 			const struct ht_suppression *suppression;
 		} lost;
+		const struct ht_test *test;
 		struct ht_budget_evidence budget;
 		struct ht_baseline_evidence baseline;
 		const char *baseline_path;
@@ -101,6 +105,7 @@ struct ht_outcomes {
 	const struct ht_run *run;
 	/** What the outcomes of the leak rules and of the baseline point into. */
 	struct ht_leak_findings findings;
+	struct ht_test_findings tests;
 	struct ht_baseline compared;
 };
 
@@ -118,6 +123,10 @@ enum { HT_BASELINE_DUMPS = 3 };
 struct ht_check {
 	/** Owned; NULL leaves the leak rules out. */
 	struct ht_leaks *leaks;
+	/** Owned; NULL unless the run is judged test by test. */
+	struct ht_tests *tests;
+	/** Whether growth that cannot be judged is only a warning. */
+	bool allow_undecided;
 	struct ht_suppressions suppressions;
 	struct ht_budget budget;
 	/** Empty if there is none to compare with. */
@@ -137,6 +146,10 @@ struct ht_error *ht_check_offer(void *check, const struct ht_run *run,
 struct ht_error *ht_check_run(struct ht_check *check, const struct ht_run *run,
 			      const struct ht_leak_options *naming, struct ht_warnings *warnings,
 			      struct ht_outcomes *ret);
+
+/** The part of ht_check_run() that adds an outcome for each test. */
+struct ht_error *ht_check_tests(struct ht_check *check, const struct ht_leak_options *naming,
+				struct ht_warnings *warnings, struct ht_outcomes *outcomes);
 
 /** Leaves @p ret empty, and warns, if the @p outcomes of ht_check_run() spoil the run. */
 struct ht_error *ht_check_new_baseline(struct ht_check *check, const struct ht_outcomes *outcomes,
