@@ -81,6 +81,12 @@ class OneByteTest(ProgramTest):
                 log = last_replaced(FIXED, old, new)
                 self.heaptally("check", "-", *options, "--baseline", baseline, stdin=log)
 
+    def test_a_damaged_stamp_is_no_reboot(self):
+        title = [line for line in FIXED.splitlines() if "task ALL" in line][4]
+        for damaged in (title[:5] + title[4:], title[:4] + title[5:]):
+            report = self.json("dumps", "-", stdin=FIXED.replace(title, damaged))
+            self.assertEqual(report["events"], [])
+
     def test_a_doubled_digit_makes_no_owner(self):
         lines = table(heap())
         lines[5] = lines[5][:6] + lines[5][5:]

@@ -25,12 +25,29 @@ static struct ht_error *reboot_at_banner(struct ht_dump_builder *builder)
 	return reboot(builder, builder->boot.banner, "it printed its start-up banner");
 }
 
+/** A padded stamp, `[   41.454118]`, keeps its width unless it lost or doubled a byte. */
+static bool has_damaged_stamp(struct ht_boot *boot, struct ht_span line)
+{
+	struct ht_span stamp = ht_span_after_mark(line, "[ ");
+	const char *end = stamp.text ? ht_span_find(stamp, "]") : NULL;
+	size_t width = end ? (size_t)(end - stamp.text) : 0;
+	size_t usual = boot->stamp_width;
+
+	boot->stamp_damaged = !boot->stamp_damaged && width && usual &&
+			      (width + 1 == usual || width == usual + 1);
+	if (!boot->stamp_damaged)
+		boot->stamp_width = width;
+	return boot->stamp_damaged;
+}
+
 struct ht_error *ht_boot_see_time(struct ht_dump_builder *builder, bool of_table)
 {
 	double before = builder->boot.uptime;
 
 	// Other lines may come from another core, with a clock of its own.
 	if (!of_table && (builder->table.open || !(before >= SETTLED_SECONDS)))
+		return NULL;
+	if (of_table && has_damaged_stamp(&builder->boot, builder->line))
 		return NULL;
 	double now = ht_stamp_read(builder->line).uptime;
 	if (isnan(now) || (builder->replaying && !of_table))

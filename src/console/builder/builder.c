@@ -1,4 +1,6 @@
 /* Takes commands, listings and the start of each table. */
+#include <math.h>
+
 #include "console/builder/state.h"
 
 void ht_builder_deinit(struct ht_dump_builder *builder)
@@ -138,7 +140,7 @@ struct ht_error *ht_table_open(struct ht_dump_builder *builder, struct ht_title 
 	table->dump = (struct ht_dump){
 		.command = builder->request.command,
 		.boot = boot->number,
-		.seconds = ht_events_seconds(builder),
+		.seconds = boot->stamp_damaged ? NAN : ht_events_seconds(builder),
 		.listings_before = builder->run->listings.count,
 		.events_before = builder->run->events.count,
 		.steps_before = builder->run->steps.count,

@@ -135,6 +135,9 @@ struct ht_boot {
 	bool crashed;
 	/** At the last table; NaN if unknown. */
 	double uptime;
+	/** The width of that stamp, if blanks pad it; else 0. Whether the last one was damaged. */
+	size_t stamp_width;
+	bool stamp_damaged;
 	/** A banner that may be a second shell's: the next stamp tells. Line 0 if none. */
 	struct ht_place banner;
 	/** The last listing of totals, and whether no table has come since. */
