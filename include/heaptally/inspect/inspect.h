@@ -35,6 +35,8 @@ struct ht_inspect_input {
 	/** Those of them that are stack pointers. */
 	const uint64_t *stack_pointers;
 	size_t stack_pointer_count;
+	/** Where the running thread was halted; 0 if unknown. */
+	uint64_t pc;
 	/** The user's --allocator, or NULL, and each --region. */
 	const char *allocator;
 	const struct ht_range *regions;
@@ -94,6 +96,13 @@ struct ht_walk_heap {
 	/** NULL if it has none. */
 	const char *name;
 	const struct ht_rtos *rtos;
+	/** The bytes of each chunk that the allocator's own listing counts in no block. */
+	unsigned seam_bytes;
+	/** Whether a part could not be walked, and whether the allocator's counters agree. */
+	bool has_gaps;
+	bool counted;
+	/** Why the walk may be wrong though no damage was found, as a clause; else NULL. */
+	const char *doubt;
 };
 
 /** Zeroed when empty. */
@@ -129,8 +138,7 @@ void ht_walk_deinit(struct ht_walk *walk);
 
 /**
  * Fills in a zeroed @p walk, and changes nothing else but the stack table. Even after a failure,
- * @c missing is set. So for a live target: start with no memory, copy what is missing, and walk
- * again until nothing new is; then, if @c busy, let it run and start over.
+ * @c busy and @c missing are set.
  */
 struct ht_error *ht_walk_heaps(const struct ht_inspect_input *input,
 			       const struct ht_rtos *const *rtos_table, struct ht_walk *walk);

@@ -17,6 +17,8 @@ extern const struct ht_rtos ht_px4_rtos;
 extern const struct ht_rtos ht_zephyr_rtos;
 extern const struct ht_rtos ht_rtthread_rtos;
 extern const struct ht_rtos ht_host_rtos;
+extern const struct ht_rtos ht_freertos_rtos;
 extern const struct ht_rtos ht_libc_rtos;
+extern const struct ht_rtos ht_other_rtos;
 
 #endif

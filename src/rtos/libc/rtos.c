@@ -1,8 +1,12 @@
 /* The C, C++ and Rust libraries, which run on any RTOS. */
 #include "heaptally/rtos/table.h"
+#include "rtos/libc/heaps.h"
 
 const struct ht_rtos ht_libc_rtos = {
 	.name = "C library",
+	.allocators = (const struct ht_allocator *const[]){ &ht_newlib_allocator,
+							    &ht_newlib_nano_allocator,
+							    &ht_picolibc_allocator, NULL },
 	// Names are listed one by one, since "*alloc" would also take a driver's packet_alloc().
 	.wrappers =
 		// With the decorations of newlib, glibc and linker wrapping

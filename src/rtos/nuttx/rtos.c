@@ -1,10 +1,12 @@
 /* Apache NuttX. */
 #include "heaptally/rtos/table.h"
+#include "rtos/nuttx/heap.h"
 #include "rtos/nuttx/reader.h"
 
 const struct ht_rtos ht_nuttx_rtos = {
 	.name = "NuttX",
 	.dialect = &ht_nuttx_dialect,
+	.allocators = ht_nuttx_allocators,
 	// Names are listed one by one, since "mm_*" would also take an application's
 	// mm_wave_poll().
 	.wrappers =
