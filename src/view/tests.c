@@ -63,8 +63,10 @@ void ht_test_add_explanation(struct ht_buffer *text, const struct ht_test *test)
 
 	if (test->leaving_runs) {
 		ht_add_amount(text, "Left ", test->left);
-		ht_buffer_printf(text, ", in %zu of %zu run%s.", test->leaving_runs, test->runs,
-				 ht_plural(test->runs));
+		if (test->runs > 1)
+			ht_buffer_printf(text, ", in %zu of %zu runs", test->leaving_runs,
+					 test->runs);
+		ht_buffer_add_text(text, ".");
 	} else if (test->verdict == HT_TEST_CLEAN) {
 		ht_buffer_printf(text, "Left nothing in %zu run%s.", test->runs,
 				 ht_plural(test->runs));

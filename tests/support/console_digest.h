@@ -45,7 +45,8 @@ static struct ht_error *digest_console(struct ht_span log, struct feeding feedin
 				       struct ht_buffer *ret)
 {
 	struct ht_console_options options = { HT_DETAIL_BLOCKS | HT_DETAIL_PROFILE |
-						      HT_DETAIL_TABLE_PIDS,
+						      HT_DETAIL_TABLE_PIDS | HT_DETAIL_REPAIRS |
+						      HT_DETAIL_MARKERS,
 					      digest_dump, ret, feeding.jobs };
 	ht_scoped(ht_warnings) warnings = { 0 };
 	ht_owned(ht_stacks) *stacks = NULL;

@@ -135,9 +135,6 @@ struct ht_boot {
 	bool crashed;
 	/** At the last table; NaN if unknown. */
 	double uptime;
-	/** The width of that stamp, if blanks pad it; else 0. Whether the last one was damaged. */
-	size_t stamp_width;
-	bool stamp_damaged;
 	/** A banner that may be a second shell's: the next stamp tells. Line 0 if none. */
 	struct ht_place banner;
 	/** The last listing of totals, and whether no table has come since. */
@@ -156,21 +153,28 @@ struct ht_boot {
 	struct ht_place unconfirmed;
 	/** The lowest address of its first table. */
 	uint64_t first_heap_address;
-	/** The highest pid that a listing or a dump has shown, and that when the last dump ended.
+	/** The highest pid that a listing or a dump has shown, and that before the latest commands.
 	 */
 	int32_t high_pid;
 	int32_t high_pid_at_dump;
+	/** The width of the last table's stamp, if blanks pad it; else 0. */
+	size_t stamp_width;
+	/** The first heap's high-water mark, by the last totals. */
+	uint64_t most_used_bytes;
+	/** While the log repeats itself: the first dump that it may repeat next. */
+	size_t next_original;
+	/** Whether something shows that the log went back. */
+	bool rewound;
+	/** The last dump was in the very state of an earlier one, and held less than the one
+	 * before. */
+	bool returned;
+	/** The open dump's uptime is that of an earlier one: a repeat, or else a restart. */
+	bool uptime_repeats;
 	/** Whether it has a dump, and whether their time stamps differ at all. */
 	bool has_dump;
 	bool clock_moves;
-	/** The open dump's uptime is that of an earlier one: a repeat, or else a restart. */
-	bool uptime_repeats;
-	/** The last dump was in the very state of an earlier one, and not of the one before it. */
-	bool returned;
-	/** Something shows that the log went back, and the first dump that it may repeat next. */
-	bool rewound;
-	size_t next_original;
-	uint64_t most_used_bytes;
+	/** Whether the last table's stamp lost or doubled a byte. */
+	bool stamp_damaged;
 };
 
 struct ht_dump_builder {
