@@ -174,9 +174,6 @@ static struct ht_error *add_problems(const struct ht_walk *walk, struct ht_run *
 		return &ht_out_of_memory;
 	dump->problems = problems;
 	ht_vector_for_each(problem, &walk->problems) {
-		// In the middle of a call, counters and lists are bound to disagree.
-		if (walk->busy && problem->kind == HT_PROBLEM_INCONSISTENT)
-			continue;
 		struct ht_problem *copy = &problems[dump->problem_count++];
 		*copy = *problem;
 		HT_TRY(keep_text(run, &copy->evidence));
@@ -235,7 +232,7 @@ static struct ht_error *warn(const struct ht_walk *walk, const struct ht_dump *d
 	if (!damaged || walk->busy)
 		return NULL;
 	return ht_warn(warnings, "corrupt-heap",
-		       "%s: the heap is damaged; `heaptally verify` says where, and by whom", file);
+		       "%s: the heap is damaged; `heaptally verify` lists each problem", file);
 }
 
 struct ht_error *ht_inspect(const struct ht_inspect_input *input, struct ht_run *run,

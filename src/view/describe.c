@@ -74,14 +74,18 @@ void ht_put_dump_sentence(struct ht_result *result, const struct ht_run *run, si
 {
 	const struct ht_dump *dump = &run->dumps.items[index];
 	ht_scoped(ht_buffer) text = { 0 };
-	ht_buffer_printf(&text, "Dump %zu of %zu, at %s:%" PRIu64, index + 1, run->dumps.count,
-			 ht_path_tail(dump->place.file, 1), dump->place.line);
+	ht_buffer_printf(&text, "Dump %zu of %zu, at %s", index + 1, run->dumps.count,
+			 ht_path_tail(dump->place.file, 1));
+	if (dump->place.line)
+		ht_buffer_printf(&text, ":%" PRIu64, dump->place.line);
 	if (run->dumps.items[run->dumps.count - 1].boot > 0)
 		ht_buffer_printf(&text, " in boot %" PRIu32, dump->boot + 1);
 	if (!dump->whole)
 		ht_buffer_printf(&text, ", is NOT the whole heap: %s.", dump->shortfall);
 	else if (!dump->has_footers)
 		ht_buffer_add_text(&text, ", is whole.");
+	else if (dump->from_memory)
+		ht_buffer_add_text(&text, ", is whole, and the allocator's own records agree.");
 	else
 		ht_buffer_printf(&text, ", is whole, and its footer%s.",
 				 dump->heap_count > 1 ? "s agree" : " agrees");
@@ -106,6 +110,9 @@ static const char *firmware_advice(const struct ht_dump *dump, bool has_backtrac
 {
 	if (!dump->rtos || !dump->total.count)
 		return NULL;
+	if (dump->from_memory && !dump->has_owners)
+		return "The allocator keeps no owners. `heap --by type` and `holders` name the "
+		       "blocks by the pointers to them.";
 	if (!dump->has_owners && !has_backtraces)
 		return dump->rtos->advice.bare_rows;
 	if (!dump->has_addresses)

@@ -261,7 +261,12 @@ static void put_figures(struct ht_result *table, const struct ht_frag *frag,
 	bool known = heap->exact || space->runs.count;
 	double in_largest = ht_percent((double)heap->largest_bytes, (double)heap->free_bytes);
 
-	ht_put_text(table, frag->free ? "free-table" : heap->from_totals ? "free-command" : "gaps");
+	if (frag->dump->from_memory)
+		ht_put_text(table, "memory");
+	else
+		ht_put_text(table, frag->free	     ? "free-table" :
+				   heap->from_totals ? "free-command" :
+						       "gaps");
 	ht_put_bool(table, heap->exact);
 	ht_put_integer_if(table, known, (int64_t)heap->free_bytes);
 	ht_put_integer_if(table, space->pooled.count, (int64_t)space->pooled.weight);
@@ -277,10 +282,13 @@ static void put_sources(struct ht_result *report, const struct ht_frag *frag)
 	ht_scoped(ht_buffer) text = { 0 };
 
 	if (dump) {
-		ht_buffer_printf(
-			&text, "Free space from %s dump %zu, at %s:%" PRIu64,
-			frag->free ? "the free table in" : "the gaps between the blocks of",
-			dump->index + 1, ht_path_tail(dump->place.file, 1), dump->place.line);
+		const char *source =
+			dump->from_memory ? "the memory of" : "the gaps between the blocks of";
+		ht_buffer_printf(&text, "Free space from %s dump %zu, at %s",
+				 frag->free ? "the free table in" : source, dump->index + 1,
+				 ht_path_tail(dump->place.file, 1));
+		if (dump->place.line)
+			ht_buffer_printf(&text, ":%" PRIu64, dump->place.line);
 		if (frag->free && frag->used)
 			ht_buffer_printf(&text, "; used blocks from dump %zu",
 					 frag->used->dump.index + 1);

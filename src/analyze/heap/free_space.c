@@ -55,10 +55,9 @@ static int compare_blocks(const void *left, const void *right)
 					  HT_COMPARE(a->size_bytes, b->size_bytes);
 }
 
-static struct ht_error *lay_out(const struct ht_snapshot *snapshot, uint16_t heap,
-				struct layout *ret)
+static struct ht_error *lay_out(const struct ht_blocks *blocks, uint16_t heap, struct layout *ret)
 {
-	ht_vector_for_each(block, &snapshot->blocks) {
+	ht_vector_for_each(block, blocks) {
 		struct blocks *list = block->flags & HT_BLOCK_IN_POOL ? &ret->pooled : &ret->heap;
 		if (block->heap == heap && block->flags & HT_BLOCK_HAS_ADDRESS)
 			HT_TRY(ht_vector_push(list, *block));
@@ -86,7 +85,7 @@ static struct ht_error *add_run(struct ht_free_space *space, uint64_t address, u
 	return ht_vector_push(&space->runs, (struct ht_extent){ address, size_bytes });
 }
 
-static struct ht_error *runs_from_table(const struct ht_snapshot *free, uint16_t heap,
+static struct ht_error *runs_from_table(const struct ht_blocks *free, uint16_t heap,
 					struct ht_free_space *space)
 {
 	ht_scoped(layout) table = { 0 };
@@ -254,9 +253,11 @@ struct ht_error *ht_free_space_find(const struct ht_snapshot *free, const struct
 	ht_scoped(layout) layout = { 0 };
 
 	if (used)
-		HT_TRY(lay_out(used, heap, &layout));
+		HT_TRY(lay_out(&used->blocks, heap, &layout));
 	if (free)
-		HT_TRY(runs_from_table(free, heap, ret));
+		HT_TRY(runs_from_table(&free->blocks, heap, ret));
+	else if (used && used->dump.from_memory)
+		HT_TRY(runs_from_table(&used->free_blocks, heap, ret));
 	else if (used)
 		HT_TRY(runs_from_gaps(&layout, used->dump.heaps[heap].stat, ret));
 	return find_pins(&layout, ret);

@@ -14,7 +14,7 @@
 
 #include "heaptally/program/elf/parts.h"
 
-enum { IS_USED = 1, PREVIOUS_IS_FREE = 2, MOST_CPUS = 64, NO_HOLDER = 0x7ffffffe };
+enum { IS_USED = 1, PREVIOUS_IS_FREE = 2, MOST_CPUS = 64, NEW_FILL = 0xaa, NO_HOLDER = 0x7ffffffe };
 
 struct layout {
 	struct ht_member size;
@@ -103,6 +103,34 @@ static void follow_free_list(struct ht_walker *walker, struct ht_object heap)
 	ht_walker_check_listed(walker);
 }
 
+/**
+ * To 12.0, and with TLSF, a short overflow hits a pid and nothing else. It shows as a pid that was
+ * not given out yet, and whose low byte goes on with the data before it.
+ */
+static void check_pids(struct ht_walker *walker, const struct ht_owner_layout *owner)
+{
+	struct ht_object last = ht_object_global(walker, "g_lastpid");
+	int64_t highest = (int64_t)ht_object_value(walker, last);
+
+	if (!last.type || !owner->pid.type || owner->pid.offset)
+		return;
+	for (size_t i = walker->first_chunk; i < walker->sorted_end; i++) {
+		struct ht_chunk *chunk = &walker->walk->chunks.items[i];
+		uint64_t record = owner->trailer_bytes ? chunk->payload + chunk->usable_bytes :
+							 chunk->address;
+		uint32_t low = (uint8_t)chunk->pid;
+		if (chunk->pid <= highest || !low || low == NEW_FILL ||
+		    ht_walker_number(walker, record - 4, 4) != low * 0x01010101U)
+			continue;
+		int32_t pid = chunk->pid;
+		chunk->pid = HT_PID_UNKNOWN;
+		ht_walker_report(
+			walker, HT_PROBLEM_OVERFLOW, record,
+			owner->trailer_bytes ? chunk : ht_walker_chunk_at(walker, record - 1),
+			"the pid that follows it reads %" PRId32 ", which no task has had", pid);
+	}
+}
+
 static struct ht_error *add_own_regions(struct ht_walker *walker, const struct heap *heap)
 {
 	const struct ht_data_type *node = ht_types_find(walker->types, "mm_allocnode_s");
@@ -144,6 +172,7 @@ static struct ht_error *add_own_regions(struct ht_walker *walker, const struct h
 		ht_walker_sort(walker);
 	}
 	follow_free_list(walker, heap->object);
+	check_pids(walker, &owner);
 	return NULL;
 }
 
@@ -160,6 +189,7 @@ static struct ht_error *add_tlsf_regions(struct ht_walker *walker, const struct 
 	for (size_t i = 0; i < heap->region_count; i++)
 		ht_tlsf_add_pool(walker, heap->regions[i], &owner);
 	ht_tlsf_check(walker, ht_object_get(walker, heap->object, "mm_tlsf"));
+	check_pids(walker, &owner);
 	return NULL;
 }
 

@@ -85,13 +85,14 @@ static struct ht_error *add_slabs(struct ht_walker *walker, const struct pools *
 	for (uint64_t link = ht_object_get(walker, pool, "equeue.head"); link && !walker->error;
 	     link = ht_walker_word(walker, link) & walker->walk->address_mask) {
 		uint64_t block = first_block(pools, link);
-		const struct ht_chunk *host = claim(walker, link, HT_CHUNK_BACKING);
+		const struct ht_chunk *host = claim(walker, block, HT_CHUNK_BACKING);
 		size_t known = ht_intern_count(seen);
 		uint32_t id = 0;
 
 		HT_TRY(ht_intern_add(seen, &block, sizeof(block), &id));
 		if (!host || id < known || block < host->payload || block > link ||
-		    (link - block) % stride || !ht_walker_holds(walker, link)) {
+		    link - host->payload > host->usable_bytes || (link - block) % stride ||
+		    !ht_walker_holds(walker, link)) {
 			if (ht_walker_is_whole(walker) && (!host || ht_walker_holds(walker, link)))
 				ht_walker_report(walker, HT_PROBLEM_INCONSISTENT, link, NULL,
 						 "a pool's list of slabs leads to what is no slab");
