@@ -240,7 +240,7 @@ void ht_leak_add_evidence(struct ht_buffer *text, const struct ht_run *run,
 		[HT_REASON_EXITED_AFTER_DUMPS] = { "Its owner is gone by a ",
 						   " after the last dump; dump once more." },
 		[HT_REASON_NOT_LISTED] = { "Its owner has exited, or started after the last ",
-					   "." },
+					   ", or lost its row there." },
 		[HT_REASON_MAYBE_TASK] = { "Its owner has exited, but may have started a task with "
 					   "it; run ",
 					   "." },

@@ -55,6 +55,7 @@ class TaskListTest(ProgramTest):
         stacks = [Block(2, 2096, 50 + i, 0x20010000 + 0x1000 * i, (0x08007000,)) for i in (0, 1)]
         listing = ps({pid: name for pid, name in TASKS.items() if pid != 3})
         self.assertEqual(self.verdicts(listing, [*low, *stacks, guard]), {"undecided"})
+        self.assertEqual(self.verdicts(listing * 2, [*low, *stacks, guard]), {"undecided"})
         self.assertEqual(self.verdicts(listing, [*low, stacks[1], guard]), {"orphaned"})
 
     def test_a_high_pid_that_is_listed_is_no_corruption(self):

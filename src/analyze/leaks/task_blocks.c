@@ -159,21 +159,21 @@ static bool claim_stack(const struct search *search, const struct ht_task *task)
 	return best_likelihood > 0;
 }
 
-/**
- * A task list may have lost a row without a trace. So a task that only the last list lacks has not
- * exited while its stack is allocated.
- */
+/** A task list may have lost a row without a trace, so no task has exited while it has a stack. */
 static void find_unlisted_stacks(const struct search *search)
 {
 	const struct ht_owners *owners = search->owners;
 
 	ht_vector_for_each(task, &owners->run->tasks) {
 		struct ht_owner *owner = ht_owners_find(owners, task->pid);
-		if (task->boot != owners->history->timeline.boot || task->stack_bytes <= 0 ||
-		    task->last_listing + 2 != owners->whole_end ||
-		    (owner && owner->listed != task) || (owner && owner->all_in_leak_table))
-			continue;
-		if (claim_stack(search, task) && owner && owner->fate == HT_FATE_GONE)
+		bool accused = owner && owner->listed == task && owner->newest &&
+			       owner->fate == HT_FATE_GONE && !owner->all_in_leak_table;
+		// One that holds nothing matters only if its stack would pass for another's leak.
+		bool just_gone = task->boot == owners->history->timeline.boot &&
+				 task->last_listing + 2 == owners->whole_end &&
+				 !(owner && owner->all_in_leak_table);
+		if ((accused || just_gone) && task->stack_bytes > 0 && claim_stack(search, task) &&
+		    accused)
 			owner->fate = HT_FATE_UNKNOWN;
 	}
 }
