@@ -38,10 +38,15 @@ static const struct ht_option option_no_leaks = {
 	.help = "leave the leak rules out; the rest needs only one dump",
 };
 
+static const struct ht_option option_allow_undecided = {
+	.name = "allow-undecided",
+	.help = "growth that cannot be judged is a warning, not exit 4",
+};
+
 const struct ht_option_group ht_gate_options = {
 	"What to check",
 	HT_OPTIONS(&option_budget, &option_baseline, &option_tolerance, &option_suppress,
-		   &option_no_leaks),
+		   &option_allow_undecided, &option_no_leaks),
 };
 
 static struct ht_error *refuse_idle_options(const struct ht_args *args, bool writes_baseline)
@@ -107,6 +112,8 @@ struct ht_error *ht_gate_prepare(const struct ht_args *args, const char *new_bas
 {
 	HT_TRY(refuse_idle_options(args, new_baseline != NULL));
 	HT_TRY(read_files(args, check));
+	check->writes_baseline = new_baseline != NULL;
+	check->allow_undecided = ht_args_has(args, &option_allow_undecided);
 	if (new_baseline && !ht_args_has(args, &option_tolerance) &&
 	    !ht_args_has(args, &option_baseline))
 		HT_TRY(keep_tolerance(new_baseline, &check->baseline.tolerance));

@@ -53,6 +53,11 @@ static void add_place(struct ht_buffer *text, const char *before, struct ht_plac
 static void add_leak(struct ht_buffer *title, struct ht_buffer *text, const struct ht_run *run,
 		     const struct ht_outcome *outcome)
 {
+	static const char *const covers[] = {
+		[HT_COVER_BASELINE] = " The baseline limits it.",
+		[HT_COVER_BUDGET] = " A budget limits it.",
+		[HT_COVER_OPTION] = " Allowed by --allow-undecided.",
+	};
 	const struct ht_leak *leak = outcome->leak.finding;
 	const char *verdict = ht_leak_verdict_name(leak->verdict);
 
@@ -73,13 +78,50 @@ static void add_leak(struct ht_buffer *title, struct ht_buffer *text, const stru
 	if (outcome->leak.suppression) {
 		ht_buffer_printf(text, " Suppressed by '%s'", outcome->leak.suppression->text);
 		add_place(text, " (", outcome->leak.suppression->place, ").");
+	} else if (outcome->leak.cover) {
+		ht_buffer_add_text(text, covers[outcome->leak.cover]);
 	} else if (outcome->missing) {
 		ht_buffer_add_text(text, " To match it with the suppressions takes ");
 		if (outcome->missing == HT_MISSING_ELF)
-			ht_buffer_add_text(text, "the ELF of this build (-e).");
+			ht_buffer_add_text(text, "the ELF of this build (-e), not stripped.");
 		else
 			ht_add_task_list(text, run, "a ", " in the log.");
 	}
+}
+
+/** Says where the bytes went by which the heap grew. */
+static void add_books(struct ht_buffer *text, const struct ht_leak_findings *findings)
+{
+	const struct ht_leak_timeline *timeline = &findings->timeline;
+	const struct ht_dump *dumps = findings->run->dumps.items;
+	size_t last = timeline->point_count - 1;
+	int64_t from = (int64_t)dumps[timeline->dumps[0]].total.weight;
+	int64_t to = (int64_t)dumps[timeline->dumps[last]].total.weight;
+	int64_t settled = 0;
+	int64_t accepted = 0;
+
+	ht_vector_for_each(leak, findings) {
+		if (leak->timeline->boot == timeline->boot && leak->verdict <= HT_LEAK_SETTLED)
+			*(leak->verdict == HT_LEAK_SETTLED ? &settled : &accepted) +=
+				(int64_t)(leak->bytes_series[last] - leak->bytes_series[0]);
+	}
+
+	int64_t rest = to - from - settled - accepted;
+	ht_buffer_printf(text, "No %sleak in %s whole dumps. The heap went from %s to %s bytes.",
+			 findings->suspect_count + findings->counts[HT_LEAK_UNDECIDED] ? "other " : "",
+			 ht_grouped((int64_t)timeline->whole_dumps).text, ht_grouped(from).text,
+			 ht_grouped(to).text);
+	if (settled > 0)
+		ht_buffer_printf(text, " %s bytes in %zu stack%s grew and settled.",
+				 ht_grouped(settled).text, findings->counts[HT_LEAK_SETTLED],
+				 ht_plural(findings->counts[HT_LEAK_SETTLED]));
+	if (accepted > 0)
+		ht_buffer_printf(text, " %s bytes are accepted, as listed.", ht_grouped(accepted).text);
+	if (rest > 0)
+		ht_buffer_printf(text, " %s bytes come and go, or are new tasks' stacks.",
+				 ht_grouped(rest).text);
+	else if (rest < 0)
+		ht_buffer_printf(text, " All else fell by %s bytes.", ht_grouped(-rest).text);
 }
 
 static void add_over_budget(struct ht_buffer *text, const struct ht_run *run,
@@ -265,9 +307,7 @@ static void describe(struct ht_buffer *title, struct ht_buffer *text,
 			"has %zu. Capture more, or leave them out with --no-leaks.",
 			HT_LEAK_MIN_DUMPS, dumps);
 	case HT_OUTCOME_NO_LEAK:
-		return ht_buffer_printf(text, "No %sleak in %s whole dumps.",
-					outcomes->findings.suspect_count ? "other " : "",
-					ht_grouped((int64_t)dumps).text);
+		return add_books(text, &outcomes->findings);
 	case HT_OUTCOME_LOST:
 	case HT_OUTCOME_LOST_UNPROVEN:
 	case HT_OUTCOME_NONE_LOST:

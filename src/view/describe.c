@@ -195,26 +195,32 @@ static void add_trend(struct ht_buffer *text, const struct ht_leak *leak)
 	const struct ht_trend *trend = &leak->trend;
 	size_t first = leak->timeline->dumps[trend->first] + 1;
 	size_t last = leak->timeline->dumps[trend->last] + 1;
+	int64_t gain = (int64_t)(leak->bytes_series[leak->timeline->point_count - 1] -
+				 leak->bytes_series[trend->first - (trend->first > 0)]);
 
-	if (trend->kind == HT_TREND_GROWING)
+	if (leak->verdict == HT_LEAK_GROWING) {
 		add_growth(text, leak);
-	else if (trend->kind == HT_TREND_STOPPED && trend->rises == 1)
-		ht_buffer_printf(text, "Grew at dump %zu, and not since.", last);
-	else if (trend->kind == HT_TREND_STOPPED)
-		ht_buffer_printf(text, "Grew from dump %zu to dump %zu, and not since.", first,
-				 last);
-	else if (trend->kind == HT_TREND_PAUSED)
-		ht_buffer_printf(text, "Grew until dump %zu: a full cache, or a leak at rest.",
-				 last);
-	else if (trend->kind == HT_TREND_SLOWING)
-		ht_buffer_add_text(text, "Grows less and less, as a cache does when it fills.");
-	else if (trend->kind == HT_TREND_NOISY)
-		ht_buffer_add_text(text, "Rose, but its blocks come and go as much.");
-	else if (trend->rises == 1)
-		ht_buffer_printf(text, "Grew once, at dump %zu; later dumps would tell more.",
-				 last);
+		return;
+	}
+	ht_buffer_add_text(
+		text,
+		leak->reason == HT_REASON_SPREAD ?
+			"No one stack is to blame (the newest is shown), but together they grew" :
+			"Grew");
+	if (gain > 0)
+		ht_buffer_printf(text, " by %s bytes", ht_grouped(gain).text);
+	if (first == last)
+		ht_buffer_printf(text, " at dump %zu", last);
 	else
-		ht_buffer_printf(text, "Grew %zu times, too few to tell.", trend->rises);
+		ht_buffer_printf(text, " from dump %zu to dump %zu", first, last);
+	if (leak->verdict == HT_LEAK_UNDECIDED)
+		ht_buffer_printf(text, ". %s more dump%s without growth would settle it.",
+				 ht_grouped((int64_t)leak->dumps_needed).text,
+				 ht_plural(leak->dumps_needed));
+	else if (trend->kind == HT_TREND_DIED_DOWN)
+		ht_buffer_add_text(text, ", less and less, and stopped.");
+	else
+		ht_buffer_add_text(text, ", and then rested at least as long.");
 }
 
 static void add_exit(struct ht_buffer *text, const struct ht_run *run, const struct ht_leak *leak)
@@ -240,12 +246,13 @@ void ht_leak_add_evidence(struct ht_buffer *text, const struct ht_run *run,
 		[HT_REASON_EXITED_AFTER_DUMPS] = { "Its owner is gone by a ",
 						   " after the last dump; dump once more." },
 		[HT_REASON_NOT_LISTED] = { "Its owner has exited, or started after the last ",
-					   ", or lost its row there." },
+					   ", or lost its row there; list the tasks and dump "
+					   "again." },
 		[HT_REASON_MAYBE_TASK] = { "Its owner has exited, but may have started a task with "
 					   "it; run ",
 					   "." },
 		[HT_REASON_HANDED_ON] = { "Its owner has exited, but what earlier ones left was "
-					  "freed." },
+					  "freed; dump once more." },
 		[HT_REASON_ONE_TRACE] = { "Allocated during the only trace, and not freed by its "
 					  "end." },
 	};

@@ -44,6 +44,7 @@ static const struct ht_column finding_columns[] = {
 	{ "series", NULL, HT_TYPE_RECORD, 0, series_columns },
 	{ "oldest", NULL, HT_TYPE_TABLE, 0, survivor_columns },
 	{ "frames", NULL, HT_TYPE_FRAMES },
+	{ "dumps_needed", NULL, HT_TYPE_COUNT, HT_COLUMN_NO_CSV },
 	{ NULL, "Bytes/dump", HT_TYPE_BYTES, HT_COLUMN_SIGNED | HT_COLUMN_OPTIONAL },
 	{ NULL, "Bytes", HT_TYPE_BYTES, .same_as = "bytes" },
 	{ NULL, "Blocks", HT_TYPE_COUNT, .same_as = "blocks" },
@@ -138,6 +139,7 @@ static void put_keys(struct ht_result *table, const struct ht_run *run, const st
 	ht_put_unsigned(table, leak->boot_count);
 	put_evidence(table, run, leak);
 	ht_put_frames(table, run->stacks, leak->stack, leak->site.frame_index);
+	ht_put_integer_if(table, leak->dumps_needed > 0, (int64_t)leak->dumps_needed);
 }
 
 static void put_oldest(struct ht_result *table, const struct ht_leak *leak)
@@ -226,7 +228,7 @@ static void put_headline(struct ht_result *report, const struct ht_leak_findings
 	else if (findings->timeline.whole_dumps < HT_LEAK_MIN_DUMPS)
 		ht_put_text(report, "Too few dumps to tell what leaks");
 	else if (undecided)
-		ht_put_textf(report, "No leak found, but %zu undecided", undecided);
+		ht_put_textf(report, "Cannot tell: no leak is proven, but %zu undecided", undecided);
 	else
 		ht_put_text(report, "No leak found");
 }

@@ -59,11 +59,8 @@ static void put_summary(struct ht_result *view, const struct ht_heap_usage *usag
 
 static void put_tasks(struct ht_result *table, const struct ht_heap_usage *usage, size_t rows)
 {
-	const size_t *dumps = usage->timeline.dumps;
 	size_t last = usage->timeline.point_count - 1;
-	// A long series is thinned, and then the point before the last is not the dump before it.
-	bool has_previous = last > 0 && (usage->timeline.whole_dumps == last + 1 ||
-					 dumps[last - 1] + 1 == dumps[last]);
+	bool has_previous = last > 0;
 
 	for (size_t i = 0; i < usage->count && i < rows; i++) {
 		const struct ht_task_usage *task = &usage->items[i];

@@ -79,9 +79,7 @@ class VerdictTest(CheckTest):
         title = ["growth in damaged dumps"]
         board.malloc(2, 5000, 0x20000)
         board.dump(lost_row=0)
-        self.check(0, "-", stdin=board.log())
         self.assertEqual(self.doubts(*by_baseline, stdin=board.log()), title)
-        board.dump(lost_row=0)
         self.assertEqual(self.doubts("-", stdin=board.log()), title)
 
     def test_damaged_dumps_that_show_no_growth_are_harmless(self):

@@ -32,6 +32,7 @@ class Board:
         self.sequences, self.backtraces, self.owners = sequences, backtraces, owners
         self.uptime = uptime
         self.lines = []
+        self.whole_dumps = 0
         self.boot()
 
     def boot(self):
@@ -130,6 +131,7 @@ class Board:
         ]
         self.free(*own)
         self.seconds += 60
+        self.whole_dumps += not leak and lost_row is None
 
     def log(self):
         return "\r\n".join([*self.lines, "nsh> "])

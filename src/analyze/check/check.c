@@ -1,6 +1,7 @@
 #include "heaptally/analyze/check/check.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "heaptally/analyze/heap/choose.h"
 #include "heaptally/base/number.h"
@@ -11,6 +12,7 @@ struct gate {
 	const struct ht_leak_options *naming;
 	struct ht_warnings *warnings;
 	struct ht_outcomes *outcomes;
+	const struct ht_outcomes *budgets;
 };
 
 void ht_check_deinit(struct ht_check *check)
@@ -69,15 +71,14 @@ static const struct ht_event *find_event(const struct ht_run *run, enum ht_event
 
 /**
  * A leak makes dumps longer, and long dumps are damaged more often. So the run is inconclusive if
- * it ends in at least @p least_dumps damaged dumps, and they show more than any whole one.
+ * it ends in damaged dumps that show more than any whole one.
  */
-static struct ht_error *check_damaged_end(const struct gate *gate, size_t least_dumps)
+static struct ht_error *check_damaged_end(const struct gate *gate)
 {
 	const struct ht_run *run = gate->run;
 	size_t last_whole = gate->check->recent->dump.index;
 	uint64_t whole_bytes = 0;
 	uint64_t damaged_bytes = 0;
-	size_t damaged = 0;
 
 	for (size_t i = 0; i < run->dumps.count; i++) {
 		const struct ht_dump *dump = &run->dumps.items[i];
@@ -85,11 +86,9 @@ static struct ht_error *check_damaged_end(const struct gate *gate, size_t least_
 			whole_bytes = HT_MAX(whole_bytes, dump->total.weight);
 		} else if (i > last_whole && dump->kind == HT_DUMP_USED) {
 			damaged_bytes = HT_MAX(damaged_bytes, dump->total.weight);
-			damaged++;
 		}
 	}
-	if (damaged < least_dumps ||
-	    !ht_tolerance_exceeded(damaged_bytes, whole_bytes, gate->check->baseline.tolerance))
+	if (!ht_tolerance_exceeded(damaged_bytes, whole_bytes, gate->check->baseline.tolerance))
 		return NULL;
 	return add_inconclusive(
 		gate, (struct ht_outcome){ HT_OUTCOME_DAMAGED_GROWTH,
@@ -129,39 +128,86 @@ static struct ht_error *check_run_itself(const struct gate *gate)
 		       failure->place.file, failure->place.line);
 }
 
-/** What is missing to tell whether one of the suppressions is meant for the leak. */
-static enum ht_missing missing_to_suppress(const struct gate *gate, const struct ht_leak *leak)
+/** Whether the suppression could be meant for the leak, but the names to tell are missing. */
+static enum ht_missing missing_to_match(const struct gate *gate,
+					const struct ht_suppression *suppression,
+					const struct ht_leak *leak)
 {
-	const bool *has_kind = gate->check->suppressions.has_kind;
+	if (suppression->kind == HT_SUPPRESS_TASK)
+		return leak->task.pid >= 0 && gate->run->listings.count == 0 ?
+			       HT_MISSING_TASK_LIST :
+			       HT_MISSING_NOTHING;
 
-	if (has_kind[HT_SUPPRESS_LEAK] && leak->stack != HT_STACK_EMPTY &&
-	    !names_can_be_trusted(gate))
-		return HT_MISSING_ELF;
-	if (has_kind[HT_SUPPRESS_TASK] && leak->task.pid >= 0 && gate->run->listings.count == 0)
-		return HT_MISSING_TASK_LIST;
-	return HT_MISSING_NOTHING;
+	// A stripped ELF names no function, and one with only symbols no file.
+	const char *name = strpbrk(suppression->pattern, "./") ? leak->site.file :
+								 leak->site.function;
+	return leak->stack != HT_STACK_EMPTY && !(name && names_can_be_trusted(gate)) ?
+		       HT_MISSING_ELF :
+		       HT_MISSING_NOTHING;
+}
+
+/** Sets @p ret if a section that was kept limits the bytes of the leak's task or heap. */
+static struct ht_error *find_budget(const struct gate *gate, const struct ht_leak *leak,
+				    enum ht_cover *ret)
+{
+	ht_vector_for_each(outcome, gate->budgets) {
+		if (outcome->kind != HT_OUTCOME_WITHIN_BUDGET)
+			continue;
+		const struct ht_budget_section *section = outcome->budget.section;
+		ht_scoped(ht_patterns) pattern = { 0 };
+		if (!section->has_limit[HT_MEASURE_BYTES] ||
+		    (section->is_task && leak->task_count > 1))
+			continue;
+		const char *name = section->is_task ? leak->task.name : leak->heap_name;
+		HT_TRY(ht_patterns_add(&pattern, ht_span_of(section->pattern ?: "*")));
+		if (ht_patterns_match(&pattern, name ?: "?"))
+			*ret = HT_COVER_BUDGET;
+	}
+	return NULL;
+}
+
+/** Undecided growth passes only under a limit that the user set, or if the user allows it. */
+static struct ht_error *find_cover(const struct gate *gate, const struct ht_leak *leak,
+				   enum ht_cover *ret)
+{
+	const struct ht_check *check = gate->check;
+
+	// A baseline limits every byte. Where it is exceeded or of no use, it says so itself.
+	if (check->baseline.count || check->writes_baseline) {
+		*ret = HT_COVER_BASELINE;
+		return NULL;
+	}
+	*ret = check->allow_undecided ? HT_COVER_OPTION : HT_COVER_NONE;
+	return find_budget(gate, leak, ret);
 }
 
 static struct ht_error *check_leak(const struct gate *gate, const struct ht_leak *leak)
 {
 	bool named = names_can_be_trusted(gate);
+	bool suspect = leak->verdict <= HT_LEAK_LAST_SUSPECT;
 	const struct ht_suppression *suppression = ht_suppressions_match(
 		&gate->check->suppressions, named ? gate->run->stacks : NULL, leak);
-	enum ht_missing missing =
-		suppression ? HT_MISSING_NOTHING : missing_to_suppress(gate, leak);
 	struct ht_outcome outcome = {
 		.kind = HT_OUTCOME_LEAK,
-		.status = suppression ? HT_STATUS_SUPPRESSED : HT_STATUS_FAIL,
-		.missing = missing,
 		.has_pid = leak->task.pid != HT_PID_UNKNOWN,
 		.task = leak->task,
 		.site = named ? leak->site.function : NULL,
-		.stack = suppression ? HT_STACK_EMPTY : leak->stack,
+		.stack = leak->stack,
 		.first_shown_frame = leak->site.frame_index,
 		.leak = { leak, suppression },
 	};
 
-	return missing ? add_inconclusive(gate, outcome) : ht_outcomes_add(gate->outcomes, outcome);
+	if (!suspect && !suppression)
+		HT_TRY(find_cover(gate, leak, &outcome.leak.cover));
+	if (suppression || outcome.leak.cover) {
+		outcome.status = HT_STATUS_SUPPRESSED;
+		outcome.stack = outcome.site || suppression ? HT_STACK_EMPTY : leak->stack;
+		return ht_outcomes_add(gate->outcomes, outcome);
+	}
+	ht_vector_for_each(unmatched, &gate->check->suppressions)
+		outcome.missing = outcome.missing ?: missing_to_match(gate, unmatched, leak);
+	outcome.status = suspect && !outcome.missing ? HT_STATUS_FAIL : HT_STATUS_INCONCLUSIVE;
+	return ht_outcomes_add(gate->outcomes, outcome);
 }
 
 static struct ht_error *warn_of_unused(const struct gate *gate)
@@ -183,8 +229,11 @@ static struct ht_error *warn_of_unused(const struct gate *gate)
 static struct ht_error *warn_of_blind_spots(const struct gate *gate,
 					    const struct ht_leak_findings *findings)
 {
-	size_t undecided = findings->counts[HT_LEAK_UNDECIDED];
+	size_t undecided = 0;
 
+	ht_vector_for_each(outcome, gate->outcomes)
+		undecided += outcome->kind == HT_OUTCOME_LEAK && !outcome->leak.suppression &&
+			     outcome->leak.finding->verdict == HT_LEAK_UNDECIDED;
 	if (undecided)
 		HT_TRY(ht_warn(
 			gate->warnings, "leak-undecided",
@@ -200,18 +249,20 @@ static struct ht_error *warn_of_blind_spots(const struct gate *gate,
 static struct ht_error *check_leaks(const struct gate *gate)
 {
 	const struct ht_leak_findings *findings = &gate->outcomes->findings;
+	bool too_few = findings->timeline.whole_dumps < HT_LEAK_MIN_DUMPS;
+	size_t count = findings->suspect_count + (too_few ? 0 : findings->counts[HT_LEAK_UNDECIDED]);
 	size_t suppressed_before = gate->outcomes->counts[HT_STATUS_SUPPRESSED];
 
 	if (findings->only_images)
 		return warn_of_unused(gate);
-	for (size_t i = 0; i < findings->suspect_count; i++)
+	for (size_t i = 0; i < count; i++)
 		HT_TRY(check_leak(gate, &findings->items[i]));
-	if (findings->timeline.whole_dumps < HT_LEAK_MIN_DUMPS)
+	if (too_few)
 		return add_inconclusive(gate, (struct ht_outcome){ HT_OUTCOME_TOO_FEW_DUMPS });
 	HT_TRY(warn_of_unused(gate));
 	HT_TRY(warn_of_blind_spots(gate, findings));
 	if (gate->outcomes->counts[HT_STATUS_SUPPRESSED] - suppressed_before <
-	    findings->suspect_count)
+	    count)
 		return NULL;
 	return ht_outcomes_add(gate->outcomes,
 			       (struct ht_outcome){ HT_OUTCOME_NO_LEAK, HT_STATUS_PASS });
@@ -235,7 +286,8 @@ struct ht_error *ht_check_run(struct ht_check *check, const struct ht_run *run,
 			      const struct ht_leak_options *naming, struct ht_warnings *warnings,
 			      struct ht_outcomes *ret)
 {
-	struct gate gate = { check, run, naming, warnings, ret };
+	ht_scoped(ht_outcomes) budgets = { .run = run };
+	struct gate gate = { check, run, naming, warnings, ret, &budgets };
 	ht_scoped(ht_baseline) now = { 0 };
 
 	ret->run = run;
@@ -246,14 +298,16 @@ struct ht_error *ht_check_run(struct ht_check *check, const struct ht_run *run,
 	HT_TRY(ht_lost_check(&check->suppressions, ret));
 	if (check->recent_count == 0)
 		return NULL;
-	// A baseline is compared with the last dump alone; growth needs two damaged dumps.
 	if (check->baseline.count || check->leaks)
-		HT_TRY(check_damaged_end(&gate, check->baseline.count ? 1 : 2));
+		HT_TRY(check_damaged_end(&gate));
+	// The leak rules ask which budgets were kept, but are reported before them.
+	HT_TRY(ht_budget_check(&check->budget, run, &budgets));
 	if (check->leaks)
 		HT_TRY(check_leaks(&gate));
 	if (check->tests)
 		HT_TRY(ht_check_tests(check, naming, warnings, ret));
-	HT_TRY(ht_budget_check(&check->budget, run, ret));
+	ht_vector_for_each(outcome, &budgets)
+		HT_TRY(ht_outcomes_add(ret, *outcome));
 	if (!check->baseline.count)
 		return NULL;
 	HT_TRY(measure(&gate, 1, &now));

@@ -82,6 +82,8 @@ struct ht_error *ht_leak_findings_add(struct ht_leak_findings *findings,
 	leak.heap_name = heap_name(run, newest->first_dump, leak.heap);
 	leak.held = holding->held;
 	leak.boot_count = 1;
+	if (leak.verdict == HT_LEAK_UNDECIDED)
+		leak.dumps_needed = HT_MAX(leak.trend.dumps_needed, (size_t)1);
 	leak.bytes_per_dump = leak.bytes_per_hour = leak.seconds_until_full = NAN;
 	if (leak.trend.kind == HT_TREND_GROWING && leak.verdict <= HT_LEAK_LAST_SUSPECT) {
 		leak.bytes_per_dump = leak.trend.bytes_per_dump;

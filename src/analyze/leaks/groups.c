@@ -189,30 +189,47 @@ void ht_entries_sort(struct ht_entries *entries)
 	ht_vector_sort(entries, compare_entries);
 }
 
-static bool next_run(struct ht_track_group all, struct ht_track_group *run, bool by_owner)
+static bool same_key(const struct ht_entry *a, const struct ht_entry *b)
+{
+	return memcmp(a->key, b->key, sizeof(a->key)) == 0;
+}
+
+static bool same_owner(const struct ht_entry *a, const struct ht_entry *b)
+{
+	return a->member->owner == b->member->owner;
+}
+
+static bool same_path(const struct ht_entry *a, const struct ht_entry *b)
+{
+	return a->member->path_id == b->member->path_id;
+}
+
+static bool next_run(struct ht_track_group all, struct ht_track_group *run,
+		     bool (*same)(const struct ht_entry *, const struct ht_entry *))
 {
 	size_t start = run->entries ? (size_t)(run->entries - all.entries) + run->count : 0;
 
 	if (start == all.count)
 		return false;
 	*run = (struct ht_track_group){ all.entries + start, 1 };
-	for (; start + run->count < all.count; run->count++) {
-		const struct ht_entry *next = &run->entries[run->count];
-		if (by_owner ? next->member->owner != run->entries->member->owner :
-			       memcmp(next->key, run->entries->key, sizeof(next->key)) != 0)
-			break;
-	}
+	while (start + run->count < all.count && same(run->entries, &run->entries[run->count]))
+		run->count++;
 	return true;
 }
 
 bool ht_entries_next(const struct ht_entries *entries, struct ht_track_group *group)
 {
-	return next_run((struct ht_track_group){ entries->items, entries->count }, group, false);
+	return next_run((struct ht_track_group){ entries->items, entries->count }, group, same_key);
 }
 
 bool ht_track_group_next_owner(struct ht_track_group group, struct ht_track_group *part)
 {
-	return next_run(group, part, true);
+	return next_run(group, part, same_owner);
+}
+
+bool ht_track_group_next_path(struct ht_track_group group, struct ht_track_group *part)
+{
+	return next_run(group, part, same_path);
 }
 
 bool ht_track_group_is_empty(struct ht_track_group group)
@@ -232,12 +249,24 @@ static bool is_older(const struct ht_live_block *a, const struct ht_live_block *
 							a < b;
 }
 
-static void hold(struct ht_holding *holding, const struct ht_live_block *live, size_t point)
+static void note_arrival(struct ht_series *series, double position)
+{
+	if (series->first_arrival == 0 || position < series->first_arrival)
+		series->first_arrival = position;
+	series->last_arrival = HT_MAX(series->last_arrival, position);
+}
+
+static void hold(struct ht_holding *holding, const struct ht_history *history,
+		 const struct ht_live_block *live)
 {
 	struct ht_amount amount = { 1, live->block.size_bytes };
+	size_t point = ht_history_point(history, live->born);
 
 	ht_amount_add(&holding->held, amount);
 	ht_amount_add(&holding->series.survivors[point], amount);
+	if (point > 0 && point < holding->series.count)
+		note_arrival(&holding->series, history->positions[point] -
+						       (double)(history->ordinals[point] - live->born));
 
 	if (!holding->newest || is_older(holding->newest, live))
 		holding->newest = live;
@@ -266,14 +295,13 @@ static void leave_out(struct ht_series *series, const struct ht_history *history
 	}
 }
 
-struct ht_holding ht_holding_of(const struct ht_members *members, struct ht_track_group group)
+static struct ht_holding holding_of(const struct ht_members *members, struct ht_track_group group, bool with_tasks)
 {
 	const struct ht_history *history = members->history;
 	const struct ht_owner *last_holder = NULL;
 	struct ht_holding holding = {
 		.series = { .count = history->timeline.point_count,
-			    .positions = history->positions,
-			    .stride = history->stride },
+			    .positions = history->positions },
 		.maybe_tasks = true,
 	};
 
@@ -286,12 +314,11 @@ struct ht_holding ht_holding_of(const struct ht_members *members, struct ht_trac
 			const struct ht_live_block *live =
 				&history->blocks.items[member->blocks[j]];
 			enum ht_block_use use = members->uses[member->blocks[j]];
-			if (use == HT_USE_TASK || live->block.flags & HT_BLOCK_GUARD) {
+			if ((use == HT_USE_TASK && !with_tasks) || live->block.flags & HT_BLOCK_GUARD) {
 				leave_out(&holding.series, history, live);
 				continue;
 			}
-			hold(&holding, live, ht_history_point(history, live->born));
-			holding.series.has_sequences |= live->block.flags & HT_BLOCK_HAS_SEQUENCE;
+			hold(&holding, history, live);
 			holding.maybe_tasks &= use == HT_USE_MAYBE_TASK;
 			holding.owner_seen_alive |= member->owner->seen_alive;
 			holding.task_count += member->owner != last_holder;
@@ -299,4 +326,15 @@ struct ht_holding ht_holding_of(const struct ht_members *members, struct ht_trac
 		}
 	}
 	return holding;
+}
+
+struct ht_holding ht_holding_of(const struct ht_members *members, struct ht_track_group group)
+{
+	return holding_of(members, group, false);
+}
+
+struct ht_holding ht_holding_with_tasks(const struct ht_members *members,
+					struct ht_track_group group)
+{
+	return holding_of(members, group, true);
 }

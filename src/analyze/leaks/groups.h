@@ -23,8 +23,10 @@ struct ht_member {
 	const uint32_t *blocks;
 	size_t block_count;
 	uint64_t smallest_bytes;
-	/** Whether a finding has it already. */
+	/** Whether a finding has it already, or a rule has accounted for it. */
 	bool taken;
+	/** Of its task's blocks at its call path; flat if they only moved there. */
+	enum ht_trend_kind trend;
 };
 
 struct ht_members {
@@ -64,6 +66,8 @@ void ht_entries_sort(struct ht_entries *entries);
 bool ht_entries_next(const struct ht_entries *entries, struct ht_track_group *group);
 /** Steps @p part, which starts zeroed, to the next owner's members in @p group. */
 bool ht_track_group_next_owner(struct ht_track_group group, struct ht_track_group *part);
+/** The same for the next call path, in a group of one owner. */
+bool ht_track_group_next_path(struct ht_track_group group, struct ht_track_group *part);
 /** Whether none of its members has a live block. */
 bool ht_track_group_is_empty(struct ht_track_group group);
 
@@ -83,6 +87,9 @@ struct ht_holding {
 };
 
 struct ht_holding ht_holding_of(const struct ht_members *members, struct ht_track_group group);
+/** The same, with running tasks' stacks and control blocks. */
+struct ht_holding ht_holding_with_tasks(const struct ht_members *members,
+					struct ht_track_group group);
 
 /**
  * Adds @p leak, which has its verdict, reason and trend, with the figures of @p holding. The caller

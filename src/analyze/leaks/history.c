@@ -1,6 +1,11 @@
 #include "analyze/leaks/history.h"
 
-enum { LOOK_AHEAD = 12 };
+enum {
+	LOOK_AHEAD = 12,
+	/** What a join leaves. The other points take new dumps, so that joins are rare. */
+	RECENT_POINTS = 24,
+	MAX_STRETCHES = 24,
+};
 
 void ht_history_destroy(struct ht_history *history)
 {
@@ -9,15 +14,18 @@ void ht_history_destroy(struct ht_history *history)
 	free(history);
 }
 
-static size_t slot_of(const struct ht_history *history, size_t ordinal)
-{
-	return (ordinal + history->stride - 1) / history->stride;
-}
-
 size_t ht_history_point(const struct ht_history *history, size_t ordinal)
 {
-	return ordinal < history->timeline.whole_dumps ? slot_of(history, ordinal) :
-							 history->timeline.point_count;
+	const struct ht_leak_timeline *timeline = &history->timeline;
+
+	if (ordinal >= timeline->whole_dumps)
+		return timeline->point_count;
+
+	size_t recent = timeline->point_count - HT_MIN(timeline->whole_dumps - ordinal,
+						       timeline->point_count);
+	if (history->ordinals[recent] == ordinal)
+		return recent;
+	return (ordinal + history->stride - 1) / history->stride;
 }
 
 /*
@@ -147,18 +155,30 @@ static struct ht_error *merge_blocks(struct merge *merge, const struct ht_snapsh
 	return NULL;
 }
 
-static void thin(struct ht_history *history)
+static struct ht_error *join_old_points(struct ht_history *history)
 {
-	history->stride *= 2;
-	for (size_t point = 0; point < HT_LEAK_MAX_POINTS / 2; point++) {
-		history->timeline.dumps[point] = history->timeline.dumps[2 * point];
-		history->positions[point] = history->positions[2 * point];
+	struct ht_leak_timeline *timeline = &history->timeline;
+	size_t recent = timeline->whole_dumps - RECENT_POINTS;
+	uint16_t new_points[HT_LEAK_MAX_POINTS];
+	uint16_t count = 0;
+
+	while (recent > MAX_STRETCHES * history->stride)
+		history->stride *= 2;
+	for (size_t point = 0; point < HT_LEAK_MAX_POINTS; point++) {
+		size_t ordinal = history->ordinals[point];
+		if (ordinal >= recent || ordinal % history->stride == 0) {
+			history->ordinals[count] = ordinal;
+			history->positions[count] = history->positions[point];
+			timeline->dumps[count++] = timeline->dumps[point];
+		}
+		new_points[point] = count - 1;
 	}
+	timeline->point_count = count;
 	ht_vector_for_each(track, &history->tracks)
-		ht_track_thin(track);
+		HT_TRY(ht_track_join_points(track, new_points, HT_LEAK_MAX_POINTS));
+	return NULL;
 }
 
-/** Drops the tracks that were empty at every point, or short-lived tasks would fill memory. */
 static struct ht_error *prune(struct ht_history *history)
 {
 	ht_cleanup_free uint32_t *places = ht_new_array(uint32_t, history->tracks.count);
@@ -186,33 +206,24 @@ static struct ht_error *measure_tracks(struct ht_history *history, size_t ordina
 		levels[live->track].blocks++;
 		levels[live->track].aged += live->born < ordinal || ordinal == 0;
 	}
-	for (size_t i = 0; i < history->tracks.count; i++) {
-		struct ht_track *track = &history->tracks.items[i];
-		track->has_freed |= levels[i].aged < track->now.blocks;
-		track->had_several |= levels[i].blocks > 1;
-		track->now = levels[i];
-	}
-	return NULL;
+	return ht_tracks_begin_point(&history->tracks, history->timeline.point_count - 1, levels);
 }
 
 static struct ht_error *add_point(struct ht_history *history, size_t dump)
 {
 	struct ht_leak_timeline *timeline = &history->timeline;
-	size_t ordinal = timeline->whole_dumps++;
 
-	if (slot_of(history, ordinal) == HT_LEAK_MAX_POINTS)
-		thin(history);
+	if (timeline->point_count == HT_LEAK_MAX_POINTS) {
+		HT_TRY(join_old_points(history));
+		if (history->tracks.count > 2 * history->pruned_count)
+			HT_TRY(prune(history));
+	}
 
-	size_t point = slot_of(history, ordinal);
-	if (ordinal > 0 && slot_of(history, ordinal - 1) < point)
-		HT_TRY(ht_tracks_close_point(&history->tracks, point - 1));
-	timeline->point_count = point + 1;
+	size_t point = timeline->point_count++;
 	timeline->dumps[point] = dump;
+	history->ordinals[point] = timeline->whole_dumps++;
 	history->positions[point] = (double)history->used_dumps;
-	HT_TRY(measure_tracks(history, ordinal));
-	return history->stride > 1 && history->tracks.count > 2 * history->pruned_count ?
-		       prune(history) :
-		       NULL;
+	return measure_tracks(history, history->ordinals[point]);
 }
 
 struct ht_error *ht_history_add(struct ht_history *history, const struct ht_run *run,

@@ -2,8 +2,9 @@
  * @file
  * What the leak analysis remembers of one boot: the live blocks with their ages, and the tracks.
  *
- * Whole dumps have ordinals from 0. A series has a point for every stride-th of them and one for
- * the latest; when the points run out, the stride doubles.
+ * Whole dumps have ordinals from 0, and each begins as a point of its own. When the points run out,
+ * all but the latest are joined into stretches of equal length. A stretch keeps the least and the
+ * most that was held in it, so no period of the workload can pass for a trend.
  */
 #ifndef HT_ANALYZE_LEAKS_HISTORY_H
 #define HT_ANALYZE_LEAKS_HISTORY_H
@@ -33,7 +34,9 @@ struct ht_live_block {
 
 struct ht_history {
 	struct ht_leak_timeline timeline;
+	/** How many whole dumps a stretch has, and the ordinal at which each point begins. */
 	size_t stride;
+	size_t ordinals[HT_LEAK_MAX_POINTS];
 	/** Each point's place among the boot's dumps of used blocks, damaged ones included. */
 	double positions[HT_LEAK_MAX_POINTS];
 	size_t used_dumps;
@@ -54,7 +57,7 @@ void ht_history_destroy(struct ht_history *history);
 struct ht_error *ht_history_add(struct ht_history *history, const struct ht_run *run,
 				const struct ht_snapshot *snapshot);
 
-/** The first point at or after an ordinal, or the number of points if there is none. */
+/** The first point that begins at or after an ordinal, or the number of points if there is none. */
 size_t ht_history_point(const struct ht_history *history, size_t ordinal);
 
 /** The history of a boot, or of HT_LATEST_BOOT, if it is kept and has a whole dump; else NULL. */

@@ -1,65 +1,22 @@
-/* The rules that give the groups of one boot their verdicts. */
-#include "analyze/leaks/groups.h"
+/* The rules that find the suspects of one boot. books.c accounts for all else. */
+#include "analyze/leaks/judge.h"
 
 enum {
 	/** How deep in a backtrace the call to realloc may lie, stale frames included. */
 	MAX_ALLOCATOR_FRAMES = 6,
 	/** A buffer's backtraces: first allocated, grown in place, moved, moved to a pool. */
 	MAX_REALLOC_BACKTRACES = 4,
-	/** More than for one backtrace, since set-up code also reaches one call by many. */
-	MIN_SITE_RISES = 5,
-	/** For growth that a failed allocation ended. */
-	MIN_RISES_TO_FULL = 5,
 };
 
-struct judge {
-	struct ht_members *members;
-	struct ht_leak_findings *findings;
-	bool suspects_only;
-	/** The members without backtraces, by owner and heap. */
-	struct ht_entries no_backtrace;
-	/** The members under the keys of the rule that is being applied. */
-	struct ht_entries entries;
-};
-
-/** Adds @p member to the judge's entries under the keys that a rule groups it by, if any. */
-typedef struct ht_error *key_fn(struct judge *judge, struct ht_member *member);
-typedef struct ht_error *rule_fn(const struct judge *judge, struct ht_track_group group);
-
-static struct ht_error *enter(struct ht_entries *entries, struct ht_member *member, uint64_t owner,
-			      uint64_t first, uint64_t second)
-{
-	struct ht_entry entry = { { owner << 16 | member->track->key.heap, first, second },
-				  member };
-
-	return ht_vector_push(entries, entry);
-}
-
-static uint64_t owner_key(const struct ht_member *member)
-{
-	return (uint64_t)(uint32_t)member->track->key.pid + 1;
-}
-
-static struct ht_holding holding_of_one(const struct judge *judge, struct ht_member *member)
+static struct ht_holding holding_of_one(const struct ht_judge *judge, struct ht_member *member)
 {
 	struct ht_entry entry = { .member = member };
 
 	return ht_holding_of(judge->members, (struct ht_track_group){ &entry, 1 });
 }
 
-/** Makes a finding of the group, which later rules then do not see. */
-static struct ht_error *add_finding(const struct judge *judge, struct ht_track_group group,
-				    const struct ht_holding *holding, struct ht_leak leak)
-{
-	for (size_t i = 0; i < group.count; i++)
-		group.entries[i].member->taken = true;
-	if (judge->suspects_only && leak.verdict > HT_LEAK_LAST_SUSPECT)
-		return NULL;
-	return ht_leak_findings_add(judge->findings, judge->members, holding, leak);
-}
-
 /** Whether an allocation failed just before the point, or soon after it. */
-static bool ran_out_near(const struct judge *judge, size_t point)
+static bool ran_out_near(const struct ht_judge *judge, size_t point)
 {
 	const struct ht_run *run = judge->members->owners.run;
 	const struct ht_leak_timeline *timeline = &judge->members->history->timeline;
@@ -75,11 +32,11 @@ static bool ran_out_near(const struct judge *judge, size_t point)
 }
 
 /** Growth that ended only because the heap ran out is judged as it stood then. */
-static struct ht_trend trend_of(const struct judge *judge, const struct ht_series *series)
+static struct ht_trend trend_of(const struct ht_judge *judge, const struct ht_series *series)
 {
 	struct ht_trend trend = ht_trend_of(series);
 
-	if (trend.kind == HT_TREND_GROWING || trend.rises < MIN_RISES_TO_FULL ||
+	if (trend.kind == HT_TREND_GROWING || trend.rises < HT_MANY_RISES ||
 	    !ran_out_near(judge, trend.last))
 		return trend;
 
@@ -92,7 +49,7 @@ static struct ht_trend trend_of(const struct judge *judge, const struct ht_serie
 	return earlier.kind == HT_TREND_GROWING ? earlier : trend;
 }
 
-static struct ht_error *add_if_growing(const struct judge *judge, struct ht_track_group group,
+static struct ht_error *add_if_growing(const struct ht_judge *judge, struct ht_track_group group,
 				       const struct ht_holding *holding, enum ht_leak_reason reason,
 				       size_t min_rises)
 {
@@ -100,7 +57,7 @@ static struct ht_error *add_if_growing(const struct judge *judge, struct ht_trac
 
 	if (trend.kind != HT_TREND_GROWING || trend.rises < min_rises || !holding->newest)
 		return NULL;
-	return add_finding(judge, group, holding,
+	return ht_judge_add(judge, group, holding,
 			   (struct ht_leak){ HT_LEAK_GROWING, reason, trend });
 }
 
@@ -111,16 +68,22 @@ static bool all_from_first_dump(const struct ht_holding *holding)
 
 /* Tasks that have exited: a job that is run again and again makes one finding. */
 
-static struct ht_error *key_exited(struct judge *judge, struct ht_member *member)
+static struct ht_error *key_exited(struct ht_judge *judge, struct ht_member *member)
 {
+	const struct ht_owner *owner = member->owner;
+
+	// A job's latest run may be too new for a task list to show its end.
+	if (owner->fate != HT_FATE_GONE &&
+	    (owner->fate == HT_FATE_RUNNING || !judge->last_exited || owner < judge->last_exited))
+		return NULL;
 	if (member->path_id)
-		return enter(&judge->entries, member, 0, member->path_id, 0);
+		return ht_enter(&judge->entries, member, 0, member->path_id, 0);
 
 	// Without backtraces, runs of the same job are recognised by their block size.
 	struct ht_holding holding = holding_of_one(judge, member);
 	if (holding.newest && !all_from_first_dump(&holding) && !member->owner->listed)
-		return enter(&judge->entries, member, 0, 0, member->smallest_bytes);
-	return enter(&judge->entries, member, owner_key(member), 0, 0);
+		return ht_enter(&judge->entries, member, 0, 0, member->smallest_bytes);
+	return ht_enter(&judge->entries, member, ht_owner_key(member), 0, 0);
 }
 
 /** Whether the group held as much before any of its present blocks came. */
@@ -135,13 +98,24 @@ static bool was_as_full(const struct ht_holding *holding)
 	return false;
 }
 
-static struct ht_error *judge_exited(const struct judge *judge, struct ht_track_group group)
+static struct ht_error *judge_exited(const struct ht_judge *judge, struct ht_track_group runs)
 {
+	struct ht_track_group group = runs;
+
+	while (group.count && group.entries[group.count - 1].member->owner->fate != HT_FATE_GONE)
+		group.count--;
+	if (group.count == 0)
+		return NULL;
+
 	struct ht_holding holding = ht_holding_of(judge->members, group);
 	struct ht_leak leak = { HT_LEAK_UNDECIDED, HT_REASON_EXITED, ht_trend_of(&holding.series) };
-
-	if (!holding.newest)
+	if (!holding.newest) {
+		// Earlier runs held as much and freed it all, so the latest is still at work.
+		holding = ht_holding_of(judge->members, runs);
+		if (holding.newest && was_as_full(&holding))
+			ht_take_group(runs);
 		return NULL;
+	}
 	if (all_from_first_dump(&holding) && !holding.owner_seen_alive) {
 		leak.verdict = HT_LEAK_ALREADY_ORPHANED;
 		leak.reason = HT_REASON_EXITED_AT_START;
@@ -154,24 +128,29 @@ static struct ht_error *judge_exited(const struct judge *judge, struct ht_track_
 	} else {
 		leak.verdict = HT_LEAK_ORPHANED;
 	}
-	return add_finding(judge, group, &holding, leak);
+	if (leak.verdict == HT_LEAK_ORPHANED && holding.task_count > 1 && group.count < runs.count) {
+		group = runs;
+		holding = ht_holding_of(judge->members, group);
+		leak.trend = ht_trend_of(&holding.series);
+	}
+	return ht_judge_add(judge, group, &holding, leak);
 }
 
 /* One buffer that realloc reaches by several backtraces: they all hold the address of its call. */
 
-static struct ht_error *key_buffer(struct judge *judge, struct ht_member *member)
+static struct ht_error *key_buffer(struct ht_judge *judge, struct ht_member *member)
 {
 	size_t depth = HT_MIN(member->path.depth, (size_t)MAX_ALLOCATOR_FRAMES);
 
 	if (member->track->had_several)
 		return NULL;
 	for (size_t i = 0; i < depth; i++)
-		HT_TRY(enter(&judge->entries, member, owner_key(member), member->path.locations[i],
+		HT_TRY(ht_enter(&judge->entries, member, ht_owner_key(member), member->path.locations[i],
 			     0));
 	return NULL;
 }
 
-static struct ht_error *judge_buffer(const struct judge *judge, struct ht_track_group group)
+static struct ht_error *judge_buffer(const struct ht_judge *judge, struct ht_track_group group)
 {
 	size_t blocks = 0;
 
@@ -181,19 +160,31 @@ static struct ht_error *judge_buffer(const struct judge *judge, struct ht_track_
 			return NULL;
 	}
 	struct ht_holding holding = ht_holding_of(judge->members, group);
+	if (!holding.newest)
+		return NULL;
 	for (size_t i = 0; i < holding.series.count; i++) {
-		if (holding.series.levels[i].blocks > 1)
+		struct ht_level *level = &holding.series.levels[i];
+		if (level->blocks > 1)
 			return NULL;
+		// In a stretch in which it changed backtraces, only its largest size is known.
+		if (level->blocks == 0 && level->extra_blocks)
+			*level = (struct ht_level){ level->extra_bytes, 1 };
 	}
+
+	// Each backtrace alone comes and goes, so no later rule would see the buffer grow.
+	struct ht_trend trend = trend_of(judge, &holding.series);
+	if (trend.kind == HT_TREND_OPEN && trend.by_size)
+		return ht_judge_add(judge, group, &holding,
+				    (struct ht_leak){ HT_LEAK_UNDECIDED, HT_REASON_TREND, trend });
 	return add_if_growing(judge, group, &holding, HT_REASON_TREND, 0);
 }
 
 /* One task's stack. */
 
-static struct ht_error *key_path(struct judge *judge, struct ht_member *member)
+static struct ht_error *key_path(struct ht_judge *judge, struct ht_member *member)
 {
-	return enter(&judge->entries, member, 0, member->path_id,
-		     member->path_id ? 0 : owner_key(member));
+	return ht_enter(&judge->entries, member, 0, member->path_id,
+		     member->path_id ? 0 : ht_owner_key(member));
 }
 
 /** Whether the gain of @p part is matched by a loss in the rest of @p whole. */
@@ -204,11 +195,11 @@ static bool only_moved(const struct ht_series *part, struct ht_trend trend,
 	double gain = (double)part->levels[trend.last].blocks - part->levels[middle].blocks;
 	double net = (double)whole->levels[trend.last].blocks - whole->levels[middle].blocks;
 
-	return !trend.by_size && 2 * net < gain && ht_trend_of(whole).kind != HT_TREND_GROWING;
+	return !trend.by_size && 2 * net < gain && ht_trend_of(whole).kind <= HT_TREND_LAST_HARMLESS;
 }
 
 /** Whether a stack only took over its task's blocks, because backtraces were switched on. */
-static bool moved_from_no_backtrace(const struct judge *judge, struct ht_track_group part,
+static bool moved_from_no_backtrace(const struct ht_judge *judge, struct ht_track_group part,
 				    const struct ht_holding *holding, struct ht_trend trend)
 {
 	const struct ht_member *member = part.entries->member;
@@ -226,22 +217,29 @@ static bool moved_from_no_backtrace(const struct judge *judge, struct ht_track_g
 	return false;
 }
 
-static struct ht_error *judge_path(const struct judge *judge, struct ht_track_group group)
+static struct ht_error *judge_path(const struct ht_judge *judge, struct ht_track_group group)
 {
+	struct ht_holding all = { 0 };
+
 	for (struct ht_track_group part = { 0 }; ht_track_group_next_owner(group, &part);) {
 		if (ht_track_group_is_empty(part))
 			continue;
 		struct ht_holding holding = ht_holding_of(judge->members, part);
 		struct ht_trend trend = trend_of(judge, &holding.series);
-		if (trend.kind != HT_TREND_GROWING ||
-		    moved_from_no_backtrace(judge, part, &holding, trend))
+		bool grows = trend.kind > HT_TREND_LAST_HARMLESS;
+		if (grows && moved_from_no_backtrace(judge, part, &holding, trend))
 			continue;
 		// Tasks that share a pool or a queue take turns at holding its blocks.
-		if (part.count < group.count) {
-			struct ht_holding all = ht_holding_of(judge->members, group);
+		if (grows && part.count < group.count) {
+			if (!all.newest)
+				all = ht_holding_of(judge->members, group);
 			if (only_moved(&holding.series, trend, &all.series))
 				continue;
 		}
+		for (size_t i = 0; i < part.count; i++)
+			part.entries[i].member->trend = trend.kind;
+		if (trend.kind != HT_TREND_GROWING)
+			continue;
 		HT_TRY(add_if_growing(judge, part, &holding,
 				      holding.series.mixed ? HT_REASON_TASK_TREND : HT_REASON_TREND,
 				      0));
@@ -260,19 +258,19 @@ static size_t count_survivor_points(const struct ht_series *series)
 	return points;
 }
 
-static struct ht_error *key_shared(struct judge *judge, struct ht_member *member)
+static struct ht_error *key_shared(struct ht_judge *judge, struct ht_member *member)
 {
 	if (member->path_id)
-		return enter(&judge->entries, member, 0, member->path_id, 0);
+		return ht_enter(&judge->entries, member, 0, member->path_id, 0);
 
 	struct ht_holding holding = holding_of_one(judge, member);
 	if (member->owner->fate == HT_FATE_RUNNING || count_survivor_points(&holding.series) != 1 ||
 	    all_from_first_dump(&holding))
 		return NULL;
-	return enter(&judge->entries, member, 0, 0, member->smallest_bytes);
+	return ht_enter(&judge->entries, member, 0, 0, member->smallest_bytes);
 }
 
-static struct ht_error *judge_shared(const struct judge *judge, struct ht_track_group group)
+static struct ht_error *judge_shared(const struct ht_judge *judge, struct ht_track_group group)
 {
 	bool only_set_up = true;
 
@@ -293,16 +291,16 @@ static struct ht_error *judge_shared(const struct judge *judge, struct ht_track_
 
 /* One call under many backtraces, as stale frames and recursion give. */
 
-static struct ht_error *key_site(struct judge *judge, struct ht_member *member)
+static struct ht_error *key_site(struct ht_judge *judge, struct ht_member *member)
 {
 	if (!member->path_id || (!member->site_named && member->track->has_freed))
 		return NULL;
 	// The first frame may be the allocator's, and then only the size tells calls apart.
-	return enter(&judge->entries, member, owner_key(member), member->path.locations[0],
+	return ht_enter(&judge->entries, member, ht_owner_key(member), member->path.locations[0],
 		     member->site_named ? 0 : member->smallest_bytes);
 }
 
-static struct ht_error *judge_site(const struct judge *judge, struct ht_track_group group)
+static struct ht_error *judge_site(const struct ht_judge *judge, struct ht_track_group group)
 {
 	if (group.entries->member->path_id == group.entries[group.count - 1].member->path_id)
 		return NULL;
@@ -314,89 +312,24 @@ static struct ht_error *judge_site(const struct judge *judge, struct ht_track_gr
 	    2 * ht_trend_of(&holding.series).first > holding.series.count)
 		return NULL;
 	return add_if_growing(judge, group, &holding, HT_REASON_SITE_TREND,
-			      HT_MAX((size_t)MIN_SITE_RISES, holding.series.count / 2));
+			      HT_MAX((size_t)HT_MANY_RISES, holding.series.count / 2));
 }
 
 /* A task whose backtraces were switched on or off while it grew. */
 
-static struct ht_error *key_task(struct judge *judge, struct ht_member *member)
-{
-	return enter(&judge->entries, member, owner_key(member), 0, 0);
-}
-
-static struct ht_error *judge_task(const struct judge *judge, struct ht_track_group group)
+static struct ht_error *judge_task(const struct ht_judge *judge, struct ht_track_group group)
 {
 	// Members are sorted by path, so the one without a backtrace comes first.
 	struct ht_holding no_backtrace = holding_of_one(judge, group.entries->member);
 
-	if (group.count < 2 || !no_backtrace.series.mixed ||
-	    ht_trend_of(&no_backtrace.series).rises < 2)
+	if (!no_backtrace.series.mixed || ht_trend_of(&no_backtrace.series).rises < 2)
 		return NULL;
 	struct ht_holding holding = ht_holding_of(judge->members, group);
 	return add_if_growing(judge, group, &holding, HT_REASON_TASK_TREND, 0);
 }
 
-/* What is left is no suspect, but may be worth a look. */
-
-static struct ht_error *key_rest(struct judge *judge, struct ht_member *member)
-{
-	return enter(&judge->entries, member, owner_key(member), member->path_id, 0);
-}
-
-/** Whether it ends higher than before its first rise, by more than short-lived blocks. */
-static bool has_grown(const struct ht_series *series, struct ht_trend trend)
-{
-	if (trend.kind == HT_TREND_FLAT || trend.kind == HT_TREND_GROWING)
-		return false;
-
-	const struct ht_level *end = &series->levels[series->count - 1];
-	for (size_t i = 0; i < trend.first; i++) {
-		if (trend.by_size ? series->levels[i].bytes >= end->bytes :
-				    series->levels[i].blocks >= end->blocks)
-			return false;
-	}
-	if (series->count == 2 || trend.by_size)
-		return true;
-	return end->aged && (trend.rises > 1 || trend.last + 1 < series->count);
-}
-
-static struct ht_error *judge_rest(const struct judge *judge, struct ht_track_group group)
-{
-	const struct ht_owners *owners = &judge->members->owners;
-	const struct ht_owner *owner = group.entries->member->owner;
-	struct ht_holding holding = ht_holding_of(judge->members, group);
-	struct ht_trend trend = ht_trend_of(&holding.series);
-	struct ht_leak leak = { HT_LEAK_UNDECIDED, HT_REASON_TREND, trend };
-
-	if (!holding.newest)
-		return NULL;
-	if (owner->fate == HT_FATE_GONE_LATER && all_from_first_dump(&holding) &&
-	    !owner->seen_alive) {
-		leak.verdict = HT_LEAK_ALREADY_ORPHANED;
-		leak.reason = HT_REASON_EXITED_AT_START;
-	} else if (owner->fate == HT_FATE_GONE_LATER) {
-		leak.reason = HT_REASON_EXITED_AFTER_DUMPS;
-	} else if (owner->fate == HT_FATE_UNKNOWN && owner->task.pid >= 0 &&
-		   owners->first_listing < owners->listings_end) {
-		leak.reason = HT_REASON_NOT_LISTED;
-	} else if (holding.series.count == 1 && owner->task.pid == HT_PID_UNKNOWN &&
-		   !holding.series.mixed) {
-		leak.reason = HT_REASON_ONE_TRACE;
-	} else if (!has_grown(&holding.series, trend)) {
-		return NULL;
-	} else if (trend.kind == HT_TREND_STOPPED) {
-		leak.verdict = HT_LEAK_SETTLED;
-	}
-	return add_finding(judge, group, &holding, leak);
-}
-
-/** Each rule sees the members that no rule before it took, in groups of at least a given size. */
-static const struct {
-	key_fn *key;
-	rule_fn *judge;
-	size_t smallest_group;
-} rules[] = {
-	{ key_exited, judge_exited, 1 },
+static const struct ht_rule rules[] = {
+	{ key_exited, judge_exited, 1, .sees_exited = true },
 	// Larger groups go first: that of the realloc call has all the buffer's backtraces.
 	{ key_buffer, judge_buffer, MAX_REALLOC_BACKTRACES },
 	{ key_buffer, judge_buffer, 3 },
@@ -404,23 +337,11 @@ static const struct {
 	{ key_path, judge_path, 1 },
 	{ key_shared, judge_shared, 2 },
 	{ key_site, judge_site, 2 },
-	{ key_task, judge_task, 2 },
-	{ key_rest, judge_rest, 1 },
+	{ ht_key_task, judge_task, 2 },
+	{ 0 },
 };
 
-/** Only the first rule sees the members of tasks that have exited. */
-static struct ht_error *list_entries(struct judge *judge, key_fn *key)
-{
-	judge->entries.count = 0;
-	ht_vector_for_each(member, judge->members) {
-		if (!member->taken && (member->owner->fate == HT_FATE_GONE) == (key == key_exited))
-			HT_TRY(key(judge, member));
-	}
-	ht_entries_sort(&judge->entries);
-	return NULL;
-}
-
-static void judge_deinit(struct judge *judge)
+static void ht_judge_deinit(struct ht_judge *judge)
 {
 	ht_vector_deinit(&judge->no_backtrace);
 	ht_vector_deinit(&judge->entries);
@@ -429,22 +350,17 @@ static void judge_deinit(struct judge *judge)
 struct ht_error *ht_leak_rules_apply(struct ht_members *members, bool suspects_only,
 				     struct ht_leak_findings *ret)
 {
-	ht_scoped(judge) judge = { members, ret, suspects_only };
+	ht_scoped(ht_judge) judge = { members, ret, suspects_only };
 
 	ht_vector_for_each(member, members) {
 		if (!member->path_id && member->track->has_freed &&
 		    member->owner->fate != HT_FATE_GONE)
-			HT_TRY(enter(&judge.no_backtrace, member, owner_key(member), 0, 0));
+			HT_TRY(ht_enter(&judge.no_backtrace, member, ht_owner_key(member), 0, 0));
 	}
-	for (size_t i = 0; i < HT_COUNT_OF(rules); i++) {
-		if (i == 0 || rules[i].key != rules[i - 1].key)
-			HT_TRY(list_entries(&judge, rules[i].key));
-		for (struct ht_track_group group = { 0 };
-		     ht_entries_next(&judge.entries, &group);) {
-			if (group.count >= rules[i].smallest_group &&
-			    !ht_track_group_is_empty(group))
-				HT_TRY(rules[i].judge(&judge, group));
-		}
+	ht_vector_for_each(owner, &members->owners) {
+		if (owner->fate == HT_FATE_GONE)
+			judge.last_exited = owner;
 	}
-	return NULL;
+	HT_TRY(ht_judge_apply(&judge, rules));
+	return suspects_only ? NULL : ht_judge_apply(&judge, ht_book_rules);
 }

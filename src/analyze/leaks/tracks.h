@@ -12,17 +12,17 @@
 #include "heaptally/base/index.h"
 #include "heaptally/base/vector.h"
 
+/** The least that was held during a point, and how much more at most. */
 struct ht_level {
 	uint64_t bytes;
 	uint32_t blocks;
 	/** How many of the blocks were in the previous dump too. */
 	uint32_t aged;
-};
-
-/** A level that holds from its point until the next step's. */
-struct ht_step {
-	struct ht_level level;
-	uint32_t point;
+	/** Both are 0 for a point of one dump, and stop at their largest value. */
+	uint32_t extra_bytes;
+	uint16_t extra_blocks;
+	/** In a track's steps: the point from which it holds, until the next step's. */
+	uint16_t point;
 };
 
 struct ht_track_key {
@@ -37,11 +37,11 @@ struct ht_track {
 	bool has_freed;
 	/** Whether it ever had more than one block. */
 	bool had_several;
+	/** Whether the latest point's level differs from that of the point before. */
+	bool changed;
 	/** The level at the latest point, which is not among the steps. */
 	struct ht_level now;
-	/** The level of the last step. */
-	struct ht_level before;
-	HT_VECTOR(struct ht_step) steps;
+	HT_VECTOR(struct ht_level) steps;
 };
 
 struct ht_tracks {
@@ -55,19 +55,26 @@ void ht_tracks_prefetch(const struct ht_tracks *tracks, struct ht_track_key key)
 /** Finds or adds a track, and gives its index. */
 struct ht_error *ht_tracks_find(struct ht_tracks *tracks, struct ht_track_key key, uint32_t *ret);
 
-/** Keeps the present levels as those of @p point, before the next point begins. */
-struct ht_error *ht_tracks_close_point(struct ht_tracks *tracks, size_t point);
+/**
+ * Begins the point @p point, at which the tracks hold @p levels. @p levels has one for each track.
+ */
+struct ht_error *ht_tracks_begin_point(struct ht_tracks *tracks, size_t point,
+				       const struct ht_level *levels);
 
-/** Drops every second point. */
-void ht_track_thin(struct ht_track *track);
+/** Joins points: of the @p count that there are, each becomes part of its @p new_points entry. */
+struct ht_error *ht_track_join_points(struct ht_track *track, const uint16_t *new_points,
+				      size_t count);
 
 /**
- * Drops the tracks that held nothing at any closed point. @p places is nonzero for each track that
- * must stay all the same, and gets the new index of each that stays.
+ * Drops tracks that never held anything throughout a point, but for the first few of each stack.
+ * @p places is nonzero for each track that must stay, and gets the new index of each that stays.
  */
 struct ht_error *ht_tracks_prune(struct ht_tracks *tracks, uint32_t *places);
 
-/** Adds the track's level at each of @p count points to @p levels. */
+/**
+ * Adds the track's level at each of @p count points to @p levels. Peaks of different tracks need
+ * not coincide, so a sum has only the largest of their extras.
+ */
 void ht_track_add_levels(const struct ht_track *track, struct ht_level *levels, size_t count);
 
 #endif

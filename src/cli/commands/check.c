@@ -118,7 +118,8 @@ const struct ht_command ht_command_check = {
 	.operands = "LOG...",
 	.summary = "the gate for CI: leaks, budgets and a baseline",
 	.description = "Runs the leak rules, and any budgets and baseline, on a log. Exits with 0 if "
-		       "all pass, 1 on a finding, and 4 if it cannot tell: too few whole dumps, a "
+		       "all pass, 1 on a finding, and 4 if it cannot tell: undecided growth, "
+		       "too few whole dumps, a "
 		       "crash, a reboot, the wrong ELF, or a rule with nothing to hold it against. "
 		       "The leak rules need four whole dumps of one boot, the others one.",
 	.examples = {

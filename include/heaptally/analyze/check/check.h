@@ -64,6 +64,14 @@ enum ht_missing {
 	HT_MISSING_WHOLE_DUMP,
 };
 
+/** What lets undecided growth pass, apart from a suppression. */
+enum ht_cover {
+	HT_COVER_NONE,
+	HT_COVER_BASELINE,
+	HT_COVER_BUDGET,
+	HT_COVER_OPTION,
+};
+
 struct ht_outcome {
 	enum ht_outcome_kind kind;
 	enum ht_status status;
@@ -86,6 +94,7 @@ struct ht_outcome {
 		struct {
 			const struct ht_leak *finding;
 			const struct ht_suppression *suppression;
+			enum ht_cover cover;
 		} leak;
 		struct {
 			const struct ht_lost *finding;
@@ -131,6 +140,8 @@ struct ht_check {
 	struct ht_budget budget;
 	/** Empty if there is none to compare with. */
 	struct ht_baseline baseline;
+	/** Whether the user accepts this run's heap use as a new baseline. */
+	bool writes_baseline;
 
 	/** The last whole dumps of the last boot that has any, the latest first. */
 	struct ht_snapshot recent[HT_BASELINE_DUMPS];

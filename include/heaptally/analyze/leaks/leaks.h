@@ -3,8 +3,8 @@
  * Finds leaks by following blocks through the whole dumps of a log, as the log streams by.
  *
  * Offer it every dump, and ask for its findings at any time: asking changes nothing. It keeps the
- * blocks of the latest dump and at most HT_LEAK_MAX_POINTS points of each series, so a long log
- * has its series thinned evenly. The first and the latest dump are always among the points.
+ * blocks of the latest dump and at most HT_LEAK_MAX_POINTS points of each series. In a long log,
+ * the latest dumps have a point each, and an earlier point stands for a stretch of dumps.
  *
  * Ownership: findings and usage own their arrays, and borrow names and stacks from the run.
  * Threading: one thread at a time.
@@ -54,6 +54,8 @@ enum ht_leak_reason {
 	HT_REASON_TREND,
 	HT_REASON_SITE_TREND,
 	HT_REASON_TASK_TREND,
+	/** No single stack's, but that of all the others of a task or heap together. */
+	HT_REASON_SPREAD,
 	/** Its owner has exited: during the dumps, before the first, or after the last. */
 	HT_REASON_EXITED,
 	HT_REASON_EXITED_AT_START,
@@ -71,14 +73,18 @@ enum ht_leak_reason {
 /** In rising order of concern. */
 enum ht_trend_kind {
 	HT_TREND_FLAT,
-	HT_TREND_STOPPED,
-	/** It rose too seldom, or over too few dumps. */
-	HT_TREND_SHORT,
-	/** It rose by no more than it goes up and down. */
-	HT_TREND_NOISY,
-	HT_TREND_SLOWING,
-	/** It rose steadily, but not in the latest dumps. */
-	HT_TREND_PAUSED,
+	/** It ends within its own ups and downs of where it was before. */
+	HT_TREND_BOUNDED,
+	/** It grew, and then rested at least as long. */
+	HT_TREND_RESTED,
+	/** It grew less and less, and stopped. */
+	HT_TREND_DIED_DOWN,
+	/** The kinds up to here account for what a series gained. */
+	HT_TREND_LAST_HARMLESS = HT_TREND_DIED_DOWN,
+	/** All that it gained came with the last dump. */
+	HT_TREND_NEW,
+	/** It grew, and neither a leak nor an end to it is proven. */
+	HT_TREND_OPEN,
 	HT_TREND_GROWING,
 };
 
@@ -90,7 +96,9 @@ struct ht_trend {
 	size_t rises;
 	size_t first;
 	size_t last;
-	/** NaN unless it is growing. */
+	/** If it is not harmless: after how many more dumps at rest it has settled. */
+	size_t dumps_needed;
+	/** If it is growing. */
 	double bytes_per_dump;
 };
 
@@ -100,7 +108,7 @@ struct ht_leak_timeline {
 	/** How many whole dumps the points were chosen from. */
 	size_t whole_dumps;
 	size_t point_count;
-	/** Indices into the run's dumps. */
+	/** Indices into the run's dumps: the first of each point. */
 	size_t dumps[HT_LEAK_MAX_POINTS];
 };
 
@@ -133,10 +141,12 @@ struct ht_leak {
 	/** Whether any of its blocks was freed, and whether a table of leaks lists the newest. */
 	bool has_freed;
 	bool in_leak_table;
+	/** If it is undecided: how many more dumps would decide it, if it grows no more. */
+	size_t dumps_needed;
 	/** In how many boots it is a suspect; the figures are those of the longest. */
 	size_t boot_count;
 	const struct ht_leak_timeline *timeline;
-	/** A value for each point of the timeline. */
+	/** For each point of the timeline, the least that it held. */
 	const double *blocks_series;
 	const double *bytes_series;
 	struct ht_leak_survivor oldest[HT_LEAK_MAX_OLDEST];

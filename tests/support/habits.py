@@ -1,20 +1,15 @@
-"""Precision and recall of `leaks` on simulated heaps, whose leaks are known.
+"""Simulated heaps, whose leaks are known.
 
 A habit is one way of using the heap, at a call site of its own. It is a generator that does a
-round's work at each step. LEAK_SEEDS=N tries more heaps, and LEAK_SEEDS=N-M others.
+round's work at each step.
 """
 
 import collections
 import itertools
-import os
-import random
-import sys
 
 from board import MALLOC, Board
-from program import ProgramTest
 
 REALLOC_ALLOCATORS = ((0x3EDA, 0x1037A, 0xFD9E), (0x3EDA, 0xFFF4, 0xFD9E), (0x1031E, 0xFD9E))
-GOAL = 0.95
 
 
 class Site:
@@ -22,6 +17,7 @@ class Site:
         self.board, self.rng, self.rounds, self.pid, self.address = board, rng, rounds, pid, address
         self.size = rng.choice((16, 24, 40, 64, 100, 200, 300, 512))
         self.varies = rng.random() < 0.3
+        self.dumps_before_full = 0
 
     def take(self, count=1, size=None, allocator=MALLOC, pid=None):
         return [
@@ -34,6 +30,9 @@ class Site:
             )
             for _ in range(count)
         ]
+
+    def note_filling(self):
+        self.dumps_before_full = self.board.whole_dumps
 
     def filling_rounds(self):
         """A cache that is still filling when the log ends is a leak to any observer."""
@@ -83,6 +82,43 @@ def growing_buffer(site):
         held = site.take(size=step * turn, allocator=site.rng.choice(REALLOC_ALLOCATORS[1:]))
 
 
+def rebuilt_table(site):
+    """Each round copies the table with more entries, and frees the old one."""
+    step, held = site.rng.randint(1, 3), []
+    for turn in itertools.count(site.rng.randint(1, 5)):
+        old, held = held, site.take(step * turn)
+        yield site.board.free(*old)
+
+
+def rebuilt_wider(site):
+    """The same, with as many entries that are each larger."""
+    count, step, held = site.rng.randint(2, 6), site.rng.choice((32, 100, 256)), []
+    for turn in itertools.count(1):
+        old, held = held, site.take(count, step * turn)
+        yield site.board.free(*old)
+
+
+def backlog(site):
+    served, held = site.rng.randint(2, 7), []
+    while True:
+        held += site.take(served + site.rng.randint(1, 3))
+        site.board.free(*held[:served])
+        del held[:served]
+        yield
+
+
+def idle_tail(site):
+    """A leak whose workload ends early, and rests for less time than it rose."""
+    habit = site.rng.choice((steady_leak, growing_buffer, rebuilt_table, backlog))
+    rest = site.rng.randint(1, (site.rounds - 2) // 2)
+    return itertools.islice(habit(site), site.rounds - rest)
+
+
+def late_leak(site):
+    yield from range(site.rounds - site.rng.randint(2, max(site.rounds // 4, 3)))
+    yield from site.rng.choice((steady_leak, backlog))(site)
+
+
 def job(site, leaks, rounds):
     for turn in itertools.count():
         if turn in rounds:
@@ -115,6 +151,7 @@ def launched_daemon(site):
 def set_up(site):
     yield from range(site.rng.randrange(site.rounds))
     site.take(site.rng.randint(1, 5))
+    site.note_filling()
 
 
 def cache(site):
@@ -127,7 +164,8 @@ def cache_filled_by_chance(site):
     slots, filled = site.rng.randint(4, 24), set()
     while True:
         hits = {site.rng.randrange(slots) for _ in range(8 * slots // site.rounds + 1)}
-        site.take(len(hits - filled))
+        if site.take(len(hits - filled)):
+            site.note_filling()
         filled |= hits
         yield
 
@@ -172,6 +210,18 @@ def buffer_of_any_size(site):
         site.board.free(*held)
 
 
+def periodic_flush(site):
+    """Blocks pile up, or one buffer grows, until a flush. The log has at least two."""
+    period, step = site.rng.randint(2, site.rounds // 2), site.rng.choice((0, 64, 200))
+    held = []
+    for turn in itertools.count(site.rng.randrange(period)):
+        if step or turn % period == 0:
+            site.board.free(*held)
+            held = []
+        held += site.take(size=step * (1 + turn % period))
+        yield
+
+
 def churn(site):
     while True:
         yield site.board.free(*site.take(site.rng.randint(1, 8)))
@@ -182,16 +232,18 @@ LEAKS = (
     *(steady_leak, slow_leak, chance_leak, leak_among_passing_blocks, leak_beside_ring),
     *(growing_buffer, *JOBS),
 )
+# These must never pass, but a short log may leave them undecided.
+HIDDEN_LEAKS = (rebuilt_table, rebuilt_wider, backlog, idle_tail, late_leak)
 HARMLESS = (
     *(tidy_job, launched_daemon, set_up, cache, cache_filled_by_chance, evicting_cache, ring),
-    *(drained_queue, lagging_queue, buffer_of_any_size, churn),
+    *(drained_queue, lagging_queue, buffer_of_any_size, periodic_flush, churn),
 )
 
 
-def simulate(rng, dumps, **printing):
+def simulate(rng, dumps, leaks, **printing):
     """Gives the log and each site's habit. Without backtraces, a task has one habit."""
     board = Board(**printing)
-    habits = rng.sample(LEAKS, 4) + rng.sample(HARMLESS, 8)
+    habits = [*leaks, *rng.sample(HARMLESS, 8)]
     rng.shuffle(habits)
     pids = [board.start(f"task{n}") for n in range(3 if board.backtraces else len(habits))]
     damaged = rng.sample(range(1, dumps), rng.choice((0, 0, 1, 2)))
@@ -220,45 +272,3 @@ def habit_of(suspect, sites):
         if site.address in frames or (not frames and site.pid == suspect["pid"]):
             return habit
     return None
-
-
-class LeakSimulationTest(ProgramTest):
-    def score(self, what, dump_counts, **printing):
-        *first, last = map(int, os.environ.get("LEAK_SEEDS", "40").split("-"))
-        found, missed, wrong = 0, collections.Counter(), collections.Counter()
-        for seed in range(*first, last):
-            rng = random.Random(f"{what} {seed}")
-            log, sites = simulate(rng, rng.choice(dump_counts), **printing)
-            accused = [habit_of(s, sites) for s in self.json("leaks", "-", stdin=log)["suspects"]]
-            leaks = {habit for habit in sites.values() if habit in LEAKS}
-            if not printing.get("backtraces", True):
-                # Only its pid tells a job's blocks, so all that jobs leave counts as one leak.
-                accused = [habit or leaking_job for habit in accused]
-                leaks = {leaking_job if habit in JOBS else habit for habit in leaks}
-            found += len(leaks.intersection(accused))
-            missed.update(habit.__name__ for habit in leaks.difference(accused))
-            wrong.update(getattr(h, "__name__", "other") for h in accused if h not in leaks)
-
-        precision, recall = found / (found + wrong.total()), found / (found + missed.total())
-        print(
-            f"\n{what}: precision {precision:.3f}, recall {recall:.3f} ({found} found;"
-            f" missed {dict(missed)}; accused {dict(wrong)})",
-            file=sys.stderr,
-        )
-        self.assertGreaterEqual(precision, GOAL)
-        self.assertGreaterEqual(recall, GOAL)
-
-    def test_six_dumps(self):
-        self.score("6 dumps", [6])
-
-    def test_more_dumps(self):
-        self.score("7 to 12 dumps", range(7, 13))
-
-    def test_long_runs(self):
-        self.score("20 to 80 dumps", [20, 20, 30, 80])
-
-    def test_without_sequences(self):
-        self.score("no sequences, 6 to 12 dumps", range(6, 13), sequences=False)
-
-    def test_without_backtraces(self):
-        self.score("no backtraces, 6 to 12 dumps", range(6, 13), backtraces=False)

@@ -1,0 +1,141 @@
+/*
+ * Accounts for the growth that is no suspect: it has settled, comes and goes, or is undecided.
+ * Stacks go first, then what is left of each task, and of each heap.
+ */
+#include "analyze/leaks/judge.h"
+
+/** Whether the blocks' owner, or the lack of a series, leaves them in doubt; then says why. */
+static bool doubt_owner(const struct ht_owners *owners, const struct ht_owner *owner,
+			const struct ht_holding *holding, struct ht_leak *leak)
+{
+	if (owner->fate == HT_FATE_GONE_LATER && holding->newest->from_start &&
+	    !owner->seen_alive) {
+		leak->verdict = HT_LEAK_ALREADY_ORPHANED;
+		leak->reason = HT_REASON_EXITED_AT_START;
+	} else if (owner->fate == HT_FATE_GONE_LATER) {
+		leak->reason = HT_REASON_EXITED_AFTER_DUMPS;
+	} else if (owner->fate == HT_FATE_UNKNOWN && owner->task.pid >= 0 &&
+		   owners->first_listing < owners->listings_end) {
+		leak->reason = HT_REASON_NOT_LISTED;
+	} else if (holding->series.count == 1 && owner->task.pid == HT_PID_UNKNOWN &&
+		   !holding->series.mixed) {
+		leak->reason = HT_REASON_ONE_TRACE;
+	} else {
+		return false;
+	}
+	return true;
+}
+
+/** The most bytes that a task's stacks gave back from one point to the next. */
+static uint64_t most_given_back(struct ht_track_group task)
+{
+	uint64_t drops[HT_LEAK_MAX_POINTS] = { 0 };
+	uint64_t most = 0;
+
+	for (size_t i = 0; i < task.count; i++) {
+		const struct ht_track *track = task.entries[i].member->track;
+		const struct ht_level *steps = track->steps.items;
+		for (size_t j = 0; track->has_freed && j < track->steps.count; j++) {
+			const struct ht_level *next =
+				j + 1 < track->steps.count ? &steps[j + 1] : &track->now;
+			drops[next->point] += steps[j].bytes - HT_MIN(steps[j].bytes, next->bytes);
+			most = HT_MAX(most, drops[next->point]);
+		}
+	}
+	return most;
+}
+
+/** What a stack gained with the last dump alone is in flight, up to what its task gives back. */
+static bool is_in_flight(const struct ht_series *series, uint64_t *allowance)
+{
+	const struct ht_level *end = &series->levels[series->count - 1];
+	uint64_t gain = end->bytes - HT_MIN(end->bytes, end[-1].bytes);
+
+	if (gain > *allowance)
+		return false;
+	*allowance -= gain;
+	return true;
+}
+
+static struct ht_error *doubt_stacks(const struct ht_judge *judge, struct ht_track_group task)
+{
+	const struct ht_owner *owner = task.entries->member->owner;
+	uint64_t allowance = most_given_back(task);
+
+	for (struct ht_track_group stack = { 0 }; ht_track_group_next_path(task, &stack);) {
+		bool grows = stack.entries->member->trend > HT_TREND_LAST_HARMLESS;
+		if (ht_track_group_is_empty(stack) || (!grows && owner->fate == HT_FATE_RUNNING))
+			continue;
+		struct ht_holding holding = ht_holding_of(judge->members, stack);
+		struct ht_leak leak = { HT_LEAK_UNDECIDED, HT_REASON_TREND };
+		if (!holding.newest ||
+		    (!doubt_owner(&judge->members->owners, owner, &holding, &leak) && !grows))
+			continue;
+		leak.trend = ht_trend_of(&holding.series);
+		if (leak.reason == HT_REASON_TREND && leak.trend.kind == HT_TREND_NEW &&
+		    is_in_flight(&holding.series, &allowance))
+			continue;
+		HT_TRY(ht_judge_add(judge, stack, &holding, leak));
+	}
+	return NULL;
+}
+
+/** Whether the track holds about the same at every point. It then has no part in any growth. */
+static bool is_level(const struct ht_track *track)
+{
+	ht_vector_for_each(step, &track->steps) {
+		if (step->blocks != track->now.blocks ||
+		    step->bytes + HT_SLACK_BYTES < track->now.bytes)
+			return false;
+	}
+	return track->steps.count && track->steps.items->point == 0;
+}
+
+static struct ht_error *key_task_rest(struct ht_judge *judge, struct ht_member *member)
+{
+	return is_level(member->track) ? NULL : ht_key_task(judge, member);
+}
+
+static struct ht_error *key_heap_rest(struct ht_judge *judge, struct ht_member *member)
+{
+	return is_level(member->track) ? NULL : ht_enter(&judge->entries, member, 0, 0, 0);
+}
+
+/**
+ * Growth under ever new stacks or tasks, each of which settles at once. Caches and set-up that
+ * follow one another add up to a few rises too, so it takes many.
+ */
+static struct ht_error *doubt_sum(const struct ht_judge *judge, struct ht_track_group group)
+{
+	struct ht_holding holding = ht_holding_with_tasks(judge->members, group);
+
+	holding.series.mixed = true;
+	struct ht_trend trend = ht_trend_of(&holding.series);
+	if (!holding.newest || trend.kind <= HT_TREND_LAST_HARMLESS || trend.rises < HT_MANY_RISES)
+		return NULL;
+	return ht_judge_add(judge, group, &holding,
+			    (struct ht_leak){ HT_LEAK_UNDECIDED, HT_REASON_SPREAD, trend });
+}
+
+static struct ht_error *key_settled(struct ht_judge *judge, struct ht_member *member)
+{
+	if (member->trend != HT_TREND_RESTED && member->trend != HT_TREND_DIED_DOWN)
+		return NULL;
+	return ht_enter(&judge->entries, member, ht_owner_key(member), member->path_id, 0);
+}
+
+static struct ht_error *add_settled(const struct ht_judge *judge, struct ht_track_group group)
+{
+	struct ht_holding holding = ht_holding_of(judge->members, group);
+	struct ht_leak leak = { HT_LEAK_SETTLED, HT_REASON_TREND, ht_trend_of(&holding.series) };
+
+	return holding.newest ? ht_judge_add(judge, group, &holding, leak) : NULL;
+}
+
+const struct ht_rule ht_book_rules[] = {
+	{ ht_key_task, doubt_stacks, 1 },
+	{ key_task_rest, doubt_sum, 1 },
+	{ key_heap_rest, doubt_sum, 1, .sees_exited = true },
+	{ key_settled, add_settled, 1 },
+	{ 0 },
+};

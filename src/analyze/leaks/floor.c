@@ -1,0 +1,176 @@
+#include "analyze/leaks/floor.h"
+
+#include <math.h>
+
+/** An early rise this much faster than the later ones has set-up or a cache in it. */
+static const double WARM_UP_PACE = 1.25;
+
+void ht_floor_init(struct ht_floor *floor, const struct ht_series *series, enum ht_floor_unit unit,
+		   size_t start)
+{
+	double lowest = INFINITY;
+
+	floor->series = series;
+	floor->unit = unit;
+	floor->lag = unit == HT_FLOOR_AGED_BLOCKS;
+	floor->start = start;
+	floor->end = series->count - 1;
+	floor->rises = 0;
+	for (size_t i = series->count; i-- > start;) {
+		const struct ht_level *level = &series->levels[i];
+		double blocks = floor->lag ? level->aged : level->blocks;
+		double least = unit == HT_FLOOR_BYTES ? (double)level->bytes : blocks;
+		floor->values[i] = lowest = HT_MIN(lowest, least);
+		floor->most[i] =
+			least + (unit == HT_FLOOR_BYTES ? level->extra_bytes : level->extra_blocks);
+	}
+	for (size_t i = start + 1; i < series->count; i++) {
+		if (floor->values[i] > floor->values[i - 1])
+			floor->at[floor->rises++] = i;
+	}
+}
+
+struct ht_fall ht_floor_fall(const struct ht_floor *floor, size_t from)
+{
+	struct ht_fall fall = { 0 };
+
+	for (size_t i = from; i < floor->end; i++) {
+		if (floor->most[i] <= floor->values[i + 1])
+			continue;
+		fall.depth = fmax(fall.depth, floor->most[i] - floor->values[i + 1]);
+		fall.peak = fmax(fall.peak, floor->most[i]);
+	}
+	return fall;
+}
+
+static double value_at(const struct ht_floor *floor, size_t to, double share)
+{
+	size_t point = floor->at[0] - 1;
+	double ahead = share * ht_floor_dumps(floor, point, to);
+
+	for (; point < to; point++) {
+		double length = ht_floor_dumps(floor, point, point + 1);
+		if (ahead < length)
+			return floor->values[point] +
+			       ahead / length * (floor->values[point + 1] - floor->values[point]);
+		ahead -= length;
+	}
+	return floor->values[to];
+}
+
+double ht_floor_gain(const struct ht_floor *floor, size_t to, double first, double last)
+{
+	return value_at(floor, to, last) - value_at(floor, to, first);
+}
+
+size_t ht_floor_after_pause(const struct ht_floor *floor)
+{
+	double span = ht_floor_dumps(floor, floor->at[0], floor->at[floor->rises - 1]) + 1;
+
+	for (size_t i = 1; i < floor->rises; i++) {
+		if (2 * ht_floor_gap(floor, i) > span)
+			return i;
+	}
+	return 0;
+}
+
+static double slope(const struct ht_series *series, const double *values, size_t from, size_t to)
+{
+	return (values[to] - values[from]) / (series->positions[to] - series->positions[from]);
+}
+
+/** The point from which growth is steady: the first rises may hold set-up and caches too. */
+static size_t steady_from(const struct ht_series *series, const struct ht_floor *floor)
+{
+	size_t last = floor->at[floor->rises - 1];
+	size_t first = 0;
+
+	if (floor->rises == 1)
+		return floor->start;
+
+	while (series->mixed && 2 * (first + 1) < floor->rises &&
+	       slope(series, floor->values, floor->at[first], floor->at[first + 1]) >
+		       WARM_UP_PACE * slope(series, floor->values, floor->at[first + 1], last))
+		first++;
+	return floor->at[first];
+}
+
+/** The mean size of the survivors from the points after @p from, up to @p to. */
+static double mean_size(const struct ht_series *series, size_t from, size_t to)
+{
+	const struct ht_level *end = &series->levels[series->count - 1];
+	struct ht_amount sum = { 0 };
+
+	for (size_t point = from + 1; point <= to; point++)
+		ht_amount_add(&sum, series->survivors[point]);
+	if (sum.count == 0)
+		sum = (struct ht_amount){ end->blocks, end->bytes };
+	return (double)sum.weight / (double)sum.count;
+}
+
+static int compare_reals(const void *a, const void *b)
+{
+	return HT_COMPARE(*(const double *)a, *(const double *)b);
+}
+
+/** The median of the slopes of the bytes between all pairs of points: outliers do not move it. */
+static double median_slope(const struct ht_series *series, size_t from, size_t to)
+{
+	double slopes[HT_LEAK_MAX_POINTS * HT_LEAK_MAX_POINTS / 2] = { 0 };
+	double bytes[HT_LEAK_MAX_POINTS];
+	size_t count = 0;
+
+	for (size_t i = from; i <= to; i++) {
+		bytes[i] = (double)series->levels[i].bytes;
+		for (size_t j = from; j < i; j++)
+			slopes[count++] = slope(series, bytes, j, i);
+	}
+	ht_sort(slopes, count, sizeof(*slopes), compare_reals);
+	return count ? (slopes[(count - 1) / 2] + slopes[count / 2]) / 2 : 0;
+}
+
+/** The least that the bytes gained from one point to the next; below 0 if they ever fell. */
+static double least_gain(const struct ht_series *series, size_t from, size_t to)
+{
+	double least = INFINITY;
+
+	for (size_t i = from; i < to; i++)
+		least = fmin(least,
+			     (double)series->levels[i + 1].bytes - (double)series->levels[i].bytes);
+	return least;
+}
+
+/** A whole task's rate in bytes. It may exceed @p counted, the rate by number of blocks. */
+static double rate_of_task(const struct ht_series *series, size_t from, size_t to, double counted)
+{
+	double dumps = series->positions[to] - series->positions[from];
+	double fall = -least_gain(series, from, to);
+
+	// If it never fell, use the mean: flat stretches would pull the median down.
+	if (fall == 0)
+		return ((double)series->levels[to].bytes - (double)series->levels[from].bytes) /
+		       dumps;
+	double median = median_slope(series, from, to);
+	return fabs(median - counted) * dumps <= fall ? counted : median;
+}
+
+double ht_floor_bytes_per_dump(const struct ht_floor *floor)
+{
+	const struct ht_series *series = floor->series;
+	size_t lag = floor->lag;
+	size_t from = steady_from(series, floor);
+	size_t to = floor->at[floor->rises - 1];
+
+	if (floor->unit == HT_FLOOR_BYTES)
+		return slope(series, floor->values, from, to);
+
+	size_t proven = series->count - 1 - series->has_freed;
+	double counted = slope(series, floor->values, from, to) *
+			 mean_size(series, from - lag, HT_MIN(to - lag, proven));
+
+	if (!series->mixed || !series->has_freed || to - from + lag < 2)
+		return counted;
+
+	double rate = rate_of_task(series, from - lag, to, counted);
+	return rate > 0 ? rate : counted;
+}
