@@ -108,7 +108,8 @@ static void add_books(struct ht_buffer *text, const struct ht_leak_findings *fin
 
 	int64_t rest = to - from - settled - accepted;
 	ht_buffer_printf(text, "No %sleak in %s whole dumps. The heap went from %s to %s bytes.",
-			 findings->suspect_count + findings->counts[HT_LEAK_UNDECIDED] ? "other " : "",
+			 findings->suspect_count + findings->counts[HT_LEAK_UNDECIDED] ? "other " :
+											 "",
 			 ht_grouped((int64_t)timeline->whole_dumps).text, ht_grouped(from).text,
 			 ht_grouped(to).text);
 	if (settled > 0)
@@ -116,7 +117,8 @@ static void add_books(struct ht_buffer *text, const struct ht_leak_findings *fin
 				 ht_grouped(settled).text, findings->counts[HT_LEAK_SETTLED],
 				 ht_plural(findings->counts[HT_LEAK_SETTLED]));
 	if (accepted > 0)
-		ht_buffer_printf(text, " %s bytes are accepted, as listed.", ht_grouped(accepted).text);
+		ht_buffer_printf(text, " %s bytes are accepted, as listed.",
+				 ht_grouped(accepted).text);
 	if (rest > 0)
 		ht_buffer_printf(text, " %s bytes come and go, or are new tasks' stacks.",
 				 ht_grouped(rest).text);

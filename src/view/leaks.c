@@ -228,7 +228,8 @@ static void put_headline(struct ht_result *report, const struct ht_leak_findings
 	else if (findings->timeline.whole_dumps < HT_LEAK_MIN_DUMPS)
 		ht_put_text(report, "Too few dumps to tell what leaks");
 	else if (undecided)
-		ht_put_textf(report, "Cannot tell: no leak is proven, but %zu undecided", undecided);
+		ht_put_textf(report, "Cannot tell: no leak is proven, but %zu undecided",
+			     undecided);
 	else
 		ht_put_text(report, "No leak found");
 }

@@ -56,7 +56,7 @@ class VerdictTest(CheckTest):
     def test_four_dumps_are_needed(self):
         self.assertEqual(self.doubts("-", stdin=first_dumps(LEAKY[0], 3)), ["too few dumps"])
         self.check(1, "-", stdin=first_dumps(LEAKY[0], 4))
-        self.check(0, "-", stdin=first_dumps(CONTROL[0], 4))
+        self.check(0, "-", "--allow-undecided", stdin=first_dumps(CONTROL[0], 4))
 
     def test_damaged_dumps_do_not_count(self):
         board = quiet_board(3)

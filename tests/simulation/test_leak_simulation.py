@@ -11,8 +11,6 @@ from program import ProgramTest
 
 GOAL = 0.95
 GATE_DUMPS = (8, 8, 8, 9, 10, 11, 12, 16, 24)
-# A run counts as rested if no cache or set-up took a block for so many last dumps.
-RESTED_DUMPS = 2
 
 
 def seeds(default):
@@ -46,7 +44,7 @@ class GateTest(ProgramTest):
             log, sites = simulate(rng, dumps, [])
             status = self.verdict(log)
             every[status] += 1
-            rested[status] += all(site.dumps_before_full < dumps - RESTED_DUMPS for site in sites)
+            rested[status] += all(site.has_rested() for site in sites)
         print(f"\nclean runs, by exit code: {dict(every)}; rested: {dict(rested)}", file=sys.stderr)
         self.assertLess(every[1] / every.total(), 0.01)
         self.assertLess(rested[4] / rested.total(), 0.05)

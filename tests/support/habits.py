@@ -17,7 +17,8 @@ class Site:
         self.board, self.rng, self.rounds, self.pid, self.address = board, rng, rounds, pid, address
         self.size = rng.choice((16, 24, 40, 64, 100, 200, 300, 512))
         self.varies = rng.random() < 0.3
-        self.dumps_before_full = 0
+        # How many whole dumps came before each filling, and the rounds that have a whole dump.
+        self.fillings, self.dumped = [], []
 
     def take(self, count=1, size=None, allocator=MALLOC, pid=None):
         return [
@@ -32,7 +33,16 @@ class Site:
         ]
 
     def note_filling(self):
-        self.dumps_before_full = self.board.whole_dumps
+        self.fillings.append(self.board.whole_dumps)
+
+    def has_rested(self):
+        """Whether the whole dumps show a rest at least as long as it took to fill."""
+        if not self.fillings:
+            return True
+        if self.fillings[-1] == len(self.dumped):
+            return False
+        began, ended = self.dumped[max(self.fillings[0] - 1, 0)], self.dumped[self.fillings[-1]]
+        return self.dumped[-1] - ended >= ended - began
 
     def filling_rounds(self):
         """A cache that is still filling when the log ends is a leak to any observer."""
@@ -157,6 +167,7 @@ def set_up(site):
 def cache(site):
     count = site.rng.randint(1, 4)
     for _ in range(site.filling_rounds()):
+        site.note_filling()
         yield site.take(count)
 
 
@@ -177,6 +188,8 @@ def evicting_cache(site, choose=None):
         for _ in range(count):
             if len(held) == limit:
                 site.board.free(held.pop((choose or site.rng.randrange)(limit)))
+            else:
+                site.note_filling()
             held += site.take()
         yield
 
@@ -263,6 +276,8 @@ def simulate(rng, dumps, leaks, **printing):
             board.ps()
         board.dump(lost_row=rng.randrange(1000) if turn in damaged else None)
     board.ps()
+    for site in sites:
+        site.dumped = [turn for turn in range(rounds) if turn not in damaged]
     return board.log(), sites
 
 

@@ -139,8 +139,8 @@ static enum ht_missing missing_to_match(const struct gate *gate,
 			       HT_MISSING_NOTHING;
 
 	// A stripped ELF names no function, and one with only symbols no file.
-	const char *name = strpbrk(suppression->pattern, "./") ? leak->site.file :
-								 leak->site.function;
+	const char *name =
+		strpbrk(suppression->pattern, "./") ? leak->site.file : leak->site.function;
 	return leak->stack != HT_STACK_EMPTY && !(name && names_can_be_trusted(gate)) ?
 		       HT_MISSING_ELF :
 		       HT_MISSING_NOTHING;
@@ -250,7 +250,8 @@ static struct ht_error *check_leaks(const struct gate *gate)
 {
 	const struct ht_leak_findings *findings = &gate->outcomes->findings;
 	bool too_few = findings->timeline.whole_dumps < HT_LEAK_MIN_DUMPS;
-	size_t count = findings->suspect_count + (too_few ? 0 : findings->counts[HT_LEAK_UNDECIDED]);
+	size_t count =
+		findings->suspect_count + (too_few ? 0 : findings->counts[HT_LEAK_UNDECIDED]);
 	size_t suppressed_before = gate->outcomes->counts[HT_STATUS_SUPPRESSED];
 
 	if (findings->only_images)
@@ -261,8 +262,7 @@ static struct ht_error *check_leaks(const struct gate *gate)
 		return add_inconclusive(gate, (struct ht_outcome){ HT_OUTCOME_TOO_FEW_DUMPS });
 	HT_TRY(warn_of_unused(gate));
 	HT_TRY(warn_of_blind_spots(gate, findings));
-	if (gate->outcomes->counts[HT_STATUS_SUPPRESSED] - suppressed_before <
-	    count)
+	if (gate->outcomes->counts[HT_STATUS_SUPPRESSED] - suppressed_before < count)
 		return NULL;
 	return ht_outcomes_add(gate->outcomes,
 			       (struct ht_outcome){ HT_OUTCOME_NO_LEAK, HT_STATUS_PASS });

@@ -80,25 +80,36 @@ static struct ht_error *doubt_stacks(const struct ht_judge *judge, struct ht_tra
 	return NULL;
 }
 
-/** Whether the track holds about the same at every point. It then has no part in any growth. */
-static bool is_level(const struct ht_track *track)
+/** Whether only a sum can show its growth: it rose just once, or holds new tasks' stacks. */
+static bool needs_a_sum(const struct ht_members *members, const struct ht_member *member)
 {
-	ht_vector_for_each(step, &track->steps) {
-		if (step->blocks != track->now.blocks ||
-		    step->bytes + HT_SLACK_BYTES < track->now.bytes)
-			return false;
+	const struct ht_track *track = member->track;
+	uint32_t blocks = 0;
+	size_t rises = 0;
+
+	for (size_t i = 0; i < track->steps.count + track->changed; i++) {
+		const struct ht_level *step =
+			i < track->steps.count ? &track->steps.items[i] : &track->now;
+		rises += step->point > 0 && step->blocks > blocks;
+		blocks = step->blocks;
 	}
-	return track->steps.count && track->steps.items->point == 0;
+	for (size_t i = 0; rises > 1 && i < member->block_count; i++) {
+		if (members->uses[member->blocks[i]] == HT_USE_TASK)
+			return true;
+	}
+	// A ring or queue that is still in use has shown by itself that it is bounded.
+	return rises == 1 && !(track->has_freed && track->now.blocks);
 }
 
 static struct ht_error *key_task_rest(struct ht_judge *judge, struct ht_member *member)
 {
-	return is_level(member->track) ? NULL : ht_key_task(judge, member);
+	return needs_a_sum(judge->members, member) ? ht_key_task(judge, member) : NULL;
 }
 
 static struct ht_error *key_heap_rest(struct ht_judge *judge, struct ht_member *member)
 {
-	return is_level(member->track) ? NULL : ht_enter(&judge->entries, member, 0, 0, 0);
+	return needs_a_sum(judge->members, member) ? ht_enter(&judge->entries, member, 0, 0, 0) :
+						     NULL;
 }
 
 /**

@@ -265,8 +265,9 @@ static void hold(struct ht_holding *holding, const struct ht_history *history,
 	ht_amount_add(&holding->held, amount);
 	ht_amount_add(&holding->series.survivors[point], amount);
 	if (point > 0 && point < holding->series.count)
-		note_arrival(&holding->series, history->positions[point] -
-						       (double)(history->ordinals[point] - live->born));
+		note_arrival(&holding->series,
+			     history->positions[point] -
+				     (double)(history->ordinals[point] - live->born));
 
 	if (!holding->newest || is_older(holding->newest, live))
 		holding->newest = live;
@@ -295,7 +296,8 @@ static void leave_out(struct ht_series *series, const struct ht_history *history
 	}
 }
 
-static struct ht_holding holding_of(const struct ht_members *members, struct ht_track_group group, bool with_tasks)
+static struct ht_holding holding_of(const struct ht_members *members, struct ht_track_group group,
+				    bool with_tasks)
 {
 	const struct ht_history *history = members->history;
 	const struct ht_owner *last_holder = NULL;
@@ -314,11 +316,13 @@ static struct ht_holding holding_of(const struct ht_members *members, struct ht_
 			const struct ht_live_block *live =
 				&history->blocks.items[member->blocks[j]];
 			enum ht_block_use use = members->uses[member->blocks[j]];
-			if ((use == HT_USE_TASK && !with_tasks) || live->block.flags & HT_BLOCK_GUARD) {
+			if ((use == HT_USE_TASK && !with_tasks) ||
+			    live->block.flags & HT_BLOCK_GUARD) {
 				leave_out(&holding.series, history, live);
 				continue;
 			}
 			hold(&holding, history, live);
+			holding.series.has_sequences |= live->block.flags & HT_BLOCK_HAS_SEQUENCE;
 			holding.maybe_tasks &= use == HT_USE_MAYBE_TASK;
 			holding.owner_seen_alive |= member->owner->seen_alive;
 			holding.task_count += member->owner != last_holder;

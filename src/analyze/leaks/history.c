@@ -21,8 +21,8 @@ size_t ht_history_point(const struct ht_history *history, size_t ordinal)
 	if (ordinal >= timeline->whole_dumps)
 		return timeline->point_count;
 
-	size_t recent = timeline->point_count - HT_MIN(timeline->whole_dumps - ordinal,
-						       timeline->point_count);
+	size_t recent = timeline->point_count -
+			HT_MIN(timeline->whole_dumps - ordinal, timeline->point_count);
 	if (history->ordinals[recent] == ordinal)
 		return recent;
 	return (ordinal + history->stride - 1) / history->stride;

@@ -58,7 +58,7 @@ static struct ht_error *add_if_growing(const struct ht_judge *judge, struct ht_t
 	if (trend.kind != HT_TREND_GROWING || trend.rises < min_rises || !holding->newest)
 		return NULL;
 	return ht_judge_add(judge, group, holding,
-			   (struct ht_leak){ HT_LEAK_GROWING, reason, trend });
+			    (struct ht_leak){ HT_LEAK_GROWING, reason, trend });
 }
 
 static bool all_from_first_dump(const struct ht_holding *holding)
@@ -128,7 +128,8 @@ static struct ht_error *judge_exited(const struct ht_judge *judge, struct ht_tra
 	} else {
 		leak.verdict = HT_LEAK_ORPHANED;
 	}
-	if (leak.verdict == HT_LEAK_ORPHANED && holding.task_count > 1 && group.count < runs.count) {
+	if (leak.verdict == HT_LEAK_ORPHANED && holding.task_count > 1 &&
+	    group.count < runs.count) {
 		group = runs;
 		holding = ht_holding_of(judge->members, group);
 		leak.trend = ht_trend_of(&holding.series);
@@ -145,8 +146,8 @@ static struct ht_error *key_buffer(struct ht_judge *judge, struct ht_member *mem
 	if (member->track->had_several)
 		return NULL;
 	for (size_t i = 0; i < depth; i++)
-		HT_TRY(ht_enter(&judge->entries, member, ht_owner_key(member), member->path.locations[i],
-			     0));
+		HT_TRY(ht_enter(&judge->entries, member, ht_owner_key(member),
+				member->path.locations[i], 0));
 	return NULL;
 }
 
@@ -184,7 +185,7 @@ static struct ht_error *judge_buffer(const struct ht_judge *judge, struct ht_tra
 static struct ht_error *key_path(struct ht_judge *judge, struct ht_member *member)
 {
 	return ht_enter(&judge->entries, member, 0, member->path_id,
-		     member->path_id ? 0 : ht_owner_key(member));
+			member->path_id ? 0 : ht_owner_key(member));
 }
 
 /** Whether the gain of @p part is matched by a loss in the rest of @p whole. */
@@ -195,7 +196,8 @@ static bool only_moved(const struct ht_series *part, struct ht_trend trend,
 	double gain = (double)part->levels[trend.last].blocks - part->levels[middle].blocks;
 	double net = (double)whole->levels[trend.last].blocks - whole->levels[middle].blocks;
 
-	return !trend.by_size && 2 * net < gain && ht_trend_of(whole).kind <= HT_TREND_LAST_HARMLESS;
+	return !trend.by_size && 2 * net < gain &&
+	       ht_trend_of(whole).kind <= HT_TREND_LAST_HARMLESS;
 }
 
 /** Whether a stack only took over its task's blocks, because backtraces were switched on. */
@@ -297,7 +299,7 @@ static struct ht_error *key_site(struct ht_judge *judge, struct ht_member *membe
 		return NULL;
 	// The first frame may be the allocator's, and then only the size tells calls apart.
 	return ht_enter(&judge->entries, member, ht_owner_key(member), member->path.locations[0],
-		     member->site_named ? 0 : member->smallest_bytes);
+			member->site_named ? 0 : member->smallest_bytes);
 }
 
 static struct ht_error *judge_site(const struct ht_judge *judge, struct ht_track_group group)

@@ -5,14 +5,15 @@
 #include "analyze/leaks/floor.h"
 
 enum {
-	/** Without surviving blocks as proof: a queue rises so often by chance once in 5,000. */
+	/** Without surviving blocks as proof: a queue hardly ever rises so often by chance. */
 	BACKLOG_RISES = 6,
 	/** If no block was ever freed, growth that starts within so many dumps is not late. */
 	EARLY_DUMPS = 9,
 	/** Two evenly spaced rises, at most so far apart, are a slow leak in a log this long. */
 	SLOW_GAP = 3,
 	SLOW_DUMPS = 6,
-	/** A long leak may rest a fifth of its time, up to three gaps: a last dump is often idle. */
+	/** A long leak may rest a fifth of its time, up to three gaps: a last dump is often idle.
+	 */
 	REST_SHARE = 5,
 	REST_GAPS = 3,
 	/** Growth that died down must still rest: one quiet dump is common in a leak by chance. */
@@ -26,6 +27,10 @@ static const double START_UP = 0.25;
 /** How far the later half's gain must exceed the deepest fall, with and without survivors. */
 static const double CLEAR_WITH_SURVIVORS = 1.5;
 static const double CLEAR_WITHOUT_SURVIVORS = 4;
+/** A short log seldom shows a queue's deepest fall, so it may stand this many above its past. */
+static const double CHANCE_FALLS = 2;
+/** Blocks of one stack may differ by this share of their mean size, as strings do. */
+static const double CHANCE_SIZE = 0.25;
 /** Growth dies down if its last third gains this much less than its first, and than its second. */
 static const double FADED_FROM_FIRST = 0.25;
 static const double FADED_FROM_SECOND = 0.6;
@@ -145,16 +150,20 @@ static bool old_blocks_survive(const struct ht_floor *floor)
 	       2 * early >= floor->values[middle] - floor->values[floor->at[0] - 1];
 }
 
-/** Blocks that were replaced may each be larger by their slack, which adds up as chance does. */
+/** Blocks that were replaced may each be a little larger, which adds up as chance does. */
 static double slack_of(const struct ht_floor *floor)
 {
+	const struct ht_level *end = &floor->series->levels[floor->end];
 	double replaced = 0;
 
 	if (floor->unit != HT_FLOOR_BYTES)
 		return 0;
 	for (size_t point = floor->start + 1; point <= floor->end; point++)
 		replaced += (double)floor->series->survivors[point].count;
-	return HT_SLACK_BYTES * sqrt(fmax(replaced, 1));
+	double spread = end->blocks > 1 && !floor->series->mixed ?
+				CHANCE_SIZE * (double)end->bytes / end->blocks :
+				0;
+	return fmax(HT_SLACK_BYTES, spread) * sqrt(fmax(replaced, 1));
 }
 
 /** A few buffers of chance sizes may well come in rising order, but seldom by a pattern. */
@@ -170,6 +179,15 @@ static bool sizes_follow_a_pattern(const struct ht_floor *floor, double fall)
 	       is_geometric(floor);
 }
 
+static bool was_fuller_early(const struct ht_series *series)
+{
+	for (size_t point = 0; point < series->count / 2; point++) {
+		if (series->levels[point].blocks > series->levels[series->count - 1].blocks)
+			return true;
+	}
+	return false;
+}
+
 static bool is_leak(struct ht_floor *floor)
 {
 	const struct ht_series *series = floor->series;
@@ -177,13 +195,17 @@ static bool is_leak(struct ht_floor *floor)
 
 	if (floor->rises == 0 || series->count < HT_LEAK_MIN_DUMPS || !keeps_rising(floor))
 		return false;
-	if (!series->mixed && floor->rises >= HT_MIN_RISES && is_fading(floor, floor->end, true))
+	if (!series->mixed && floor->rises >= HT_MIN_RISES &&
+	    is_fading(floor, floor->end, ht_floor_rest(floor) < QUIET_DUMPS))
 		return false;
 	if (!series->has_freed)
 		return true;
 	// What held as much before, and gave it back, may be flushed again.
 	if (ht_floor_fall(floor, floor->start).peak >= floor->values[floor->end] &&
 	    ht_floor_fall(floor, floor->at[0]).depth == 0)
+		return false;
+	// Without sequence numbers, a queue's reused addresses look like surviving blocks.
+	if (!series->has_sequences && floor->rises < HT_MIN_RISES && was_fuller_early(series))
 		return false;
 
 	while (is_in_start_up(floor, steady))
@@ -243,7 +265,8 @@ static size_t top_of(const struct ht_floor *floor, size_t from)
 {
 	struct ht_fall fall = ht_floor_fall(floor, from);
 	double last = floor->values[floor->end];
-	size_t near = first_to_reach(floor, from, last - fmax(fall.depth, slack_of(floor)));
+	size_t near = first_to_reach(floor, from,
+				     last - fmax(CHANCE_FALLS * fall.depth, slack_of(floor)));
 	size_t records = 0;
 
 	for (size_t i = 0; i < floor->rises; i++)
@@ -311,6 +334,25 @@ static bool has_levelled_off(const struct ht_series *series)
 	return true;
 }
 
+/** Whether a unit shows growth that the number of blocks does not already tell. */
+static bool tells_more(const struct ht_floor *floor)
+{
+	const struct ht_series *series = floor->series;
+	const struct ht_level *end = &series->levels[floor->end];
+	double blocks = 0;
+	double bytes = 0;
+
+	if (floor->unit != HT_FLOOR_BYTES)
+		return floor->unit == HT_FLOOR_BLOCKS || floor->rises >= HT_MIN_RISES;
+	// Bytes do if the blocks are larger than they were in the first half.
+	for (size_t point = 0; point < series->count / 2; point++) {
+		blocks += series->levels[point].blocks;
+		bytes += (double)series->levels[point].bytes;
+	}
+	return series->mixed || blocks == 0 ||
+	       (double)end->bytes > end->blocks * bytes / blocks + slack_of(floor);
+}
+
 static struct ht_trend growth_of(const struct ht_floor *floor)
 {
 	return (struct ht_trend){
@@ -319,7 +361,8 @@ static struct ht_trend growth_of(const struct ht_floor *floor)
 		.rises = floor->rises,
 		.first = floor->at[0] - floor->lag,
 		.last = floor->at[floor->rises - 1] - floor->lag,
-		.dumps_needed = (size_t)fmax(rest_lacking(floor, floor->at[0], floor->at[floor->rises - 1]), 0),
+		.dumps_needed = (size_t)fmax(
+			rest_lacking(floor, floor->at[0], floor->at[floor->rises - 1]), 0),
 		.bytes_per_dump = ht_floor_bytes_per_dump(floor),
 	};
 }
@@ -338,7 +381,7 @@ struct ht_trend ht_trend_of(const struct ht_series *series)
 			continue;
 		ht_floor_init(&floor, series, unit, aged);
 		struct ht_trend trend = account_for(&floor);
-		if (trend.kind > worst.kind && (!aged || floor.rises >= HT_MIN_RISES))
+		if (trend.kind > worst.kind && tells_more(&floor))
 			worst = trend;
 		if (unit == HT_FLOOR_BYTES && floor.rises)
 			ht_floor_init(&floor, series, unit, same_blocks_since(series));

@@ -28,6 +28,7 @@ struct ht_series {
 	double first_arrival;
 	double last_arrival;
 	bool has_freed;
+	bool has_sequences;
 	/** Whether it sums unrelated allocations, as that of a whole task does. */
 	bool mixed;
 };
