@@ -28,7 +28,7 @@ static const double START_UP = 0.25;
 static const double CLEAR_WITH_SURVIVORS = 1.5;
 static const double CLEAR_WITHOUT_SURVIVORS = 4;
 /** A short log seldom shows a queue's deepest fall, so it may stand this many above its past. */
-static const double CHANCE_FALLS = 2;
+static const double CHANCE_FALLS = 3;
 /** Blocks of one stack may differ by this share of their mean size, as strings do. */
 static const double CHANCE_SIZE = 0.25;
 /** Growth dies down if its last third gains this much less than its first, and than its second. */
@@ -315,7 +315,7 @@ static struct ht_trend account_for(const struct ht_floor *floor)
 		lacking = fmin(lacking, QUIET_DUMPS - ht_floor_rest(floor) - (double)floor->lag);
 	if (lacking <= 0)
 		trend.kind = HT_TREND_DIED_DOWN;
-	else if (first == floor->end && !floor->lag)
+	else if (ht_floor_dumps(floor, first - 1, floor->end) == 1 && !floor->lag)
 		trend.kind = HT_TREND_NEW;
 	trend.dumps_needed = (size_t)fmax(lacking, 0);
 	return trend;
