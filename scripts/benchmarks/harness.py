@@ -35,6 +35,9 @@ class Bench:
     scratch: Path
     peers: list[Path]
     runs: int
+    # For `lost`: a core of real firmware, and its ELF.
+    core: Path | None = None
+    elf: Path | None = None
     missed: int = 0
 
     def peer(self, name: str) -> Path | None:

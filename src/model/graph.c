@@ -40,11 +40,35 @@ struct ht_error *ht_graph_end_node(struct ht_graph *graph)
 	return ht_vector_push(&graph->first_edges, (uint32_t)graph->edges.count);
 }
 
+size_t ht_graph_sort_queue(const struct ht_graph *graph, uint32_t *queue, size_t count)
+{
+	enum { BITS = 64 };
+	size_t words = ht_graph_node_count(graph) / BITS + 1;
+	size_t kept = 0;
+
+	if (count < words)
+		return count;
+
+	// Without the memory for this, the search is only slower.
+	ht_cleanup_free uint64_t *queued = ht_new_array(uint64_t, words);
+	if (!queued)
+		return count;
+	for (size_t i = 0; i < count; i++)
+		queued[queue[i] / BITS] |= UINT64_C(1) << queue[i] % BITS;
+	for (size_t word = 0; word < words; word++) {
+		for (uint64_t bits = queued[word]; bits; bits &= bits - 1)
+			queue[kept++] = (uint32_t)(word * BITS + (size_t)__builtin_ctzll(bits));
+	}
+	return kept;
+}
+
 /** Gives @p reach to all lost blocks that the @p count nodes in @p queue lead to, and queues them.
  */
 static size_t spread(struct ht_graph *graph, enum ht_reach reach, uint32_t *queue, size_t count)
 {
-	for (size_t i = 0; i < count; i++) {
+	for (size_t i = 0, sorted = 0; i < count; i++) {
+		if (i == sorted)
+			sorted = i + ht_graph_sort_queue(graph, queue + i, count - i);
 		ht_edges_for_each(edge, graph, queue[i]) {
 			if (graph->reach[edge->to] || (edge->interior && reach == HT_REACH_HELD))
 				continue;
@@ -67,12 +91,7 @@ struct ht_error *ht_graph_mark(struct ht_graph *graph)
 	for (uint32_t node = (uint32_t)graph->blocks.count; node < ht_graph_node_count(graph);
 	     node++)
 		queue[count++] = node;
-	spread(graph, HT_REACH_HELD, queue, count);
-	// In order of address, which is much kinder to the cache than the order of the search.
-	for (uint32_t block = 0; block < graph->blocks.count; block++) {
-		if (graph->reach[block])
-			queue[count++] = block;
-	}
+	count = spread(graph, HT_REACH_HELD, queue, count);
 	spread(graph, HT_REACH_INTERIOR, queue, count);
 	return NULL;
 }

@@ -310,6 +310,8 @@ static void describe(struct ht_buffer *title, struct ht_buffer *text,
 			HT_LEAK_MIN_DUMPS, dumps);
 	case HT_OUTCOME_NO_LEAK:
 		return add_books(text, &outcomes->findings);
+	case HT_OUTCOME_HEAP_DAMAGE:
+		return ht_damage_describe_outcome(title, text, outcome);
 	case HT_OUTCOME_LOST:
 	case HT_OUTCOME_LOST_UNPROVEN:
 	case HT_OUTCOME_NONE_LOST:

@@ -215,7 +215,8 @@ static void put_step(struct ht_result *table, const struct ht_graph *graph, stru
 	if (root)
 		add_root_name(&text, root->kind, root->name, root->pid);
 	else
-		ht_add_type(&text, block->type ?: "untyped block", block->basis > HT_BASIS_POINTER);
+		ht_add_type(&text, block->type ?: "untyped block",
+			    block->type && block->basis > HT_BASIS_POINTER);
 	ht_put_buffer(ht_skip_to(table, "Step"), &text);
 	if (!step.edge) {
 		ht_skip_to(table, NULL);

@@ -257,3 +257,20 @@ void ht_lost_describe_outcome(struct ht_buffer *title, struct ht_buffer *text,
 		ht_buffer_add_text(text, " as possibly lost.");
 	}
 }
+
+void ht_damage_describe_outcome(struct ht_buffer *title, struct ht_buffer *text,
+				const struct ht_outcome *outcome)
+{
+	const struct ht_problem *problem = outcome->damage.problem;
+	const struct ht_dump *dump = outcome->damage.dump;
+
+	ht_buffer_printf(title, ": %s", ht_problem_kind_name(problem->kind));
+	ht_buffer_printf(text, "At 0x%" PRIx64 " in %s, %s.", problem->address,
+			 ht_path_tail(dump->place.file, 1), problem->evidence);
+	if (problem->culprit.address)
+		ht_buffer_printf(text, " The probable culprit is the block at 0x%" PRIx64 ".",
+				 problem->culprit.address);
+	ht_buffer_add_text(text, dump->busy ? " The allocator was in the middle of a call, which "
+					      "can look like this; capture again." :
+					      " 'heaptally verify' tells more.");
+}

@@ -30,7 +30,9 @@ void ht_graph_add_summary(struct ht_buffer *text, const struct ht_run *run,
 			  const struct ht_graph *graph);
 /** Adds what one image cannot show, ending in a line end. */
 void ht_lost_add_advice(struct ht_buffer *text);
-/** Words an outcome of the rule `lost`. */
+/** These word an outcome of the rules `corrupt-heap` and `lost`. */
+void ht_damage_describe_outcome(struct ht_buffer *title, struct ht_buffer *text,
+				const struct ht_outcome *outcome);
 void ht_lost_describe_outcome(struct ht_buffer *title, struct ht_buffer *text,
 			      const struct ht_outcomes *outcomes, const struct ht_outcome *outcome);
 

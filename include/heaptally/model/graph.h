@@ -43,12 +43,12 @@ struct ht_node {
 	uint64_t usable_bytes;
 	/** "struct node", "char[]"; NULL if unknown. */
 	const char *type;
+	enum ht_type_basis basis;
 	int32_t pid;
 	uint32_t stack;
 	/** Unless it is held: a digest of which of its words are pointers, and to what. 0 for none.
 	 */
 	uint32_t pointer_pattern;
-	enum ht_type_basis basis;
 };
 
 enum ht_root_kind {
@@ -132,6 +132,13 @@ struct ht_error *ht_graph_mark(struct ht_graph *graph);
 					       *edge##_end =                                   \
 						       ht_graph_first_edge(graph, (node) + 1); \
 	     (edge) < edge##_end; (edge)++)
+
+/**
+ * For a search that is about to visit the @p count nodes in @p queue, which are all that it has
+ * left: sorts them if they are many, since jumping about in a large graph would take most of its
+ * time. Gives how many remain, which is fewer if some were there twice.
+ */
+size_t ht_graph_sort_queue(const struct ht_graph *graph, uint32_t *queue, size_t count);
 
 /** NULL if @p node is a block. */
 const struct ht_root *ht_graph_root(const struct ht_graph *graph, uint32_t node);

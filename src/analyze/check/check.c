@@ -292,6 +292,7 @@ struct ht_error *ht_check_run(struct ht_check *check, const struct ht_run *run,
 
 	ret->run = run;
 	HT_TRY(ht_dumps_warn_of_left_out(run, warnings));
+	HT_TRY(ht_corruption_check(run, ret));
 	HT_TRY(check_run_itself(&gate));
 	if (check->leaks)
 		HT_TRY(ht_leaks_judge(check->leaks, run, naming, &ret->findings));

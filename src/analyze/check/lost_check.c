@@ -1,4 +1,4 @@
-/* The rule `lost`: a block that nothing points to fails the check, unless it is suppressed. */
+/* The rules that one image of memory decides: `lost` and `corrupt-heap`. */
 #include "heaptally/analyze/check/check.h"
 
 static bool names_it(const char *pattern, const struct ht_lost *lost)
@@ -66,4 +66,32 @@ struct ht_error *ht_lost_check(struct ht_suppressions *suppressions, struct ht_o
 								      HT_STATUS_INCONCLUSIVE });
 	return ht_outcomes_add(outcomes,
 			       (struct ht_outcome){ HT_OUTCOME_NONE_LOST, HT_STATUS_PASS });
+}
+
+struct ht_error *ht_corruption_check(const struct ht_run *run, struct ht_outcomes *outcomes)
+{
+	ht_vector_for_each(dump, &run->dumps) {
+		size_t before = outcomes->count;
+		for (size_t i = 0; i < dump->problem_count; i++) {
+			const struct ht_problem *problem = &dump->problems[i];
+			struct ht_outcome outcome = {
+				.kind = HT_OUTCOME_HEAP_DAMAGE,
+				.status = dump->busy ? HT_STATUS_INCONCLUSIVE : HT_STATUS_FAIL,
+				.has_pid = problem->culprit.address &&
+					   problem->culprit.pid != HT_PID_UNKNOWN,
+				.task.pid = problem->culprit.pid,
+				.stack = problem->culprit.stack,
+				.damage = { dump, problem },
+			};
+			// A dangling pointer does no harm until it is used.
+			if (problem->kind == HT_PROBLEM_DANGLING)
+				continue;
+			HT_TRY(ht_stacks_want(run->stacks, outcome.stack));
+			HT_TRY(ht_outcomes_add(outcomes, outcome));
+		}
+		// Later images would only repeat the damage.
+		if (outcomes->count > before && !dump->busy)
+			break;
+	}
+	return ht_stacks_name(run->stacks);
 }

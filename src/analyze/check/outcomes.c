@@ -1,6 +1,7 @@
 #include "heaptally/analyze/check/check.h"
 
 const struct ht_outcome_name ht_outcome_names[] = {
+	[HT_OUTCOME_HEAP_DAMAGE] = { "corrupt-heap", "damaged heap" },
 	[HT_OUTCOME_CRASH] = { "run", "crash" },
 	[HT_OUTCOME_REBOOT] = { "run", "reboot" },
 	[HT_OUTCOME_CORRUPT_HEAP] = { "run", "corrupt heap" },

@@ -71,7 +71,7 @@ static struct structure take(struct search *search, uint32_t head)
 		ht_edges_for_each(edge, graph, search->order[i]) {
 			if (edge->to == head && i > structure.first)
 				structure.shape = HT_SHAPE_CYCLE;
-			if (search->taken[edge->to] || graph->reach[edge->to] != graph->reach[head])
+			if (graph->reach[edge->to] != graph->reach[head] || search->taken[edge->to])
 				continue;
 			search->taken[edge->to] = true;
 			search->order[search->count++] = edge->to;

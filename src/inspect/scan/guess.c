@@ -31,6 +31,8 @@ struct sample {
 	uint8_t bytes[SAMPLE_WORDS * sizeof(uint64_t)];
 	size_t size_bytes;
 	uint64_t pattern;
+	/** A bit for each word that is neither null nor large enough to be a pointer. */
+	uint32_t small_numbers;
 	/** By word, for functions and constants: the name, or the string if it is one. */
 	struct ht_span targets[SAMPLE_WORDS];
 };
@@ -131,6 +133,17 @@ static enum word_class classify(const struct guesser *guesser, uint64_t value, s
 	return ret->length ? TO_CONSTANT : OTHER;
 }
 
+/** The last letters of a string and its NULs make a small number, which may be an address. */
+static bool ends_text(const struct sample *sample, size_t offset, size_t size)
+{
+	for (size_t i = offset; i < offset + size; i++) {
+		if (sample->bytes[i] && !is_printable(sample->bytes[i]))
+			return false;
+	}
+	return offset >= 2 && is_printable(sample->bytes[offset - 2]) &&
+	       is_printable(sample->bytes[offset - 1]) && is_printable(sample->bytes[offset]);
+}
+
 static void take_sample(const struct guesser *guesser, uint32_t block, struct sample *ret)
 {
 	const struct ht_scan *scan = guesser->scan;
@@ -139,6 +152,7 @@ static void take_sample(const struct guesser *guesser, uint32_t block, struct sa
 
 	ret->block = block;
 	ret->pattern = 0;
+	ret->small_numbers = 0;
 	ret->size_bytes = HT_MIN(node->usable_bytes, SAMPLE_WORDS * word);
 	if (!ht_memory_read(scan->input->memory, node->address, ret->size_bytes, ret->bytes))
 		ret->size_bytes = 0;
@@ -150,7 +164,9 @@ static void take_sample(const struct guesser *guesser, uint32_t block, struct sa
 	struct ht_cursor cursor = { ret->bytes, ret->size_bytes, scan->input->memory->big_endian };
 	for (size_t i = 0; cursor.left >= word; i++) {
 		uint64_t value = ht_cursor_number(&cursor, word);
-		if (!(ret->pattern >> i * CLASS_BITS & CLASS_MASK))
+		ret->small_numbers |= (uint32_t)(value && value < LOWEST_POINTER) << i;
+		if (!(ret->pattern >> i * CLASS_BITS & CLASS_MASK) &&
+		    !ends_text(ret, i * word, word))
 			ret->pattern |= (uint64_t)classify(guesser, value, &ret->targets[i])
 					<< i * CLASS_BITS;
 	}
@@ -204,14 +220,20 @@ static struct ht_error *learn(struct guesser *guesser)
 	return NULL;
 }
 
-/** Whether the block's pointers lead to blocks of the sizes that @p type declares. */
-static struct ht_error *check_targets(struct ht_scan *scan, uint32_t block,
-				      const struct ht_data_type *type, bool *ret)
+/** Whether the pointers that @p type declares are pointers, to blocks of the declared sizes. */
+static struct ht_error *check_pointers(struct ht_scan *scan, const struct sample *sample,
+				       const struct ht_data_type *type, bool *ret)
 {
 	struct ht_slot slot;
 
 	*ret = true;
-	ht_edges_for_each(edge, scan->graph, block) {
+	for (uint64_t i = 0; i < SAMPLE_WORDS; i++) {
+		if (!(sample->small_numbers >> i & 1))
+			continue;
+		HT_TRY(ht_scan_slot(scan, type, i * scan->walk->word_bytes, &slot));
+		*ret &= !slot.target;
+	}
+	ht_edges_for_each(edge, scan->graph, sample->block) {
 		if (edge->interior || edge->offset >= type->size_bytes)
 			continue;
 		HT_TRY(ht_scan_slot(scan, type, edge->offset, &slot));
@@ -238,7 +260,7 @@ static struct ht_error *guess_by_likeness(struct guesser *guesser, const struct 
 		    example->pattern != pattern_within(scan, sample->pattern, example->type) ||
 		    (!example->pattern && example->stack != node->stack))
 			continue;
-		HT_TRY(check_targets(scan, sample->block, example->type, &agrees));
+		HT_TRY(check_pointers(scan, sample, example->type, &agrees));
 		if (agrees && found)
 			return NULL;
 		found = agrees ? example->type : found;
@@ -310,6 +332,9 @@ static struct ht_error *describe(struct guesser *guesser, uint32_t block)
 	struct sample sample;
 	size_t run = 0;
 
+	// Matching a type looks at the blocks pointed to, which lie anywhere.
+	ht_edges_for_each(edge, scan->graph, block)
+		__builtin_prefetch(&scan->graph->blocks.items[edge->to].usable_bytes);
 	take_sample(guesser, block, &sample);
 	if (!node->type)
 		HT_TRY(guess_by_likeness(guesser, &sample));

@@ -78,6 +78,7 @@ static struct ht_error *end_root(struct ht_scan *scan, struct ht_root root,
 		HT_TRY(ht_scan_keep_text(scan, &root.type));
 	HT_TRY(ht_vector_push(&scan->graph->roots, root));
 	HT_TRY(ht_vector_push(&scan->node_types, type));
+	scan->node++;
 	return ht_graph_end_node(scan->graph);
 }
 
@@ -235,11 +236,11 @@ struct ht_error *ht_scan_nodes(struct ht_scan *scan)
 	ht_vector_for_each(task, &walk->tasks)
 		HT_TRY(add_stack(scan, task->stack, &scan->stacks));
 	ht_vector_sort(&scan->stacks, ht_compare_uint64);
-	for (uint32_t block = 0; block < count; block++) {
-		HT_TRY(scan_outside_stacks(scan, HT_IN_BLOCK, range_of_block(scan, block)));
+	for (; scan->node < count; scan->node++) {
+		HT_TRY(scan_outside_stacks(scan, HT_IN_BLOCK, range_of_block(scan, scan->node)));
 		HT_TRY(ht_vector_push(&scan->node_types, NULL));
-		HT_TRY(ht_graph_end_node(scan->graph));
 	}
+	HT_TRY(ht_scan_flush(scan, HT_IN_BLOCK));
 	ht_vector_for_each(range, &walk->roots)
 		HT_TRY(add_globals(scan, *range));
 	ht_vector_for_each(task, &walk->tasks)

@@ -1,9 +1,17 @@
 /* Decides which words are pointers, and to which blocks. */
 #include "inspect/scan/state.h"
 
+enum { BLOCKS_PER_BUCKET = 2, BATCH_WORDS = 128 };
+
 static const struct ht_chunk *chunk_of(const struct ht_scan *scan, uint32_t block)
 {
 	return &scan->walk->chunks.items[scan->chunks[block]];
+}
+
+/** For an address within the bounds. */
+static const uint32_t *bucket_of(const struct ht_scan *scan, uint64_t address)
+{
+	return &scan->buckets[(address - scan->bounds.start) >> scan->shift];
 }
 
 static struct ht_error *fill_buckets(struct ht_scan *scan)
@@ -11,7 +19,7 @@ static struct ht_error *fill_buckets(struct ht_scan *scan)
 	size_t count = scan->graph->blocks.count;
 	uint64_t width = scan->bounds.end - scan->bounds.start;
 
-	while (scan->shift < 63 && width >> scan->shift > count)
+	while (scan->shift < 63 && width >> scan->shift > count / BLOCKS_PER_BUCKET)
 		scan->shift++;
 	size_t bucket_count = (size_t)(width >> scan->shift) + 2;
 	scan->buckets = ht_new_array(uint32_t, bucket_count);
@@ -59,7 +67,7 @@ uint32_t ht_scan_block_before(const struct ht_scan *scan, uint64_t address)
 	if (address < scan->bounds.start || address >= scan->bounds.end)
 		return HT_NODE_NONE;
 
-	const uint32_t *bucket = &scan->buckets[(address - scan->bounds.start) >> scan->shift];
+	const uint32_t *bucket = bucket_of(scan, address);
 	uint32_t low = bucket[0];
 	for (uint32_t high = bucket[1]; low < high;) {
 		uint32_t middle = low + (high - low) / 2;
@@ -85,7 +93,7 @@ static bool is_end_of_region(const struct ht_scan *scan, uint64_t value)
 static struct ht_error *push(struct ht_scan *scan, uint32_t block, uint64_t offset, bool interior,
 			     bool doubtful)
 {
-	// The blocks are scanned in order, so this is the number of the one at hand.
+	// A block that points to itself is no more held for that.
 	if (block == scan->graph->first_edges.count - 1)
 		return NULL;
 	return ht_vector_push(&scan->graph->edges,
@@ -134,18 +142,51 @@ struct ht_error *ht_scan_value(struct ht_scan *scan, enum ht_word_home home, uin
 }
 
 /** A word at an odd address may be the member of a packed struct, if it has a block's address. */
-static struct ht_error *scan_word(struct ht_scan *scan, enum ht_word_home home, uint64_t value,
-				  uint64_t address, uint64_t base)
+static struct ht_error *look_up(struct ht_scan *scan, enum ht_word_home home,
+				const struct ht_candidate *word)
 {
-	if ((address & (scan->walk->word_bytes - 1)) == 0)
-		return ht_scan_value(scan, home, value, address - base);
+	if (word->aligned)
+		return ht_scan_value(scan, home, word->value, word->offset);
 	if (home != HT_IN_BLOCK && home != HT_IN_GLOBAL)
 		return NULL;
 
-	uint32_t block = ht_scan_block_before(scan, value);
-	if (block == HT_NODE_NONE || value != scan->payloads[block])
+	uint32_t block = ht_scan_block_before(scan, word->value);
+	if (block == HT_NODE_NONE || word->value != scan->payloads[block])
 		return NULL;
-	return push(scan, block, address - base, false, true);
+	return push(scan, block, word->offset, false, true);
+}
+
+static struct ht_error *end_nodes_before(struct ht_graph *graph, uint32_t node)
+{
+	while (graph->first_edges.count <= node)
+		HT_TRY(ht_graph_end_node(graph));
+	return NULL;
+}
+
+struct ht_error *ht_scan_flush(struct ht_scan *scan, enum ht_word_home home)
+{
+	ht_vector_for_each(word, &scan->candidates) {
+		const uint32_t *bucket = bucket_of(scan, word->value);
+		__builtin_prefetch(&scan->payloads[bucket[0]]);
+		__builtin_prefetch(&scan->payloads[bucket[1]]);
+	}
+	ht_vector_for_each(word, &scan->candidates) {
+		HT_TRY(end_nodes_before(scan->graph, word->node));
+		HT_TRY(look_up(scan, home, word));
+	}
+	scan->candidates.count = 0;
+	return end_nodes_before(scan->graph, scan->node);
+}
+
+static struct ht_error *add_candidate(struct ht_scan *scan, enum ht_word_home home, uint64_t value,
+				      uint64_t address, uint64_t base)
+{
+	bool aligned = (address & (scan->walk->word_bytes - 1)) == 0;
+
+	__builtin_prefetch(bucket_of(scan, value));
+	HT_TRY(ht_vector_push(&scan->candidates,
+			      (struct ht_candidate){ value, address - base, scan->node, aligned }));
+	return scan->candidates.count < BATCH_WORDS ? NULL : ht_scan_flush(scan, home);
 }
 
 static inline uint64_t load(const uint8_t *bytes, unsigned size, bool big_endian)
@@ -177,12 +218,13 @@ static struct ht_error *scan_piece(struct ht_scan *scan, enum ht_word_home home,
 	for (; i + size <= piece.size_bytes; i++) {
 		value = load(piece.bytes + i, size, big_endian) & mask;
 		if (__builtin_expect(value - lowest < width, 0))
-			HT_TRY(scan_word(scan, home, value, piece.address + i, base));
+			HT_TRY(add_candidate(scan, home, value, piece.address + i, base));
 	}
 	// The last words run on into the next piece.
 	for (; i < piece.size_bytes && end - (piece.address + i) >= size; i++) {
-		if (ht_memory_number(memory, piece.address + i, size, &value))
-			HT_TRY(scan_word(scan, home, value & mask, piece.address + i, base));
+		if (ht_memory_number(memory, piece.address + i, size, &value) &&
+		    (value & mask) - lowest < width)
+			HT_TRY(add_candidate(scan, home, value & mask, piece.address + i, base));
 	}
 	return NULL;
 }
@@ -190,15 +232,14 @@ static struct ht_error *scan_piece(struct ht_scan *scan, enum ht_word_home home,
 struct ht_error *ht_scan_range(struct ht_scan *scan, enum ht_word_home home, struct ht_range range,
 			       uint64_t base)
 {
-	uint32_t node = (uint32_t)scan->graph->first_edges.count - 1;
-
 	while (range.start < range.end) {
 		struct ht_memory_range piece = ht_memory_at(scan->input->memory, range.start);
 		piece.size_bytes = HT_MIN(HT_MAX(piece.size_bytes, 1), range.end - range.start);
-		struct ht_scan_gap gap = { node, { range.start, range.start + piece.size_bytes } };
+		struct ht_scan_gap gap = { scan->node,
+					   { range.start, range.start + piece.size_bytes } };
 		HT_TRY(piece.bytes ? scan_piece(scan, home, piece, range.end, base) :
 				     ht_vector_push(&scan->gaps, gap));
 		range.start = gap.range.end;
 	}
-	return NULL;
+	return home == HT_IN_BLOCK ? NULL : ht_scan_flush(scan, home);
 }

@@ -9,6 +9,7 @@ static void ht_scan_deinit(struct ht_scan *scan)
 	free(scan->payloads);
 	free(scan->chunks);
 	free(scan->buckets);
+	ht_vector_deinit(&scan->candidates);
 	ht_vector_deinit(&scan->stacks);
 	ht_vector_deinit(&scan->task_blocks);
 	ht_vector_deinit(&scan->gaps);
@@ -65,6 +66,22 @@ static struct ht_error *give_tasks_their_blocks(struct ht_scan *scan)
 	return NULL;
 }
 
+/** Why the list of live blocks may itself be wrong, as a clause; else NULL. */
+static const char *doubt_about(const struct ht_walk *walk)
+{
+	if (walk->busy)
+		return "the allocator was in the middle of a call";
+	ht_vector_for_each(problem, &walk->problems) {
+		if (problem->kind != HT_PROBLEM_DANGLING)
+			return "the heap is damaged ('heaptally verify' tells how)";
+	}
+	ht_vector_for_each(heap, &walk->heaps) {
+		if (heap->has_gaps)
+			return "a part of the heap was not found";
+	}
+	return NULL;
+}
+
 /** What is missing from a lost block cannot make another block held. */
 static struct ht_error *describe_unseen(struct ht_scan *scan)
 {
@@ -81,8 +98,7 @@ static struct ht_error *describe_unseen(struct ht_scan *scan)
 		bytes += gap->range.end - gap->range.start;
 	}
 	if (bytes == 0) {
-		graph->unseen =
-			scan->walk->busy ? "the allocator was in the middle of a call" : NULL;
+		graph->unseen = doubt_about(scan->walk);
 		return NULL;
 	}
 	graph->unseen = ht_arena_printf(&graph->arena,

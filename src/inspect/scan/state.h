@@ -14,6 +14,14 @@ enum { HT_MEMBER_DOUBTFUL = INT32_MAX };
 /** Where a word was found, which decides how odd a pointer it may be. */
 enum ht_word_home { HT_IN_BLOCK, HT_IN_GLOBAL, HT_IN_STACK, HT_IN_REGISTER, HT_IN_DAMAGE };
 
+/** A word whose value lies among the blocks, and that is still to be looked up. */
+struct ht_candidate {
+	uint64_t value;
+	uint64_t offset;
+	uint32_t node;
+	bool aligned;
+};
+
 /** Bytes that a node should have, and the memory lacks. */
 struct ht_scan_gap {
 	uint32_t node;
@@ -51,6 +59,10 @@ struct ht_scan {
 	/** For each 2^shift bytes of those: how many blocks start before them. */
 	uint32_t *buckets;
 	unsigned shift;
+	/** The node that is being read. Its edges, and those of some before it, may still be here.
+	 */
+	uint32_t node;
+	HT_VECTOR(struct ht_candidate) candidates;
 	/** The tasks' stacks, by address. They are roots, and so skipped in blocks and globals. */
 	struct ht_ranges stacks;
 	HT_VECTOR(struct ht_task_block) task_blocks;
@@ -81,9 +93,14 @@ uint32_t ht_scan_block_before(const struct ht_scan *scan, uint64_t address);
 /** Pushes the edges for a pointer of @p value that lies at @p offset in the next node. */
 struct ht_error *ht_scan_value(struct ht_scan *scan, enum ht_word_home home, uint64_t value,
 			       uint64_t offset);
-/** The same for every word of @p range, with offsets from @p base. Notes what is missing. */
+/**
+ * The same for every word of @p range, with offsets from @p base. Notes what is missing. In blocks
+ * it may leave candidates, since look-ups are several times as fast in batches.
+ */
 struct ht_error *ht_scan_range(struct ht_scan *scan, enum ht_word_home home, struct ht_range range,
 			       uint64_t base);
+/** Turns the candidates into edges, and ends the nodes before @c node. */
+struct ht_error *ht_scan_flush(struct ht_scan *scan, enum ht_word_home home);
 
 /** The stack table's copy of @c text, which is then cleared. */
 struct ht_error *ht_scan_keep_text(struct ht_scan *scan, const char **ret);

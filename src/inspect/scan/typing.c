@@ -7,9 +7,31 @@
 /** Damaged debug information may nest a type in itself. */
 enum { MOST_NESTING = 32 };
 
+/** Offers for this many neighbouring blocks are taken together, while those are in the cache. */
+enum { BLOCKS_PER_BATCH = 2048 };
+
+/** The type that a pointer declares for the block that it leads to. */
+struct offer {
+	const struct ht_data_type *type;
+	uint32_t block;
+	enum ht_type_basis basis;
+};
+
+struct offers {
+	HT_VECTOR_OF(struct offer);
+};
+
+/** The nodes that have just got a type, and what their pointers offer in turn. */
 struct queue {
 	HT_VECTOR_OF(uint32_t);
+	struct offers offers;
 };
+
+static void queue_deinit(struct queue *queue)
+{
+	ht_vector_deinit(queue);
+	ht_vector_deinit(&queue->offers);
+}
 
 struct ht_error *ht_scan_keep_text(struct ht_scan *scan, const char **ret)
 {
@@ -142,7 +164,7 @@ static struct ht_error *set_type(struct ht_scan *scan, uint32_t block,
 	}
 	scan->node_types.items[block] = type;
 	scan->graph->blocks.items[block].type = *name;
-	scan->graph->blocks.items[block].basis = *name ? basis : HT_BASIS_NONE;
+	scan->graph->blocks.items[block].basis = basis;
 	return NULL;
 }
 
@@ -156,11 +178,12 @@ static struct ht_error *offer(struct ht_scan *scan, uint32_t block, const struct
 	struct ht_node *node = &scan->graph->blocks.items[block];
 	const struct ht_data_type *old = scan->node_types.items[block];
 
-	if (!type || type == old || type->size_bytes > node->usable_bytes ||
-	    type->kind == HT_DATA_FUNCTION || (type->kind == HT_DATA_OPAQUE && !type->name))
+	if (type->size_bytes > node->usable_bytes || type->kind == HT_DATA_FUNCTION ||
+	    (type->kind == HT_DATA_OPAQUE && !type->name))
 		return NULL;
-	if (basis != HT_BASIS_POINTER ? old || node->type :
-					old && old->size_bytes >= type->size_bytes)
+	if (basis != HT_BASIS_POINTER ?
+		    old || node->type :
+		    node->basis == HT_BASIS_POINTER && old->size_bytes >= type->size_bytes)
 		return NULL;
 	HT_TRY(set_type(scan, block, type, basis));
 	return ht_vector_push(queue, block);
@@ -181,7 +204,8 @@ static struct ht_error *find_stride(struct ht_scan *scan, uint32_t block, uint64
 		    edge->member == HT_MEMBER_DOUBTFUL)
 			continue;
 		HT_TRY(ht_scan_slot(scan, type, edge->offset % type->size_bytes, &slot));
-		if (!slot.is_pointer)
+		// A type that points to its own kind is a link at the start of something larger.
+		if (!slot.is_pointer || slot.target == type)
 			return NULL;
 	}
 	*ret = type->size_bytes;
@@ -207,32 +231,62 @@ static struct ht_error *follow(struct ht_scan *scan, uint32_t node, enum ht_type
 		if (edge->member == HT_MEMBER_DOUBTFUL && !(slot.is_pointer && is_sure))
 			continue;
 		edge->member = slot.member;
-		if (!edge->interior)
-			HT_TRY(offer(scan, edge->to, slot.target,
-				     is_sure ? basis : HT_BASIS_LIKENESS, queue));
+		struct offer next = { slot.target, edge->to, is_sure ? basis : HT_BASIS_LIKENESS };
+		if (!edge->interior && next.type)
+			HT_TRY(ht_vector_push(&queue->offers, next));
 	}
+	return NULL;
+}
+
+/** Sorts many offers by batch: in a large tangle, jumping about would take most of the time. */
+static struct ht_error *sort_offers(struct offers *offers, size_t block_count)
+{
+	size_t batches = block_count / BLOCKS_PER_BATCH + 1;
+
+	if (offers->count < BLOCKS_PER_BATCH || offers->count < batches)
+		return NULL;
+
+	ht_cleanup_free size_t *starts = ht_new_array(size_t, batches + 1);
+	ht_cleanup_free struct offers sorted = { .count = offers->count };
+	if (!starts)
+		return &ht_out_of_memory;
+	HT_TRY(ht_vector_reserve(&sorted, offers->count));
+	ht_vector_for_each(next, offers)
+		starts[next->block / BLOCKS_PER_BATCH + 1]++;
+	for (size_t i = 1; i < batches; i++)
+		starts[i] += starts[i - 1];
+	ht_vector_for_each(next, offers)
+		sorted.items[starts[next->block / BLOCKS_PER_BATCH]++] = *next;
+	HT_SWAP(*offers, sorted);
 	return NULL;
 }
 
 /** Follows the pointers of the queued nodes, and of all that get a type that way. */
 static struct ht_error *drain(struct ht_scan *scan, struct queue *queue)
 {
-	for (size_t i = 0; i < queue->count; i++) {
-		uint32_t node = queue->items[i];
-		enum ht_type_basis basis = node < scan->graph->blocks.count ?
-						   scan->graph->blocks.items[node].basis :
-						   HT_BASIS_POINTER;
-		HT_TRY(follow(scan, node, basis == HT_BASIS_POINTER ? basis : HT_BASIS_LIKENESS,
-			      queue));
+	const struct ht_graph *graph = scan->graph;
+
+	while (queue->count) {
+		queue->count = ht_graph_sort_queue(graph, queue->items, queue->count);
+		ht_vector_for_each(node, queue) {
+			bool is_sure = *node >= graph->blocks.count ||
+				       graph->blocks.items[*node].basis == HT_BASIS_POINTER;
+			HT_TRY(follow(scan, *node, is_sure ? HT_BASIS_POINTER : HT_BASIS_LIKENESS,
+				      queue));
+		}
+		queue->count = 0;
+		HT_TRY(sort_offers(&queue->offers, graph->blocks.count));
+		ht_vector_for_each(next, &queue->offers)
+			HT_TRY(offer(scan, next->block, next->type, next->basis, queue));
+		queue->offers.count = 0;
 	}
-	queue->count = 0;
 	return NULL;
 }
 
 struct ht_error *ht_scan_assume_type(struct ht_scan *scan, uint32_t block,
 				     const struct ht_data_type *type)
 {
-	ht_cleanup_free struct queue queue = { 0 };
+	ht_scoped(queue) queue = { 0 };
 
 	HT_TRY(offer(scan, block, type, HT_BASIS_LIKENESS, &queue));
 	return drain(scan, &queue);
@@ -313,7 +367,7 @@ static struct ht_error *read_vtables(struct ht_scan *scan, struct queue *queue)
 
 struct ht_error *ht_scan_follow_types(struct ht_scan *scan)
 {
-	ht_cleanup_free struct queue queue = { 0 };
+	ht_scoped(queue) queue = { 0 };
 
 	for (uint32_t node = (uint32_t)scan->graph->blocks.count;
 	     node < ht_graph_node_count(scan->graph); node++) {

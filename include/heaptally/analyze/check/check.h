@@ -23,6 +23,7 @@ enum ht_status {
 };
 
 enum ht_outcome_kind {
+	HT_OUTCOME_HEAP_DAMAGE,
 	HT_OUTCOME_CRASH,
 	HT_OUTCOME_REBOOT,
 	HT_OUTCOME_CORRUPT_HEAP,
@@ -100,6 +101,10 @@ struct ht_outcome {
 			const struct ht_lost *finding;
 			const struct ht_suppression *suppression;
 		} lost;
+		struct {
+			const struct ht_dump *dump;
+			const struct ht_problem *problem;
+		} damage;
 		const struct ht_test *test;
 		struct ht_budget_evidence budget;
 		struct ht_baseline_evidence baseline;
@@ -123,6 +128,8 @@ struct ht_error *ht_outcomes_add(struct ht_outcomes *outcomes, struct ht_outcome
 /** Inconclusive if nothing passed or failed. */
 enum ht_status ht_outcomes_verdict(const struct ht_outcomes *outcomes);
 
+/** Adds those of the rule `corrupt-heap`: one for each problem that a walk of memory found. */
+struct ht_error *ht_corruption_check(const struct ht_run *run, struct ht_outcomes *outcomes);
 /** Adds the outcomes of the rule `lost`, if their findings have a graph. */
 struct ht_error *ht_lost_check(struct ht_suppressions *suppressions, struct ht_outcomes *outcomes);
 
