@@ -6,7 +6,7 @@
 #include "config.h"
 #include "heaptally/base/text.h"
 
-enum { READ_BYTES = 128 * 1024, SCAN_BYTES = 256 };
+enum { READ_BYTES = 128 * 1024 };
 
 void ht_lines_deinit(struct ht_lines *lines)
 {
@@ -30,20 +30,6 @@ static struct ht_error *read_more(struct ht_lines *lines)
 	return NULL;
 }
 
-/** The length up to the first CR or LF. Short steps keep a text with only one of them linear. */
-static size_t line_length(struct ht_span rest)
-{
-	for (size_t done = 0; done < rest.length; done += SCAN_BYTES) {
-		const char *part = rest.text + done;
-		size_t size = HT_MIN(rest.length - done, SCAN_BYTES);
-		const char *feed = memchr(part, '\n', size);
-		const char *back = memchr(part, '\r', feed ? (size_t)(feed - part) : size);
-		if (feed || back)
-			return (size_t)((back ? back : feed) - rest.text);
-	}
-	return rest.length;
-}
-
 /** The length of the line end that @p rest starts with, or 0 if more input may change it. */
 static size_t end_length(struct ht_span rest, bool source_ended)
 {
@@ -61,7 +47,7 @@ struct ht_error *ht_lines_next(struct ht_lines *lines, struct ht_span *ret)
 	for (;;) {
 		struct ht_span all = { lines->pending.items, lines->pending.count };
 		struct ht_span rest = ht_span_after(all, lines->start);
-		size_t length = line_length(rest);
+		size_t length = ht_span_line_length(rest);
 		size_t end = end_length(ht_span_after(rest, length), lines->source_ended);
 
 		if (length > (size_t)CONFIG_MAX_LINE_KIB * 1024)

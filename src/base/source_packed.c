@@ -10,6 +10,18 @@
 #include <zstd.h>
 #endif
 
+enum {
+	/** So much of the input's start stays unread below, for look_ahead(). */
+	KEPT_BYTES = 1 << 20,
+	/** An input that has given this much, at this ratio, is looked ahead in. */
+	DENSE_BYTES = 4 << 20,
+	DENSE_RATIO = 100,
+	LOOK_AHEAD_BYTES = 64 << 20,
+	ROOM_BYTES = 1 << 20,
+};
+
+static const uint64_t most_unpacked_bytes = (uint64_t)CONFIG_MAX_UNPACKED_MIB << 20;
+
 /** What one call of a decompressor did. */
 struct step {
 	size_t consumed;
@@ -24,9 +36,66 @@ struct packed {
 	/** Between two members, where the input may end. */
 	bool at_boundary;
 	uint64_t produced_bytes;
+	/** Unpacked already, but still unread below, until the start is let go. */
+	size_t kept_bytes;
+	bool start_let_go;
 	z_stream gzip;
 	void *zstd;
 };
+
+static struct ht_error *refuse(const struct packed *packed, const char *verb)
+{
+	return ht_error_input("%s %s to more than the limit of %d MiB; if that is as meant, unpack "
+			      "it with '%s -dc' and pipe it to '-'",
+			      packed->layer.name, verb, CONFIG_MAX_UNPACKED_MIB, packed->format);
+}
+
+/**
+ * Reading up to the limit would take minutes, so a dense input is first unpacked with nothing read.
+ * From an eighth of the limit on, the rest is taken to unpack at the same ratio.
+ */
+static struct ht_error *look_ahead(const struct packed *packed)
+{
+	ht_cleanup_free char *room = malloc(ROOM_BYTES);
+	ht_cleanup_free struct ht_layer *layer = NULL;
+	struct ht_span all;
+	double produced = 0;
+	bool over = false;
+
+	HT_TRY(room ? ht_layer_peek(packed->layer.below, LOOK_AHEAD_BYTES, &all) :
+		      &ht_out_of_memory);
+	HT_TRY(ht_layer_for_packing(packed->layer.name, all, &layer));
+	struct packed *counter = (struct packed *)layer;
+	for (size_t consumed = 0; consumed < all.length && !over;) {
+		struct step step =
+			counter->step(counter, ht_span_after(all, consumed), room, ROOM_BYTES);
+		if (step.fault || step.consumed + step.produced == 0)
+			break;
+		consumed += step.consumed;
+		produced += (double)step.produced;
+		over = produced * 8 > (double)most_unpacked_bytes &&
+		       produced * (double)all.length >
+			       (double)most_unpacked_bytes * (double)consumed;
+	}
+	layer->release(layer);
+	return over ? refuse(packed, "unpacks, at the rate of its start,") : NULL;
+}
+
+static struct ht_error *consume(struct packed *packed, size_t size)
+{
+	packed->kept_bytes += size;
+	if (!packed->start_let_go && packed->produced_bytes > DENSE_BYTES &&
+	    packed->produced_bytes / DENSE_RATIO > packed->kept_bytes) {
+		HT_TRY(look_ahead(packed));
+		packed->start_let_go = true;
+	}
+	packed->start_let_go |= packed->kept_bytes > KEPT_BYTES;
+	if (packed->start_let_go) {
+		ht_layer_consume(packed->layer.below, packed->kept_bytes);
+		packed->kept_bytes = 0;
+	}
+	return NULL;
+}
 
 static struct ht_error *fill(struct ht_layer *layer, char *room, size_t capacity, size_t *ret)
 {
@@ -35,11 +104,12 @@ static struct ht_error *fill(struct ht_layer *layer, char *room, size_t capacity
 
 	while (step.produced == 0) {
 		struct ht_span in;
-		HT_TRY(ht_layer_peek(layer->below, 1, &in));
+		HT_TRY(ht_layer_peek(layer->below, packed->kept_bytes + 1, &in));
+		in = ht_span_after(in, packed->kept_bytes);
 		if (in.length == 0 && packed->at_boundary)
 			break;
 		step = packed->step(packed, in, room, capacity);
-		ht_layer_consume(layer->below, step.consumed);
+		HT_TRY(consume(packed, step.consumed));
 		if (step.fault)
 			return ht_error_input("%s: damaged %s data: %s", layer->name,
 					      packed->format, step.fault);
@@ -49,10 +119,8 @@ static struct ht_error *fill(struct ht_layer *layer, char *room, size_t capacity
 					      layer->name, packed->format, packed->format);
 	}
 	packed->produced_bytes += step.produced;
-	if (packed->produced_bytes > (uint64_t)CONFIG_MAX_UNPACKED_MIB << 20)
-		return ht_error_input("%s unpacks to more than the limit of %d MiB; if that is as "
-				      "meant, unpack it with '%s -dc' and pipe it to '-'",
-				      layer->name, CONFIG_MAX_UNPACKED_MIB, packed->format);
+	if (packed->produced_bytes > most_unpacked_bytes)
+		return refuse(packed, "unpacks");
 	*ret = step.produced;
 	return NULL;
 }

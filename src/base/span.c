@@ -3,6 +3,8 @@
 #include <string.h>
 #include <strings.h>
 
+#include "heaptally/base/vector.h"
+
 static bool is_blank(char c)
 {
 	return c == ' ' || c == '\t';
@@ -63,6 +65,22 @@ bool ht_span_ends_with(struct ht_span span, const char *suffix)
 const char *ht_span_find(struct ht_span span, const char *needle)
 {
 	return span.length ? memmem(span.text, span.length, needle, strlen(needle)) : NULL;
+}
+
+size_t ht_span_line_length(struct ht_span span)
+{
+	// Short steps keep a text linear that has only one of the two line ends.
+	enum { STEP_BYTES = 256 };
+
+	for (size_t done = 0; done < span.length; done += STEP_BYTES) {
+		const char *part = span.text + done;
+		size_t size = HT_MIN(span.length - done, STEP_BYTES);
+		const char *feed = memchr(part, '\n', size);
+		const char *back = memchr(part, '\r', feed ? (size_t)(feed - part) : size);
+		if (feed || back)
+			return (size_t)((back ? back : feed) - span.text);
+	}
+	return span.length;
 }
 
 bool ht_span_split(struct ht_span span, const char *needle, struct ht_span *before,

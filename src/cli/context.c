@@ -9,7 +9,6 @@
 #include "cli/help.h"
 #include "heaptally/base/output.h"
 #include "heaptally/base/pool.h"
-#include "heaptally/base/signals.h"
 #include "heaptally/base/text.h"
 
 enum { MOST_JOBS = 256 };
@@ -44,36 +43,29 @@ static struct ht_error *choose_format(struct ht_context *context)
 	return NULL;
 }
 
-static bool is_same_file(const char *input, const char *output)
-{
-	struct stat in;
-	struct stat out;
-
-	return (strcmp(input, "-") == 0 ? fstat(STDIN_FILENO, &in) : stat(input, &in)) == 0 &&
-	       stat(output, &out) == 0 && S_ISREG(out.st_mode) && in.st_dev == out.st_dev &&
-	       in.st_ino == out.st_ino;
-}
-
 struct ht_error *ht_context_protect(const struct ht_context *context, const char *input)
 {
 	ht_vector_for_each(argument, &context->args.given) {
 		if (argument->option->type == HT_OPTION_OUTPUT_FILE &&
-		    is_same_file(input, argument->text))
+		    ht_output_is_input(argument->text, input))
 			return ht_error_usage("--%s would overwrite the input %s",
 					      argument->option->name, argument->text);
 	}
 	return NULL;
 }
 
-/** An argument may hold more than its path: FILE@OFFSET, NAME=FILE. */
+/** An argument may hold more than its path: NAME=FILE, FILE@OFFSET, FILE@ADDRESS,FILE@ADDRESS. */
 static struct ht_error *protect_argument(const struct ht_context *context, const char *text)
 {
-	const char *at = strrchr(text, '@');
 	const char *equals = strchr(text, '=');
+	const char *piece = text;
 
-	if (at) {
-		ht_cleanup_free char *path = strndup(text, (size_t)(at - text));
+	for (const char *at = strchr(text, '@'); at; at = strchr(at + 1, '@')) {
+		ht_cleanup_free char *path = strndup(piece, (size_t)(at - piece));
 		HT_TRY(path ? ht_context_protect(context, path) : &ht_out_of_memory);
+		const char *end = at + 1 + strcspn(at + 1, ",@");
+		if (*end == ',')
+			piece = end + 1;
 	}
 	if (equals)
 		HT_TRY(ht_context_protect(context, equals + 1));
@@ -93,7 +85,7 @@ static bool is_same_output(const char *a, const char *b)
 {
 	struct stat folders[2];
 
-	if (strcmp(a, b) == 0 || is_same_file(a, b))
+	if (strcmp(a, b) == 0 || ht_output_is_input(a, b))
 		return true;
 	return strcmp(ht_path_tail(a, 1), ht_path_tail(b, 1)) == 0 && find_folder(a, &folders[0]) &&
 	       find_folder(b, &folders[1]) && folders[0].st_dev == folders[1].st_dev &&
@@ -127,6 +119,11 @@ struct ht_error *ht_context_prepare(struct ht_context *context)
 		else if (argument->option->type == HT_OPTION_OUTPUT_FILE)
 			HT_TRY(check_distinct(args, argument));
 	}
+	ht_vector_for_each(argument, &args->given) {
+		if (argument->option->replaces_only)
+			HT_TRY(ht_output_check_kind(argument->text,
+						    argument->option->replaces_only));
+	}
 	return choose_format(context);
 }
 
@@ -151,7 +148,6 @@ struct ht_error *ht_context_emit_to(struct ht_context *context, struct ht_report
 				    const char *path, ht_write_fn *write)
 {
 	ht_scoped(ht_buffer) title = { 0 };
-	ht_scoped(ht_signals) signals = { 0 };
 	ht_scoped(ht_output) output = { 0 };
 
 	ht_buffer_printf(&title, "heaptally %s", context->command->name);
@@ -164,8 +160,6 @@ struct ht_error *ht_context_emit_to(struct ht_context *context, struct ht_report
 
 	HT_TRY(ht_result_check(report.result));
 	HT_TRY(ht_output_open(&output, path));
-	if (output.draft_path)
-		ht_signals_postpone(&signals);
 	ht_context_print_warnings(context);
 	report.style = ht_style_for(output.stream);
 	HT_TRY(write(output.stream, &report));

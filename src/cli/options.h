@@ -43,6 +43,8 @@ struct ht_option {
 	bool repeats;
 	/** The environment variable that stands in when the option is not given, or NULL. */
 	const char *variable;
+	/** For an output file: the only kind of file that it may replace, or NULL for any. */
+	const char *replaces_only;
 };
 
 struct ht_argument {

@@ -296,8 +296,9 @@ class BaselineTest(CheckTest):
         self.assertEqual(self.doubts("-", *baseline, stdin=quiet_board(ps=False).log()), ["tasks"])
 
     def test_spoilt_run_leaves_the_old_file(self):
-        self.write("new.baseline", "old")
-        self.assertEqual(self.record(FIXED[0], *LEAKY[1:], status=4).read_text(), "old")
+        old = VERSION_1.read_text()
+        self.write("new.baseline", old)
+        self.assertEqual(self.record(FIXED[0], *LEAKY[1:], status=4).read_text(), old)
 
     def test_however_it_was_saved(self):
         text = VERSION_1.read_text().replace(" = ", "\t=  ").replace("\n", "  # seen\r\n")

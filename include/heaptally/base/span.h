@@ -32,6 +32,8 @@ bool ht_span_starts_with(struct ht_span span, const char *prefix);
 bool ht_span_ends_with(struct ht_span span, const char *suffix);
 /** Where @p needle first stands, or NULL. */
 const char *ht_span_find(struct ht_span span, const char *needle);
+/** The length up to the first CR or LF, or else all of it. */
+size_t ht_span_line_length(struct ht_span span);
 /** What stands on either side of the first @p needle. If there is none, nothing is set. */
 bool ht_span_split(struct ht_span span, const char *needle, struct ht_span *before,
 		   struct ht_span *after);

@@ -11,6 +11,7 @@ static const struct ht_option option_write_baseline = {
 	.type = HT_OPTION_OUTPUT_FILE,
 	.value_name = "FILE",
 	.help = "accept this run's heap use as the baseline",
+	.replaces_only = "baseline",
 };
 
 static const struct ht_option option_junit = {

@@ -173,6 +173,7 @@ static struct ht_error *run_decode(struct ht_context *context)
 	ht_owned(ht_source) *source = NULL;
 
 	HT_TRY(ht_context_protect(context, path));
+	HT_TRY(ht_output_check_loop(ht_args_text(&context->args, &ht_option_output, NULL), path));
 	HT_TRY(ht_firmware_open(context, &ht_option_elf, &firmware));
 	HT_TRY(ht_source_open(path, &source));
 	// UTF-16 has to be converted; the mark of UTF-8 passes through like any other bytes.

@@ -162,6 +162,8 @@ static struct ht_error *answer_in_text(struct session *session)
 		.pretty = ht_args_has(args, &option_pretty_print),
 		.address_digits = session->firmware->program.images.items[0].elf->address_bits / 4,
 	};
+	if (args->operands.count == 0)
+		HT_TRY(ht_output_check_loop(ht_args_text(args, &ht_option_output, NULL), "-"));
 	HT_TRY(ht_output_open(&session->output, ht_args_text(args, &ht_option_output, NULL)));
 	do {
 		if (!session->input.ended && session->addresses.count == 0)

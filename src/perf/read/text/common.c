@@ -27,12 +27,10 @@ struct ht_error *ht_text_damage_warn(const struct ht_text_damage *damage,
 
 bool ht_perf_text_take_line(struct ht_span *text, struct ht_span *ret)
 {
-	size_t length = 0;
+	size_t length = ht_span_line_length(*text);
 
 	if (text->length == 0)
 		return false;
-	while (length < text->length && text->text[length] != '\n' && text->text[length] != '\r')
-		length++;
 	*ret = (struct ht_span){ text->text, length };
 	*text = ht_span_after(*text, length + 1);
 	return true;
