@@ -110,14 +110,26 @@ static struct ht_error *end_at_return(struct ht_backtraces *reader, size_t end)
 	return end_line(reader, end, reader->splitter.has_line_feeds ? "" : "\r");
 }
 
+/** The names of all that one line of the file holds go under that line, which ends at @p end. */
+static struct ht_error *parse_lines(struct ht_backtraces *reader, struct ht_line line, size_t end)
+{
+	while (line.text.text) {
+		if (line.text.length > 0) {
+			HT_TRY(end_line(reader, end, "\n"));
+			parse_line(reader, &line);
+		}
+		HT_TRY(ht_splitter_more(&reader->splitter, &line));
+	}
+	return NULL;
+}
+
 static struct ht_error *finish(struct ht_backtraces *reader)
 {
 	struct ht_line line;
 
 	HT_TRY(end_at_return(reader, 0));
 	HT_TRY(ht_splitter_flush(&reader->splitter, &line));
-	if (line.text.length > 0)
-		parse_line(reader, &line);
+	HT_TRY(parse_lines(reader, line, 0));
 	HT_TRY(end_line(reader, 0, ""));
 	return close_backtrace(reader);
 }
@@ -136,8 +148,7 @@ struct ht_error *ht_backtraces_feed(struct ht_backtraces *reader, struct ht_span
 		if (rest.text[0] != '\n' && rest.text[0] != '\r' && rest.text[0] != '\0')
 			HT_TRY(end_at_return(reader, bytes.length - rest.length));
 		HT_TRY(ht_splitter_next(splitter, &rest, &line));
-		if (line.text.length > 0)
-			parse_line(reader, &line);
+		HT_TRY(parse_lines(reader, line, bytes.length - rest.length));
 		if (rest.text[-1] == '\n')
 			HT_TRY(end_line(reader, bytes.length - rest.length,
 					waiting && !line.text.text ? "\r\n" : "\n"));

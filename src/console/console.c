@@ -66,9 +66,8 @@ struct ht_error *ht_console_create(struct ht_run *run, struct ht_warnings *warni
 
 	if (!console)
 		return &ht_out_of_memory;
-	console->builder = (struct ht_dump_builder){
-		run, warnings, *options, .line = { "", 0 }, .boot.uptime = NAN, .last_clock = NAN
-	};
+	console->builder = (struct ht_dump_builder){ run, warnings, *options, .line = { "", 0 },
+						     .boot.uptime = NAN };
 	for (const struct ht_rtos *const *rtos = run->rtos_table; *rtos; rtos++) {
 		if ((*rtos)->dialect)
 			HT_TRY(add_reader(console, *rtos));
@@ -186,17 +185,20 @@ static struct ht_error *offer_line(struct ht_console *console, const struct ht_l
 	return NULL;
 }
 
-static struct ht_error *read_line(struct ht_console *console, const struct ht_line *line)
+static struct ht_error *read_line(struct ht_console *console, struct ht_line *line)
 {
 	struct ht_dump_builder *builder = &console->builder;
 
 	builder->place.line = line->number;
 	if (line->too_long)
 		return ht_error_input("the line is over the limit of %d KiB", CONFIG_MAX_LINE_KIB);
-	if (line->text.text) {
+	while (line->text.text) {
+		builder->place.line = line->number;
 		builder->line = line->text;
+		builder->margin = line->margin;
 		HT_TRY(offer_line(console, line));
-		builder->line = (struct ht_span){ "", 0 };
+		builder->line = builder->margin = (struct ht_span){ "", 0 };
+		HT_TRY(ht_splitter_more(&console->splitter, line));
 	}
 	builder->place.line = console->splitter.lines_ended + 1;
 	return NULL;
@@ -217,7 +219,8 @@ static struct ht_error *read_bytes(struct ht_console *console, struct ht_span by
 		size_t length = before.length - bytes.length - 1;
 		if (length > 0 || !starts_here)
 			previous = (struct ht_span){ before.text, starts_here ? length : 0 };
-		if (bytes.text[-1] != '\n' || !console->builder.table.open)
+		if (bytes.text[-1] != '\n' || !console->builder.table.open ||
+		    console->splitter.unwrapped)
 			continue;
 		ht_vector_for_each(reader, &console->readers) {
 			if (reader->dialect->read_fast_rows)
@@ -251,7 +254,10 @@ struct ht_error *ht_console_begin(struct ht_console *console, const char *name)
 	if (!console->builder.table.open || console->builder.table.notes.footer_due)
 		HT_TRY(read_last_line(console));
 	console->builder.place = (struct ht_place){ name, 1 };
-	*splitter = (struct ht_splitter){ .partial = splitter->partial, .clean = splitter->clean };
+	*splitter = (struct ht_splitter){ .partial = splitter->partial,
+					  .clean = splitter->clean,
+					  .unwrapper = splitter->unwrapper,
+					  .unwrapped = splitter->unwrapped };
 	return NULL;
 }
 

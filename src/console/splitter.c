@@ -8,10 +8,19 @@ void ht_splitter_deinit(struct ht_splitter *splitter)
 {
 	ht_buffer_deinit(&splitter->partial);
 	ht_buffer_deinit(&splitter->clean);
+	ht_unwrapper_deinit(&splitter->unwrapper);
+}
+
+struct ht_error *ht_splitter_more(struct ht_splitter *splitter, struct ht_line *ret)
+{
+	ret->text = (struct ht_span){ 0 };
+	if (!splitter->unwrapped || !ht_unwrapper_next(&splitter->unwrapper, ret))
+		return NULL;
+	return ht_clean_line(ret->text, &splitter->clean, &ret->text);
 }
 
 static struct ht_error *give_line(struct ht_splitter *splitter, struct ht_span raw,
-				  struct ht_line *ret)
+				  struct ht_span following, struct ht_line *ret)
 {
 	if (raw.length > 0) {
 		splitter->lines_ended += splitter->has_line_feeds ? 0 : splitter->carriage_returns;
@@ -22,18 +31,27 @@ static struct ht_error *give_line(struct ht_splitter *splitter, struct ht_span r
 	splitter->partial.count = 0;
 	splitter->line_given = true;
 	splitter->too_long = false;
-	return ret->too_long ? NULL : ht_clean_line(raw, &splitter->clean, &ret->text);
+	if (ret->too_long)
+		return NULL;
+	splitter->unwrapped = ht_unwrapper_wants(&splitter->unwrapper, raw);
+	if (!splitter->unwrapped)
+		return ht_clean_line(raw, &splitter->clean, &ret->text);
+	ret->text = raw;
+	HT_TRY(ht_unwrapper_add(&splitter->unwrapper, ret, following));
+	if (ret->unterminated)
+		HT_TRY(ht_unwrapper_flush(&splitter->unwrapper));
+	return ht_splitter_more(splitter, ret);
 }
 
 static struct ht_error *end_line(struct ht_splitter *splitter, struct ht_span raw, bool line_feed,
-				 struct ht_line *ret)
+				 struct ht_span following, struct ht_line *ret)
 {
 	bool is_blank_line = line_feed ?
 				     !splitter->line_given :
 				     !splitter->has_line_feeds && splitter->carriage_returns == 1;
 
 	if (raw.length > 0 || is_blank_line || splitter->too_long)
-		HT_TRY(give_line(splitter, raw, ret));
+		HT_TRY(give_line(splitter, raw, following, ret));
 	splitter->carriage_returns = line_feed ? 0 : splitter->carriage_returns + 1;
 	if (line_feed) {
 		splitter->has_line_feeds = true;
@@ -54,9 +72,7 @@ struct ht_error *ht_splitter_next(struct ht_splitter *splitter, struct ht_span *
 		*bytes = ht_span_after(*bytes, 1);
 		return NULL;
 	}
-	while (raw.length < bytes->length && raw.text[raw.length] != '\n' &&
-	       raw.text[raw.length] != '\r')
-		raw.length++;
+	raw.length = ht_span_line_length(*bytes);
 	bool ended = raw.length < bytes->length;
 	bool line_feed = ended && raw.text[raw.length] == '\n';
 
@@ -68,7 +84,7 @@ struct ht_error *ht_splitter_next(struct ht_splitter *splitter, struct ht_span *
 		HT_TRY(ht_buffer_check(&splitter->partial));
 		raw = ht_buffer_span(&splitter->partial);
 	}
-	return ended ? end_line(splitter, raw, line_feed, ret) : NULL;
+	return ended ? end_line(splitter, raw, line_feed, *bytes, ret) : NULL;
 }
 
 struct ht_error *ht_splitter_flush(struct ht_splitter *splitter, struct ht_line *ret)
@@ -76,9 +92,10 @@ struct ht_error *ht_splitter_flush(struct ht_splitter *splitter, struct ht_line 
 	*ret = (struct ht_line){ .number = splitter->lines_ended + 1,
 				 .unterminated = true,
 				 .too_long = splitter->too_long };
-	return splitter->partial.count ?
-		       give_line(splitter, ht_buffer_span(&splitter->partial), ret) :
-		       NULL;
+	if (splitter->partial.count > 0)
+		return give_line(splitter, ht_buffer_span(&splitter->partial), ht_span_of(""), ret);
+	HT_TRY(ht_unwrapper_flush(&splitter->unwrapper));
+	return ht_splitter_more(splitter, ret);
 }
 
 struct ht_error *ht_splitter_peek(struct ht_splitter *splitter, struct ht_span *ret)

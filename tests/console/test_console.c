@@ -25,6 +25,14 @@ static void cleans_lines(void **state)
 		{ "1\302\2402", "1 2" },
 		{ "caf\303\251 \377\303", "caf\303\251 " },
 		{ "cut\033[", "cut" },
+		{ "\033[2Knsh> \033[Kp\033[?25l\033[1D\033[Kps", "nsh> ps" },
+		{ "nsh> fee\033[2D\033[1D\033[Kfree\033[2D", "nsh> free" },
+		{ "[9:00:00] nsh> \033[6n\033[24;6H\033[Kp\033[24;7H\033[24;6H\033[Kps",
+		  "[9:00:00] nsh> ps" },
+		{ "nsh> p^[[1D^[[Kps", "nsh> ps" },
+		{ "caf\303\251s\033[2De", "cafes" },
+		{ "a\033[3Cb\033[999C", "a   b" },
+		{ "kept\033[2K\033[Hnext\033[H!", "keptnext!" },
 	};
 	ht_scoped(ht_buffer) scratch = { 0 };
 	struct ht_span clean;

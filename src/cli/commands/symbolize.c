@@ -162,8 +162,6 @@ static struct ht_error *answer_in_text(struct session *session)
 		.pretty = ht_args_has(args, &option_pretty_print),
 		.address_digits = session->firmware->program.images.items[0].elf->address_bits / 4,
 	};
-	if (args->operands.count == 0)
-		HT_TRY(ht_output_check_loop(ht_args_text(args, &ht_option_output, NULL), "-"));
 	HT_TRY(ht_output_open(&session->output, ht_args_text(args, &ht_option_output, NULL)));
 	do {
 		if (!session->input.ended && session->addresses.count == 0)
@@ -212,6 +210,10 @@ static struct ht_error *run_symbolize(struct ht_context *context)
 	if (!ht_args_has(args, &ht_option_elf))
 		return ht_error_usage("name the ELF that the addresses are in, with -e FILE");
 	HT_TRY(take_operands(&session));
+	if (!session.input.ended) {
+		HT_TRY(ht_context_protect(context, "-"));
+		HT_TRY(ht_output_check_loop(ht_args_text(args, &ht_option_output, NULL), "-"));
+	}
 	HT_TRY(ht_firmware_open_styled(context, &ht_option_elf,
 				       demangles ? HT_NAMES_FULL : HT_NAMES_MANGLED,
 				       &session.firmware));

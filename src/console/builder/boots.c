@@ -49,7 +49,7 @@ struct ht_error *ht_boot_see_time(struct ht_dump_builder *builder, bool of_table
 		return NULL;
 	if (of_table && has_damaged_stamp(&builder->boot, builder->line))
 		return NULL;
-	double now = ht_stamp_read(builder->line).uptime;
+	double now = ht_stamp_uptime(builder->line);
 	if (isnan(now) || (builder->replaying && !of_table))
 		return NULL;
 

@@ -128,6 +128,9 @@ struct ht_error *ht_table_open(struct ht_dump_builder *builder, struct ht_title 
 	HT_TRY(ht_table_end(builder, false));
 	HT_TRY(ht_boot_see_time(builder, true));
 	HT_TRY(ht_boot_use(builder));
+	double seconds = NAN;
+	if (!boot->stamp_damaged)
+		HT_TRY(ht_events_advance_clock(builder, &seconds));
 	table->open = true;
 	table->end = end;
 	table->dialect = dialect;
@@ -140,7 +143,7 @@ struct ht_error *ht_table_open(struct ht_dump_builder *builder, struct ht_title 
 	table->dump = (struct ht_dump){
 		.command = builder->request.command,
 		.boot = boot->number,
-		.seconds = boot->stamp_damaged ? NAN : ht_events_seconds(builder),
+		.seconds = seconds,
 		.listings_before = builder->run->listings.count,
 		.events_before = builder->run->events.count,
 		.steps_before = builder->run->steps.count,

@@ -4,7 +4,7 @@
 
 #include "console/builder/state.h"
 
-enum { DAY_SECONDS = 24 * 3600, MOST_EVENT_WARNINGS = 20, LONGEST_KEPT_TEXT = 200 };
+enum { MOST_EVENT_WARNINGS = 20, LONGEST_KEPT_TEXT = 200 };
 
 struct ht_error *ht_builder_keep(struct ht_dump_builder *builder, struct ht_span text,
 				 const char **ret)
@@ -51,16 +51,36 @@ struct ht_error *ht_events_start_boot(struct ht_dump_builder *builder, struct ht
 		(struct ht_event){ .kind = HT_EVENT_REBOOT, .place = place, .text = sign });
 }
 
-double ht_events_seconds(struct ht_dump_builder *builder)
+double ht_events_seconds(const struct ht_dump_builder *builder)
 {
-	struct ht_stamp stamp = ht_stamp_read(builder->line);
+	struct ht_log_clock clock = builder->boot.clock;
+	bool was_set = false;
 
-	if (!isnan(stamp.uptime) || isnan(stamp.clock))
-		return stamp.uptime;
-	if (stamp.clock < DAY_SECONDS && builder->last_clock - stamp.clock > DAY_SECONDS / 2.0)
-		builder->clock_offset += DAY_SECONDS;
-	builder->last_clock = stamp.clock;
-	return stamp.clock + builder->clock_offset;
+	clock.periods[1] = 0;
+	double seconds = ht_log_clock_read(&clock, builder->margin, builder->line, &was_set);
+	return was_set ? NAN : seconds;
+}
+
+struct ht_error *ht_events_advance_clock(struct ht_dump_builder *builder, double *ret)
+{
+	struct ht_dump *dumps = builder->run->dumps.items;
+	bool was_set = false;
+
+	*ret = ht_log_clock_read(&builder->boot.clock, builder->margin, builder->line, &was_set);
+	if (!was_set)
+		return NULL;
+	builder->dump.entry.seconds = NAN;
+	for (size_t i = builder->run->dumps.count;
+	     i-- > builder->timeless_dumps && dumps[i].boot == builder->boot.number;)
+		dumps[i].seconds = NAN;
+	builder->timeless_dumps = builder->run->dumps.count;
+	if (ht_warnings_find(builder->warnings, "clock-jump"))
+		return NULL;
+	return ht_warn(builder->warnings, "clock-jump",
+		       "%s:%" PRIu64
+		       ": the time stamps jump, as when a clock is set, so no rate per "
+		       "hour is taken across this line",
+		       builder->place.file, builder->place.line);
 }
 
 bool ht_events_sequence_fell(struct ht_boot *boot, uint64_t sequence)

@@ -11,6 +11,7 @@
 #include "heaptally/console/builder.h"
 #include "heaptally/console/console.h"
 #include "heaptally/console/splitter.h"
+#include "heaptally/console/stamp.h"
 
 enum { HT_SEQUENCE_WORDS = 1024 };
 
@@ -135,6 +136,7 @@ struct ht_boot {
 	bool crashed;
 	/** At the last table; NaN if unknown. */
 	double uptime;
+	struct ht_log_clock clock;
 	/** A banner that may be a second shell's: the next stamp tells. Line 0 if none. */
 	struct ht_place banner;
 	/** The last listing of totals, and whether no table has come since. */
@@ -184,6 +186,7 @@ struct ht_dump_builder {
 	/** The line being read. */
 	struct ht_place place;
 	struct ht_span line;
+	struct ht_span margin;
 	struct ht_request request;
 	/** Whether old lines are being shown again, so that their time stamps prove nothing. */
 	bool replaying;
@@ -195,10 +198,10 @@ struct ht_dump_builder {
 	/** How many heaps the target has, by its totals or an earlier dump; 0 if unknown. */
 	size_t heap_count;
 	uint32_t heap_count_boot;
-	double last_clock;
-	double clock_offset;
 	struct ht_intern corrupt_addresses;
 	unsigned event_warnings;
+	/** How many dumps came before the clock was last set. */
+	size_t timeless_dumps;
 	/** For each pid, its latest entry in the run's tasks. */
 	struct ht_intern pids;
 	HT_VECTOR(size_t) latest_tasks;
@@ -253,7 +256,9 @@ struct ht_error *ht_events_add(struct ht_dump_builder *builder, struct ht_event 
 struct ht_error *ht_events_start_boot(struct ht_dump_builder *builder, struct ht_place place,
 				      const char *sign);
 /** The current line's time on the clock that dumps use; NaN if it has none. */
-double ht_events_seconds(struct ht_dump_builder *builder);
+double ht_events_seconds(const struct ht_dump_builder *builder);
+/** The same for a table's first line. If the clock was set, earlier dumps lose their times. */
+struct ht_error *ht_events_advance_clock(struct ht_dump_builder *builder, double *ret);
 /** Whether the newest sequence number lies well below that of the last whole dump. */
 bool ht_events_sequence_fell(struct ht_boot *boot, uint64_t sequence);
 
