@@ -1,5 +1,7 @@
 """`decode` passes a console through, and names its backtraces."""
 
+import contextlib
+import glob
 import os
 import re
 import select
@@ -65,6 +67,14 @@ CASES = {
 
 def without_names(output):
     return re.sub(rb"(?m)^    #\d+ +0x\w+ .*\n", b"", output)
+
+
+def has_written_to(process, folder):
+    for link in glob.glob(f"/proc/{process.pid}/fd/*"):
+        with contextlib.suppress(FileNotFoundError):
+            if os.readlink(link).startswith(str(folder.resolve())) and os.stat(link).st_size:
+                return True
+    return False
 
 
 class DecodeTest(ProgramTest):
@@ -145,7 +155,8 @@ class DecodeTest(ProgramTest):
         argv = [HEAPTALLY, "decode", "-e", ELF, "-o", path]
         with subprocess.Popen(argv, stdin=subprocess.PIPE, bufsize=0) as process:
             process.stdin.write(dumpstack(1, stacks_in(LOG)[0]).encode())
-            while not any(draft.stat().st_size for draft in self.scratch.iterdir()):
+            # The draft has no name, so it is found among the open files.
+            while not has_written_to(process, self.scratch):
                 self.assertIsNone(process.poll())
                 time.sleep(0.01)
             process.send_signal(signal.SIGINT)
