@@ -279,7 +279,7 @@ class BaselineTest(CheckTest):
         self.record(*FIXED, "--tolerance", "20%")
         self.assertIn("tolerance = 20%\n", self.record(*LEAKY).read_text())
         self.assertIn("tolerance = 1%\n", self.record(*LEAKY, "--tolerance", "1%").read_text())
-        self.write("new.baseline", "<<<<<<< ours\n")
+        self.write("new.baseline", "format = heaptally baseline 1\ndamaged\n")
         self.assertEqual(self.record(*FIXED).read_text(), VERSION_1.read_text())
 
     def test_by_site_needs_the_elf(self):
