@@ -26,14 +26,14 @@ static bool doubt_owner(const struct ht_owners *owners, const struct ht_owner *o
 	return true;
 }
 
-/** The most bytes that a task's stacks gave back from one point to the next. */
-static uint64_t most_given_back(struct ht_track_group task)
+/** The most bytes that some stacks together gave back from one point to the next. */
+static uint64_t most_given_back(struct ht_track_group group)
 {
 	uint64_t drops[HT_LEAK_MAX_POINTS] = { 0 };
 	uint64_t most = 0;
 
-	for (size_t i = 0; i < task.count; i++) {
-		const struct ht_track *track = task.entries[i].member->track;
+	for (size_t i = 0; i < group.count; i++) {
+		const struct ht_track *track = group.entries[i].member->track;
 		const struct ht_level *steps = track->steps.items;
 		for (size_t j = 0; track->has_freed && j < track->steps.count; j++) {
 			const struct ht_level *next =
@@ -45,7 +45,7 @@ static uint64_t most_given_back(struct ht_track_group task)
 	return most;
 }
 
-/** What a stack gained with the last dump alone is in flight, up to what its task gives back. */
+/** What a stack gained with the last dump alone is in flight, up to the @p allowance. */
 static bool is_in_flight(const struct ht_series *series, uint64_t *allowance)
 {
 	const struct ht_level *end = &series->levels[series->count - 1];
@@ -57,26 +57,48 @@ static bool is_in_flight(const struct ht_series *series, uint64_t *allowance)
 	return true;
 }
 
-static struct ht_error *doubt_stacks(const struct ht_judge *judge, struct ht_track_group task)
+static struct ht_error *doubt_task(const struct ht_judge *judge, struct ht_track_group task,
+				   uint64_t *allowance)
 {
 	const struct ht_owner *owner = task.entries->member->owner;
-	uint64_t allowance = most_given_back(task);
+	const struct ht_owners *owners = &judge->members->owners;
+	bool may_doubt = owner->fate != HT_FATE_RUNNING &&
+			 (owners->first_listing < owners->listings_end ||
+			  judge->members->history->timeline.point_count == 1);
 
 	for (struct ht_track_group stack = { 0 }; ht_track_group_next_path(task, &stack);) {
 		bool grows = stack.entries->member->trend > HT_TREND_LAST_HARMLESS;
-		if (ht_track_group_is_empty(stack) || (!grows && owner->fate == HT_FATE_RUNNING))
+		if (ht_track_group_is_empty(stack) || (!grows && !may_doubt))
 			continue;
 		struct ht_holding holding = ht_holding_of(judge->members, stack);
 		struct ht_leak leak = { HT_LEAK_UNDECIDED, HT_REASON_TREND };
-		if (!holding.newest ||
-		    (!doubt_owner(&judge->members->owners, owner, &holding, &leak) && !grows))
+		if (!holding.newest || (!doubt_owner(owners, owner, &holding, &leak) && !grows))
 			continue;
 		leak.trend = ht_trend_of(&holding.series);
 		if (leak.reason == HT_REASON_TREND && leak.trend.kind == HT_TREND_NEW &&
-		    is_in_flight(&holding.series, &allowance))
+		    is_in_flight(&holding.series, allowance))
 			continue;
 		HT_TRY(ht_judge_add(judge, stack, &holding, leak));
 	}
+	return NULL;
+}
+
+static struct ht_error *key_heap(struct ht_judge *judge, struct ht_member *member)
+{
+	return ht_enter(&judge->entries, member, 0, 0, 0);
+}
+
+/** One dump cannot show what stays, so the last may add as much as the heap has given back. */
+static struct ht_error *doubt_stacks(const struct ht_judge *judge, struct ht_track_group heap)
+{
+	bool has_new = false;
+
+	for (size_t i = 0; i < heap.count; i++)
+		has_new |= heap.entries[i].member->trend == HT_TREND_NEW;
+
+	uint64_t allowance = has_new ? most_given_back(heap) : 0;
+	for (struct ht_track_group task = { 0 }; ht_track_group_next_owner(heap, &task);)
+		HT_TRY(doubt_task(judge, task, &allowance));
 	return NULL;
 }
 
@@ -87,7 +109,7 @@ static bool needs_a_sum(const struct ht_members *members, const struct ht_member
 	uint32_t blocks = 0;
 	size_t rises = 0;
 
-	for (size_t i = 0; i < track->steps.count + track->changed; i++) {
+	for (size_t i = 0; rises < 2 && i < track->steps.count + track->changed; i++) {
 		const struct ht_level *step =
 			i < track->steps.count ? &track->steps.items[i] : &track->now;
 		rises += step->point > 0 && step->blocks > blocks;
@@ -108,8 +130,7 @@ static struct ht_error *key_task_rest(struct ht_judge *judge, struct ht_member *
 
 static struct ht_error *key_heap_rest(struct ht_judge *judge, struct ht_member *member)
 {
-	return needs_a_sum(judge->members, member) ? ht_enter(&judge->entries, member, 0, 0, 0) :
-						     NULL;
+	return needs_a_sum(judge->members, member) ? key_heap(judge, member) : NULL;
 }
 
 /**
@@ -144,7 +165,7 @@ static struct ht_error *add_settled(const struct ht_judge *judge, struct ht_trac
 }
 
 const struct ht_rule ht_book_rules[] = {
-	{ ht_key_task, doubt_stacks, 1 },
+	{ key_heap, doubt_stacks, 1 },
 	{ key_task_rest, doubt_sum, 1 },
 	{ key_heap_rest, doubt_sum, 1, .sees_exited = true },
 	{ key_settled, add_settled, 1 },

@@ -142,7 +142,8 @@ static struct ht_error *merge_blocks(struct merge *merge, const struct ht_snapsh
 		       (place = compare_blocks(&old[next].block, order[i])) < 0)
 			merge_unlisted(merge, &old[next++]);
 		if (place != 0 && i + LOOK_AHEAD < snapshot->blocks.count)
-			ht_tracks_prefetch(&history->tracks, key_of(order[i + LOOK_AHEAD]));
+			ht_tracks_prefetch(&history->tracks, key_of(order[i + LOOK_AHEAD]),
+					   key_of(order[i + LOOK_AHEAD / 2]));
 		HT_TRY(merge_listed(merge, place == 0 ? &old[next++] : &merge->fresh, order[i]));
 	}
 	while (next < history->blocks.count)

@@ -1,7 +1,5 @@
 #include "analyze/leaks/tracks.h"
 
-#include <string.h>
-
 #include "heaptally/analyze/leaks/leaks.h"
 
 /** So many tasks keep their past peaks at one stack; short-lived ones would fill memory. */
@@ -20,16 +18,22 @@ static uint32_t hash_of(struct ht_track_key key)
 	return ht_index_hash((uint64_t)key.heap << 32 | (uint32_t)key.pid, key.stack);
 }
 
-void ht_tracks_prefetch(const struct ht_tracks *tracks, struct ht_track_key key)
+void ht_tracks_prefetch(const struct ht_tracks *tracks, struct ht_track_key far,
+			struct ht_track_key near)
 {
-	ht_index_prefetch(&tracks->index, hash_of(key));
+	uint32_t likely = ht_index_first(&tracks->index, hash_of(near));
+
+	ht_index_prefetch(&tracks->index, hash_of(far));
+	if (likely != HT_INDEX_NONE)
+		__builtin_prefetch(&tracks->items[likely]);
 }
 
 struct ht_error *ht_tracks_find(struct ht_tracks *tracks, struct ht_track_key key, uint32_t *ret)
 {
 	ht_index_for_each(i, &tracks->index, hash_of(key)) {
 		*ret = i;
-		if (memcmp(&tracks->items[i].key, &key, sizeof(key)) == 0)
+		const struct ht_track_key *found = &tracks->items[i].key;
+		if (found->pid == key.pid && found->stack == key.stack && found->heap == key.heap)
 			return NULL;
 	}
 	*ret = (uint32_t)tracks->count;
@@ -43,6 +47,24 @@ static bool differ(const struct ht_level *a, const struct ht_level *b)
 	       a->extra_bytes != b->extra_bytes || a->extra_blocks != b->extra_blocks;
 }
 
+/** There are many tracks and few steps to each, so their room grows by adding, not doubling. */
+static struct ht_error *add_step(struct ht_track *track, const struct ht_level *level)
+{
+	enum { FIRST_STEPS = 2, MORE_STEPS = 20 };
+
+	if (track->steps.count == track->steps.capacity) {
+		size_t capacity =
+			track->steps.count ? track->steps.count + MORE_STEPS : FIRST_STEPS;
+		struct ht_level *items = reallocarray(track->steps.items, capacity, sizeof(*items));
+		if (!items)
+			return &ht_out_of_memory;
+		track->steps.items = items;
+		track->steps.capacity = capacity;
+	}
+	track->steps.items[track->steps.count++] = *level;
+	return NULL;
+}
+
 struct ht_error *ht_tracks_begin_point(struct ht_tracks *tracks, size_t point,
 				       const struct ht_level *levels)
 {
@@ -54,7 +76,7 @@ struct ht_error *ht_tracks_begin_point(struct ht_tracks *tracks, size_t point,
 			__builtin_prefetch(track[LOOK_AHEAD].steps.items +
 					   track[LOOK_AHEAD].steps.count);
 		if (track->changed)
-			HT_TRY(ht_vector_push(&track->steps, track->now));
+			HT_TRY(add_step(track, &track->now));
 		track->changed = differ(&levels[i], &track->now);
 		track->has_freed |= levels[i].aged < track->now.blocks;
 		track->had_several |= levels[i].blocks > 1;
@@ -101,7 +123,7 @@ struct ht_error *ht_track_join_points(struct ht_track *track, const uint16_t *ne
 	for (size_t point = 0; point < last; point++) {
 		joined[point].point = (uint16_t)point;
 		if (differ(&joined[point], point ? &joined[point - 1] : &nothing))
-			HT_TRY(ht_vector_push(&track->steps, joined[point]));
+			HT_TRY(add_step(track, &joined[point]));
 	}
 	track->now.point = (uint16_t)last;
 	return NULL;

@@ -50,8 +50,9 @@ struct ht_tracks {
 };
 
 void ht_tracks_deinit(struct ht_tracks *tracks);
-/** A hint that the track will be looked for soon. */
-void ht_tracks_prefetch(const struct ht_tracks *tracks, struct ht_track_key key);
+/** A hint that two tracks will be looked for soon; @p near was the @p far of an earlier hint. */
+void ht_tracks_prefetch(const struct ht_tracks *tracks, struct ht_track_key far,
+			struct ht_track_key near);
 /** Finds or adds a track, and gives its index. */
 struct ht_error *ht_tracks_find(struct ht_tracks *tracks, struct ht_track_key key, uint32_t *ret);
 

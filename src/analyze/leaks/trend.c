@@ -173,10 +173,11 @@ static bool sizes_follow_a_pattern(const struct ht_floor *floor, double fall)
 		return false;
 	if (floor->rises < HT_MIN_RISES)
 		return floor->rises == 2 && fall == 0;
-	// A heap that hands out a larger free block whole makes one buffer's steps uneven.
-	bool single = floor->series->levels[floor->end].blocks == 1;
-	return is_even(floor, 0, EVEN_STEPS, single ? 2 * HT_SLACK_BYTES : 0) ||
-	       is_geometric(floor);
+	// Pools round one buffer's size unevenly. The more it rose, the less its steps need match.
+	if (floor->series->levels[floor->end].blocks == 1 || floor->rises >= HT_MANY_RISES)
+		return is_even(floor, 0, (double)floor->rises - 1, HT_SLACK_BYTES) ||
+		       is_geometric(floor);
+	return is_even(floor, 0, EVEN_STEPS, 0) || is_geometric(floor);
 }
 
 static bool was_fuller_early(const struct ht_series *series)
@@ -269,9 +270,11 @@ static size_t top_of(const struct ht_floor *floor, size_t from)
 				     last - fmax(CHANCE_FALLS * fall.depth, slack_of(floor)));
 	size_t records = 0;
 
-	for (size_t i = 0; i < floor->rises; i++)
-		records += floor->at[i] > near && floor->values[floor->at[i]] > fall.peak;
-	return records > CHANCE_RECORDS ? first_to_reach(floor, from, last) : near;
+	for (size_t i = floor->rises; i-- > 0 && floor->at[i] > near;) {
+		if (floor->values[floor->at[i]] > fall.peak && ++records > CHANCE_RECORDS)
+			return fall.depth > 0 ? floor->at[i] : first_to_reach(floor, from, last);
+	}
+	return near;
 }
 
 /** Whether growth faded steadily, or only a little more came after a long pause and has rested. */
