@@ -72,6 +72,8 @@ static void gives_each_case_its_kind(void **state)
 		{ "rebuilt table, briefly", REPLACED, "1 2 3 4 5", HT_TREND_OPEN, 4 },
 		{ "buffer that doubles", BUFFER, "112 176 304 560", HT_TREND_GROWING },
 		{ "buffer that creeps", BUFFER, "64 80 96 112 128 144 160 176", HT_TREND_GROWING },
+		{ "small steps, then a short rest", BUFFER, "112 176 240 304 368 368 368 368",
+		  HT_TREND_OPEN, 1 },
 		{ "allocator's slack", BUFFER, "64 64 64 64 64 120", HT_TREND_FLAT },
 		{ "buffer of any size", BUFFER, "900 200 1500 300 700 1900", HT_TREND_BOUNDED },
 	};

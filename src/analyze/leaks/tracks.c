@@ -105,7 +105,7 @@ struct ht_error *ht_track_join_points(struct ht_track *track, const uint16_t *ne
 				      size_t count)
 {
 	static const struct ht_level nothing;
-	struct ht_level joined[HT_LEAK_MAX_POINTS];
+	struct ht_level joined[HT_LEAK_MAX_POINTS] = { 0 };
 	const struct ht_level *level = &nothing;
 	size_t next = 0;
 	size_t last = new_points[count - 1];
@@ -143,8 +143,8 @@ struct ht_error *ht_tracks_prune(struct ht_tracks *tracks, uint32_t *places)
 	uint32_t stacks = 0;
 	uint32_t kept = 0;
 
-	ht_vector_for_each(track, tracks)
-		stacks = HT_MAX(stacks, track->key.stack + 1);
+	for (size_t i = 0; i < tracks->count; i++)
+		stacks = HT_MAX(stacks, tracks->items[i].key.stack + 1);
 	ht_cleanup_free uint32_t *idle = ht_new_array(uint32_t, stacks);
 	if (!idle)
 		return &ht_out_of_memory;

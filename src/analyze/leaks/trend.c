@@ -270,9 +270,12 @@ static size_t top_of(const struct ht_floor *floor, size_t from)
 				     last - fmax(CHANCE_FALLS * fall.depth, slack_of(floor)));
 	size_t records = 0;
 
+	// A climb that never fell has no ups and downs to explain its last steps.
+	if (fall.depth == 0 && floor->rises >= HT_MIN_RISES)
+		return first_to_reach(floor, from, last);
 	for (size_t i = floor->rises; i-- > 0 && floor->at[i] > near;) {
 		if (floor->values[floor->at[i]] > fall.peak && ++records > CHANCE_RECORDS)
-			return fall.depth > 0 ? floor->at[i] : first_to_reach(floor, from, last);
+			return floor->at[i];
 	}
 	return near;
 }
