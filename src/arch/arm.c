@@ -1,6 +1,8 @@
 /* 32-bit Arm: Cortex-M runs Thumb code alone, and other cores mix it with Arm code. */
 #include "heaptally/arch/cpu.h"
 
+extern const struct ht_fault_model ht_faults_thumb, ht_faults_arm;
+
 static bool is_thumb_call(uint64_t code, size_t size)
 {
 	if (size == 2)
@@ -29,6 +31,7 @@ const struct ht_cpu ht_cpu_thumb = {
 	.return_address = 14,
 	.thumb_bit = 1,
 	.is_call = is_thumb_call,
+	.faults = &ht_faults_thumb,
 	.call_bytes = { 2, 4, 2 },
 };
 
@@ -41,6 +44,7 @@ const struct ht_cpu ht_cpu_arm = {
 	.return_address = 14,
 	.thumb_bit = 1,
 	.is_call = is_arm_call,
+	.faults = &ht_faults_arm,
 	.call_bytes = { 4, 8, 4 },
 	.thumb = &ht_cpu_thumb,
 };

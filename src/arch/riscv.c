@@ -1,5 +1,7 @@
 #include "heaptally/arch/cpu.h"
 
+extern const struct ht_fault_model ht_faults_riscv;
+
 static bool is_rv64_call(uint64_t code, size_t size)
 {
 	uint64_t first_register = code >> 7 & 0x1f;
@@ -28,6 +30,7 @@ const struct ht_cpu ht_cpu_rv32 = {
 	.frame_pointer = 8,
 	.frame_record = -2,
 	.is_call = is_rv32_call,
+	.faults = &ht_faults_riscv,
 	.call_bytes = { 2, 4, 2 },
 };
 
@@ -41,5 +44,6 @@ const struct ht_cpu ht_cpu_rv64 = {
 	.frame_pointer = 8,
 	.frame_record = -2,
 	.is_call = is_rv64_call,
+	.faults = &ht_faults_riscv,
 	.call_bytes = { 2, 4, 2 },
 };

@@ -1,5 +1,5 @@
 /* x86-64. 32-bit code has the same calls, but other registers, so it is not unwound. */
-#include "heaptally/arch/cpu.h"
+#include "heaptally/arch/fault.h"
 
 /** From the opcode on: prefixes change neither the meaning nor the end of a call. */
 static bool is_call(uint64_t code, size_t size)
@@ -18,6 +18,12 @@ static bool is_call(uint64_t code, size_t size)
 
 static const uint8_t perf_numbers[] = { 0, 3, 2, 1, 4, 5, 6, 7, 16, 17, 18, 19, 20, 21, 22, 23, 8 };
 
+static const struct ht_fault_model faults = {
+	.signs = "RIP",
+	.pc = "RIP",
+	.registers = { [3] = "RBX", [6] = "RBP", "RSP", [12] = "R12", "R13", "R14", "R15" },
+};
+
 const struct ht_cpu ht_cpu_x86 = {
 	.name = "x86",
 	.elf_machine = EM_X86_64,
@@ -27,6 +33,7 @@ const struct ht_cpu ht_cpu_x86 = {
 	.return_address = 16,
 	.frame_pointer = 6,
 	.is_call = is_call,
+	.faults = &faults,
 	.call_bytes = { 2, 7, 1 },
 	.perf = { .machine = "x86_64", .usual_mask = 0xff0fff, .pc = 8, .numbers = perf_numbers },
 };

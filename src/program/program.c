@@ -1,6 +1,7 @@
 #include "heaptally/program/program.h"
 
 #include "heaptally/base/process.h"
+#include "heaptally/program/calibration/stamp.h"
 
 static struct ht_error *check_prefix(const struct ht_elf *elf, const struct ht_target *own,
 				     const char *prefix, struct ht_warnings *warnings)
@@ -160,7 +161,8 @@ struct ht_error *ht_program_check(struct ht_program *program, struct ht_warnings
 	HT_TRY(ht_program_calibrate(program));
 	if (program->images.count == 0 || *mismatch)
 		return NULL;
-	return ht_calibration_judge(&program->calibration, warnings, mismatch);
+	HT_TRY(ht_stamps_judge(&program->calibration, warnings, mismatch));
+	return *mismatch ? NULL : ht_calibration_judge(&program->calibration, warnings, mismatch);
 }
 
 struct ht_error *ht_program_name(struct ht_program *program, enum ht_address_kind kind,

@@ -158,6 +158,14 @@ static void set_register(struct ht_thread_state *state, uint32_t reg, uint64_t v
 	state->known = (state->known & ~(UINT32_C(1) << reg)) | (uint32_t)known << reg;
 }
 
+void ht_thread_load(struct ht_thread_state *state, unsigned reg, uint64_t address)
+{
+	uint64_t value = 0;
+	bool known = ht_memory_number(&state->memory, address, state->cpu->word_bytes, &value);
+
+	set_register(state, reg, value, known);
+}
+
 /** The operations that compilers, linkers and hand-written assembly put in unwind tables. */
 static void combine(struct machine *machine, uint32_t operation)
 {
@@ -242,7 +250,7 @@ static enum ht_unwind_outcome finish(const struct machine *machine, const struct
 	uint64_t new_top = caller->registers[callee->cpu->stack_pointer];
 
 	if (last->operation == HT_RULE_STOP)
-		return HT_UNWIND_ENDED;
+		return HT_UNWIND_OUTERMOST;
 	if (!is_known(caller, last->reg))
 		return give_up(machine);
 	caller->pc = code_address(callee->cpu, caller->registers[last->reg]);

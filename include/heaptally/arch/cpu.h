@@ -40,6 +40,8 @@ struct ht_cpu {
 	} call_bytes;
 	/** The second instruction set of a CPU that mixes two; else NULL. */
 	const struct ht_cpu *thumb;
+	/** For crashes: see arch/fault.h. */
+	const struct ht_fault_model *faults;
 
 	/** How Linux's perf records its registers. Zeroed if its stack copies are not read. */
 	struct {

@@ -86,12 +86,13 @@ struct ht_crash_frame {
 
 /** Whether an ELF is the build that crashed. */
 enum ht_build_match {
-	/** No ELF was given, or none of a folder's fits. */
+	/** No ELF was given. */
 	HT_BUILD_NO_ELF,
 	/** Nothing speaks against it. */
 	HT_BUILD_UNCONFIRMED,
 	/** It has the build time or the digest that the log prints. */
 	HT_BUILD_CONFIRMED,
+	/** It is another build, as are all of a folder. */
 	HT_BUILD_REFUTED,
 };
 

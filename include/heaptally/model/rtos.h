@@ -52,7 +52,7 @@ struct ht_rtos {
 	const char *internals;
 	/** The functions that allocate a new task's stack and control block. */
 	const char *task_creators;
-	/** For crashes. A pattern with a slash or a dot in it matches the function's file. */
+	/** For crashes. A pattern may match the function or its source file. */
 	struct {
 		/** What reports a failed assertion or a fault. Frames start after the last. */
 		const char *reporters;
@@ -63,6 +63,9 @@ struct ht_rtos {
 		/** The rest of the code that is not the user's own. */
 		const char *library;
 	} crash_code;
+	/** Whether the sp of its Cortex-M fault reports leaves out the exception frame's padding.
+	 */
+	bool sp_lacks_padding;
 	struct ht_rtos_shell shell;
 	struct ht_rtos_advice advice;
 };

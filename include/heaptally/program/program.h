@@ -50,7 +50,7 @@ struct ht_error *ht_program_types(struct ht_program *program, struct ht_types **
  * changes. Naming does this itself; it is for those who keep names while a log grows.
  */
 struct ht_error *ht_program_calibrate(struct ht_program *program);
-/** Calibrates and then, unless @p mismatch is set already, does ht_calibration_judge(). */
+/** Calibrates and then, unless @p mismatch is set already, judges the stamps and frames. */
 struct ht_error *ht_program_check(struct ht_program *program, struct ht_warnings *warnings,
 				  bool *mismatch);
 

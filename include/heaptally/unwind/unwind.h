@@ -34,7 +34,9 @@ struct ht_thread_state {
 
 enum ht_unwind_outcome {
 	HT_UNWIND_STEPPED,
-	/** There is no caller, or no way to it. */
+	/** The rule says that there is no caller. */
+	HT_UNWIND_OUTERMOST,
+	/** There is no way to a caller. */
 	HT_UNWIND_ENDED,
 	/** The way to the caller lies in a part of the stack that the memory lacks. */
 	HT_UNWIND_CUT_SHORT,
@@ -51,5 +53,8 @@ struct ht_error *ht_unwind_find_rule(struct ht_dwarf *dwarf, const struct ht_cpu
 /** Turns @p state into its caller's. Without a rule, follows the frame pointer up the stack. */
 enum ht_unwind_outcome ht_unwind_step(const struct ht_rule_step *rule,
 				      struct ht_thread_state *state);
+
+/** Sets a register to the word at @p address, or to unknown if the memory lacks that. */
+void ht_thread_load(struct ht_thread_state *state, unsigned reg, uint64_t address);
 
 #endif

@@ -233,6 +233,41 @@ void ht_dwarf_destroy(struct ht_dwarf *dwarf)
 	free(dwarf);
 }
 
+/**
+ * The linker leaves the entries of the functions that it dropped at address 0, where they would
+ * hide those of live code. This gives each a length of 0, which makes libdw pass over it.
+ */
+static void hide_dropped_frames(const struct ht_dwarf *dwarf, const struct ht_section *section)
+{
+	const struct ht_symbol *first = ht_elf_find_symbol(dwarf->elf, 0);
+	const unsigned char *ident = (const unsigned char *)elf_getident(dwarf->file, NULL);
+	Elf_Data *data = elf_getdata(section->handle, NULL);
+	size_t word_bytes = dwarf->elf->address_bits / 8;
+	Dwarf_CFI_Entry entry;
+
+	for (Dwarf_Off at = 0; data && dwarf_next_cfi(ident, data, false, at, &at, &entry) == 0;) {
+		if (dwarf_cfi_cie_p(&entry))
+			continue;
+		struct ht_cursor fields = { entry.fde.start,
+					    (size_t)(entry.fde.end - entry.fde.start),
+					    dwarf->elf->big_endian };
+		uint64_t start = ht_cursor_number(&fields, word_bytes);
+		uint64_t length = ht_cursor_number(&fields, word_bytes);
+		if (!fields.failed && start == 0 && !(first && first->size_bytes == length))
+			memset((uint8_t *)entry.fde.start + word_bytes, 0, word_bytes);
+	}
+}
+
+static void open_debug_frame(struct ht_dwarf *dwarf)
+{
+	ht_error_destroy(ht_dwarf_open(dwarf, 1));
+	for (struct ht_section section = { 0 };
+	     dwarf->handles.count && ht_section_next(dwarf->file, &section);) {
+		if (strcmp(ht_section_dwarf_name(&section) ?: "", "frame") == 0)
+			hide_dropped_frames(dwarf, &section);
+	}
+}
+
 Dwarf_Frame *ht_dwarf_find_frame(struct ht_dwarf *dwarf, uint64_t address)
 {
 	Dwarf_Frame *frame = NULL;
@@ -245,7 +280,7 @@ Dwarf_Frame *ht_dwarf_find_frame(struct ht_dwarf *dwarf, uint64_t address)
 
 	// Opening unpacks the other sections too, so it is done only if there is a .debug_frame.
 	if (!dwarf->debug_frame_sought && (dwarf->elf->debug ?: dwarf->elf)->has_debug_frame)
-		ht_error_destroy(ht_dwarf_open(dwarf, 1));
+		open_debug_frame(dwarf);
 	dwarf->debug_frame_sought = true;
 	Dwarf_CFI *table = dwarf->handles.count ? dwarf_getcfi(dwarf->handles.items[0]) : NULL;
 	return dwarf_cfi_addrframe(table, address, &frame) == 0 ? frame : NULL;

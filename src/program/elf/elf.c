@@ -259,7 +259,7 @@ struct ht_error *ht_elf_open_bare(const char *path, struct ht_elf **ret)
 		elf->build_id_bytes = (size_t)build_id_bytes;
 	}
 	// libdw needs the descriptor; a profile may have more libraries than we may have of those.
-	if (!elf->has_debug_info) {
+	if (!elf->has_debug_info && !elf->has_debug_frame) {
 		elf_cntl(elf->handle, ELF_C_FDDONE);
 		close(elf->descriptor);
 		elf->descriptor = -1;
@@ -296,6 +296,20 @@ bool ht_elf_address_of_offset(const struct ht_elf *elf, uint64_t file_offset, ui
 		}
 	}
 	return false;
+}
+
+struct ht_cursor ht_elf_bytes_from(const struct ht_elf *elf, uint64_t address)
+{
+	struct ht_cursor file = { .big_endian = elf->big_endian };
+
+	file.next = (const uint8_t *)elf_rawfile(elf->handle, &file.left);
+	ht_vector_for_each(segment, &elf->segments) {
+		uint64_t offset = address - segment->address;
+		if (offset < segment->file_bytes &&
+		    ht_cursor_take(&file, segment->file_offset + offset))
+			return ht_cursor_part(&file, segment->file_bytes - offset);
+	}
+	return (struct ht_cursor){ 0 };
 }
 
 const struct ht_code *ht_elf_find_code(const struct ht_elf *elf, uint64_t address)

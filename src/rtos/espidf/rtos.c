@@ -6,6 +6,11 @@ const struct ht_rtos ht_espidf_rtos = {
 	.name = "ESP-IDF",
 	.dialect = &ht_espidf_dialect,
 	.task_creators = "xTaskCreate, xTaskCreatePinnedToCore",
+	.crash_code.reporters = "panic_abort, esp_system_abort, _esp_error_check_failed,"
+				"vApplicationStackOverflowHook, multi_heap_assert",
+	.crash_code.allocator = "multi_heap_*, tlsf_*, */components/heap/tlsf/*",
+	.crash_code.library = "heap_caps_*, vPort*, xPort*, xQueue*, vTask*, xTask*,"
+			      "*/esp-idf*/components/*, /IDF/components/*",
 	.advice.series = "dump after each round without restarting the trace",
 	.advice.owners = "ESP-IDF's heap trace does not record them",
 	.advice.bare_rows = "The records have no callers. For them, build ESP-IDF with "

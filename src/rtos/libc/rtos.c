@@ -24,4 +24,15 @@ const struct ht_rtos ht_libc_rtos = {
 	// C++ and Rust
 	"operator new*, __rust_alloc*, __rust_realloc, __rdl_alloc*, __rdl_realloc,"
 	"__rg_alloc*, __rg_realloc, alloc::alloc::*",
+	.crash_code.reporters = "abort, raise, __assert_func, __assert_fail, __stack_chk_fail,"
+				"__chk_fail, std::terminate*, __cxa_throw, __cxa_pure_virtual,"
+				"core::panicking::*, __asan_report_*",
+	.crash_code.allocator = "_malloc_r, _free_r, _realloc_r, _int_malloc, _int_free,"
+				"malloc_printerr, pvPortMalloc, vPortFree",
+	.crash_code.library =
+		"free, operator delete*, std::*, __aeabi_*, __interceptor_*, __asan_*,"
+		"__libc_*, memcpy, memmove, memset, memcmp, memchr, strlen, strnlen,"
+		"strcpy, strncpy, strlcpy, strcat, strncat, strcmp, strncmp, strchr,"
+		"printf, fprintf, sprintf, snprintf, vsnprintf, vfprintf, _*printf_r, puts,"
+		"*/newlib/*, */include/c++/*",
 };

@@ -29,6 +29,26 @@ const struct ht_rtos ht_nuttx_rtos = {
 		"posix_spawn, exec_module, exec_builtin, nxtask_setup_fork, pthread_create,"
 		"nx_pthread_create, group_allocate, group_initialize, group_setuptaskfiles, "
 		"env_dup",
+	.crash_code.reporters =
+		"_assert, __assert, up_assert, NX__assert, __stack_chk_fail, kasan_report, "
+		"__asan_*,"
+		"arm_*fault, arm_dataabort, arm_prefetchabort, arm_undefinedinsn, riscv_exception,"
+		"riscv_fault_handler, xtensa_panic, xtensa_user_panic, arm64_fatal_*",
+	.crash_code.exception_entries =
+		"irq_dispatch, arm_doirq, riscv_doirq, riscv_dispatch_irq, exception_common,"
+		"return_from_exception, handle_irq, arm_vector*, xtensa_user, _xtensa_*_handler",
+	.crash_code.allocator =
+		"mm_*alloc, mm_memalign, mm_free, mm_forcefree, mm_delayfree, mm_malloc_size,"
+		"mm_addfreechunk, mm_shrinkchunk, mm_foreach, mm_checkcorruption, "
+		"mallinfo_*handler,"
+		"mempool_alloc*, mempool_release, mempool_free, mempool_multiple_*, tlsf_*,"
+		"*/mm/tlsf/tlsf/*, *mm_heap/mm_*alloc*.c, *mm_heap/mm_free.c, *mm_heap/mm_*chunk.c,"
+		"*mm_heap/mm_foreach.c, *mm_heap/mm_checkcorruption.c, *mm_heap/mm_mallinfo.c",
+	.crash_code.library =
+		"nx_*, nxtask_*, nxsched_*, nxsem_*, nxmutex_*, nxrmutex_*, nxsig_*, up_*, kmm_*,"
+		"*/libs/libc/*, */libs/libxx/*, */mm/*mm_heap/*, */mm/mempool/*, */nuttx/sched/*,"
+		"*/nuttx/fs/*, */nuttx/arch/*, */nuttx/include/*, */include/nuttx/*",
+	.sp_lacks_padding = true,
 	.shell = { "nsh> ", "ps", "free", "memdump", "memdump free" },
 	.advice.dump = "capture the console while the target runs `memdump`",
 	.advice.series = "run 'ps', 'free' and 'memdump' after each round; "

@@ -48,6 +48,7 @@ struct ht_calibration {
 	HT_VECTOR(struct ht_frame_evidence) evidence;
 	size_t locations_tested;
 	size_t stacks_seen;
+	size_t stamps_judged;
 	/** How many frames lay outside every image at the last search for a load offset. */
 	size_t outside_searched;
 };

@@ -118,6 +118,9 @@ struct ht_elf {
 	/** Why a debug file that is named or was seen is not used, as a clause; else NULL. */
 	const char *debug_remark;
 
+	/** Of the whole file, in hex; empty until a log's digest is held against it. */
+	char sha256[65];
+
 	int descriptor;
 	struct ht_arena arena;
 };

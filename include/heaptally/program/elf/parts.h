@@ -22,6 +22,9 @@ struct ht_cursor ht_section_bytes(const struct ht_section *section, bool big_end
 /** "info" for .debug_info or .zdebug_info; NULL for a section of another kind. */
 const char *ht_section_dwarf_name(const struct ht_section *section);
 
+/** The file's bytes from a link-time address to the end of its segment; empty if it has none. */
+struct ht_cursor ht_elf_bytes_from(const struct ht_elf *elf, uint64_t address);
+
 /** Opens a file with neither its symbols nor a search for its debug file. */
 struct ht_error *ht_elf_open_bare(const char *path, struct ht_elf **ret);
 struct ht_error *ht_elf_read_symbols(struct ht_elf *elf);

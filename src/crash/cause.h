@@ -1,0 +1,13 @@
+/**
+ * @file
+ * Decides a crash's cause, which may lie before the fault: an overflowed stack or a damaged heap.
+ */
+#ifndef HT_CRASH_CAUSE_H
+#define HT_CRASH_CAUSE_H
+
+#include "crash/explainer.h"
+
+/** The crash must have its frames. */
+void ht_attempt_find_cause(const struct ht_attempt *attempt, struct ht_crash *crash);
+
+#endif
