@@ -155,6 +155,14 @@ struct ht_error *ht_source_end_on_interrupt(struct ht_source *source)
 	return ht_signals_catch(&source->signals, HT_SIGNAL(SIGINT) | HT_SIGNAL(SIGTERM), 0);
 }
 
+bool ht_source_is_silent(const struct ht_source *source, int milliseconds)
+{
+	struct pollfd input = { source->fd, POLLIN };
+
+	return source->fd >= 0 && source->top->ahead.count == source->top->read_bytes &&
+	       poll(&input, 1, milliseconds) == 0;
+}
+
 void ht_source_destroy(struct ht_source *source)
 {
 	if (!source)

@@ -13,6 +13,7 @@
 	X(check) \
 	X(report) \
 	X(watch) \
+	X(crashes) \
 	X(symbolize) \
 	X(decode) \
 	X(perf_top) \

@@ -82,6 +82,7 @@ struct ht_error *ht_firmware_open_styled(struct ht_context *context,
 	HT_TRY(ht_stacks_create(&firmware->stacks));
 	HT_TRY(read_options(&firmware->arena, context, elf_option, &options));
 	HT_TRY(ht_program_open(&firmware->program, &options, firmware->stacks, &context->warnings));
+	firmware->options = options;
 	HT_TRY(collect_wrappers(firmware, &context->args));
 	*ret = ht_take(firmware);
 	return NULL;

@@ -20,6 +20,8 @@ struct ht_firmware {
 	/** Whether ht_firmware_check() found that the log is from another build. */
 	bool mismatch;
 	struct ht_program program;
+	/** What it was opened with, for opening other builds in the same way. */
+	struct ht_program_options options;
 	struct ht_arena arena;
 };
 

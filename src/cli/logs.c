@@ -43,16 +43,25 @@ static bool looks_binary(struct ht_span start)
 	return odd * 16 > start.length;
 }
 
-static struct ht_error *check_start(struct reading *reading, struct ht_source *source)
+struct ht_error *ht_log_refuse_other_kinds(struct ht_source *source)
 {
 	struct ht_span start;
 
 	HT_TRY(ht_source_peek(source, SAMPLE_BYTES, &start));
-	start.length = HT_MIN(start.length, SAMPLE_BYTES);
 	for (size_t i = 0; i < HT_COUNT_OF(mistakes); i++) {
 		if (ht_span_starts_with(start, mistakes[i].magic))
-			return ht_error_input("%s is %s", reading->name, mistakes[i].what);
+			return ht_error_input("%s is %s", ht_source_name(source), mistakes[i].what);
 	}
+	return NULL;
+}
+
+static struct ht_error *check_start(struct reading *reading, struct ht_source *source)
+{
+	struct ht_span start;
+
+	HT_TRY(ht_log_refuse_other_kinds(source));
+	HT_TRY(ht_source_peek(source, SAMPLE_BYTES, &start));
+	start.length = HT_MIN(start.length, SAMPLE_BYTES);
 	reading->empty = start.length == 0;
 	reading->binary = looks_binary(start);
 	return NULL;
@@ -130,7 +139,10 @@ struct ht_error *ht_logs_read(struct ht_context *context, const char *const *pat
 	HT_TRY(ht_console_finish(console));
 	if (run->dumps.count == 0 && !(options->crash_suffices && run->crashes.count) &&
 	    !(options->failure_suffices && ht_run_count_events(run, HT_EVENT_ALLOCATION_FAILED)))
-		return explain_no_dump(&reading, count, ht_run_rtos(run)->advice.dump);
+		return explain_no_dump(&reading, count,
+				       run->crashes.count ?
+					       "`heaptally crashes` explains its crash" :
+					       ht_run_rtos(run)->advice.dump);
 	*ret = ht_take(run);
 	return NULL;
 }

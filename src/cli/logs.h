@@ -14,6 +14,9 @@ struct ht_error *ht_logs_read(struct ht_context *context, const char *const *pat
 			      struct ht_stacks *stacks, const struct ht_console_options *options,
 			      struct ht_run **ret);
 
+/** Fails if the unread source starts as a file that is often mistaken for a log. */
+struct ht_error *ht_log_refuse_other_kinds(struct ht_source *source);
+
 /** The firmware that the options name, and what its log held. Zeroed when empty. */
 struct ht_input {
 	struct ht_firmware *firmware;

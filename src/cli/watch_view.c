@@ -4,6 +4,7 @@
 #include <stdarg.h>
 #include <time.h>
 
+#include "cli/crash_logs.h"
 #include "heaptally/base/text.h"
 #include "heaptally/report/text.h"
 
@@ -107,6 +108,22 @@ static struct ht_error *tell_dump(struct ht_watch_view *view, size_t dump)
 	return NULL;
 }
 
+/** A crash is told as it starts, and explained when its report has ended. */
+static struct ht_error *tell_crashes(struct ht_watch_view *view)
+{
+	size_t count = view->run->crashes.count;
+
+	HT_TRY(ht_run_explain_crashes(view->run, view->firmware, view->context));
+	ht_vector_for_each(event, &view->run->events) {
+		if (event->kind == HT_EVENT_CRASH && event->crash >= view->crashes_told &&
+		    event->crash < count)
+			add_note(&view->display, "the crash at line %" PRIu64 ": %s",
+				 event->place.line, event->text);
+	}
+	view->crashes_told = count;
+	return NULL;
+}
+
 static struct ht_error *update(struct ht_watch_display *display)
 {
 	struct ht_watch_view *view = (struct ht_watch_view *)display;
@@ -121,7 +138,7 @@ static struct ht_error *update(struct ht_watch_display *display)
 	}
 	while (view->events_told < run->events.count)
 		tell_event(view, &run->events.items[view->events_told++]);
-	return NULL;
+	return view->crashes_told < run->crashes.count ? tell_crashes(view) : NULL;
 }
 
 static void write_title(const struct ht_watch_view *view, const struct ht_pen *pen,

@@ -17,7 +17,7 @@ struct ht_watch_view {
 	struct ht_watch_display display;
 	struct ht_context *context;
 	struct ht_firmware *firmware;
-	const struct ht_run *run;
+	struct ht_run *run;
 	const struct ht_leaks *leaks;
 	const char *source;
 
@@ -26,6 +26,7 @@ struct ht_watch_view {
 	size_t note_count;
 	size_t dumps_told;
 	size_t events_told;
+	size_t crashes_told;
 	bool mismatch_told;
 	struct ht_leak_findings findings;
 	struct ht_heap_usage usage;

@@ -51,9 +51,13 @@ static struct ht_error *note_crash(void *context, struct ht_crash *crash)
 	return NULL;
 }
 
-static struct ht_error *trim_crashes(void *context, struct ht_crash *crash)
+static struct ht_error *end_crash(void *context, struct ht_crash *crash)
 {
-	if (((struct ht_console *)context)->builder.run->crashes.count > MOST_WHOLE_CRASHES + 1)
+	const struct ht_dump_builder *builder = &((struct ht_console *)context)->builder;
+
+	if (builder->options.on_crash)
+		HT_TRY(builder->options.on_crash(builder->options.context));
+	if (builder->run->crashes.count > MOST_WHOLE_CRASHES + 1)
 		ht_crash_trim(crash - 1);
 	return NULL;
 }
@@ -72,8 +76,8 @@ struct ht_error *ht_console_create(struct ht_run *run, struct ht_warnings *warni
 		if ((*rtos)->dialect)
 			HT_TRY(add_reader(console, *rtos));
 	}
-	struct ht_crash_reader_options crashes = { run->rtos_table, run->stacks,  &run->crashes,
-						   note_crash,	    trim_crashes, console };
+	struct ht_crash_reader_options crashes = { run->rtos_table, run->stacks, &run->crashes,
+						   note_crash,	    end_crash,	 console };
 	HT_TRY(ht_crash_reader_create(&crashes, &console->crashes));
 	HT_TRY(ht_console_begin(console, "console"));
 	*ret = ht_take(console);

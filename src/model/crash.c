@@ -14,6 +14,7 @@ void ht_crash_trim(struct ht_crash *crash)
 	ht_vector_deinit(&crash->ranges);
 	ht_vector_deinit(&crash->bytes);
 	ht_vector_deinit(&crash->tasks);
+	crash->trimmed = true;
 }
 
 void ht_crash_deinit(struct ht_crash *crash)

@@ -37,6 +37,9 @@ struct ht_error *ht_source_peek(struct ht_source *source, size_t size, struct ht
 /** Up to @p capacity bytes; 0 only at the end. */
 struct ht_error *ht_source_read(struct ht_source *source, void *room, size_t capacity, size_t *ret);
 
+/** Waits for input, and gives whether none came in that time. A file is never silent. */
+bool ht_source_is_silent(const struct ht_source *source, int milliseconds);
+
 typedef struct ht_error *ht_chunk_fn(void *context, struct ht_span bytes);
 /**
  * In place of any read: passes all the bytes to @p take, a chunk at a time. A large file is mapped

@@ -49,6 +49,8 @@ struct ht_console_options {
 	void *core_context;
 	/** For ht_logs_read(): whether a log with a crash may lack dumps. */
 	bool crash_suffices;
+	/** Called with @c context when the run has gained a crash. May be NULL. */
+	struct ht_error *(*on_crash)(void *context);
 	/** Matches the line that starts a test; its first group is the name. May be NULL. */
 	const regex_t *marker;
 };

@@ -172,6 +172,8 @@ struct ht_crash {
 	uint64_t first_damaged_line;
 	/** Further reports before the next boot or prompt. */
 	uint64_t follow_ups;
+	/** Set by ht_crash_trim(): it can no longer be explained. */
+	bool trimmed;
 
 	/** A reader sets these three where the words give them, and explaining adds the rest. */
 	bool has_fault_address;

@@ -1,4 +1,6 @@
 #include "heaptally/analyze/check/check.h"
+#include "cli/ci_output.h"
+#include "cli/crash_logs.h"
 #include "cli/logs.h"
 #include "cli/marker.h"
 #include "heaptally/base/output.h"
@@ -12,20 +14,6 @@ static const struct ht_option option_write_baseline = {
 	.value_name = "FILE",
 	.help = "accept this run's heap use as the baseline",
 	.replaces_only = "baseline",
-};
-
-static const struct ht_option option_junit = {
-	.name = "junit",
-	.type = HT_OPTION_OUTPUT_FILE,
-	.value_name = "FILE",
-	.help = "also write the checks as JUnit XML",
-};
-
-static const struct ht_option option_markdown = {
-	.name = "markdown",
-	.type = HT_OPTION_OUTPUT_FILE,
-	.value_name = "FILE",
-	.help = "also write the report as Markdown, for a job summary",
 };
 
 static const struct ht_option option_per_test = {
@@ -71,21 +59,14 @@ static struct ht_error *write_baseline(struct ht_context *context, struct ht_che
 
 static struct ht_error *emit(struct ht_context *context, const struct ht_outcomes *outcomes)
 {
-	const char *junit = ht_args_text(&context->args, &option_junit, NULL);
-	const char *markdown = ht_args_text(&context->args, &option_markdown, NULL);
 	enum ht_status verdict = ht_outcomes_verdict(outcomes);
 	ht_owned(ht_result) *result = NULL;
 
 	HT_TRY(ht_outcomes_result(outcomes, ht_context_top(context, SHOWN_FINDINGS), &result));
-	struct ht_report report = { .result = result };
-	if (junit)
-		HT_TRY(ht_context_emit_to(context, report, junit, ht_write_junit));
-	if (markdown)
-		HT_TRY(ht_context_emit_to(context, report, markdown, ht_write_markdown));
 	if (verdict != HT_STATUS_PASS)
 		context->exit_code =
 			verdict == HT_STATUS_FAIL ? HT_EXIT_FINDING : HT_EXIT_INCONCLUSIVE;
-	return ht_context_emit(context, report);
+	return ht_emit_for_ci(context, (struct ht_report){ .result = result });
 }
 
 static struct ht_error *run_check(struct ht_context *context)
@@ -106,6 +87,7 @@ static struct ht_error *run_check(struct ht_context *context)
 		reading.detail |= HT_DETAIL_BLOCKS | HT_DETAIL_REPAIRS;
 	HT_TRY(ht_input_read(context, &reading, &input));
 	HT_TRY(ht_firmware_check(input.firmware, context));
+	HT_TRY(ht_run_explain_crashes(input.run, input.firmware, context));
 
 	struct ht_leak_options naming = { &input.firmware->wrappers, input.firmware->mismatch };
 	HT_TRY(ht_check_run(&check, input.run, &naming, &context->warnings, &outcomes));
@@ -129,7 +111,7 @@ const struct ht_command ht_command_check = {
 		{ "hold later commits to it, and to a budget",
 		  "check run.log -e nuttx --baseline heap.baseline --budget heap.ini" },
 	},
-	.options = HT_OPTIONS(&option_per_test, &ht_option_marker, &option_write_baseline, &option_junit, &option_markdown),
+	.options = HT_OPTIONS(&option_per_test, &ht_option_marker, &option_write_baseline, &ht_option_junit, &ht_option_markdown),
 	.groups = HT_OPTION_GROUPS(&ht_gate_options, &ht_firmware_options),
 	.min_operands = 1,
 	.max_operands = HT_ANY_NUMBER,

@@ -1,7 +1,7 @@
 #include <errno.h>
 #include <inttypes.h>
 
-#include "cli/firmware.h"
+#include "cli/decode_crashes.h"
 #include "heaptally/base/number.h"
 #include "heaptally/base/output.h"
 #include "heaptally/base/source.h"
@@ -13,6 +13,8 @@ enum {
 	READ_BYTES = 1 << 16,
 	/** Before the end, the ELF is not judged on fewer distinct frames than this. */
 	FEWEST_TO_JUDGE = 8,
+	/** A live console that is silent for this long has ended its crash report. */
+	SILENT_MILLISECONDS = 1000,
 };
 
 static const struct ht_column backtrace_columns[] = {
@@ -33,11 +35,15 @@ struct decoder {
 	/** Where the console is passed on to; without a stream, a report is made at the end. */
 	struct ht_pen pen;
 	size_t judged_locations;
+	struct ht_crash_notes notes;
+	/** Whether the last line that was written has no line end yet. */
+	bool in_line;
 };
 
 static void decoder_deinit(struct decoder *decoder)
 {
 	ht_backtraces_deinit(&decoder->reader);
+	ht_crash_notes_deinit(&decoder->notes);
 }
 
 static struct ht_error *note_threads(struct decoder *decoder)
@@ -91,6 +97,77 @@ static void pass_on(const struct decoder *decoder, struct ht_span bytes)
 	fwrite(bytes.text + written, 1, bytes.length - written, decoder->pen.out);
 }
 
+/** No bytes end the input. */
+static struct ht_error *decode_bytes(struct decoder *decoder, struct ht_span bytes,
+				     const char *name)
+{
+	struct ht_error *error = ht_backtraces_feed(&decoder->reader, bytes);
+
+	if (error)
+		return ht_error_wrap(error, "%s", name);
+	HT_TRY(note_threads(decoder));
+	if (!decoder->pen.out)
+		return NULL;
+	HT_TRY(name_pieces(decoder));
+	pass_on(decoder, bytes);
+	if (bytes.length > 0)
+		decoder->in_line = bytes.text[bytes.length - 1] != '\n';
+	else if (decoder->reader.pieces.count && decoder->reader.stacks->namer)
+		decoder->in_line = false;
+	return NULL;
+}
+
+static void write_notes(struct decoder *decoder)
+{
+	if (decoder->notes.text.count == 0)
+		return;
+	fprintf(decoder->pen.out, "%s%s", decoder->in_line ? "\n" : "",
+		ht_buffer_text(&decoder->notes.text));
+	ht_buffer_clear(&decoder->notes.text);
+	decoder->in_line = false;
+}
+
+/** Passes on the bytes, with an explanation after each crash. What is not written stays. */
+static struct ht_error *decode_with_crashes(struct decoder *decoder, struct ht_span *bytes)
+{
+	struct ht_span unread = *bytes;
+	bool at_end = bytes->length == 0;
+
+	do {
+		size_t held = bytes->length - unread.length;
+		size_t before = 0;
+
+		HT_TRY(ht_crash_notes_feed(&decoder->notes, &unread, &before));
+		if (held + before > 0 || at_end)
+			HT_TRY(decode_bytes(decoder, (struct ht_span){ bytes->text, held + before },
+					    decoder->notes.name));
+		*bytes = ht_span_after(*bytes, held + before);
+		write_notes(decoder);
+	} while (unread.length > 0);
+	return bytes->length > 0 ? decode_bytes(decoder, *bytes, decoder->notes.name) : NULL;
+}
+
+static struct ht_error *pass_through(struct decoder *decoder, struct ht_source *source,
+				     struct ht_span bytes)
+{
+	struct ht_error *error = decode_with_crashes(decoder, &bytes);
+
+	// A tool that fails costs the names, not what the console has said.
+	if (error) {
+		fwrite(bytes.text, 1, bytes.length, decoder->pen.out);
+		return error;
+	}
+	if (fflush(decoder->pen.out) == 0 && ht_crash_reader_in_report(decoder->notes.reader) &&
+	    ht_source_is_silent(source, SILENT_MILLISECONDS)) {
+		HT_TRY(ht_crash_reader_end_report(decoder->notes.reader));
+		write_notes(decoder);
+	}
+	if (ferror(decoder->pen.out) || fflush(decoder->pen.out) != 0)
+		return ht_error_from_errno(errno, "cannot write the decoded console");
+	ht_context_print_warnings(decoder->context);
+	return NULL;
+}
+
 static struct ht_error *read_console(struct decoder *decoder, struct ht_source *source)
 {
 	char room[READ_BYTES];
@@ -98,23 +175,8 @@ static struct ht_error *read_console(struct decoder *decoder, struct ht_source *
 
 	do {
 		HT_TRY(ht_source_read(source, room, sizeof(room), &bytes.length));
-		struct ht_error *error = ht_backtraces_feed(&decoder->reader, bytes);
-		if (error)
-			return ht_error_wrap(error, "%s", ht_source_name(source));
-		HT_TRY(note_threads(decoder));
-		if (!decoder->pen.out)
-			continue;
-
-		// A tool that fails costs the names, not what the console has said.
-		error = name_pieces(decoder);
-		if (error) {
-			fwrite(bytes.text, 1, bytes.length, decoder->pen.out);
-			return error;
-		}
-		pass_on(decoder, bytes);
-		if (fflush(decoder->pen.out) != 0)
-			return ht_error_from_errno(errno, "cannot write the decoded console");
-		ht_context_print_warnings(decoder->context);
+		HT_TRY(decoder->pen.out ? pass_through(decoder, source, bytes) :
+					  decode_bytes(decoder, bytes, ht_source_name(source)));
 	} while (bytes.length > 0);
 
 	if (decoder->reader.damaged_lines)
@@ -137,6 +199,8 @@ static struct ht_error *decode_to_text(struct decoder *decoder, struct ht_source
 			&context->warnings, "no-elf",
 			"without the firmware's ELF nothing is named; give it with -e FILE"));
 	HT_TRY(ht_output_open(&output, ht_args_text(&context->args, &ht_option_output, NULL)));
+	HT_TRY(ht_crash_notes_init(&decoder->notes, decoder->firmware, context,
+				   ht_source_name(source)));
 	decoder->pen = (struct ht_pen){ output.stream, ht_style_for(output.stream) };
 	ht_context_print_warnings(context);
 	HT_TRY(read_console(decoder, source));
@@ -198,8 +262,8 @@ const struct ht_command ht_command_decode = {
 	.summary = "pass a console through, with names under every backtrace",
 	.description = "Copies a console to the output as it arrives, and adds functions, files and "
 		       "lines under each backtrace: memdump rows, NuttX's dumpstack and crash "
-		       "output, and ESP-IDF's. It reads standard input if there is no LOG. Formats "
-		       "other than text list the backtraces alone.",
+		       "output, and ESP-IDF's. Under a crash it adds what 'crashes' would say. It reads "
+		       "standard input if there is no LOG. Formats other than text list the backtraces alone.",
 	.examples = {
 		{ "a saved crash", "decode crash.log -e nuttx" },
 		{ "a console as it arrives", "decode -e nuttx < console.fifo" },

@@ -1,3 +1,4 @@
+#include "cli/crash_logs.h"
 #include "cli/logs.h"
 #include "heaptally/analyze/heap/choose.h"
 #include "heaptally/view/holders.h"
@@ -122,7 +123,7 @@ static struct ht_error *run_report(struct ht_context *context)
 	struct ht_console_options reading = { HT_DETAIL_BLOCKS | HT_DETAIL_REPAIRS |
 						      HT_DETAIL_PROFILE | HT_DETAIL_TABLE_PIDS |
 						      HT_DETAIL_GRAPH,
-					      offer_to_all, &page };
+					      offer_to_all, &page, .crash_suffices = true };
 
 	if (context->format->write == ht_write_csv)
 		return ht_error_usage(
@@ -130,13 +131,17 @@ static struct ht_error *run_report(struct ht_context *context)
 	HT_TRY(ht_gate_prepare(&context->args, NULL, &page.check));
 	HT_TRY(ht_input_read(context, &reading, &page.input));
 	HT_TRY(ht_firmware_check(page.input.firmware, context));
+	HT_TRY(ht_run_explain_crashes(page.input.run, page.input.firmware, context));
 
 	HT_TRY(add_check(context, &page));
-	HT_TRY(add_heap(context, &page));
-	if (page.check.leaks)
-		HT_TRY(add_leaks(context, &page));
-	HT_TRY(add_holders(context, &page));
-	HT_TRY(add_frag(context, &page));
+	// A log with a crash may have no dump.
+	if (page.input.run->dumps.count) {
+		HT_TRY(add_heap(context, &page));
+		if (page.check.leaks)
+			HT_TRY(add_leaks(context, &page));
+		HT_TRY(add_holders(context, &page));
+		HT_TRY(add_frag(context, &page));
+	}
 	HT_TRY(ht_dumps_warn_of_damage(page.input.run, &context->warnings));
 	HT_TRY(ht_dumps_report(page.input.run, page.top, &page.overview.parts[HT_PART_DUMPS]));
 	HT_TRY(ht_overview_join(&page.overview));
@@ -144,7 +149,7 @@ static struct ht_error *run_report(struct ht_context *context)
 	struct ht_report report = {
 		.result = page.overview.whole,
 		.profile = page.choice.snapshot.profile,
-		.map = &page.map,
+		.map = page.input.run->dumps.count ? &page.map : NULL,
 		.usage = page.usage,
 	};
 	return ht_context_emit(context, report);

@@ -45,7 +45,7 @@ static bool take_fixed_part(struct ht_span *text, const char **pattern,
 			rest = ht_span_after(rest, 1);
 			if (*at == ' ')
 				ht_span_skip_blanks(&rest);
-		} else if (*at != ' ' || rest.length > 0) {
+		} else if (*at != ' ' || at[1] || rest.length > 0) {
 			return false;
 		}
 	}

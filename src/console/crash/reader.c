@@ -1,19 +1,14 @@
 /* Decides where each crash report starts and ends, and which only follow from an earlier one. */
-#include "heaptally/console/crash_reader.h"
-
+#include <stdio.h>
 #include <string.h>
 
-#include "console/crash/parts.h"
-#include "heaptally/console/rejoin.h"
+#include "console/crash/state.h"
 
 enum {
 	/** A report has ended when this many lines in a row were not its own. */
 	MOST_LINES_APART = 24,
-	/** How far the tail of a torn line may be from its head. */
-	MOST_LINES_TORN = 3,
-	LONGEST_TORN_LINE = 512,
+	LONGEST_OPENER = 400,
 	KEY_BYTES = 3,
-	KEY_BITS = 14,
 };
 
 /** How a register dump or a backtrace starts, whoever prints it. */
@@ -29,54 +24,19 @@ struct found {
 	bool may_be_body;
 };
 
-struct open_report {
-	/** 0 if no report is open. */
-	uint64_t last_line;
-	/** Whether it is known to be a crash. */
-	bool certain;
-	bool has_headline;
-	/** The latest of its hints and leads. */
-	const struct ht_crash_form *opener;
-	/** The last line that added to the crashed task's backtrace. */
-	struct ht_backtrace_head backtrace;
-	/** A line with a damaged value, whose tail may follow. Its text is in @c torn. */
-	uint64_t torn_line;
-	size_t torn_column;
-};
-
-struct ht_crash_reader {
-	struct ht_crash_reader_options options;
-	/** By hash: whether some pattern may start with these bytes. */
-	bool keys[1 << KEY_BITS];
-	struct ht_place place;
-	struct ht_crash_report report;
-	struct open_report open;
-	struct ht_buffer torn;
-	/** Whether the next report is a follow-up; and if only one of the same kind is, its form.
-	 */
-	bool in_series;
-	const struct ht_crash_form *survived;
-	struct ht_backtrace_line parsed;
-};
-
 static size_t key_at(const char *text)
 {
 	const unsigned char *bytes = (const unsigned char *)text;
 	uint32_t key = bytes[0] | (uint32_t)bytes[1] << 8 | (uint32_t)bytes[2] << 16;
 
-	return (key * 0x9e3779b1U) >> (32 - KEY_BITS);
-}
-
-static const struct ht_crash_format *format_of(const struct ht_rtos *rtos)
-{
-	return rtos && rtos->dialect ? rtos->dialect->crashes : NULL;
+	return (key * 0x9e3779b1U) >> (32 - HT_CRASH_KEY_BITS);
 }
 
 static const struct ht_crash_form *forms_of(const struct ht_rtos *rtos)
 {
 	static const struct ht_crash_form none = { 0 };
 
-	return format_of(rtos) ? format_of(rtos)->forms : &none;
+	return ht_crash_format_of(rtos) ? ht_crash_format_of(rtos)->forms : &none;
 }
 
 struct ht_error *ht_crash_reader_create(const struct ht_crash_reader_options *options,
@@ -101,7 +61,7 @@ static void clear_report(struct ht_crash_reader *reader)
 {
 	ht_crash_deinit(&reader->report.crash);
 	ht_vector_deinit(&reader->report.frames);
-	reader->open = (struct open_report){ 0 };
+	reader->open = (struct ht_open_report){ 0 };
 }
 
 void ht_crash_reader_destroy(struct ht_crash_reader *reader)
@@ -110,21 +70,13 @@ void ht_crash_reader_destroy(struct ht_crash_reader *reader)
 		return;
 	clear_report(reader);
 	ht_buffer_deinit(&reader->torn);
+	ht_buffer_deinit(&reader->opener_text);
 	free(reader);
 }
 
 bool ht_crash_reader_in_report(const struct ht_crash_reader *reader)
 {
 	return reader->open.certain && !reader->report.discarded;
-}
-
-static void give_up_torn_line(struct ht_crash_reader *reader)
-{
-	struct ht_crash *crash = &reader->report.crash;
-
-	if (reader->open.torn_line && crash->damaged_lines++ == 0)
-		crash->first_damaged_line = reader->open.torn_line;
-	reader->open.torn_line = 0;
 }
 
 struct ht_error *ht_crash_reader_end_report(struct ht_crash_reader *reader)
@@ -134,8 +86,8 @@ struct ht_error *ht_crash_reader_end_report(struct ht_crash_reader *reader)
 	bool kept = ht_crash_reader_in_report(reader);
 
 	if (kept) {
-		give_up_torn_line(reader);
-		HT_TRY(ht_crash_finish(&reader->report, format_of(crash->rtos)));
+		ht_crash_give_up_torn_line(reader);
+		HT_TRY(ht_crash_finish(&reader->report, ht_crash_format_of(crash->rtos)));
 		HT_TRY(ht_vector_push(options->list, *crash));
 		*crash = (struct ht_crash){ 0 };
 	}
@@ -229,7 +181,7 @@ static void find_form(const struct ht_crash_reader *reader, struct ht_span line,
 /** Whether a hint, lead or headline is part of the open report. */
 static bool joins_report(const struct ht_crash_reader *reader, const struct found *found)
 {
-	const struct open_report *open = &reader->open;
+	const struct ht_open_report *open = &reader->open;
 	const struct ht_rtos *owner = reader->report.crash.rtos;
 
 	if (!open->last_line || open->has_headline || (found->form->flags & HT_FORM_SEPARATE) ||
@@ -242,7 +194,7 @@ static struct ht_error *take_opener(struct ht_crash_reader *reader, const struct
 {
 	const struct ht_crash_form *form = found->form;
 	const struct ht_crash_match *match = &found->match;
-	struct open_report *open = &reader->open;
+	struct ht_open_report *open = &reader->open;
 
 	if (!joins_report(reader, found))
 		HT_TRY(start_report(reader));
@@ -262,59 +214,45 @@ static struct ht_error *take_opener(struct ht_crash_reader *reader, const struct
 	}
 	open->opener = form;
 	open->has_headline |= form->role == HT_ROLE_HEADLINE;
-	return NULL;
+	open->opener_line = reader->place.line;
+	ht_buffer_clear(&reader->opener_text);
+	ht_buffer_add(&reader->opener_text, match->words.text,
+		      HT_MIN(match->words.length + match->rest.length, LONGEST_OPENER));
+	return ht_buffer_check(&reader->opener_text);
 }
 
-static bool has_short_rows(const struct ht_crash_reader *reader)
+/**
+ * Takes @p tail for the rest of a wrapped headline. The join counts if it matches an earlier, and
+ * so fuller, form than the head did. The blank at the break may have been dropped.
+ */
+static struct ht_error *extend_opener(struct ht_crash_reader *reader, struct ht_span tail)
 {
-	const struct ht_crash_format *format = format_of(reader->report.crash.rtos);
+	struct ht_open_report *open = &reader->open;
+	struct ht_span head = ht_buffer_span(&reader->opener_text);
 
-	return format && format->has_short_rows;
-}
-
-static struct ht_error *read_values(struct ht_crash_reader *reader, struct ht_span line,
-				    bool *taken)
-{
-	struct ht_crash_values values;
-
-	if (!ht_crash_parse_values(line, has_short_rows(reader), &values))
+	if (head.length + tail.length > LONGEST_OPENER)
 		return NULL;
-	*taken = true;
-	if (values.damage && !reader->report.others_follow) {
-		give_up_torn_line(reader);
-		reader->open.torn_line = reader->place.line;
-		reader->open.torn_column = (size_t)(values.damage - line.text);
-		ht_buffer_clear(&reader->torn);
-		ht_buffer_add(&reader->torn, line.text, HT_MIN(line.length, LONGEST_TORN_LINE));
-		HT_TRY(ht_buffer_check(&reader->torn));
-	}
-	return ht_crash_add_values(&reader->report, &values);
-}
+	for (const struct ht_crash_form *form = forms_of(reader->report.crash.rtos);
+	     form < open->opener; form++) {
+		for (int blanks = 0; blanks <= 1; blanks++) {
+			char joined[LONGEST_OPENER + 2];
+			struct ht_crash_match match;
 
-/** Values have a fixed width, so at most one length of the head fits a given tail. */
-static struct ht_error *rejoin(struct ht_crash_reader *reader, struct ht_span line, bool *taken)
-{
-	struct ht_span head = ht_buffer_span(&reader->torn);
-	size_t column = reader->open.torn_column;
-	struct ht_crash_values values;
-
-	if (reader->place.line - reader->open.torn_line > MOST_LINES_TORN ||
-	    line.length > LONGEST_TORN_LINE || column > head.length) {
-		give_up_torn_line(reader);
-		return NULL;
+			snprintf(joined, sizeof(joined), "%.*s%*s%.*s", HT_SPAN_ARGS(head), blanks,
+				 "", HT_SPAN_ARGS(tail));
+			if (!ht_crash_match_at(ht_span_of(joined), form->pattern, &match))
+				continue;
+			if (!open->certain && form->role != HT_ROLE_HINT)
+				HT_TRY(confirm(reader, form, ht_span_of(joined)));
+			open->has_headline |= form->role == HT_ROLE_HEADLINE;
+			open->opener = form;
+			HT_TRY(ht_crash_apply(&reader->report, form, &match));
+			break;
+		}
 	}
-	if (ht_crash_parse_values(line, true, &values) && values.word_bytes)
-		return NULL;
-	ht_scoped(ht_splice) splice = { head, ht_rejoin_tail(head, line, column), column,
-					head.length + 1 };
-	while (ht_splice_next(&splice)) {
-		if (!ht_crash_parse_values(splice.joined, false, &values) || values.damage)
-			continue;
-		*taken = true;
-		reader->open.torn_line = 0;
-		return ht_crash_add_values(&reader->report, &values);
-	}
-	return ht_buffer_check(&splice.buffer);
+	open->opener_line = reader->place.line;
+	ht_buffer_add(&reader->opener_text, tail.text, tail.length);
+	return ht_buffer_check(&reader->opener_text);
 }
 
 static struct ht_error *take_form(struct ht_crash_reader *reader, const struct found *found)
@@ -343,93 +281,26 @@ static struct ht_error *take_form(struct ht_crash_reader *reader, const struct f
 		return NULL;
 	HT_TRY(ht_crash_apply(&reader->report, form, match));
 	if (form->role == HT_ROLE_LEAD || (form->role == HT_ROLE_DETAIL && !form->then))
-		HT_TRY(read_values(reader, match->rest, &has_values));
+		HT_TRY(ht_crash_read_values(reader, match->rest, &has_values));
 	return form->role == HT_ROLE_END ? ht_crash_reader_end_report(reader) : NULL;
-}
-
-/** The report's first backtrace is the crashed task's, and the later ones are other tasks'. */
-static bool is_own_backtrace(const struct ht_crash_reader *reader)
-{
-	const struct ht_crash_report *report = &reader->report;
-	const struct ht_backtrace_head *before = &reader->open.backtrace;
-	const struct ht_backtrace_head *now = &reader->parsed.head;
-
-	if (report->others_follow || report->discarded ||
-	    report->frames.count + now->frame_count > CONFIG_MAX_FRAMES)
-		return false;
-	if (!before->form)
-		return true;
-	if (now->form != before->form || now->thread != before->thread || before->damaged ||
-	    report->frames.count == 0)
-		return false;
-	uint64_t first = report->stacks->locations.items[report->frames.items[0]].address;
-	return now->form->continues ? now->form->continues(before, first, &reader->parsed) :
-				      now->form->line_per_frame;
-}
-
-static struct ht_error *add_backtrace(struct ht_crash_reader *reader, const struct ht_rtos *rtos)
-{
-	struct ht_crash_report *report = &reader->report;
-	const struct ht_backtrace_head *head = &reader->parsed.head;
-
-	reader->open.backtrace = *head;
-	if (head->damaged && report->crash.damaged_lines++ == 0)
-		report->crash.first_damaged_line = head->line;
-	if (format_of(rtos)->backtraces_have_pids && report->crash.pid == HT_PID_UNKNOWN &&
-	    head->thread <= INT32_MAX)
-		report->crash.pid = (int32_t)head->thread;
-	for (size_t i = 0; i < head->frame_count; i++) {
-		uint32_t location = 0;
-		HT_TRY(ht_stacks_add_location(report->stacks, HT_IMAGE_NONE,
-					      head->form->address_kind, reader->parsed.frames[i],
-					      &location));
-		HT_TRY(ht_vector_push(&report->frames, location));
-	}
-	return NULL;
-}
-
-static struct ht_error *read_backtrace(struct ht_crash_reader *reader, struct ht_span line,
-				       bool *taken)
-{
-	struct ht_crash *crash = &reader->report.crash;
-
-	for (const struct ht_rtos *const *rtos = reader->options.rtos_table; *rtos; rtos++) {
-		const struct ht_backtrace_form *form =
-			format_of(*rtos) ? (*rtos)->dialect->backtrace_forms : NULL;
-		for (; form && form->parse; form++) {
-			reader->parsed.head =
-				(struct ht_backtrace_head){ form, reader->place.line };
-			if (!form->of_thread || !form->parse(line, &reader->parsed))
-				continue;
-			*taken = true;
-			crash->rtos = crash->rtos ?: *rtos;
-			// The words of an assertion and then a backtrace are proof.
-			if (!reader->open.certain && crash->stated_cause == HT_CAUSE_ASSERT)
-				HT_TRY(confirm(reader, NULL,
-					       ht_span_of("a fault with a backtrace")));
-			return is_own_backtrace(reader) ? add_backtrace(reader, *rtos) : NULL;
-		}
-	}
-	return NULL;
 }
 
 static struct ht_error *read_body(struct ht_crash_reader *reader, struct ht_span line, bool *taken)
 {
 	struct ht_crash_report *report = &reader->report;
-	const struct ht_crash_format *format = format_of(report->crash.rtos);
 
-	if (reader->open.torn_line)
-		HT_TRY(rejoin(reader, line, taken));
-	if (!*taken)
-		HT_TRY(read_backtrace(reader, line, taken));
-	if (!*taken && format && format->read_line)
-		HT_TRY(format->read_line(report, line, taken));
-	if (!*taken)
-		HT_TRY(read_values(reader, line, taken));
-	if (!*taken)
-		return NULL;
+	HT_TRY(ht_crash_read_body(reader, line, taken));
+	if (!*taken) {
+		bool follows =
+			reader->open.opener && reader->open.opener_line + 1 == reader->place.line;
+		return follows ? extend_opener(reader, line) : NULL;
+	}
 	reader->open.last_line = reader->place.line;
-	if (reader->open.certain || !ht_crash_has_register_dump(&report->crash))
+	if (reader->open.certain)
+		return NULL;
+	if (report->frames.count && report->crash.stated_cause == HT_CAUSE_ASSERT)
+		return confirm(reader, NULL, ht_span_of("an assertion with a backtrace"));
+	if (!ht_crash_has_register_dump(&report->crash))
 		return NULL;
 	return confirm(reader, NULL, ht_span_of("a register dump"));
 }
@@ -454,7 +325,7 @@ static bool shows_life(const struct ht_crash_reader *reader, struct ht_span line
 struct ht_error *ht_crash_reader_read(struct ht_crash_reader *reader, const char *file,
 				      const struct ht_line *line, enum ht_crash_line *ret)
 {
-	struct open_report *open = &reader->open;
+	struct ht_open_report *open = &reader->open;
 	struct found found;
 	bool taken = false;
 

@@ -98,7 +98,8 @@ static void parse_words(struct ht_span rest, bool has_short_rows, struct ht_cras
 
 	for (ht_span_skip_blanks(&rest); rest.length > 0 && ret->count < WORDS_IN_A_ROW;
 	     ht_span_skip_blanks(&rest)) {
-		if (take_hex_word(&rest, &ret->items[ret->count].value) != 2U * ret->word_bytes)
+		if (take_hex_word(&rest, &ret->items[ret->count].value) !=
+		    (size_t)2 * ret->word_bytes)
 			break;
 		ret->count++;
 	}

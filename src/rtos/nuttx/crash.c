@@ -17,6 +17,14 @@ enum note {
 	HAS_OLD_TABLE,
 };
 
+/** A version with its build time replaces the start of itself, from a line that was wrapped. */
+static struct ht_error *take_version(struct ht_crash_report *report,
+				     const struct ht_crash_match *match)
+{
+	report->crash.version = NULL;
+	return ht_crash_keep(report, ht_span_after_mark(match->words, ":"), &report->crash.version);
+}
+
 /** `User Stack:`, `IRQ Stack:` or `Kernel Stack:` */
 static struct ht_error *start_stack(struct ht_crash_report *report,
 				    const struct ht_crash_match *match)
@@ -293,13 +301,15 @@ static const struct ht_crash_form forms[] = {
 	// From 12.4, from 12.1, and up to 12.0
 	ASSERTION("%m: at file: %f:%l task%*: %t process: "),
 	ASSERTION("%m: at file: %f:%l task%*: %t 0x%x$"),
-	ASSERTION("%m: at file: %f:%l"),
+	// What is cut off may have ended in the middle of a number or a name.
+	ASSERTION("%m: at file: %f:%l t"),
 	ASSERTION("%*at file:%f line: %l task: %t$"),
 	ASSERTION("%*at file:%f line: %l"),
 	ASSERTION("%*at file:"),
 	ASSERTION("panic"),
 	// Test frameworks print these words too.
 	{ "Assertion failed", HT_ROLE_HINT, 0, HT_CAUSE_ASSERT },
+	{ "Current Version: %* %d %d %d:%d:%d %*$", HT_ROLE_HINT, .then = take_version },
 	{ "Current Version: %v$", HT_ROLE_HINT },
 	// The answer to `uname -a`
 	{ "NuttX %d.%d.%* %d %d %d:%d:%d", HT_ROLE_STAMP },
@@ -307,7 +317,7 @@ static const struct ht_crash_form forms[] = {
 	FAULT("Hard Fault escalation"),
 	FAULT("PANIC!!! Hard Fault!:"),
 	FAULT("PANIC!!! Hard fault: %x", .register_name = "HFSR"),
-	FAULT("PANIC!!! %m Fault"),
+	FAULT("PANIC!!! %m:"),
 	FAULT("PANIC!!! Exception"),
 	{ "PANIC!!!", HT_ROLE_LEAD },
 	FAULT("Data abort. PC: %x", .register_name = "PC"),

@@ -110,9 +110,9 @@ static struct ht_error *finish(struct ht_crash_report *report)
 
 static const struct ht_crash_form forms[] = {
 	{ "Begin Fault Log", HT_ROLE_LEAD, HT_FORM_SEPARATE },
-	{ "Type:Hard Fault in file:%* running task: %t$", HT_ROLE_HEADLINE, HT_FORM_FAULT },
 	{ "Type:Assertion failed in file:%f at line: %l running task: %t$", HT_ROLE_HEADLINE, 0,
 	  HT_CAUSE_ASSERT },
+	{ "Type:%m in file:%* at line: %d running task: %t$", HT_ROLE_HEADLINE, HT_FORM_FAULT },
 	{ "FW git-hash: %c$" },
 	{ "exe return:%x", .register_name = "EXC_RETURN" },
 	{ "IRQ stack:", .then = start_stack },

@@ -24,7 +24,7 @@ static const struct ht_backtrace_form backtrace_forms[] = {
 	{ 0 },
 };
 
-/** `Current thread: 0x20001100 (main)`, which ends the report. */
+/** `Current thread: 0x20001100 (main)` */
 static struct ht_error *name_thread(struct ht_crash_report *report,
 				    const struct ht_crash_match *match)
 {
@@ -70,7 +70,8 @@ static const struct ht_crash_form forms[] = {
 	{ "Faulting instruction address (r15/pc): %x", .register_name = "PC" },
 	// Rows that start with `sp:` come from a scan of the stack, and may be stale.
 	{ ": sp: %x ra: %x" },
-	{ "Current thread: %* (", HT_ROLE_END, .then = name_thread },
+	{ "Current thread: %* (", .then = name_thread },
+	{ "Halting system", HT_ROLE_END },
 	{ 0 },
 };
 

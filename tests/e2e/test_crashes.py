@@ -1,0 +1,226 @@
+"""`crashes`, and what the other commands say of a crash. The reports are the fuzzer's seeds."""
+
+from xml.etree import ElementTree
+
+from program import DEMO, ROOT, ProgramTest, warning_codes
+
+SEEDS = ROOT / "tests/fuzz/seeds/crashes"
+ARM = (SEEDS / "nuttx-arm").read_text()
+ASAN = (SEEDS / "asan").read_text()
+ASSERT = (SEEDS / "nuttx-assert").read_text()
+
+# The line, cause, task, pid and fault address.
+REPORTS = {
+    "nuttx-arm": (2, "bad-access", "pump", 7, "0xc0000010"),
+    "nuttx-12.0": (1, "bad-access", "valve", 3, "0x14"),
+    "nuttx-assert": (2, "assert", "worker 2", 5, None),
+    "nuttx-xtensa": (1, "bad-access", "radio", None, "0x8"),
+    "nuttx-aarch64": (1, "bad-access", "camera", None, "0x18"),
+    "px4": (1, "bad-access", "wq:rate_ctrl", None, "0x30"),
+    "esp-idf": (1, "bad-access", None, None, "0xc"),
+    "esp-idf-heap": (1, "heap-corruption", None, None, "0x3fca2070"),
+    "zephyr": (1, "bad-access", "sensor", None, "0x50000000"),
+    "mbed": (1, "divide-by-zero", "main", None, None),
+    "asan": (1, "heap-corruption", None, None, "0x602000000010"),
+}
+
+DEATHS = {
+    "nsh> Segmentation fault (core dumped)": "signal",
+    "./run.sh: line 5:  4410 Aborted                 ./sim": "signal",
+    "Aborted": "signal",
+    "qemu: fatal: Lockup: can't escalate 3 to HardFault (current priority -1)": "lockup",
+    "***ERROR*** A stack overflow in task led has been detected.": "stack-overflow",
+    "Stack smashing protect failure!": "stack-overflow",
+    "Mem alloc fail. size 0x00012000 caps 0x00001800": "out-of-memory",
+    "E (5300) task_wdt: Task watchdog got triggered. The following tasks": "watchdog",
+    "   32 bytes (@ 0x3fc9Guru Meditation Error: Core  1 panic'ed (Interrupt wdt).": "watchdog",
+    "Backtrace: 0x400d1232:0x3ffb1000\n\nELF file SHA256: 0a1b2c3d4": "other",
+    "hard fault on thread: meter": "other",
+    "".join(f"r{i}=0000000{i}\n" for i in range(8)) + "pc=08000100": "other",
+}
+
+HARMLESS = [
+    "Assertion failed at tests/fifo/main.c:66: test_drain: (left == 0 is false)\n" * 2,
+    "[  ERROR   ] --- Test failed with exception: Segmentation fault(11)",
+    "xmodem: Transfer Aborted",
+    "i2c: Bus error",
+    "R0: 00000001 R1: 00000002",
+    "Backtrace: 0x400d1232:0x3ffb1000",
+    "I (120) app_init: ELF file SHA256:  0a1b2c3d4...",
+]
+
+
+def facts(crash):
+    return tuple(crash[key] for key in ("line", "cause", "task", "pid", "fault_address"))
+
+
+class ReadingTest(ProgramTest):
+    def crashes(self, log):
+        return self.json("crashes", "-", stdin=log)["crashes"]
+
+    def test_each_format_clean_and_with_stamps_and_colours(self):
+        for name, expected in REPORTS.items():
+            clean = (SEEDS / name).read_text()
+            dressed = "".join(
+                f"[16:20:11.097] \x1b[31m{line}\x1b[0m\r\n" for line in clean.splitlines()
+            )
+            with self.subTest(name):
+                report = self.json("crashes", "-", stdin=clean)
+                self.assertEqual([facts(crash) for crash in report["crashes"]], [expected])
+                self.assertEqual(report["crashes"][0]["follow_ups"], 0)
+                self.assertNotIn("damaged-crash", warning_codes(report))
+                self.assertEqual(self.crashes(dressed), report["crashes"])
+
+    def test_deaths_without_a_report(self):
+        for log, cause in DEATHS.items():
+            with self.subTest(log):
+                self.assertEqual([crash["cause"] for crash in self.crashes(log + "\n")], [cause])
+
+    def test_what_is_no_crash(self):
+        for log in ["", *HARMLESS]:
+            with self.subTest(log):
+                report = self.json("crashes", "-", stdin=log + "\n")
+                self.assertEqual((report["crashes"], report["groups"]), ([], []))
+
+    def test_follow_ups_end_at_a_prompt_or_boot(self):
+        log = ASSERT * 4 + "nsh> ls\n" + ASSERT + "NuttShell (NSH)\n" + ASSERT * 2
+        self.assertEqual([crash["follow_ups"] for crash in self.crashes(log)], [3, 0, 1])
+
+    def test_a_panic_after_a_survived_watchdog_is_a_crash_of_its_own(self):
+        log = "Task watchdog got triggered.\n" * 3 + (SEEDS / "esp-idf").read_text()
+        self.assertEqual(
+            [(crash["cause"], crash["follow_ups"]) for crash in self.crashes(log)],
+            [("watchdog", 2), ("bad-access", 0)],
+        )
+
+    def test_a_torn_register_is_rejoined_and_a_cut_one_left_out(self):
+        torn = self.json("crashes", "-", stdin=ARM.replace("PC: 0800", "PC: 0800link up\n"))
+        self.assertEqual(torn["crashes"], self.crashes(ARM))
+        self.assertNotIn("damaged-crash", warning_codes(torn))
+        cut = self.json("crashes", "-", stdin=ARM.replace("BFAR: c0000010", "BFAR: c000010"))
+        self.assertIsNone(cut["crashes"][0]["fault_address"])
+        self.assertIn("damaged-crash", warning_codes(cut))
+
+    def test_a_wrapped_stack_row_is_rejoined_and_one_that_lost_a_word_left_out(self):
+        wrapped = ARM.replace("00000002 00000003", "00000002 0000\n0003")
+        self.assertNotIn("damaged-crash", warning_codes(self.json("crashes", "-", stdin=wrapped)))
+        short = self.json("crashes", "-", stdin=ARM.replace("00000002 00000003", "00000003"))
+        self.assertIn(":17: ", short["warnings"][0]["message"])
+
+    def test_a_wrapped_headline_and_version(self):
+        def gist(log):
+            return [(c["task"], c["pid"], c["signature"]) for c in self.crashes(log)]
+
+        for width in (40, 44, 47, 50, 55, 58, 61):
+            wrapped = "".join(
+                f"{line[:width].rstrip()}\n{line[width:]}\n" for line in ASSERT.splitlines()
+            )
+            self.assertEqual(gist(wrapped), gist(ASSERT), width)
+
+    def test_only_the_sanitizers_first_stack_counts(self):
+        (crash,) = self.crashes(ASAN)
+        self.assertEqual(
+            [(frame["function"], frame["line"]) for frame in crash["frames"]],
+            [("queue_push", 18), ("link_send", 40), (None, None)],
+        )
+
+
+class GroupingTest(ProgramTest):
+    def setUp(self):
+        super().setUp()
+        self.logs = self.scratch / "logs"
+        (self.logs / "night").mkdir(parents=True)
+        rebuilt = ASAN.replace("0x55d0c", "0x56aaa").replace(":18", ":25")
+        self.write("logs/a.log", ASAN)
+        self.write("logs/night/b.log", rebuilt.replace("link_send", "link_send.part.0"))
+        self.write("logs/c.log", ASAN.replace("link_send", "log_write"))
+        self.write("logs/.hidden", ARM)
+        self.write("logs/firmware", (DEMO / "rv32.elf").read_bytes())
+
+    def test_a_bug_is_one_row_across_builds_and_two_bugs_in_a_helper_are_two(self):
+        groups = self.json("crashes", self.logs, self.logs / "a.log")["groups"]
+        self.assertEqual(
+            [(group["signature"], group["count"]) for group in groups],
+            [
+                ("heap-corruption in queue_push < link_send", 2),
+                ("heap-corruption in queue_push < log_write", 1),
+            ],
+        )
+        self.assertEqual(groups[0]["files"], [f"{self.logs}/a.log", f"{self.logs}/night/b.log"])
+
+    def test_without_an_elf_only_within_a_build(self):
+        logs = [ARM, ARM, ARM.replace("11:08:19", "12:00:00"), ARM.replace("08001310", "08001400")]
+        paths = [self.write(f"{i}.log", log) for i, log in enumerate(logs)]
+        report = self.json("crashes", *paths)
+        self.assertEqual([group["count"] for group in report["groups"]], [2, 1, 1])
+        self.assertIn("unnamed-crashes", warning_codes(report))
+
+    def test_known_crashes(self):
+        known, junit = self.scratch / "known", self.scratch / "junit.xml"
+        self.heaptally("crashes", self.logs, "--write-known", known)
+        self.assertEqual(
+            known.read_text().splitlines()[1:],
+            [
+                "format = heaptally known-crashes 1",
+                "",
+                "heap-corruption in queue_push < link_send",
+                "heap-corruption in queue_push < log_write",
+            ],
+        )
+        known.write_text(
+            known.read_text().replace("link_send", "link_send  # later"), newline="\r\n"
+        )
+        self.heaptally("crashes", self.logs, "--known", known)
+        self.write("logs/d.log", ARM)
+        self.heaptally("crashes", self.logs, "--known", known, "--junit", junit, status=1)
+        cases = ElementTree.parse(junit).iter("testcase")
+        self.assertEqual(sorted(case[0].tag for case in cases), ["failure", "skipped", "skipped"])
+
+    def test_an_unread_file_is_no_pass(self):
+        known = self.scratch / "known"
+        self.heaptally("crashes", self.logs, "--write-known", known)
+        archive = self.write("logs/old.zip", "PK\3\4")
+        report = self.json("crashes", self.logs, "--known", known, status=4)
+        self.assertEqual(warning_codes(report), ["unread-file"])
+        self.assert_fails(3, [archive, "zip"], "crashes", archive)
+
+    def test_other_files_are_neither_read_nor_replaced_as_known_crashes(self):
+        notes = self.write("notes", "precious\n")
+        newer = self.write("newer", "format = heaptally known-crashes 2\n")
+        self.assert_fails(2, [notes], "crashes", self.logs, "--write-known", notes)
+        self.assert_fails(2, [notes, "no file of known"], "crashes", self.logs, "--known", notes)
+        self.assert_fails(2, [newer, "newer"], "crashes", self.logs, "--known", newer)
+        self.assertEqual(notes.read_text(), "precious\n")
+
+    def test_every_format_names_the_bug(self):
+        for name in ("text", "csv", "markdown", "html"):
+            printed = self.heaptally("crashes", self.logs, "--format", name).stdout
+            self.assertIn("log_write", printed.replace("\\", ""), name)
+
+
+class OtherCommandsTest(ProgramTest):
+    def test_check_without_a_dump(self):
+        junit = self.scratch / "junit.xml"
+        report = self.json("check", "-", "--junit", junit, stdin=ARM, status=4)
+        self.assertIn("0xc0000010", report["reasons"][0]["message"])
+        self.assertIn("task pump", junit.read_text())
+        self.assertNotIn("corrupt-heap", warning_codes(report))
+
+    def test_a_task_table_is_no_heap(self):
+        report = self.json("dumps", "-", stdin=ARM)
+        self.assertEqual(report["tables"], [])
+        self.assertEqual([event["kind"] for event in report["events"]], ["crash"])
+
+    def test_report_says_what_the_crash_was(self):
+        report = self.json("report", "-", stdin=ARM)
+        self.assertIn("task pump", report["check"]["reasons"][0]["message"])
+
+    def test_heap_names_the_crash_in_its_error(self):
+        self.assertIn("heaptally crashes", self.heaptally("heap", "-", stdin=ARM, status=3).stderr)
+
+    def test_decode_explains_under_the_report(self):
+        printed = self.heaptally("decode", stdin=ARM + "nsh> ls\n").stdout
+        self.assertRegex(
+            printed.removeprefix(ARM),
+            r"^    \| Crash at line 2: .*0xc0000010.*\n(    \| .*\n)+nsh> ls\n$",
+        )
