@@ -20,6 +20,7 @@ enum {
 	SURE_UNENDED_STRING = 12,
 	LONGEST_STRING = 48,
 	MOST_CLUES = 4,
+	LOOKAHEAD = 32,
 };
 
 /** A pattern has two bits of these for each word. */
@@ -196,13 +197,14 @@ static struct ht_error *learn(struct guesser *guesser)
 	for (uint32_t block = 0; block < scan->graph->blocks.count; block++) {
 		const struct ht_data_type *type = scan->node_types.items[block];
 		const struct ht_node *node = &scan->graph->blocks.items[block];
-		if (!type || node->basis != HT_BASIS_POINTER || type->kind != HT_DATA_STRUCT ||
-		    !fits(scan, block, type))
+		if (!type || type->kind != HT_DATA_STRUCT)
 			continue;
 		while (counts.count <= type->id)
 			HT_TRY(ht_vector_push(&counts, 0));
-		if (counts.items[type->id]++ >= MOST_EXAMPLES)
+		if (counts.items[type->id] == MOST_EXAMPLES || node->basis != HT_BASIS_POINTER ||
+		    !fits(scan, block, type))
 			continue;
+		counts.items[type->id]++;
 		take_sample(guesser, block, &sample);
 
 		uint64_t pattern = pattern_within(scan, sample.pattern, type);
@@ -332,9 +334,6 @@ static struct ht_error *describe(struct guesser *guesser, uint32_t block)
 	struct sample sample;
 	size_t run = 0;
 
-	// Matching a type looks at the blocks pointed to, which lie anywhere.
-	ht_edges_for_each(edge, scan->graph, block)
-		__builtin_prefetch(&scan->graph->blocks.items[edge->to].usable_bytes);
 	take_sample(guesser, block, &sample);
 	if (!node->type)
 		HT_TRY(guess_by_likeness(guesser, &sample));
@@ -357,6 +356,13 @@ struct ht_error *ht_scan_guess(struct ht_scan *scan)
 	HT_TRY(list_constants(&guesser));
 	HT_TRY(learn(&guesser));
 	for (uint32_t block = 0; block < graph->blocks.count; block++) {
+		uint32_t later = block + LOOKAHEAD;
+		// Matching a type looks at the blocks pointed to, which lie anywhere.
+		if (later < graph->blocks.count && graph->reach[later] != HT_REACH_HELD) {
+			__builtin_prefetch(&graph->blocks.items[later].type);
+			ht_edges_for_each(edge, graph, later)
+				__builtin_prefetch(&graph->blocks.items[edge->to].usable_bytes);
+		}
 		if (graph->reach[block] != HT_REACH_HELD)
 			HT_TRY(describe(&guesser, block));
 	}

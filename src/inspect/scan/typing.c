@@ -8,7 +8,7 @@
 enum { MOST_NESTING = 32 };
 
 /** Offers for this many neighbouring blocks are taken together, while those are in the cache. */
-enum { BLOCKS_PER_BATCH = 2048 };
+enum { BLOCKS_PER_BATCH = 2048, LOOKAHEAD = 16 };
 
 /** The type that a pointer declares for the block that it leads to. */
 struct offer {
@@ -261,6 +261,17 @@ static struct ht_error *sort_offers(struct offers *offers, size_t block_count)
 	return NULL;
 }
 
+/** Even in order, the nodes of one round lie too far apart for the CPU to load them ahead. */
+__attribute__((always_inline)) static inline void prefetch(const struct ht_scan *scan,
+							   uint32_t node)
+{
+	if (node >= scan->graph->blocks.count)
+		return;
+	__builtin_prefetch(&scan->node_types.items[node]);
+	__builtin_prefetch(&scan->graph->blocks.items[node].usable_bytes);
+	__builtin_prefetch(&scan->graph->blocks.items[node].basis);
+}
+
 /** Follows the pointers of the queued nodes, and of all that get a type that way. */
 static struct ht_error *drain(struct ht_scan *scan, struct queue *queue)
 {
@@ -269,6 +280,10 @@ static struct ht_error *drain(struct ht_scan *scan, struct queue *queue)
 	while (queue->count) {
 		queue->count = ht_graph_sort_queue(graph, queue->items, queue->count);
 		ht_vector_for_each(node, queue) {
+			if (node - queue->items + LOOKAHEAD < (ptrdiff_t)queue->count) {
+				prefetch(scan, node[LOOKAHEAD]);
+				__builtin_prefetch(ht_graph_first_edge(graph, node[LOOKAHEAD]));
+			}
 			bool is_sure = *node >= graph->blocks.count ||
 				       graph->blocks.items[*node].basis == HT_BASIS_POINTER;
 			HT_TRY(follow(scan, *node, is_sure ? HT_BASIS_POINTER : HT_BASIS_LIKENESS,
@@ -276,8 +291,11 @@ static struct ht_error *drain(struct ht_scan *scan, struct queue *queue)
 		}
 		queue->count = 0;
 		HT_TRY(sort_offers(&queue->offers, graph->blocks.count));
-		ht_vector_for_each(next, &queue->offers)
+		ht_vector_for_each(next, &queue->offers) {
+			if (next - queue->offers.items + LOOKAHEAD < (ptrdiff_t)queue->offers.count)
+				prefetch(scan, next[LOOKAHEAD].block);
 			HT_TRY(offer(scan, next->block, next->type, next->basis, queue));
+		}
 		queue->offers.count = 0;
 	}
 	return NULL;
