@@ -10,6 +10,7 @@
 	X(tests) \
 	X(diff) \
 	X(frag) \
+	X(verify) \
 	X(check) \
 	X(report) \
 	X(watch) \

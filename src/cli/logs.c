@@ -14,7 +14,7 @@ static const struct {
 	const char *magic;
 	const char *what;
 } mistakes[] = {
-	{ "\177ELF", "an ELF file, not a console log; name the firmware with --elf" },
+	{ "\177ELF", "an ELF file, not a console log or a core; name the firmware with --elf" },
 	{ "PERFILE2", "a perf recording, not a console log; try `heaptally perf top`" },
 	{ "PK\3\4", "a zip archive, not a console log; unpack it first" },
 	{ "\3757zXZ", "packed with xz; unpack it first, or use gzip or zstd" },
@@ -25,6 +25,7 @@ struct reading {
 	struct ht_context *context;
 	struct ht_console *console;
 	struct ht_source *source;
+	struct ht_memory_input *memory;
 	/** What the last log seemed to be, for when no dump is found. */
 	const char *name;
 	bool empty;
@@ -79,25 +80,46 @@ static struct ht_error *feed(void *context, struct ht_span bytes)
 
 static void exit_on_lost_page(int signal)
 {
-	static const char message[] = "heaptally: error: the log shrank, or its disk failed, while "
-				      "it was being read\n";
+	static const char message[] =
+		"heaptally: error: an input shrank, or its disk failed, while "
+		"it was being read\n";
 
 	(void)signal;
 	(void)!write(STDERR_FILENO, message, sizeof(message) - 1);
 	_exit(HT_EXIT_INPUT);
 }
 
-static struct ht_error *read_log(struct reading *reading, const char *path)
+static struct ht_error *read_input(struct reading *reading, const char *path)
 {
 	ht_owned(ht_source) *source = NULL;
+	struct ht_span start;
 
-	HT_TRY(ht_source_open_text(path, &source));
+	if (ht_is_stub(path) || ht_is_raw_ram(path)) {
+		HT_TRY(ht_console_finish(reading->console));
+		return ht_memory_input_add_operand(reading->memory, path);
+	}
+	HT_TRY(ht_source_open(path, &source));
+	HT_TRY(ht_source_peek(source, SAMPLE_BYTES, &start));
+	if (ht_is_core(start)) {
+		HT_TRY(ht_console_finish(reading->console));
+		return ht_memory_input_add_file(reading->memory, source);
+	}
+	HT_TRY(ht_source_decode_text(source));
 	reading->source = source;
 	reading->name = ht_source_name(source);
 	HT_TRY(check_start(reading, source));
 	HT_TRY(ht_console_begin(reading->console, reading->name));
+	return ht_source_scan(source, feed, reading);
+}
+
+/** Large logs and cores are mapped, and raise SIGBUS if they shrink. */
+static struct ht_error *read_inputs(struct reading *reading, const char *const *paths, size_t count)
+{
 	sighandler_t old_handler = signal(SIGBUS, exit_on_lost_page);
-	struct ht_error *error = ht_source_scan(source, feed, reading);
+	struct ht_error *error = NULL;
+
+	for (size_t i = 0; i < count && !error; i++)
+		error = read_input(reading, paths[i]);
 	signal(SIGBUS, old_handler);
 	return error;
 }
@@ -111,32 +133,31 @@ static struct ht_error *explain_no_dump(const struct reading *reading, size_t lo
 	if (reading->empty)
 		return ht_error_input("%s is empty", reading->name);
 	if (reading->binary)
-		return ht_error_input("%s is a binary file, not a console log (or the baud rate "
-				      "was wrong)",
-				      reading->name);
+		return ht_error_input(
+			"%s is a binary file, not a console log (or the baud rate "
+			"was wrong); if it is raw RAM, give its address too, as in %s@0x20000000",
+			reading->name, reading->name);
 	return ht_error_input("no heap dump in %s; %s", reading->name, advice);
 }
 
 struct ht_error *ht_logs_read(struct ht_context *context, const char *const *paths, size_t count,
-			      struct ht_stacks *stacks, const struct ht_console_options *options,
-			      struct ht_run **ret)
+			      struct ht_firmware *firmware,
+			      const struct ht_console_options *options, struct ht_run **ret)
 {
 	ht_owned(ht_run) *run = NULL;
 	ht_owned(ht_console) *console = NULL;
 	struct ht_console_options with_jobs = *options;
 
 	with_jobs.jobs = context->jobs;
-	HT_TRY(ht_run_create(stacks, ht_rtos_table, &run));
+	HT_TRY(ht_run_create(firmware->stacks, ht_rtos_table, &run));
+	ht_scoped(ht_memory_input) memory = { context, firmware, run, options };
+	with_jobs.on_core = ht_memory_input_add_printed;
+	with_jobs.core_context = &memory;
 	HT_TRY(ht_console_create(run, &context->warnings, &with_jobs, &console));
-	struct reading reading = { .context = context, .console = console };
-	ht_scoped(ht_copies) copies = { 0 };
-	for (size_t i = 0; i < count; i++) {
-		bool is_copy = false;
-		HT_TRY(ht_copies_check(&copies, paths[i], &context->warnings, &is_copy));
-		if (!is_copy)
-			HT_TRY(read_log(&reading, paths[i]));
-	}
+	struct reading reading = { .context = context, .console = console, .memory = &memory };
+	HT_TRY(read_inputs(&reading, paths, count));
 	HT_TRY(ht_console_finish(console));
+	HT_TRY(ht_memory_input_finish(&memory));
 	if (run->dumps.count == 0 && !(options->crash_suffices && run->crashes.count) &&
 	    !(options->failure_suffices && ht_run_count_events(run, HT_EVENT_ALLOCATION_FAILED)))
 		return explain_no_dump(&reading, count,
@@ -152,7 +173,7 @@ struct ht_error *ht_input_read(struct ht_context *context, const struct ht_conso
 {
 	HT_TRY(ht_firmware_open(context, &ht_option_elf, &ret->firmware));
 	return ht_logs_read(context, context->args.operands.items, context->args.operands.count,
-			    ret->firmware->stacks, options, &ret->run);
+			    ret->firmware, options, &ret->run);
 }
 
 void ht_input_deinit(struct ht_input *input)

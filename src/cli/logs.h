@@ -1,18 +1,18 @@
 /**
  * @file
- * What the commands on console logs share: reading the logs, the leak report and the gate.
+ * What the commands on logs and memory share: reading them, the leak report and the gate.
  */
 #ifndef HT_CLI_LOGS_H
 #define HT_CLI_LOGS_H
 
-#include "cli/firmware.h"
+#include "cli/memory.h"
 #include "heaptally/analyze/check/check.h"
 #include "heaptally/console/console.h"
 
-/** Reads @p paths in order, as one log, into a new run. Fails if they hold no dump. */
+/** Reads @p paths, logs and memory, in order into a new run. Fails if they hold no dump. */
 struct ht_error *ht_logs_read(struct ht_context *context, const char *const *paths, size_t count,
-			      struct ht_stacks *stacks, const struct ht_console_options *options,
-			      struct ht_run **ret);
+			      struct ht_firmware *firmware,
+			      const struct ht_console_options *options, struct ht_run **ret);
 
 /** Fails if the unread source starts as a file that is often mistaken for a log. */
 struct ht_error *ht_log_refuse_other_kinds(struct ht_source *source);

@@ -1,6 +1,7 @@
 /* The builds that a crash may be from: the one program, or each ELF below a folder. */
 #include <errno.h>
 #include <fts.h>
+#include <stdio.h>
 
 #include "crash/explainer.h"
 #include "heaptally/program/calibration/stamp.h"

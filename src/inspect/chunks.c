@@ -129,6 +129,12 @@ void ht_walker_report(struct ht_walker *walker, enum ht_problem_kind kind, uint6
 
 	if (walk->problems.count >= HT_MOST_PROBLEMS)
 		return;
+	// One overflow may hit several things.
+	ht_vector_for_each(known, &walk->problems) {
+		if (culprit && kind == HT_PROBLEM_OVERFLOW && known->kind == kind &&
+		    known->culprit.address == culprit->payload)
+			return;
+	}
 	va_start(arguments, format);
 	problem.evidence = ht_arena_vprintf(&walk->arena, format, arguments);
 	va_end(arguments);

@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "heaptally/base/clock.h"
-#include "heaptally/base/signals.h"
+#include "watch/keys.h"
 
 enum { READ_BYTES = 1 << 16, LAST_OUTPUT_BYTES = 200 };
 
@@ -48,20 +48,6 @@ static void session_deinit(struct session *session)
 	// A second Ctrl-C must not cost the report.
 	ht_signals_discard(&session->signals);
 	ht_signals_deinit(&session->signals);
-}
-
-static void handle_signals(struct session *session)
-{
-	for (int number; (number = ht_signals_next(&session->signals));) {
-		session->drawn_at = 0;
-		if (number == SIGTSTP) {
-			ht_screen_deinit(&session->display->screen);
-			raise(SIGSTOP);
-			ht_screen_enter(&session->display->screen);
-		} else if (number != SIGWINCH) {
-			session->ended = true;
-		}
-	}
 }
 
 static void keep_last_output(struct session *session, struct ht_span bytes)
@@ -256,8 +242,10 @@ static struct ht_error *wait_for_input(struct session *session, double now)
 	// Read even if nothing came: a child may be gone while its own children keep the line open.
 	if (link->connected)
 		HT_TRY(receive(session));
-	if (events[1].revents)
-		handle_signals(session);
+	if (events[1].revents) {
+		session->drawn_at = 0;
+		session->ended |= ht_watch_take_signals(&session->signals, screen);
+	}
 	if (events[2].revents && ht_screen_read_key(screen) == 'q')
 		session->ended = true;
 	return NULL;
@@ -294,12 +282,9 @@ static struct ht_error *follow(struct session *session)
 
 struct ht_error *ht_watch_run(const struct ht_watch *watch, struct ht_error **ret_cause)
 {
-	const unsigned caught = HT_SIGNAL(SIGINT) | HT_SIGNAL(SIGTERM) | HT_SIGNAL(SIGQUIT) |
-				HT_SIGNAL(SIGTSTP) | HT_SIGNAL(SIGWINCH);
 	ht_scoped(session) session = { watch, watch->display };
 
-	// Under nohup the watch goes on when the terminal is closed.
-	HT_TRY(ht_signals_catch(&session.signals, caught, HT_SIGNAL(SIGHUP)));
+	HT_TRY(ht_watch_catch_signals(&session.signals));
 	// An earlier log is replaced only once there is something to replace it with.
 	HT_TRY(ht_link_connect(watch->link, session.signals.descriptor));
 	session.log = watch->log_path ? fopen(watch->log_path, "we") : NULL;

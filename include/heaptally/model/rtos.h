@@ -8,6 +8,8 @@
 #ifndef HT_MODEL_RTOS_H
 #define HT_MODEL_RTOS_H
 
+#include <stdbool.h>
+
 /** What to change in the firmware or the capture, to learn what a log does not tell. */
 struct ht_rtos_advice {
 	/** Clauses: how to get a dump, a series of them, the free blocks, and each block's owner.

@@ -64,4 +64,19 @@ struct ht_watch {
  */
 struct ht_error *ht_watch_run(const struct ht_watch *watch, struct ht_error **ret_cause);
 
+/** For a target that is halted and read at intervals. */
+struct ht_halt_watch {
+	/** Adds one dump to the run, at @p seconds from the start. */
+	struct ht_error *(*take_dump)(void *context, double seconds);
+	void *context;
+	const struct ht_run *run;
+	struct ht_watch_display *display;
+	double interval_seconds;
+	size_t most_dumps;
+	double timeout_seconds;
+};
+
+/** As ht_watch_run(). After the first dump, a halt that fails is noted and tried again. */
+struct ht_error *ht_watch_halts(const struct ht_halt_watch *watch, struct ht_error **ret_cause);
+
 #endif

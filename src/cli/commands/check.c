@@ -98,7 +98,7 @@ static struct ht_error *run_check(struct ht_context *context)
 
 const struct ht_command ht_command_check = {
 	.name = "check",
-	.operands = "LOG...",
+	.operands = "INPUT...",
 	.summary = "the gate for CI: leaks, budgets and a baseline",
 	.description = "Runs the leak rules, and any budgets and baseline, on a log. Exits with 0 if "
 		       "all pass, 1 on a finding, and 4 if it cannot tell: undecided growth, "
@@ -112,7 +112,7 @@ const struct ht_command ht_command_check = {
 		  "check run.log -e nuttx --baseline heap.baseline --budget heap.ini" },
 	},
 	.options = HT_OPTIONS(&option_per_test, &ht_option_marker, &option_write_baseline, &ht_option_junit, &ht_option_markdown),
-	.groups = HT_OPTION_GROUPS(&ht_gate_options, &ht_firmware_options),
+	.groups = HT_OPTION_GROUPS(&ht_gate_options, &ht_firmware_options, &ht_memory_options),
 	.min_operands = 1,
 	.max_operands = HT_ANY_NUMBER,
 	.formats = HT_FORMATS_RESULT,

@@ -26,7 +26,7 @@ static struct ht_error *run_classic(struct ht_context *context)
 		return ht_error_usage(
 			"name a command first, or a log with -f; see 'heaptally --help'");
 	HT_TRY(ht_firmware_open(context, &ht_option_elf, &firmware));
-	HT_TRY(ht_logs_read(context, &path, 1, firmware->stacks, &reading, &run));
+	HT_TRY(ht_logs_read(context, &path, 1, firmware, &reading, &run));
 	HT_TRY(ht_choice_finish(&choice, run, &context->warnings));
 	HT_TRY(ht_firmware_check(firmware, context));
 	HT_TRY(ht_alike_count(&choice.snapshot, &alike));

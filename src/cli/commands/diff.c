@@ -66,7 +66,7 @@ static struct ht_error *read_one_log(struct ht_context *context, struct sides *s
 	struct ht_console_options reading = { HT_DETAIL_PROFILE, ht_choice_offer_pair,
 					      sides->choices };
 
-	HT_TRY(ht_logs_read(context, path, 1, sides->firmware[HT_SIDE_NEW]->stacks, &reading,
+	HT_TRY(ht_logs_read(context, path, 1, sides->firmware[HT_SIDE_NEW], &reading,
 			    &sides->runs[HT_SIDE_NEW]));
 	if (!new->number && !(new->made &&new->snapshot.dump.whole))
 		return ht_error_input(
@@ -82,8 +82,7 @@ static struct ht_error *read_two_logs(struct ht_context *context, struct sides *
 		struct ht_console_options reading = { HT_DETAIL_PROFILE, ht_choice_offer,
 						      &sides->choices[side] };
 		HT_TRY(ht_logs_read(context, &context->args.operands.items[side], 1,
-				    firmware_of(sides, side)->stacks, &reading,
-				    &sides->runs[side]));
+				    firmware_of(sides, side), &reading, &sides->runs[side]));
 	}
 	return NULL;
 }
@@ -137,7 +136,7 @@ const struct ht_command ht_command_diff = {
 		{ "before and after a commit", "diff old.log new.log --old-elf old/nuttx -e nuttx" },
 	},
 	.options = HT_OPTIONS(&option_dump, &option_old_elf),
-	.groups = HT_OPTION_GROUPS(&ht_firmware_options),
+	.groups = HT_OPTION_GROUPS(&ht_firmware_options, &ht_memory_options),
 	.min_operands = 1,
 	.max_operands = 2,
 	.formats = HT_FORMATS_RESULT | HT_FORMATS_PROFILE,

@@ -20,7 +20,7 @@ static struct ht_error *run_dumps(struct ht_context *context)
 
 const struct ht_command ht_command_dumps = {
 	.name = "dumps",
-	.operands = "LOG...",
+	.operands = "INPUT...",
 	.summary = "the dumps in a log, and how far to trust each",
 	.description =
 		"Lists each dump with the number that --dump takes, its kind and its totals. A dump "
@@ -31,7 +31,7 @@ const struct ht_command ht_command_dumps = {
 		{ "see what a capture holds", "dumps console.log" },
 		{ "each table's totals by pid, for a script", "dumps console.log --format json" },
 	},
-	.groups = HT_OPTION_GROUPS(&ht_firmware_options),
+	.groups = HT_OPTION_GROUPS(&ht_firmware_options, &ht_memory_options),
 	.min_operands = 1,
 	.max_operands = HT_ANY_NUMBER,
 	.formats = HT_FORMATS_RESULT,

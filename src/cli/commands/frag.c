@@ -26,7 +26,7 @@ static struct ht_error *run_frag(struct ht_context *context)
 
 const struct ht_command ht_command_frag = {
 	.name = "frag",
-	.operands = "LOG...",
+	.operands = "INPUT...",
 	.summary = "free space, the blocks that split it, failed allocations",
 	.description = "Shows each heap's free space: from the last free table ('memdump free') if "
 		       "the log has one, and else from the gaps in the last whole dump. It names the "
@@ -37,7 +37,7 @@ const struct ht_command ht_command_frag = {
 		{ "the heap as the third dump left it", "frag console.log -e nuttx --dump 3" },
 	},
 	.options = HT_OPTIONS(&ht_option_dump),
-	.groups = HT_OPTION_GROUPS(&ht_firmware_options),
+	.groups = HT_OPTION_GROUPS(&ht_firmware_options, &ht_memory_options),
 	.min_operands = 1,
 	.max_operands = HT_ANY_NUMBER,
 	.formats = HT_FORMATS_RESULT,

@@ -67,10 +67,10 @@ static struct ht_error *run_heap(struct ht_context *context)
 
 const struct ht_command ht_command_heap = {
 	.name = "heap",
-	.operands = "LOG...",
+	.operands = "INPUT...",
 	.summary = "who holds the heap, by task and by call stack",
 	.description = "Shows who holds the heap in one dump: the last whole one, or else the best "
-		       "there is, with a warning. A LOG is a console capture, gzip and zstd "
+		       "there is, with a warning. A log is a console capture, gzip and zstd "
 		       "included, or - for standard input; several are read in order, as one.",
 	.examples = {
 		{ "the tasks and the largest stacks", "heap console.log -e nuttx" },
@@ -79,7 +79,7 @@ const struct ht_command ht_command_heap = {
 		{ "everything, for a spreadsheet", "heap console.log -e nuttx -o heap.csv" },
 	},
 	.options = HT_OPTIONS(&ht_option_dump, &option_pid, &option_by),
-	.groups = HT_OPTION_GROUPS(&ht_firmware_options),
+	.groups = HT_OPTION_GROUPS(&ht_firmware_options, &ht_memory_options),
 	.min_operands = 1,
 	.max_operands = HT_ANY_NUMBER,
 	.formats = HT_FORMATS_RESULT | HT_FORMATS_PROFILE,

@@ -41,7 +41,7 @@ static struct ht_error *run_leaks(struct ht_context *context)
 
 const struct ht_command ht_command_leaks = {
 	.name = "leaks",
-	.operands = "LOG...",
+	.operands = "INPUT...",
 	.summary = "what keeps growing, and what outlived its owner",
 	.description = "Follows blocks through the whole dumps of a log. Suspects are stacks whose "
 		       "blocks keep piling up, and blocks left by a task that exited; set-up, "
@@ -53,7 +53,7 @@ const struct ht_command ht_command_leaks = {
 		{ "past an allocation wrapper of your own",
 		  "leaks console.log -e nuttx --skip 'pool_*'" },
 	},
-	.groups = HT_OPTION_GROUPS(&ht_firmware_options),
+	.groups = HT_OPTION_GROUPS(&ht_firmware_options, &ht_memory_options),
 	.min_operands = 1,
 	.max_operands = HT_ANY_NUMBER,
 	.formats = HT_FORMATS_RESULT | HT_FORMATS_PROFILE,

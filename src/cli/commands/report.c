@@ -157,7 +157,7 @@ static struct ht_error *run_report(struct ht_context *context)
 
 const struct ht_command ht_command_report = {
 	.name = "report",
-	.operands = "LOG...",
+	.operands = "INPUT...",
 	.summary = "all about a log's heap, as one HTML page",
 	.description = "Writes one page that opens offline: the verdict of 'check', heap use over the "
 		       "dumps, the leak suspects, a flame graph, a map of the heap, and the tables of "
@@ -166,7 +166,7 @@ const struct ht_command ht_command_report = {
 		{ "a page to attach to a ticket or a CI run", "report console.log -e nuttx -o heap.html" },
 		{ "with a verdict on a budget too", "report console.log -e nuttx --budget heap.ini -o heap.html" },
 	},
-	.groups = HT_OPTION_GROUPS(&ht_gate_options, &ht_firmware_options),
+	.groups = HT_OPTION_GROUPS(&ht_gate_options, &ht_firmware_options, &ht_memory_options),
 	.min_operands = 1,
 	.max_operands = HT_ANY_NUMBER,
 	.formats = HT_FORMATS_RESULT,

@@ -170,6 +170,53 @@ static struct ht_error *watch_console(struct ht_watch_view *view, struct ht_cons
 	return ht_watch_run(&watch, ret_cause);
 }
 
+struct probe {
+	struct ht_memory_input memory;
+	struct ht_stub *stub;
+};
+
+static void probe_deinit(struct probe *probe)
+{
+	ht_stub_destroy(probe->stub);
+	ht_memory_input_deinit(&probe->memory);
+}
+
+static struct ht_error *take_dump(void *context, double seconds)
+{
+	struct probe *probe = context;
+
+	return ht_memory_input_add_live(&probe->memory, probe->stub, seconds);
+}
+
+static struct ht_error *watch_stub(struct ht_watch_view *view, struct ht_memory_input memory,
+				   struct ht_error **ret_cause)
+{
+	const struct ht_args *args = &view->context->args;
+	ht_scoped(probe) probe = { memory };
+	const struct ht_halt_watch watch = {
+		.take_dump = take_dump,
+		.context = &probe,
+		.run = view->run,
+		.display = &view->display,
+		.interval_seconds = ht_args_real(args, &option_every, USUAL_INTERVAL_SECONDS),
+		.most_dumps = (size_t)ht_args_integer(args, &option_count, INT64_MAX),
+		.timeout_seconds = ht_args_real(args, &option_timeout, 0) ?: INFINITY,
+	};
+
+	for (const struct ht_option *const *option =
+		     HT_OPTIONS(&option_baud, &option_send, &option_setup, &option_listen,
+				&option_line_end, &option_log);
+	     *option; option++) {
+		if (ht_args_has(args, *option))
+			return ht_error_usage("--%s is for a console, not for a GDB stub",
+					      (*option)->name);
+	}
+	HT_TRY(try_output(args));
+	view->source = args->operands.items[0];
+	HT_TRY(ht_memory_input_open_stub(&probe.memory, view->source, &probe.stub));
+	return ht_watch_halts(&watch, ret_cause);
+}
+
 static struct ht_error *run_watch(struct ht_context *context)
 {
 	ht_owned(ht_firmware) *firmware = NULL;
@@ -187,7 +234,10 @@ static struct ht_error *run_watch(struct ht_context *context)
 	HT_TRY(ht_console_create(run, &context->warnings, &reading, &console));
 
 	struct ht_watch_view view = { ht_watch_view_display, context, firmware, run, leaks };
-	struct ht_error *error = watch_console(&view, console, &cause);
+	struct ht_memory_input memory = { context, firmware, run, &reading };
+	bool is_stub = !context->args.child && ht_is_stub(context->args.operands.items[0]);
+	struct ht_error *error =
+		is_stub ? watch_stub(&view, memory, &cause) : watch_console(&view, console, &cause);
 	ht_watch_view_deinit(&view);
 	HT_TRY(error);
 	HT_TRY(ht_leak_report_emit(context, firmware, leaks, run));
@@ -196,23 +246,25 @@ static struct ht_error *run_watch(struct ht_context *context)
 
 const struct ht_command ht_command_watch = {
 	.name = "watch",
-	.operands = "DEVICE | tcp:HOST:PORT | -- COMMAND...",
-	.summary = "hunt leaks live, over a serial port, TCP or an emulator",
+	.operands = "DEVICE | tcp:HOST:PORT | gdb:HOST:PORT | -- COMMAND...",
+	.summary = "hunt leaks live, over a console or a debug probe",
 	.description = "Asks a running board for a heap dump at intervals, and shows its tasks, their "
 		       "growth and the suspects on standard error. It waits out an unplugged device, "
 		       "a reboot and a silent board. Ctrl-C, --count or the end of COMMAND ends it, "
-		       "with the report that 'leaks' gives for the --log file.",
+		       "with the report that 'leaks' gives for the --log file. With gdb:, it halts "
+		       "the target for each dump, and reads the heap from its memory.",
 	.examples = {
 		{ "a board on a serial port", "watch /dev/ttyACM0 -e nuttx --log console.log" },
 		{ "the simulator, with a workload started first",
 		  "watch -e nuttx --setup 'myapp &' --every 2 --count 10 -- ./nuttx" },
 		{ "with 'free' too, to learn how long the heap will last",
 		  "watch tcp:board:23 -e nuttx --send ps --send free --send memdump" },
+		{ "firmware with no shell, through a debug probe", "watch gdb:localhost:3333 -e nuttx --every 60" },
 	},
 	.options = HT_OPTIONS(&option_baud, &option_every, &option_count, &option_timeout,
 			      &option_send, &option_setup, &option_listen, &option_line_end,
 			      &option_log),
-	.groups = HT_OPTION_GROUPS(&ht_firmware_options),
+	.groups = HT_OPTION_GROUPS(&ht_firmware_options, &ht_memory_options),
 	.min_operands = 1,
 	.max_operands = 1,
 	.takes_child = true,

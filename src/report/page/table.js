@@ -21,9 +21,9 @@ class TableView {
     this.view = { task: null, words: [], column: null, descending: true };
     this.limit = table.rows.length <= FIRST_ROWS + SPARE_ROWS ? Infinity : FIRST_ROWS;
     this.unfolded = new Set();
-    // A tree with one trunk is about its branches, so it starts with all of them open.
-    const opened = table.rows.length === 1 ? flattened(table.rows) : table.rows.slice(0, 1);
-    this.opened = new Set(opened);
+    // A call tree, which is pruned already, starts open; so does a tree with one trunk.
+    const isOpen = table.rows.length === 1 || !table.fields.some((field) => field.strong);
+    this.opened = new Set(isOpen ? flattened(table.rows) : table.rows.slice(0, 1));
     this.element = html("div", { class: "table" });
 
     const indices = [...table.fields.keys()];

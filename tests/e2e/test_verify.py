@@ -1,0 +1,132 @@
+"""The heap walkers and `verify`, on heaps that the programs in tests/heaps lay out."""
+
+import os
+import subprocess
+import tempfile
+from pathlib import Path
+
+from program import ROOT, ProgramTest, warning_codes
+
+SOURCES = ROOT / "tests/heaps"
+VARIANTS = {
+    words[0]: words[1:] for words in map(str.split, (SOURCES / "variants").read_text().splitlines())
+}
+FREERTOS = ("heap_4", "heap_5")
+
+
+def compile_to(elf, source, *flags):
+    subprocess.run(["cc", "-g", "-no-pie", "-o", elf, source, *flags], check=True)
+
+
+class VerifyTest(ProgramTest):
+    @classmethod
+    def setUpClass(cls):
+        folder = tempfile.TemporaryDirectory()
+        cls.addClassCleanup(folder.cleanup)
+        cls.elfs = {name: Path(folder.name, name) for name in VARIANTS}
+        for name, (source, *flags) in VARIANTS.items():
+            compile_to(cls.elfs[name], SOURCES / source, *flags)
+
+    def image(self, name, damage="", **env):
+        """The arguments that name a new image and its ELF. Leaves what is true of it in self."""
+        self.ram = self.scratch / f"{name}-{damage}.ram"
+        printed = subprocess.check_output(
+            [self.elfs[name], self.ram, damage], env={**os.environ, **env}, text=True
+        )
+        self.truth = {"used": [], "culprit": [], "ram": []}
+        for key, address in map(str.split, printed.splitlines()):
+            self.truth[key].append(int(address, 16))
+        self.start = self.truth["ram"][0]
+        return f"{self.ram}@{self.start:#x}", "-e", self.elfs[name]
+
+    def assert_blames(self, name, damage, kind):
+        with self.subTest(name=name, damage=damage):
+            problems = self.json("verify", *self.image(name, damage), status=1)["problems"]
+            self.assertEqual(
+                [(problem["kind"], int(problem["culprit"]["address"], 16)) for problem in problems],
+                [(kind, address) for address in self.truth["culprit"]],
+            )
+            return problems[0]
+
+    def test_a_sound_heap_has_its_blocks_and_no_problem(self):
+        for name in VARIANTS:
+            with self.subTest(name):
+                arguments = self.image(name)
+                report = self.json("verify", *arguments)
+                self.assertEqual((report["verdict"], report["problems"]), ("sound", []))
+                self.assertIn("records agree", report["summary"])
+                self.assertEqual(warning_codes(report), [])
+                (dump,) = self.json("dumps", *arguments)["dumps"]
+                self.assertEqual((dump["blocks"], dump["whole"]), (len(self.truth["used"]), True))
+
+    def test_each_overflow_names_its_block(self):
+        for name in VARIANTS:
+            for damage in "overflow1", "overflow40", "twice":
+                self.assert_blames(name, damage, "overflow")
+
+    def test_a_culprit_has_its_owner_and_site(self):
+        problem = self.json("verify", *self.image("nuttx-12.1", "overflow16"), status=1)["problems"]
+        culprit = problem[0]["culprit"]
+        self.assertEqual([culprit[key] for key in ("pid", "name", "site")], [7, "sensor", "add"])
+
+    def test_freed_blocks_that_are_used_again(self):
+        for name in VARIANTS:
+            self.assert_blames(name, "double", "double-free")
+            if name not in FREERTOS:
+                self.assert_blames(name, "stale", "write-after-free")
+        for damage, kind in ("dangling", "dangling-pointer"), ("stale", "write-after-free"):
+            problem = self.assert_blames("nuttx-pool", damage, kind)
+            self.assertEqual(problem["variable"], "g_session.buffer")
+
+    def test_a_counter_that_disagrees(self):
+        for name in "nuttx-12.1", "heap_4":
+            report = self.json("verify", *self.image(name, MISCOUNTED="1"), status=1)
+            self.assertEqual([problem["kind"] for problem in report["problems"]], ["inconsistent"])
+        report = self.json("verify", *self.image("nuttx-tlsf", MISCOUNTED="1"))
+        self.assertEqual(warning_codes(report), ["heap-unconfirmed"])
+
+    def test_damage_inside_the_allocator_is_undecided(self):
+        report = self.json("verify", *self.image("nuttx-12.1", "stale", LOCKED="1"), status=4)
+        self.assertEqual(warning_codes(report), ["allocator-busy"])
+
+    def test_free_space_is_exact(self):
+        for name, blocks, largest in ("heap_4", 2, 0x160), ("newlib", 3, 0x400):
+            (heap,) = self.json("frag", *self.image(name))["heaps"]
+            self.assertEqual(
+                [heap[key] for key in ("exact", "free_blocks", "largest_free")],
+                [True, blocks, largest],
+            )
+        (heap,) = self.json("frag", *self.image("nuttx-pool"))["heaps"]
+        self.assertEqual((heap["free_bytes"], heap["pool_free_bytes"]), (3 * 0x160 + 192, 192))
+
+    def test_a_hole_is_said_and_is_no_damage(self):
+        for name in "nuttx-12.1", "heap_4", "newlib", "picolibc":
+            with self.subTest(name):
+                self.image(name)
+                data, hole = self.ram.read_bytes(), self.truth["used"][9] - self.start
+                pieces = (
+                    f"{self.write('low', data[:hole])}@{self.start:#x},"
+                    f"{self.write('high', data[hole + 512 :])}@{self.start + hole + 512:#x}"
+                )
+                report = self.json("verify", pieces, "-e", self.elfs[name], status=4)
+                self.assertEqual(report["problems"], [])
+                self.assertEqual(warning_codes(report), ["missing-memory"])
+
+    def test_memory_without_the_heap_or_of_other_firmware(self):
+        for name in VARIANTS:
+            with self.subTest(name):
+                operand, *elf = self.image(name)
+                self.assert_fails(3, ["lacks the heap"], "heap", f"{self.ram}@0x10000", *elf)
+                self.ram.write_bytes(b"\x5a" * self.ram.stat().st_size)
+                self.assert_fails(3, [self.ram, self.elfs[name]], "heap", operand, *elf)
+
+    def test_other_allocators_are_refused_by_name(self):
+        operand = self.image("newlib")[0]
+        for variable, words in ("registered_heaps", "ESP-IDF"), ("g_plain", "none of the"):
+            source = self.write("other.c", f"void *{variable}; int main(void) {{}}")
+            compile_to(self.scratch / "other", source)
+            self.assert_fails(3, [words], "verify", operand, "-e", self.scratch / "other")
+        self.assert_fails(2, ["heap_4"], "verify", *self.image("newlib"), "--allocator", "tlfs")
+
+    def test_a_log_is_not_memory(self):
+        self.assert_fails(3, ["needs the target's memory"], "verify", "fixtures/demo/cortex-m.log")
