@@ -26,6 +26,7 @@ struct reading {
 	struct ht_console *console;
 	struct ht_source *source;
 	struct ht_memory_input *memory;
+	struct ht_copies copies;
 	/** What the last log seemed to be, for when no dump is found. */
 	const char *name;
 	bool empty;
@@ -93,7 +94,11 @@ static struct ht_error *read_input(struct reading *reading, const char *path)
 {
 	ht_owned(ht_source) *source = NULL;
 	struct ht_span start;
+	bool is_copy = false;
 
+	HT_TRY(ht_copies_check(&reading->copies, path, &reading->context->warnings, &is_copy));
+	if (is_copy)
+		return NULL;
 	if (ht_is_stub(path) || ht_is_raw_ram(path)) {
 		HT_TRY(ht_console_finish(reading->console));
 		return ht_memory_input_add_operand(reading->memory, path);
@@ -121,6 +126,7 @@ static struct ht_error *read_inputs(struct reading *reading, const char *const *
 	for (size_t i = 0; i < count && !error; i++)
 		error = read_input(reading, paths[i]);
 	signal(SIGBUS, old_handler);
+	ht_copies_deinit(&reading->copies);
 	return error;
 }
 

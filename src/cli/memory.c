@@ -35,7 +35,7 @@ static const struct ht_option option_save = {
 };
 
 const struct ht_option_group ht_memory_options = {
-	"Memory (an INPUT is a log, an ELF core, FILE@ADDRESS[,...] or gdb:HOST:PORT)",
+	"Memory (an ELF core, FILE@ADDRESS[,...] or gdb:HOST:PORT as an input)",
 	HT_OPTIONS(&option_allocator, &option_region, &option_save),
 };
 

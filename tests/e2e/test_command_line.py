@@ -44,7 +44,7 @@ class CommandLineTest(ProgramTest):
         for words, arguments in [
             (["did you mean 'heap'"], ["haep", LOG]),
             (["did you mean --format"], ["heap", LOG, "--fromat", "json"]),
-            (["LOG..."], ["heap"]),
+            (["INPUT..."], ["heap"]),
             (["--top", "'x'"], ["heap", LOG, "--top", "x"]),
             (["--dump", "least is 1"], ["heap", LOG, "--dump", "0"]),
             (["no dump 99", "9 dumps"], ["heap", LOG, "--dump", "99"]),
