@@ -7,7 +7,7 @@
 #include "heaptally/base/number.h"
 #include "heaptally/base/output.h"
 #include "heaptally/base/signals.h"
-#include "heaptally/inspect/inspect.h"
+#include "heaptally/inspect/scan.h"
 
 /** How often, and for how long, a live target is halted anew while its allocator is busy. */
 enum { FEWEST_HALTS = 5, MOST_HALTS = 200, RETRY_SECONDS = 10, LONGEST_PAUSE_MILLISECONDS = 7 };
@@ -182,6 +182,9 @@ static struct ht_error *inspect(const struct ht_memory_input *input, struct insp
 			  &inspection->snapshot));
 	inspection->snapshot.dump.seconds = seconds;
 	run->dumps.items[inspection->snapshot.dump.index].seconds = seconds;
+	if (input->options->detail & HT_DETAIL_GRAPH)
+		HT_TRY(ht_scan_pointers(&inspection->input, &inspection->walk,
+					&inspection->snapshot));
 	if (inspection->input.memory->fetch && ht_args_has(&input->context->args, &option_save))
 		fetch_all_in_use(inspection->input.memory, &inspection->walk);
 	return NULL;

@@ -67,7 +67,7 @@ const struct ht_command ht_command_holders = {
 		{ "who points to one block", "holders board.core -e nuttx --address 0x20001a40" },
 	},
 	.options = HT_OPTIONS(&option_address),
-	.groups = HT_OPTION_GROUPS(&ht_firmware_options),
+	.groups = HT_OPTION_GROUPS(&ht_firmware_options, &ht_memory_options),
 	.min_operands = 1,
 	.max_operands = HT_ANY_NUMBER,
 	.formats = HT_FORMATS_RESULT | HT_FORMATS_PROFILE,
