@@ -22,6 +22,14 @@ void ht_profile_destroy(struct ht_profile *profile)
 	free(profile);
 }
 
+void ht_profile_clear(struct ht_profile *profile)
+{
+	ht_intern_deinit(&profile->share_ids);
+	profile->share_ids = (struct ht_intern){ 0 };
+	profile->shares.count = 0;
+	profile->total = (struct ht_amount){ 0 };
+}
+
 struct ht_error *ht_profile_label(struct ht_profile *profile, struct ht_label label, uint32_t *ret)
 {
 	const uint64_t key[] = { (uint32_t)label.pid, (uintptr_t)label.name };

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "config.h"
 #include "heaptally/base/number.h"
 #include "heaptally/base/text.h"
 
@@ -41,67 +42,14 @@ void ht_recording_destroy(struct ht_recording *recording)
 	if (!recording)
 		return;
 	ht_vector_deinit(&recording->events);
+	ht_vector_deinit(&recording->deferred);
+	ht_intern_deinit(&recording->cookies);
+	ht_vector_deinit(&recording->cookie_stacks);
 	ht_vector_deinit(&recording->inclusive);
 	ht_vector_deinit(&recording->timed);
 	ht_profile_destroy(recording->profile);
 	ht_stacks_destroy(recording->stacks);
 	free(recording);
-}
-
-/** Whether @p name is @p plain, with modifiers (`cycles:u`) or a unit (`cpu/cycles/`) or not. */
-static bool is_event(const char *name, const char *plain)
-{
-	size_t length = strlen(plain);
-
-	for (const char *at = name; at; at = strchr(at, '/')) {
-		at += *at == '/';
-		if (strncmp(at, plain, length) == 0 && strchr(":/,", at[length]))
-			return true;
-	}
-	return false;
-}
-
-static bool should_choose(const struct ht_recording *recording, const char *name)
-{
-	const char *wanted = recording->filter->event;
-
-	if (recording->event == HT_EVENT_NONE)
-		return !wanted || is_event(name, wanted);
-	// An exact name outranks a loose match, for as long as nothing was counted.
-	return wanted && name && strcmp(name, wanted) == 0 &&
-	       recording->profile->shares.count == 0 && recording->filtered_out.weight == 0;
-}
-
-static struct ht_error *intern_unless_empty(struct ht_recording *recording, struct ht_span text,
-					    const char **ret)
-{
-	*ret = text.length ? ht_intern_text(&recording->stacks->strings, text.text, text.length) :
-			     NULL;
-	return text.length && !*ret ? &ht_out_of_memory : NULL;
-}
-
-struct ht_error *ht_recording_add_event(struct ht_recording *recording, struct ht_span name,
-					size_t *ret)
-{
-	enum { MOST_EVENTS = 4096 };
-	struct ht_perf_event event = { 0 };
-
-	HT_TRY(intern_unless_empty(recording, name, &event.name));
-	for (*ret = 0; *ret < recording->events.count; ++*ret) {
-		if (recording->events.items[*ret].name == event.name)
-			return NULL;
-	}
-	if (*ret == MOST_EVENTS)
-		return ht_error_input("%s: over the limit of %d events", recording->name,
-				      MOST_EVENTS);
-	HT_TRY(ht_vector_push(&recording->events, event));
-	if (should_choose(recording, event.name)) {
-		bool timed =
-			is_event(event.name, "cpu-clock") || is_event(event.name, "task-clock");
-		recording->event = *ret;
-		recording->profile->unit = timed ? HT_UNIT_NANOSECONDS : HT_UNIT_EVENTS;
-	}
-	return NULL;
 }
 
 struct ht_error *ht_recording_add_image(struct ht_recording *recording, struct ht_span path,
@@ -118,7 +66,9 @@ struct ht_error *ht_recording_add_thread(struct ht_recording *recording, int32_t
 {
 	struct ht_label label = { .pid = tid };
 
-	HT_TRY(intern_unless_empty(recording, name, &label.name));
+	if (name.length &&
+	    !(label.name = ht_intern_text(&recording->stacks->strings, name.text, name.length)))
+		return &ht_out_of_memory;
 	return ht_profile_label(recording->profile, label, ret);
 }
 
@@ -167,11 +117,72 @@ struct ht_error *ht_recording_add(struct ht_recording *recording, uint32_t stack
 	return ht_vector_push(&recording->timed, (struct ht_timed_sample){ time_ns, stack });
 }
 
+struct ht_error *ht_recording_add_sample(struct ht_recording *recording,
+					 struct ht_perf_sample sample)
+{
+	if (sample.cookie)
+		return ht_vector_push(&recording->deferred, sample);
+	return ht_recording_add(recording, sample.stack, sample.label,
+				(struct ht_amount){ 1, sample.period }, sample.time_ns);
+}
+
+struct ht_error *ht_recording_add_deferred_chain(struct ht_recording *recording, uint64_t cookie,
+						 uint32_t stack)
+{
+	uint32_t id = 0;
+
+	HT_TRY(ht_intern_add(&recording->cookies, &cookie, sizeof(cookie), &id));
+	return id < recording->cookie_stacks.count ?
+		       NULL :
+		       ht_vector_push(&recording->cookie_stacks, stack);
+}
+
+/** A sample taken in user space already has the chain's first frame, so only kernel frames stay. */
+static struct ht_error *append_user_stack(struct ht_stacks *stacks, uint32_t user, uint32_t *stack)
+{
+	struct ht_stack inner = ht_stacks_get(stacks, *stack);
+	struct ht_stack outer = ht_stacks_get(stacks, user);
+	uint32_t locations[CONFIG_MAX_FRAMES];
+	size_t depth = 0;
+
+	for (; depth < inner.depth; depth++) {
+		locations[depth] = inner.locations[depth];
+		if (!stacks->images.items[stacks->locations.items[locations[depth]].image].kernel)
+			break;
+	}
+	for (size_t i = 0; i < outer.depth && depth < HT_COUNT_OF(locations); i++)
+		locations[depth++] = outer.locations[i];
+	return outer.depth ? ht_stacks_add(stacks, locations, depth, stack) : NULL;
+}
+
+static struct ht_error *add_deferred_samples(struct ht_recording *recording)
+{
+	uint64_t unmatched = 0;
+
+	ht_vector_for_each(sample, &recording->deferred) {
+		uint32_t id = 0;
+		if (ht_intern_find(&recording->cookies, &sample->cookie, sizeof(uint64_t), &id))
+			HT_TRY(append_user_stack(recording->stacks,
+						 recording->cookie_stacks.items[id],
+						 &sample->stack));
+		else
+			unmatched++;
+		sample->cookie = 0;
+		HT_TRY(ht_recording_add_sample(recording, *sample));
+	}
+	if (!unmatched)
+		return NULL;
+	return ht_warn(recording->warnings, "short-stacks",
+		       "%s: the deferred call chain of %s sample%s never came, so the callers in "
+		       "user space are missing there",
+		       recording->name, ht_grouped((int64_t)unmatched).text, ht_plural(unmatched));
+}
+
 static void list_events(struct ht_buffer *list, const struct ht_recording *recording)
 {
 	for (size_t i = 0; i < recording->events.count; i++) {
 		const char *name = recording->events.items[i].name;
-		if (i != recording->event)
+		if (!ht_recording_counts(recording, i))
 			ht_buffer_printf(list, "%s%s", list->count ? ", " : "",
 					 name ? name : "an unnamed one");
 	}
@@ -258,6 +269,7 @@ struct ht_error *ht_recording_finish(struct ht_recording *recording)
 {
 	ht_scoped(ht_buffer) others = { 0 };
 
+	HT_TRY(add_deferred_samples(recording));
 	if (recording->last_time_ns && isnan(recording->duration_seconds))
 		recording->duration_seconds =
 			(double)(recording->last_time_ns - recording->first_time_ns) / 1e9;
@@ -270,12 +282,6 @@ struct ht_error *ht_recording_finish(struct ht_recording *recording)
 			       "%s: showing %s alone; --event chooses another: %s", recording->name,
 			       ht_recording_event_name(recording), ht_buffer_text(&others)));
 	return warn_of_losses(recording);
-}
-
-const char *ht_recording_event_name(const struct ht_recording *recording)
-{
-	return recording->event == HT_EVENT_NONE ? NULL :
-						   recording->events.items[recording->event].name;
 }
 
 static bool heading_gives_samples(const struct ht_recording *recording)

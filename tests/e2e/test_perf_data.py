@@ -341,7 +341,6 @@ class Refusals(PerfDataTest):
         stacks = perf.USUAL | perf.REGISTERS | perf.STACK
         cases = {
             "lbr": (Event(fields=perf.USUAL | perf.BRANCHES, branch_kinds=1 << 11), {}),
-            "deferred": (Event(), {"chain": [2**64 - 640, 12345]}),
             "other than x86-64": (Event(fields=stacks, registers=3), {"registers": [1, 2]}),
         }
         for name, (event, given) in cases.items():
@@ -351,3 +350,46 @@ class Refusals(PerfDataTest):
             self.assertEqual(self_samples(report), {"work": 1})
             self.assertEqual(warning_codes(report), ["unread-feature"])
             self.assertIn(name, report["warnings"][0]["message"])
+
+
+class Events(PerfDataTest):
+    def recording(self, *names):
+        fields = perf.USUAL | perf.IDENTIFIER
+        events = (Event(name, type=0, fields=fields, id=i + 1) for i, name in enumerate(names))
+        return self.start(*events)
+
+    def test_kinds_of_core_are_added(self):
+        for small, big in (("cpu_atom", "cpu_core"), ("armv8_cortex_a55", "armv8_cortex_a76")):
+            recording = self.recording(f"{small}/cycles/P", f"{big}/cycles/P")
+            recording.sample(PID, HELPER)
+            for _ in range(3):
+                recording.sample(PID, WORK, event=1)
+            for options in ([], ["--event", "cycles"]):
+                report = self.top(recording, *options)
+                self.assertEqual(self_samples(report), {"work": 3, "helper": 1})
+                self.assertEqual((report["event"], report["warnings"]), ("cycles:P", []))
+            report = self.top(recording, "--event", f"{big}/cycles/P")
+            self.assertEqual(self_samples(report), {"work": 3})
+
+    def test_the_first_event_that_has_samples_is_shown(self):
+        recording = self.recording("silent", "rare", "frequent")
+        for _ in range(3):
+            recording.sample(PID, HELPER, event=2)
+            recording.end_round()
+        recording.sample(PID, WORK, event=1)
+        recording.sample(PID, HELPER, event=2)
+        for form in (recording.file(), recording.pipe()):
+            report = self.top(form)
+            self.assertEqual((report["event"], self_samples(report)), ("rare", {"work": 1}))
+        path = self.write("perf.data", recording.file())
+        self.assert_fails(3, ["no samples of silent"], "perf", "top", path, "--event", "silent")
+
+    def test_deferred_call_chains_are_joined(self):
+        recording = self.start()
+        recording.sample(PID, WORK, chain=[2**64 - 640, 7])
+        recording.sample(PID, HELPER, chain=[2**64 - 640, 8])
+        trailer = struct.pack("=ii", PID, PID) + words(recording.tick(None))
+        recording.records.append(record(22, words(7, 2, WORK, MAIN) + trailer, perf.USER))
+        report = self.top(recording)
+        self.assertEqual(total_samples(report), {"work": 1, "main": 1, "helper": 1})
+        self.assertEqual(warning_codes(report), ["short-stacks"])

@@ -65,6 +65,19 @@ class RawDump(PerfDataTest):
         self.assertEqual(self_samples(self.read(dump, "--event", "page-faults")), {"main": 2})
         self.assertEqual(self_samples(self.read(dump.text(whole=False))), {"work": 1})
 
+    def test_kinds_of_core_are_one_event(self):
+        dump = self.dump(events=("cpu_atom/cycles/", "cpu_core/cycles/"))
+        dump.sample(PID, WORK)
+        dump.sample(PID, MAIN, event=1)
+        self.assertEqual(self_samples(self.read(dump)), {"work": 1, "main": 1})
+
+    def test_deferred_chains_are_joined_to_their_samples(self):
+        dump = self.dump()
+        dump.sample(PID, WORK, [2**64 - 640, 0xB06])
+        dump.record(f"CALLCHAIN_DEFERRED(IP, 0x2): {PID}/{PID}: 0xb06")
+        dump.lines += ["... FP chain: nr:2", f".....  0: {WORK:016x}", f".....  1: {MAIN:016x}"]
+        self.assertEqual(total_samples(self.read(dump)), {"work": 1, "main": 1})
+
     def test_events_that_cannot_be_told_apart_are_refused(self):
         dump = self.dump(events=("cycles", "instructions"), index=False)
         dump.sample(PID, WORK)

@@ -70,6 +70,33 @@ class Script(TextTest):
         faults = self.top(text, "--event", "page-faults")
         self.assertEqual(self.column(faults, "self_seconds"), {"g": None})
 
+    def test_kinds_of_core_are_one_event(self):
+        text = sample("f", event="cpu_atom/cycles/") + sample("g", event="cpu_core/cycles/") * 3
+        report = self.top(text + sample("h", event="cpu_core/instructions/"))
+        self.assertEqual(self.column(report, "self_samples"), {"f": 1, "g": 3})
+        self.assertEqual(report["event"], "cycles")
+
+    def test_deferred_chains_are_joined_to_their_samples(self):
+        head = "app 77 100.000250:     250000 task-clock: \n"
+        kernel = "\tffffffff81200000 vfs_read+0x1 ([kernel.kallsyms])\n"
+        cookie = "\t       b00000006 (cookie) ([unknown])\n\n"
+        chain = "app 77 100.000260: DEFERRED CALLCHAIN [cookie: b00000006]\n"
+        chain += "\t 1100 read+0x10 (/app)\n\t 1200 main+0x20 (/app)\n\n"
+        text = head + kernel + cookie + head + cookie + chain
+        report = self.top(text)
+        self.assertEqual(self.column(report, "self_samples"), {"vfs_read": 1, "read": 1, "main": 0})
+        self.assertEqual(self.column(report, "total_samples")["main"], 2)
+        self.assertEqual(report["warnings"], [])
+
+    def test_frames_without_indentation_under_a_heading_without_time(self):
+        report = self.top("app 4410 cycles:\n401200 f (/app)\n4013d3 main (/app)\n\n" * 3)
+        self.assertEqual(self.column(report, "total_samples"), {"f": 3, "main": 3})
+
+    def test_names_left_mangled(self):
+        text = sample("_RNvCs7kQ2pLx9aB_5gauge4read") + sample("_ZN3geo4areaEii") + sample("_Read")
+        names = set(self.column(self.top(text), "self_samples"))
+        self.assertEqual(names, {"gauge::read", "geo::area", "_Read"})
+
     def test_torn_lines_are_told_and_left_out(self):
         whole = sample("hot_a+0x1 (/a)")
         report = self.top(whole[-40:] + whole * 3 + "Processed 9 events\n" + whole[:-12])
@@ -104,6 +131,13 @@ class Report(TextTest):
         report = self.top(HEADING.format("12K", "cycles", 10**9) + COLUMNS + rows)
         self.assertEqual(self.column(report, "self_samples"), {"f": None, "g": None})
         self.assertEqual((report["samples_rounded"], report["cpu_seconds"]), (True, None))
+
+    def test_the_tables_of_two_kinds_of_core_are_added(self):
+        text = HEADING.format(10, "cpu_atom/cycles/", 1000) + COLUMNS + row(100, "f")
+        text += HEADING.format(30, "cpu_core/cycles/", 3000) + COLUMNS + row(60, "g") + row(40, "f")
+        report = self.top(text)
+        self.assertEqual(self.column(report, "self_percent"), {"f": 55, "g": 45})
+        self.assertEqual((report["samples"], report["warnings"]), (40, []))
 
     def test_folded_stacks_without_counts_have_weights(self):
         text = HEADING.format("12K", "cycles", 10**6) + COLUMNS + row(75, "f") + row(25, "g")

@@ -62,6 +62,9 @@ struct ht_error *ht_profile_create(struct ht_stacks *stacks, enum ht_unit unit,
 void ht_profile_destroy(struct ht_profile *profile);
 HT_DEFINE_OWNED(ht_profile)
 
+/** Drops the shares, and keeps the labels. */
+void ht_profile_clear(struct ht_profile *profile);
+
 /** Finds or adds a label. Names are compared as pointers, so intern them in the stack table. */
 struct ht_error *ht_profile_label(struct ht_profile *profile, struct ht_label label, uint32_t *ret);
 /** Fails rather than let the total overflow. */

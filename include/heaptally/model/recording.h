@@ -3,8 +3,8 @@
  * What a perf input says, whichever form it came in: one event's profile, and the facts around it.
  *
  * A share's count is samples, its weight the sum of their periods, and its label a thread (the
- * label's pid is the tid). Events are never added: readers announce each one, and add the samples
- * of the chosen one alone.
+ * label's pid is the tid). Readers announce each event, and add the samples of the chosen one
+ * alone. A CPU with several kinds of core records one event for each kind; those count as one.
  *
  * Ownership: a recording owns its stack table and profile, and keeps its strings in that table.
  * Its name, filter and warnings are borrowed. Threading: one thread at a time.
@@ -31,7 +31,7 @@ enum ht_recording_form {
 	HT_FORM_RAW_DUMP,
 };
 
-/** Which samples count. A zeroed filter keeps all those of the first event. */
+/** Which samples count. A zeroed filter keeps all those of the first event that has any. */
 struct ht_sample_filter {
 	/** For the thread's name. */
 	struct ht_patterns comms;
@@ -47,6 +47,21 @@ struct ht_perf_event {
 	/** Samples a second, or events a sample, as asked of perf; 0 if unknown. */
 	uint64_t frequency_hz;
 	uint64_t period;
+	/** Whether it counts nanoseconds. */
+	bool is_clock;
+	/** The first event that is the same as this one but for the kind of core; often itself. */
+	size_t group;
+	/** The group's name, without a kind of core; NULL if this event is alone in it. */
+	const char *group_name;
+};
+
+struct ht_perf_sample {
+	uint32_t stack;
+	uint32_t label;
+	uint64_t period;
+	uint64_t time_ns;
+	/** If not 0, its callers in user space come later, in a deferred chain with this cookie. */
+	uint64_t cookie;
 };
 
 struct ht_timed_sample {
@@ -73,6 +88,12 @@ struct ht_recording {
 	HT_VECTOR(struct ht_perf_event) events;
 	/** The chosen one, or HT_EVENT_NONE. */
 	size_t event;
+	bool event_has_samples;
+
+	/** Deferred call chains: the samples, the cookies, and for each cookie its stack. */
+	HT_VECTOR(struct ht_perf_sample) deferred;
+	struct ht_intern cookies;
+	HT_VECTOR(uint32_t) cookie_stacks;
 
 	/** The number in a report's heading, before any filter; -1 if unknown. */
 	int64_t stated_samples;
@@ -120,6 +141,13 @@ HT_DEFINE_OWNED(ht_recording)
 /** Finds or adds an event, and chooses it if it is the one wanted. An empty name is unknown. */
 struct ht_error *ht_recording_add_event(struct ht_recording *recording, struct ht_span name,
 					size_t *ret);
+/**
+ * For an input that lists its events before their samples: says that @p event has one. Unless the
+ * filter names an event, this chooses the first that has any, and drops what another had added.
+ */
+void ht_recording_prefer_sampled(struct ht_recording *recording, size_t event);
+/** Whether the samples of @p event are to be added. */
+bool ht_recording_counts(const struct ht_recording *recording, size_t event);
 /** Finds or adds an image, flagged as the kernel's if @p kernel. An empty path is no image. */
 struct ht_error *ht_recording_add_image(struct ht_recording *recording, struct ht_span path,
 					bool kernel, uint32_t *ret);
@@ -132,8 +160,16 @@ bool ht_recording_keeps(const struct ht_recording *recording, uint32_t label, ui
 /** Adds samples of the chosen event, or counts them as filtered out. A time of 0 is unknown. */
 struct ht_error *ht_recording_add(struct ht_recording *recording, uint32_t stack, uint32_t label,
 				  struct ht_amount amount, uint64_t time_ns);
+/** The same for one sample. One with a cookie waits for ht_recording_finish(). */
+struct ht_error *ht_recording_add_sample(struct ht_recording *recording,
+					 struct ht_perf_sample sample);
+/** Gives the user-space stack of the samples that have @p cookie. */
+struct ht_error *ht_recording_add_deferred_chain(struct ht_recording *recording, uint64_t cookie,
+						 uint32_t stack);
 
-/** After reading: sets the duration, fails without samples, and warns of losses and other events.
+/**
+ * After reading: adds the deferred samples, sets the duration, fails without samples, and warns of
+ * losses and other events.
  */
 struct ht_error *ht_recording_finish(struct ht_recording *recording);
 

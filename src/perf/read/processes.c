@@ -343,7 +343,7 @@ struct ht_error *ht_chain_start(struct ht_chain *chain, struct ht_processes *pro
 				const struct ht_thread *thread, bool kernel, uint64_t ip)
 {
 	chain->depth = 1;
-	chain->deferred = false;
+	chain->cookie = 0;
 	return ht_processes_locate(processes, thread, kernel, HT_ADDRESS_EXACT, ip,
 				   &chain->locations[0]);
 }
@@ -359,7 +359,8 @@ struct ht_error *ht_chain_add(struct ht_chain *chain, struct ht_processes *proce
 	for (size_t i = 0; i < count && chain->depth < HT_COUNT_OF(chain->locations); i++) {
 		uint64_t entry = entries[i];
 		if (entry >= (uint64_t)MARKER_LOWEST) {
-			chain->deferred = entry == (uint64_t)MARKER_USER_DEFERRED;
+			if (entry == (uint64_t)MARKER_USER_DEFERRED && i + 1 < count)
+				chain->cookie = entries[i + 1];
 			// Any other context is a guest's or a hypervisor's.
 			if (entry != (uint64_t)MARKER_KERNEL && entry != (uint64_t)MARKER_USER)
 				break;

@@ -77,8 +77,8 @@ struct ht_error *ht_processes_locate(struct ht_processes *processes, const struc
 /** A stack in the making, innermost first. What does not fit is left out. */
 struct ht_chain {
 	size_t depth;
-	/** Whether the chain said that its user-space part is in a later record. */
-	bool deferred;
+	/** If not 0, its user-space part is in the later record that has this cookie. */
+	uint64_t cookie;
 	uint32_t locations[CONFIG_MAX_FRAMES];
 };
 

@@ -27,7 +27,7 @@ void ht_attrs_deinit(struct ht_attrs *attrs)
 
 struct ht_error *ht_attrs_add(struct ht_attrs *attrs, struct ht_span setup, struct ht_span ids)
 {
-	struct ht_attr attr = { 0 };
+	struct ht_attr attr = { .event = HT_EVENT_NONE };
 
 	memcpy(&attr.setup, setup.text, HT_MIN(setup.length, sizeof(attr.setup)));
 	HT_TRY(ht_vector_push(attrs, attr));
@@ -96,7 +96,12 @@ static void make_up_name(struct ht_buffer *name, const struct perf_event_attr *s
 						"cpu-migrations", "minor-faults",
 						"major-faults" };
 
-	if (setup->type == PERF_TYPE_HARDWARE && setup->config < HT_COUNT_OF(hardware))
+	// On a CPU with several kinds of core, the upper half says which kind counted.
+	if (setup->type == PERF_TYPE_HARDWARE && setup->config >> 32 &&
+	    (uint32_t)setup->config < HT_COUNT_OF(hardware))
+		ht_buffer_printf(name, "cpu_%u/%s/", (uint32_t)(setup->config >> 32),
+				 hardware[(uint32_t)setup->config]);
+	else if (setup->type == PERF_TYPE_HARDWARE && setup->config < HT_COUNT_OF(hardware))
 		ht_buffer_add_text(name, hardware[setup->config]);
 	else if (setup->type == PERF_TYPE_SOFTWARE && setup->config < HT_COUNT_OF(software))
 		ht_buffer_add_text(name, software[setup->config]);
@@ -112,13 +117,11 @@ static bool is_clock(const struct perf_event_attr *setup)
 	return setup->type == PERF_TYPE_SOFTWARE && setup->config <= PERF_COUNT_SW_TASK_CLOCK;
 }
 
-static struct ht_error *announce(struct ht_attrs *attrs, struct ht_attr *attr,
-				 struct ht_recording *recording)
+static struct ht_error *announce(struct ht_attr *attr, struct ht_recording *recording)
 {
 	const struct perf_event_attr *setup = &attr->setup;
 	ht_scoped(ht_buffer) name = { 0 };
 	size_t known = recording->events.count;
-	size_t index = 0;
 
 	if (attr->name && *attr->name)
 		ht_buffer_add_text(&name, attr->name);
@@ -128,16 +131,13 @@ static struct ht_error *announce(struct ht_attrs *attrs, struct ht_attr *attr,
 	for (; recording->events.count == known; ht_buffer_printf(&name, "#%zu", known + 1)) {
 		HT_TRY(ht_buffer_check(&name));
 		HT_TRY(ht_recording_add_event(recording, (struct ht_span){ name.items, name.count },
-					      &index));
+					      &attr->event));
 	}
-	struct ht_perf_event *event = &recording->events.items[index];
+	struct ht_perf_event *event = &recording->events.items[attr->event];
 	*(setup->freq ? &event->frequency_hz : &event->period) = setup->sample_period;
-	if (recording->event != index)
-		return NULL;
-
-	ht_vector_for_each(other, attrs)
-		other->chosen = other == attr;
-	recording->profile->unit = is_clock(setup) ? HT_UNIT_NANOSECONDS : HT_UNIT_EVENTS;
+	event->is_clock = is_clock(setup);
+	if (recording->event == attr->event)
+		recording->profile->unit = event->is_clock ? HT_UNIT_NANOSECONDS : HT_UNIT_EVENTS;
 	return NULL;
 }
 
@@ -148,7 +148,7 @@ struct ht_error *ht_attrs_announce(struct ht_attrs *attrs, struct ht_recording *
 		// perf adds this one itself, to hear of maps and forks.
 		if (attr->setup.type != PERF_TYPE_SOFTWARE ||
 		    attr->setup.config != PERF_COUNT_SW_DUMMY)
-			HT_TRY(announce(attrs, attr, recording));
+			HT_TRY(announce(attr, recording));
 	}
 	return NULL;
 }

@@ -16,8 +16,8 @@ struct ht_attr {
 	struct perf_event_attr setup;
 	/** As the file names it; else NULL. */
 	const char *name;
-	/** Whether the recording has chosen it. */
-	bool chosen;
+	/** Its index among the recording's events; HT_EVENT_NONE if it is not one of them. */
+	size_t event;
 };
 
 struct ht_attrs {

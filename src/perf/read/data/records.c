@@ -3,7 +3,7 @@
 #include "perf/read/data/reader.h"
 
 /** Newer than the kernel headers of some systems that we build on. */
-enum { RECORD_KSYMBOL = 17, KSYMBOL_REMOVED = 1 };
+enum { RECORD_KSYMBOL = 17, RECORD_DEFERRED_CHAIN = 22, KSYMBOL_REMOVED = 1 };
 
 enum {
 	MISC_FORK_MADE_UP = 1 << 13,
@@ -30,7 +30,9 @@ static struct ht_error *accept_sample(struct ht_perf_reader *reader, const struc
 	    sample.period >> HT_MOST_COUNT_BITS)
 		return reject(reader, record, "a sample whose fields are impossible");
 	HT_TRY(ht_attrs_announce(&reader->attrs, reader->recording));
-	if (!attr->chosen && !sample.counters.length)
+	if (attr->event != HT_EVENT_NONE)
+		ht_recording_prefer_sampled(reader->recording, attr->event);
+	if (!ht_recording_counts(reader->recording, attr->event) && !sample.counters.length)
 		return NULL;
 	return ht_record_order_add(&reader->order, record, sample.time_ns);
 }
@@ -110,6 +112,7 @@ struct ht_error *ht_perf_reader_accept(void *context, const struct ht_record *re
 	case PERF_RECORD_COMM:
 	case PERF_RECORD_FORK:
 	case RECORD_KSYMBOL:
+	case RECORD_DEFERRED_CHAIN:
 		return accept_change(reader, record);
 	case PERF_RECORD_LOST:
 	case PERF_RECORD_LOST_SAMPLES:
@@ -227,6 +230,31 @@ static struct ht_error *replay_fork(struct ht_perf_reader *reader, const struct 
 	return ht_processes_fork(reader->processes, child, parent);
 }
 
+/** The user-space callers of the samples that a thread took on one way through the kernel. */
+static struct ht_error *replay_deferred_chain(struct ht_perf_reader *reader,
+					      const struct ht_record *record)
+{
+	struct ht_cursor fields = ht_cursor_over(record->body);
+	uint64_t cookie = ht_cursor_u64(&fields);
+	uint64_t count = ht_cursor_u64(&fields);
+	const uint64_t *entries =
+		(const void *)ht_cursor_array(&fields, count, sizeof(uint64_t)).text;
+	struct ht_thread_id id = take_thread(&fields);
+	struct ht_chain *chain = &reader->chain;
+	struct ht_thread *thread = NULL;
+	uint32_t stack = 0;
+
+	if (fields.failed)
+		return reject(reader, record, "a deferred call chain is cut short");
+	if (count == 0 || reader->options->no_callers)
+		return ht_recording_add_deferred_chain(reader->recording, cookie, HT_STACK_EMPTY);
+	HT_TRY(ht_processes_thread(reader->processes, id, &thread));
+	HT_TRY(ht_chain_start(chain, reader->processes, thread, false, entries[0]));
+	HT_TRY(ht_chain_add(chain, reader->processes, thread, false, entries, count));
+	HT_TRY(ht_stacks_add(reader->recording->stacks, chain->locations, chain->depth, &stack));
+	return ht_recording_add_deferred_chain(reader->recording, cookie, stack);
+}
+
 struct ht_error *ht_perf_reader_replay(void *context, const struct ht_record *record)
 {
 	switch (record->type) {
@@ -238,6 +266,8 @@ struct ht_error *ht_perf_reader_replay(void *context, const struct ht_record *re
 		return replay_fork(context, record);
 	case RECORD_KSYMBOL:
 		return replay_kernel_symbol(context, record);
+	case RECORD_DEFERRED_CHAIN:
+		return replay_deferred_chain(context, record);
 	default:
 		return replay_map(context, record);
 	}

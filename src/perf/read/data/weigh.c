@@ -68,7 +68,7 @@ static struct ht_error *weigh_counters(struct ht_perf_reader *reader, const stru
 					 leader->setup.inherit ? (uint32_t)sample->thread.tid : 0 };
 		const struct ht_attr *attr = ht_attrs_by_id(&reader->attrs, key[0]);
 		uint32_t index = 0;
-		if (!attr || !attr->chosen)
+		if (!attr || !ht_recording_counts(reader->recording, attr->event))
 			continue;
 
 		HT_TRY(ht_intern_add(&reader->counter_ids, key, sizeof(key), &index));
@@ -129,8 +129,6 @@ static struct ht_error *add_callers(struct ht_perf_reader *reader,
 	HT_TRY(ht_chain_add(&reader->chain, reader->processes, thread, kernel,
 			    (const uint64_t *)(const void *)sample->chain.text,
 			    sample->chain.length / sizeof(uint64_t)));
-	if (reader->chain.deferred)
-		reader->unread_callers = "deferred call chains";
 	if ((setup->sample_type & PERF_SAMPLE_BRANCH_STACK) &&
 	    (setup->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK))
 		reader->unread_callers = "call stacks from '--call-graph lbr'";
@@ -152,6 +150,7 @@ static struct ht_error *find_stack(struct ht_perf_reader *reader, const struct h
 	struct ht_chain *chain = &reader->chain;
 	bool kernel = mode == PERF_RECORD_MISC_KERNEL;
 
+	chain->cookie = 0;
 	// A guest's or a hypervisor's addresses mean nothing in the host's maps.
 	if (!kernel && mode != PERF_RECORD_MISC_USER)
 		return ht_stacks_add_addresses(stacks, HT_ADDRESS_EXACT, &sample->ip, 1, ret);
@@ -179,7 +178,8 @@ struct ht_error *ht_perf_reader_weigh(struct ht_perf_reader *reader, const struc
 		ht_record_stream_reject(&reader->stream, record, "an impossible rise of a counter");
 		return NULL;
 	}
-	if (sample.counter_id_offset ? sample.period == 0 : !attr->chosen)
+	if (sample.counter_id_offset ? sample.period == 0 :
+				       !ht_recording_counts(reader->recording, attr->event))
 		return NULL;
 
 	reader->samples++;
@@ -187,6 +187,7 @@ struct ht_error *ht_perf_reader_weigh(struct ht_perf_reader *reader, const struc
 	HT_TRY(ht_processes_label(reader->processes, thread, &label));
 	HT_TRY(find_stack(reader, attr, &sample, thread,
 			  record->misc & PERF_RECORD_MISC_CPUMODE_MASK, &stack));
-	return ht_recording_add(reader->recording, stack, label,
-				(struct ht_amount){ 1, sample.period }, sample.time_ns);
+	return ht_recording_add_sample(
+		reader->recording, (struct ht_perf_sample){ stack, label, sample.period,
+							    sample.time_ns, reader->chain.cookie });
 }

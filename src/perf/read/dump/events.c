@@ -11,6 +11,7 @@ void ht_dump_events_deinit(struct ht_dump_events *events)
 	ht_intern_deinit(&events->pairs);
 	ht_vector_deinit(&events->pair_uses);
 	ht_vector_deinit(&events->samples_seen);
+	ht_vector_deinit(&events->event_of_slot);
 	ht_vector_deinit(&events->totals);
 	ht_arena_deinit(&events->names);
 }
@@ -141,16 +142,16 @@ static struct ht_error *refuse_mixture(const struct ht_recording *recording)
 			      recording->name);
 }
 
-static struct ht_error *choose_among_slots(const struct ht_dump_events *events,
-					   struct ht_recording *recording, uint32_t *ret)
+static struct ht_error *choose_among_slots(struct ht_dump_events *events,
+					   struct ht_recording *recording)
 {
 	bool has_names = next_named(events, NULL);
 	const struct ht_dump_total *total = NULL;
 
 	for (uint32_t slot = 0; slot < events->samples_seen.count; slot++) {
 		char stand_in[sizeof("event-4294967295")];
-		size_t index = 0;
 
+		HT_TRY(ht_vector_push(&events->event_of_slot, HT_EVENT_NONE));
 		if (events->samples_seen.items[slot] == 0)
 			continue;
 		total = next_named(events, total);
@@ -158,15 +159,13 @@ static struct ht_error *choose_among_slots(const struct ht_dump_events *events,
 			return refuse_mixture(recording);
 		snprintf(stand_in, sizeof(stand_in), "event-%u", slot + 1);
 		HT_TRY(ht_recording_add_event(recording, ht_span_of(total ? total->name : stand_in),
-					      &index));
-		if (index == recording->event)
-			*ret = slot;
+					      &events->event_of_slot.items[slot]));
 	}
 	return has_names && next_named(events, total) ? refuse_mixture(recording) : NULL;
 }
 
-struct ht_error *ht_dump_events_choose(const struct ht_dump_events *events,
-				       struct ht_recording *recording, uint32_t *ret)
+struct ht_error *ht_dump_events_choose(struct ht_dump_events *events,
+				       struct ht_recording *recording)
 {
 	const struct ht_dump_total *first = next_named(events, NULL);
 	size_t slots_used = 0;
@@ -174,11 +173,10 @@ struct ht_error *ht_dump_events_choose(const struct ht_dump_events *events,
 
 	ht_vector_for_each(seen, &events->samples_seen)
 		slots_used += *seen != 0;
-	*ret = HT_DUMP_SLOT_UNKNOWN;
 	if (first ? !next_named(events, first) : slots_used < 2)
 		return ht_recording_add_event(recording, ht_span_of(first ? first->name : ""),
 					      &index);
 	if (events->samples_without_slot)
 		return refuse_mixture(recording);
-	return choose_among_slots(events, recording, ret);
+	return choose_among_slots(events, recording);
 }

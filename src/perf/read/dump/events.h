@@ -28,6 +28,8 @@ struct ht_dump_events {
 	HT_VECTOR(uint32_t) pair_uses;
 	/** By slot. */
 	HT_VECTOR(uint64_t) samples_seen;
+	/** Filled at the end, if there are several events. */
+	HT_VECTOR(size_t) event_of_slot;
 	uint64_t samples_without_slot;
 
 	/** The start of the current record. */
@@ -46,11 +48,8 @@ struct ht_error *ht_dump_events_see(struct ht_dump_events *events, struct ht_spa
 /** Counts the current record as a sample, and gives its slot. */
 uint32_t ht_dump_events_count(struct ht_dump_events *events);
 
-/**
- * At the end: announces the events, and gives the slot of the one that the recording chose, or
- * HT_DUMP_SLOT_UNKNOWN if all samples are its. Fails if events cannot be told apart.
- */
-struct ht_error *ht_dump_events_choose(const struct ht_dump_events *events,
-				       struct ht_recording *recording, uint32_t *ret);
+/** At the end: announces the events. Fails if they cannot be told apart. */
+struct ht_error *ht_dump_events_choose(struct ht_dump_events *events,
+				       struct ht_recording *recording);
 
 #endif

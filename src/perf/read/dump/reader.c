@@ -17,6 +17,8 @@ enum ht_dump_record_type {
 	HT_DUMP_DAMAGED,
 	HT_DUMP_OTHER,
 	HT_DUMP_SAMPLE,
+	/** The user-space callers of earlier samples. Its `sample.address` is their cookie. */
+	HT_DUMP_DEFERRED_CHAIN,
 	HT_DUMP_MAP,
 	HT_DUMP_COMM,
 	HT_DUMP_FORK,
@@ -73,13 +75,23 @@ static bool take_thread(struct ht_span *text, const char *separator, struct ht_t
 	       take_id(text, &ret->tid);
 }
 
-/** `IP, 0x2): 14069/14079: 0x55670bb95084 period: 4016064 addr: 0` */
+/** `(IP, 0x2): 14069/14079: 0x55670bb95084` */
+static bool take_place(struct ht_span *text, struct ht_dump_record *record)
+{
+	return ht_span_take_prefix(text, "(IP, ") && take_number(text, &record->sample.misc) &&
+	       ht_span_take_prefix(text, "): ") && take_thread(text, "/", &record->thread) &&
+	       ht_span_take_prefix(text, ": ") && take_number(text, &record->sample.address);
+}
+
+static bool parse_deferred_chain(struct ht_span text, struct ht_dump_record *record)
+{
+	return take_place(&text, record);
+}
+
+/** The same, and then ` period: 4016064 addr: 0` */
 static bool parse_sample(struct ht_span text, struct ht_dump_record *record)
 {
-	return ht_span_take_prefix(&text, "(IP, ") && take_number(&text, &record->sample.misc) &&
-	       ht_span_take_prefix(&text, "): ") && take_thread(&text, "/", &record->thread) &&
-	       ht_span_take_prefix(&text, ": ") && take_number(&text, &record->sample.address) &&
-	       ht_span_take_prefix(&text, " period: ") &&
+	return take_place(&text, record) && ht_span_take_prefix(&text, " period: ") &&
 	       ht_span_take_decimal(&text, &record->sample.period);
 }
 
@@ -144,6 +156,7 @@ static const struct kind {
 	bool (*parse)(struct ht_span text, struct ht_dump_record *record);
 } kinds[] = {
 	{ "SAMPLE", HT_DUMP_SAMPLE, parse_sample },
+	{ "CALLCHAIN_DEFERRED", HT_DUMP_DEFERRED_CHAIN, parse_deferred_chain },
 	{ "MMAP", HT_DUMP_MAP, parse_map },
 	{ "COMM", HT_DUMP_COMM, parse_comm },
 	{ "FORK", HT_DUMP_FORK, parse_fork },
@@ -192,10 +205,7 @@ static struct ht_dump_record parse_record(struct ht_span line)
 
 /** Samples wait for the end of the text, which is where their events are named. */
 struct held_sample {
-	uint64_t time_ns;
-	uint64_t period;
-	uint32_t stack;
-	uint32_t label;
+	struct ht_perf_sample sample;
 	uint32_t slot;
 };
 
@@ -206,7 +216,7 @@ struct reader {
 	struct ht_dump_events events;
 	HT_VECTOR(struct held_sample) samples;
 
-	/** The sample whose details are being read, if its type says so. */
+	/** The sample or deferred chain whose details are being read, if it has a type. */
 	struct ht_dump_record open;
 	uint32_t open_slot;
 	HT_VECTOR(uint64_t) entries;
@@ -243,21 +253,23 @@ static struct ht_error *close_sample(struct reader *reader)
 	const struct ht_dump_record *record = &reader->open;
 	struct ht_chain *chain = &reader->chain;
 	struct ht_thread *thread = NULL;
+	bool is_deferred = record->type == HT_DUMP_DEFERRED_CHAIN;
 
-	if (record->type != HT_DUMP_SAMPLE)
+	if (record->type == HT_DUMP_NO_RECORD)
 		return NULL;
-	struct held_sample sample = { record->time_ns, HT_MAX(record->sample.period, 1),
-				      .slot = reader->open_slot };
+	struct ht_perf_sample sample = { .period = HT_MAX(record->sample.period, 1),
+					 .time_ns = record->time_ns };
 	uint64_t mode = record->sample.misc & PERF_RECORD_MISC_CPUMODE_MASK;
 	bool kernel = mode == PERF_RECORD_MISC_KERNEL;
 
 	HT_TRY(ht_processes_thread(reader->processes, record->thread, &thread));
 	HT_TRY(ht_processes_label(reader->processes, thread, &sample.label));
-	chain->depth = 0;
+	chain->depth = chain->cookie = 0;
 	// An address in a guest or a hypervisor means nothing in the maps that we know.
-	if (mode <= PERF_RECORD_MISC_USER)
+	if (mode <= PERF_RECORD_MISC_USER && (!is_deferred || reader->entries.count))
 		HT_TRY(ht_chain_start(chain, reader->processes, thread, kernel,
-				      record->sample.address));
+				      is_deferred ? reader->entries.items[0] :
+						    record->sample.address));
 	if (chain->depth && !reader->has_stack_copies)
 		HT_TRY(ht_chain_add(chain, reader->processes, thread, kernel, reader->entries.items,
 				    reader->entries.count));
@@ -268,7 +280,11 @@ static struct ht_error *close_sample(struct reader *reader)
 		return ht_error_wrap(error, "%s", reader->recording->name);
 	reader->open.type = HT_DUMP_NO_RECORD;
 	reader->entries.count = reader->entries_left = 0;
-	return ht_vector_push(&reader->samples, sample);
+	if (is_deferred)
+		return ht_recording_add_deferred_chain(reader->recording, record->sample.address,
+						       sample.stack);
+	sample.cookie = chain->cookie;
+	return ht_vector_push(&reader->samples, (struct held_sample){ sample, reader->open_slot });
 }
 
 static struct ht_error *add_map(struct reader *reader, const struct ht_dump_record *record)
@@ -305,6 +321,9 @@ static struct ht_error *take_record(struct reader *reader, const struct ht_dump_
 	case HT_DUMP_SAMPLE:
 		reader->open = *record;
 		reader->open_slot = ht_dump_events_count(&reader->events);
+		break;
+	case HT_DUMP_DEFERRED_CHAIN:
+		reader->open = *record;
 		break;
 	case HT_DUMP_MAP:
 		return add_map(reader, record);
@@ -356,7 +375,7 @@ static struct ht_error *take_line(struct reader *reader, struct ht_span line)
 
 	if (record.type != HT_DUMP_NO_RECORD)
 		return take_record(reader, &record);
-	if (reader->open.type == HT_DUMP_SAMPLE && ht_span_starts_with(line, "..."))
+	if (reader->open.type != HT_DUMP_NO_RECORD && ht_span_starts_with(line, "..."))
 		return take_detail(reader, line);
 	return ht_dump_events_see(&reader->events, line);
 }
@@ -364,16 +383,15 @@ static struct ht_error *take_line(struct reader *reader, struct ht_span line)
 static struct ht_error *add_samples(struct reader *reader)
 {
 	struct ht_recording *recording = reader->recording;
-	uint32_t slot = HT_DUMP_SLOT_UNKNOWN;
+	const struct ht_dump_events *events = &reader->events;
 
-	HT_TRY(ht_dump_events_choose(&reader->events, recording, &slot));
+	HT_TRY(ht_dump_events_choose(&reader->events, recording));
 	if (recording->event == HT_EVENT_NONE)
 		return NULL;
-	ht_vector_for_each(sample, &reader->samples) {
-		if (slot != HT_DUMP_SLOT_UNKNOWN && sample->slot != slot)
-			continue;
-		HT_TRY(ht_recording_add(recording, sample->stack, sample->label,
-					(struct ht_amount){ 1, sample->period }, sample->time_ns));
+	ht_vector_for_each(held, &reader->samples) {
+		if (events->event_of_slot.count == 0 ||
+		    ht_recording_counts(recording, events->event_of_slot.items[held->slot]))
+			HT_TRY(ht_recording_add_sample(recording, held->sample));
 	}
 	return NULL;
 }

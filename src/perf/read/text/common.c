@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "heaptally/base/number.h"
+#include "heaptally/program/naming/symbol_names.h"
 
 void ht_text_damage_note(struct ht_text_damage *damage, uint64_t line)
 {
@@ -99,4 +100,16 @@ struct ht_error *ht_perf_text_intern(struct ht_recording *recording, struct ht_s
 		return NULL;
 	*ret = ht_intern_text(&recording->stacks->strings, name.text, name.length);
 	return *ret ? NULL : &ht_out_of_memory;
+}
+
+struct ht_error *ht_perf_text_intern_function(struct ht_recording *recording, struct ht_span name,
+					      const char **ret)
+{
+	HT_TRY(ht_perf_text_intern(recording, name, ret));
+	if (!ht_span_starts_with(name, "_Z") && !ht_span_starts_with(name, "_R"))
+		return NULL;
+
+	ht_scoped(ht_arena) arena = { 0 };
+	const char *plain = ht_demangle(&arena, *ret, HT_NAMES_SHORT);
+	return plain ? ht_perf_text_intern(recording, ht_span_of(plain), ret) : &ht_out_of_memory;
 }

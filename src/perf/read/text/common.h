@@ -31,5 +31,9 @@ struct ht_error *ht_perf_text_add_image(struct ht_recording *recording, struct h
 /** The stack table's copy of a name; NULL for one that is empty or perf's "[unknown]". */
 struct ht_error *ht_perf_text_intern(struct ht_recording *recording, struct ht_span name,
 				     const char **ret);
+/** The same for a function. perf leaves mangled the C++ and Rust names that its build cannot read.
+ */
+struct ht_error *ht_perf_text_intern_function(struct ht_recording *recording, struct ht_span name,
+					      const char **ret);
 
 #endif

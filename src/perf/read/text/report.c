@@ -16,6 +16,8 @@ struct reader {
 	struct ht_buffer plain_line;
 	struct ht_text_damage damage;
 	struct ht_report_table table;
+	/** Whether an earlier table was added. Each kind of core has one of its own. */
+	bool has_rows;
 
 	/** Of the table being read. */
 	struct ht_report_layout layout;
@@ -112,13 +114,15 @@ static struct ht_error *announce_events(struct reader *reader, struct ht_span li
 		reader->sharers++;
 		all_clocks &= ht_span_starts_with(name, "cpu-clock") ||
 			      ht_span_starts_with(name, "task-clock");
-		if (reader->table.count && recording->event != HT_EVENT_NONE &&
-		    ht_span_equals(name, ht_recording_event_name(recording) ?: ""))
+		size_t known = recording->events.count;
+		HT_TRY(ht_recording_add_event(recording, name, &event));
+		if (!ht_recording_counts(recording, event) || reader->wanted)
+			continue;
+		if (event < known && reader->has_rows) {
 			HT_TRY(ht_warn(recording->warnings, "other-events",
 				       "%s:%" PRIu64 ": a second table of the event is left out",
 				       recording->name, reader->lines.number));
-		HT_TRY(ht_recording_add_event(recording, name, &event));
-		if (event == recording->event && !reader->wanted && !reader->table.count) {
+		} else {
 			reader->wanted = true;
 			reader->member = reader->events - 1;
 		}
@@ -129,12 +133,24 @@ static struct ht_error *announce_events(struct reader *reader, struct ht_span li
 	return NULL;
 }
 
+static struct ht_error *end_table(struct reader *reader)
+{
+	if (reader->table.count == 0)
+		return NULL;
+	reader->has_rows = true;
+	HT_TRY(ht_report_table_add(&reader->table, reader->recording));
+	ht_vector_deinit(&reader->table);
+	reader->table = (struct ht_report_table){ 0 };
+	return NULL;
+}
+
 /** Reads "6K of event 'cpu-clock'". The number is cut off, not rounded. */
 static struct ht_error *begin_table(struct reader *reader, struct ht_span text)
 {
 	uint64_t samples = 0;
 	uint64_t unit = 1;
 
+	HT_TRY(end_table(reader));
 	reader->layout = (struct ht_report_layout){ 0 };
 	if (ht_span_take_decimal(&text, &samples) && samples == 0) {
 		reader->announced = true;
@@ -284,7 +300,7 @@ static struct ht_error *add_location(struct reader *reader, const struct ht_repo
 	if (is_bare_address(name, &location.address))
 		location.kind = HT_ADDRESS_EXACT;
 	else
-		HT_TRY(ht_perf_text_intern(recording, name, &frame.function));
+		HT_TRY(ht_perf_text_intern_function(recording, name, &frame.function));
 	HT_TRY(ht_perf_text_intern(recording, source_file_of(cells), &frame.file));
 	HT_TRY(ht_perf_text_add_image(
 		recording, dso, mode == 'k' || mode == 'g' || ht_span_starts_with(dso, "[kernel."),
@@ -408,5 +424,5 @@ struct ht_error *ht_perf_report_read(struct ht_recording *recording, struct ht_s
 				      "'perf report --stdio', and with no blank after -t",
 				      recording->name);
 	HT_TRY(ht_text_damage_warn(&reader.damage, recording));
-	return reader.table.count ? ht_report_table_add(&reader.table, recording) : NULL;
+	return end_table(&reader);
 }

@@ -157,10 +157,17 @@ struct ht_error *ht_report_table_add(struct ht_report_table *table, struct ht_re
 	uint64_t whole = weigh(table, sum_percent, &recording->profile->unit);
 	recording->has_counts = table->has_samples;
 	if (table->least_samples) {
-		recording->stated_samples = (int64_t)table->least_samples;
-		recording->stated_samples_rounded = table->most_samples > table->least_samples;
+		recording->stated_samples =
+			HT_MAX(recording->stated_samples, 0) + (int64_t)table->least_samples;
+		recording->stated_samples_rounded |= table->most_samples > table->least_samples;
 	}
+	uint64_t earlier = ht_recording_whole(recording) + recording->filtered_out.weight;
+	if (earlier && !table->event_count && !table->has_periods)
+		return ht_error_input(
+			"%s: its tables for each kind of core cannot be added without "
+			"their 'Event count' lines; --event chooses one",
+			recording->name);
 	ht_vector_for_each(row, table)
 		HT_TRY(add_row(table, row, whole, recording));
-	return account_for_gap(recording, whole);
+	return account_for_gap(recording, HT_MIN(earlier + whole, INT64_MAX));
 }

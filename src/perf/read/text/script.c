@@ -33,6 +33,7 @@ enum state {
 	AFTER_BLANK,
 	/** After a line that heads a sample only if frames follow it. */
 	AFTER_NAME,
+	/** In a sample, or in the deferred part of earlier samples' chains. */
 	IN_SAMPLE,
 	/** In a sample of another event, or a record that is no sample. */
 	SKIPPING,
@@ -49,9 +50,8 @@ struct reader {
 
 	enum state state;
 	uint64_t sample_line;
-	uint32_t label;
-	uint64_t weight;
-	uint64_t time_ns;
+	struct ht_perf_sample sample;
+	bool is_deferred_chain;
 	bool in_chain;
 	HT_VECTOR(struct pending_frame) frames;
 };
@@ -65,6 +65,12 @@ static void reader_deinit(struct reader *reader)
 static bool is_side_record(struct ht_span line)
 {
 	return ht_span_find(line, " PERF_RECORD_") || ht_span_starts_with(line, "PERF_RECORD_");
+}
+
+/** What tells a frame that has lost its indentation from any line that starts with a number. */
+static bool is_path_of_object(struct ht_span dso)
+{
+	return ht_span_starts_with(dso, "/") || ht_span_starts_with(dso, "[");
 }
 
 static struct fields detect_fields(struct ht_span text)
@@ -81,10 +87,12 @@ static struct fields detect_fields(struct ht_span text)
 			continue;
 		struct ht_script_sample sample = ht_script_parse_sample(line);
 		if (is_side_record(line) ||
-		    (ht_script_is_indented(line) && ht_script_parse_frame(line, &frame))) {
+		    (!sample.has_time && ht_script_parse_frame(line, &frame) &&
+		     (ht_script_is_indented(line) || is_path_of_object(frame.dso)))) {
 			fields.fitting++;
 		} else if (sample.has_frame || (sample.has_time && sample.event.length) ||
-			   (sample.has_period && sample.event.length)) {
+			   (sample.event.length &&
+			    (sample.has_period || sample.tid != HT_PID_UNKNOWN))) {
 			fields.fitting++;
 			samples++;
 			with_time += sample.has_time;
@@ -123,10 +131,15 @@ static struct ht_error *add_frame(struct reader *reader, const struct ht_script_
 {
 	struct pending_frame pending = { .address = frame->address };
 
+	if (ht_span_equals(frame->symbol, "(cookie)")) {
+		reader->sample.cookie = frame->address;
+		return NULL;
+	}
 	if (frame->address >= first_context_marker || reader->frames.count == CONFIG_MAX_FRAMES)
 		return NULL;
 	pending.frame.inlined = frame->inlined;
-	HT_TRY(ht_perf_text_intern(reader->recording, frame->symbol, &pending.frame.function));
+	HT_TRY(ht_perf_text_intern_function(reader->recording, frame->symbol,
+					    &pending.frame.function));
 	HT_TRY(ht_perf_text_add_image(reader->recording, frame->dso, is_kernel(reader, frame),
 				      &pending.image));
 	return ht_vector_push(&reader->frames, pending);
@@ -168,16 +181,36 @@ static struct ht_error *intern_stack(struct reader *reader, uint32_t *ret)
 static struct ht_error *end_sample(struct reader *reader, enum state next)
 {
 	enum state state = reader->state;
-	uint32_t stack = 0;
 
 	reader->state = next;
 	if (state == AFTER_NAME)
 		ht_text_damage_note(&reader->damage, reader->sample_line);
 	if (state != IN_SAMPLE)
 		return NULL;
-	HT_TRY(intern_stack(reader, &stack));
-	return ht_recording_add(reader->recording, stack, reader->label,
-				(struct ht_amount){ 1, reader->weight }, reader->time_ns);
+	HT_TRY(intern_stack(reader, &reader->sample.stack));
+	if (reader->is_deferred_chain)
+		return ht_recording_add_deferred_chain(reader->recording, reader->sample.cookie,
+						       reader->sample.stack);
+	return ht_recording_add_sample(reader->recording, reader->sample);
+}
+
+/** `app 77 100.000260: DEFERRED CALLCHAIN [cookie: 300000002]` */
+static bool heads_deferred_chain(struct ht_span line, uint64_t *ret)
+{
+	struct ht_span before;
+
+	return ht_span_ends_with(line, "]") &&
+	       ht_span_split(line, "DEFERRED CALLCHAIN [cookie: ", &before, &line) &&
+	       ht_span_take_hex(&line, ret);
+}
+
+static struct ht_error *begin_deferred_chain(struct reader *reader, uint64_t cookie)
+{
+	HT_TRY(end_sample(reader, IN_SAMPLE));
+	reader->sample.cookie = cookie;
+	reader->is_deferred_chain = true;
+	reader->frames.count = 0;
+	return NULL;
 }
 
 static struct ht_error *begin_sample(struct reader *reader, const struct ht_script_sample *sample)
@@ -187,7 +220,7 @@ static struct ht_error *begin_sample(struct reader *reader, const struct ht_scri
 
 	HT_TRY(end_sample(reader, SKIPPING));
 	HT_TRY(ht_recording_add_event(recording, sample->event, &event));
-	if (event != recording->event)
+	if (!ht_recording_counts(recording, event))
 		return NULL;
 	if (reader->started && reader->has_periods != sample->has_period) {
 		ht_text_damage_note(&reader->damage, reader->lines.number);
@@ -198,11 +231,12 @@ static struct ht_error *begin_sample(struct reader *reader, const struct ht_scri
 	reader->started = true;
 	reader->has_periods = sample->has_period;
 	reader->state = IN_SAMPLE;
-	reader->weight = sample->has_period ? sample->period : 1;
-	reader->in_chain = false;
+	reader->sample = (struct ht_perf_sample){ .period = sample->has_period ? sample->period : 1,
+						  .time_ns = sample->time_ns };
+	reader->in_chain = reader->is_deferred_chain = false;
 	reader->frames.count = 0;
-	reader->time_ns = sample->time_ns;
-	HT_TRY(ht_recording_add_thread(recording, sample->tid, sample->comm, &reader->label));
+	HT_TRY(ht_recording_add_thread(recording, sample->tid, sample->comm,
+				       &reader->sample.label));
 	return sample->has_frame ? add_frame(reader, &sample->frame) : NULL;
 }
 
@@ -330,6 +364,7 @@ static struct ht_error *read_other_line(struct reader *reader, struct ht_span li
 static struct ht_error *read_line(struct reader *reader, struct ht_span line)
 {
 	struct ht_span comment;
+	uint64_t cookie = 0;
 
 	if (ht_span_trim(line).length == 0)
 		return end_sample(reader, AFTER_BLANK);
@@ -337,6 +372,8 @@ static struct ht_error *read_line(struct reader *reader, struct ht_span line)
 		return read_frame_line(reader, line);
 	if (is_side_record(line))
 		return read_side_record(reader, line);
+	if (heads_deferred_chain(ht_span_trim(line), &cookie))
+		return begin_deferred_chain(reader, cookie);
 	if (line.text[0] == '#' && ht_perf_text_comment(line, &comment))
 		return ht_perf_text_read_header(reader->recording, comment);
 
