@@ -206,7 +206,6 @@ static struct ht_error *explain_shortfall(const struct ht_walk *walk, struct ht_
 static struct ht_error *warn(const struct ht_walk *walk, const struct ht_dump *dump,
 			     struct ht_warnings *warnings)
 {
-	const char *file = dump->place.file;
 	uint64_t missing = 0;
 	bool damaged = false;
 
@@ -214,25 +213,30 @@ static struct ht_error *warn(const struct ht_walk *walk, const struct ht_dump *d
 		missing += range->end - range->start;
 	if (missing)
 		HT_TRY(ht_warn(warnings, "missing-memory",
-			       "%s lacks %s bytes of the heap, stacks or globals, from 0x%" PRIx64
+			       HT_PLACE_FORMAT
+			       " lacks %s bytes of the heap, stacks or globals, from 0x%" PRIx64
 			       " on; capture all of the RAM",
-			       file, ht_grouped((int64_t)missing).text,
+			       HT_PLACE_ARGS(dump->place), ht_grouped((int64_t)missing).text,
 			       walk->missing.items[0].start));
 	if (walk->busy)
 		HT_TRY(ht_warn(warnings, "allocator-busy",
-			       "%s: the target was halted inside the allocator, so the heap may be "
+			       HT_PLACE_FORMAT
+			       ": the target was halted inside the allocator, so the heap may be "
 			       "half changed, and damage only apparent",
-			       file));
+			       HT_PLACE_ARGS(dump->place)));
 	ht_vector_for_each(heap, &walk->heaps) {
 		if (heap->doubt && !walk->busy)
-			HT_TRY(ht_warn(warnings, "heap-unconfirmed", "%s: %s", file, heap->doubt));
+			HT_TRY(ht_warn(warnings, "heap-unconfirmed", HT_PLACE_FORMAT ": %s",
+				       HT_PLACE_ARGS(dump->place), heap->doubt));
 	}
 	for (size_t i = 0; i < dump->problem_count; i++)
 		damaged |= dump->problems[i].kind != HT_PROBLEM_DANGLING;
 	if (!damaged || walk->busy)
 		return NULL;
 	return ht_warn(warnings, "corrupt-heap",
-		       "%s: the heap is damaged; `heaptally verify` lists each problem", file);
+		       HT_PLACE_FORMAT
+		       ": the heap is damaged; `heaptally verify` lists each problem",
+		       HT_PLACE_ARGS(dump->place));
 }
 
 struct ht_error *ht_inspect(const struct ht_inspect_input *input, struct ht_run *run,

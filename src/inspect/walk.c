@@ -204,7 +204,5 @@ struct ht_error *ht_walk_heaps(const struct ht_inspect_input *input,
 	ht_scoped(ht_walker) walker = { .input = input, .walk = walk };
 	struct ht_error *error = walk_all(&walker, rtos_table);
 
-	if (error && input->place.line)
-		return ht_error_wrap(error, "%s:%" PRIu64, input->place.file, input->place.line);
-	return error ? ht_error_wrap(error, "%s", input->place.file) : NULL;
+	return error ? ht_error_wrap(error, HT_PLACE_FORMAT, HT_PLACE_ARGS(input->place)) : NULL;
 }

@@ -46,8 +46,8 @@ static const char *const measure_names[] = { "bytes", "blocks" };
 static void add_place(struct ht_buffer *text, const char *before, struct ht_place place,
 		      const char *after)
 {
-	ht_buffer_printf(text, "%s%s:%" PRIu64 "%s", before, ht_path_tail(place.file, 1),
-			 place.line, after);
+	place.file = ht_path_tail(place.file, 1);
+	ht_buffer_printf(text, "%s" HT_PLACE_FORMAT "%s", before, HT_PLACE_ARGS(place), after);
 }
 
 static void add_leak(struct ht_buffer *title, struct ht_buffer *text, const struct ht_run *run,

@@ -29,7 +29,7 @@ void ht_put_site_label(struct ht_result *result, const struct ht_site *site, boo
 void ht_put_place(struct ht_result *result, struct ht_place place)
 {
 	ht_put_text(result, place.file);
-	ht_put_unsigned(result, place.line);
+	ht_put_integer_if(result, place.line != 0, (int64_t)place.line);
 }
 
 const struct ht_column ht_amount_columns[] = {

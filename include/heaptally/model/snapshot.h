@@ -12,12 +12,16 @@
 #include "heaptally/model/profile.h"
 #include "heaptally/model/rtos.h"
 
-/** A line of a log. */
+/** A line of a log, or an input that has no lines. */
 struct ht_place {
 	const char *file;
-	/** From 1. */
+	/** From 1; or 0. */
 	uint64_t line;
 };
+
+/** For printf(): "FILE:LINE", or "FILE" alone. A precision of 0 prints nothing for the line 0. */
+#define HT_PLACE_FORMAT "%s%s%.0" PRIu64
+#define HT_PLACE_ARGS(place) (place).file, (place).line ? ":" : "", (place).line
 
 enum ht_dump_kind {
 	/** Every used block. */

@@ -76,8 +76,8 @@ struct ht_error *ht_dumps_warn_of_left_out(const struct ht_run *run, struct ht_w
 			continue;
 		if (count++ < NAMED_DAMAGED_DUMPS)
 			HT_TRY(ht_warn(warnings, "incomplete-dump",
-				       "%s:%" PRIu64 ": dump %zu is left out: %s", dump->place.file,
-				       dump->place.line, i + 1, dump->shortfall));
+				       HT_PLACE_FORMAT ": dump %zu is left out: %s",
+				       HT_PLACE_ARGS(dump->place), i + 1, dump->shortfall));
 	}
 	if (count <= NAMED_DAMAGED_DUMPS)
 		return NULL;
@@ -103,11 +103,10 @@ struct ht_error *ht_dump_warn_of_passed_over(const struct ht_run *run, size_t ch
 	for (size_t i = run->dumps.count - 1; i > chosen; i--) {
 		const struct ht_dump *dump = &run->dumps.items[i];
 		if (is_damaged(dump))
-			return ht_warn(warnings, "incomplete-dump",
-				       "%s:%" PRIu64
-				       ": dump %zu is used, not the later dump %zu: %s",
-				       dump->place.file, dump->place.line, chosen + 1, i + 1,
-				       dump->shortfall);
+			return ht_warn(
+				warnings, "incomplete-dump",
+				HT_PLACE_FORMAT ": dump %zu is used, not the later dump %zu: %s",
+				HT_PLACE_ARGS(dump->place), chosen + 1, i + 1, dump->shortfall);
 	}
 	return NULL;
 }
@@ -160,14 +159,13 @@ struct ht_error *ht_choice_finish(struct ht_choice *choice, const struct ht_run 
 			"dump %zu of %s lists free blocks; 'heaptally frag' reads those", index + 1,
 			dump->place.file);
 	if (!dump->complete && dump->total.count == 0)
-		return ht_error_input("%s:%" PRIu64 ": dump %zu has no row that can be read: %s",
-				      dump->place.file, dump->place.line, index + 1,
-				      dump->shortfall);
+		return ht_error_input(HT_PLACE_FORMAT ": dump %zu has no row that can be read: %s",
+				      HT_PLACE_ARGS(dump->place), index + 1, dump->shortfall);
 	HT_TRY(ht_run_name_tasks(run, &choice->snapshot));
 	if (!dump->whole)
 		HT_TRY(ht_warn(warnings, "incomplete-dump",
-			       "%s:%" PRIu64 ": dump %zu is not the whole heap: %s",
-			       dump->place.file, dump->place.line, index + 1, dump->shortfall));
+			       HT_PLACE_FORMAT ": dump %zu is not the whole heap: %s",
+			       HT_PLACE_ARGS(dump->place), index + 1, dump->shortfall));
 	HT_TRY(warn_of_lost_backtraces(dump, warnings));
 	return choice->number ? NULL : ht_dump_warn_of_passed_over(run, index, warnings);
 }
@@ -180,10 +178,9 @@ struct ht_error *ht_heap_keep_task(struct ht_snapshot *snapshot, int64_t pid)
 	ht_owned(ht_profile) *kept = NULL;
 
 	if (!dump->has_owners)
-		return ht_error_input("%s:%" PRIu64 ": the dump names no owners, so --pid cannot "
-				      "be used%s%s",
-				      dump->place.file, dump->place.line, advice ? "; " : "",
-				      advice ?: "");
+		return ht_error_input(HT_PLACE_FORMAT ": the dump names no owners, so --pid cannot "
+						      "be used%s%s",
+				      HT_PLACE_ARGS(dump->place), advice ? "; " : "", advice ?: "");
 	HT_TRY(ht_profile_create(all->stacks, all->unit, &kept));
 	ht_vector_for_each(share, &all->shares) {
 		uint32_t label = 0;
@@ -193,9 +190,9 @@ struct ht_error *ht_heap_keep_task(struct ht_snapshot *snapshot, int64_t pid)
 		HT_TRY(ht_profile_add(kept, share->stack, label, share->amount));
 	}
 	if (kept->total.count == 0 && !dump->whole)
-		return ht_error_input("%s:%" PRIu64 ": the dump has no block of pid %" PRId64
-				      ", but it is not the whole heap: %s",
-				      dump->place.file, dump->place.line, pid, dump->shortfall);
+		return ht_error_input(HT_PLACE_FORMAT ": the dump has no block of pid %" PRId64
+						      ", but it is not the whole heap: %s",
+				      HT_PLACE_ARGS(dump->place), pid, dump->shortfall);
 	ht_profile_destroy(snapshot->profile);
 	snapshot->profile = ht_take(kept);
 	return NULL;

@@ -135,10 +135,9 @@ struct ht_error *ht_heap_diff_compare(struct ht_heap_diff *diff, struct ht_warni
 		if (lacks_backtraces)
 			HT_TRY(ht_warn(
 				warnings, "no-backtraces",
-				"%s:%" PRIu64
+				HT_PLACE_FORMAT
 				": the %s dump has no backtraces, so stacks cannot be compared",
-				dump->place.file, dump->place.line,
-				side == HT_SIDE_OLD ? "old" : "new"));
+				HT_PLACE_ARGS(dump->place), side == HT_SIDE_OLD ? "old" : "new"));
 	}
 	if (dump_of(diff, HT_SIDE_OLD)->has_owners && dump_of(diff, HT_SIDE_NEW)->has_owners)
 		HT_TRY(sum_tasks(diff, &diff->tasks.rows));

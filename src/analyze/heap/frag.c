@@ -108,11 +108,11 @@ static struct ht_error *explain_impossible(const struct ht_frag *frag, const str
 		return ht_error_input("%s is a trace, which leaves out older blocks and all "
 				      "headers, so it cannot show the free space",
 				      file);
-	if (!frag->number)
+	if (!frag->number && !(run->dumps.count && run->dumps.items[0].from_memory))
 		return ht_error_input("%s has no free table and no whole dump with addresses%s%s",
 				      file, advice ? "; " : "", advice ?: "");
-	const struct ht_dump *dump = &run->dumps.items[frag->number - 1];
-	return ht_error_input("dump %" PRIu64 " of %s cannot show the free space: %s", frag->number,
+	const struct ht_dump *dump = &run->dumps.items[frag->number ? frag->number - 1 : 0];
+	return ht_error_input("dump %zu of %s cannot show the free space: %s", dump->index + 1,
 			      file, dump->whole ? "its rows have no addresses" : dump->shortfall);
 }
 
@@ -125,7 +125,7 @@ static struct ht_error *measure(const struct ht_frag *frag, uint16_t index,
 	struct ht_error *error = ht_free_space_find(frag->free, frag->used, index, &heap->space);
 
 	if (error)
-		return ht_error_wrap(error, "%s:%" PRIu64, place.file, place.line);
+		return ht_error_wrap(error, HT_PLACE_FORMAT, HT_PLACE_ARGS(place));
 	if (space->doubt && stat && stat->free_bytes >= 0 && stat->largest_free_bytes >= 0) {
 		heap->from_totals = true;
 		heap->free_bytes = (uint64_t)stat->free_bytes;
@@ -140,8 +140,8 @@ static struct ht_error *measure(const struct ht_frag *frag, uint16_t index,
 	if (!space->doubt)
 		return NULL;
 	return ht_warn(warnings, "free-space-estimated",
-		       "%s:%" PRIu64 ": the gaps are not all of the free space: %s", place.file,
-		       place.line, space->doubt);
+		       HT_PLACE_FORMAT ": the gaps are not all of the free space: %s",
+		       HT_PLACE_ARGS(place), space->doubt);
 }
 
 struct ht_error *ht_frag_finish(struct ht_frag *frag, const struct ht_run *run,
@@ -160,8 +160,8 @@ struct ht_error *ht_frag_finish(struct ht_frag *frag, const struct ht_run *run,
 		HT_TRY(ht_run_name_tasks(run, used));
 	if (free && !free->complete)
 		HT_TRY(ht_warn(warnings, "incomplete-dump",
-			       "%s:%" PRIu64 ": the free table lacks rows or its footer, so %s",
-			       free->place.file, free->place.line,
+			       HT_PLACE_FORMAT ": the free table lacks rows or its footer, so %s",
+			       HT_PLACE_ARGS(free->place),
 			       frag->free ? "more may be free" : "it is passed over"));
 	if (used && !frag->free && !frag->number)
 		HT_TRY(ht_dump_warn_of_passed_over(run, used->dump.index, warnings));

@@ -246,7 +246,7 @@ static struct ht_error *run_watch(struct ht_context *context)
 
 const struct ht_command ht_command_watch = {
 	.name = "watch",
-	.operands = "DEVICE | tcp:HOST:PORT | gdb:HOST:PORT | -- COMMAND...",
+	.operands = "DEVICE | {tcp|gdb}:HOST:PORT | -- COMMAND...",
 	.summary = "hunt leaks live, over a console or a debug probe",
 	.description = "Asks a running board for a heap dump at intervals, and shows its tasks, their "
 		       "growth and the suspects on standard error. It waits out an unplugged device, "

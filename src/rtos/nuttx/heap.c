@@ -354,8 +354,8 @@ static struct ht_error *compare_version(struct ht_walker *walker)
 			continue;
 		const char *built = ht_cursor_string(&bytes);
 		if (*built && strncmp(built, running, strlen(running)) != 0)
-			return ht_walker_contradiction(walker, "its g_version is not \"%s\"",
-						       built);
+			return ht_walker_contradiction(
+				walker, "its g_version is \"%s\", not \"%s\"", running, built);
 	}
 	return NULL;
 }
