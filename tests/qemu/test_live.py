@@ -42,7 +42,7 @@ class LiveTest(WatchTest):
     def test_the_fixtures_can_be_made_again(self):
         made = self.scratch / "made"
         subprocess.run([ROOT / "scripts/make-fixtures", made], check=True, timeout=170)
-        names = {path.name for path in DEMO.iterdir() if path.suffix in (".elf", ".log")}
+        names = {path.name for path in DEMO.iterdir() if path.suffix in (".elf", ".log", ".core")}
         self.assertEqual({path.name for path in made.iterdir()}, names)
         for target in "cortex-m", "rv32":
             with self.subTest(target):
