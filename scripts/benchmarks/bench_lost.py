@@ -16,27 +16,19 @@ def against_nxgdb(bench: Bench) -> None:
         print("skipped against nxgdb: it takes --core, --elf, --peer and gdb-multiarch")
         return
     steps = (f"core-file {bench.core}", f"source {script}", "mm leak")
-    peer = Command(
-        [gdb, "-nx", "-batch", bench.elf, *(f"-ex={step}" for step in steps)]
-    )
+    peer = Command([gdb, "-nx", "-batch", bench.elf, *(f"-ex={step}" for step in steps)])
     leaks = Command([HEAPTALLY, "leaks", bench.core, "-e", bench.elf])
     # Its first run fills a cache.
     peer.run()
     theirs, ours = bench.seconds(peer, leaks)
-    bench.report(
-        "nxgdb / leaks", theirs / ours, f"{theirs:.2f} s and {ours:.3f} s", at_least=30
-    )
+    bench.report("nxgdb / leaks", theirs / ours, f"{theirs:.2f} s and {ours:.3f} s", at_least=30)
 
 
 def leaks_in(bench: Bench, scene: str, blocks: int) -> Command:
     elf, ram = bench.scratch / f"{blocks}.elf", bench.scratch / f"{blocks}.bin"
     heap = f"-DHEAP_BYTES={(blocks + 100) * BLOCK_BYTES}"
-    subprocess.run(
-        ["cc", "-g", "-fno-pie", "-no-pie", heap, "-o", elf, SCENES], check=True
-    )
-    address = subprocess.check_output(
-        [elf, ram, scene, str(blocks)], text=True
-    ).split()[-1]
+    subprocess.run(["cc", "-g", "-fno-pie", "-no-pie", heap, "-o", elf, SCENES], check=True)
+    address = subprocess.check_output([elf, ram, scene, str(blocks)], text=True).split()[-1]
     return Command([HEAPTALLY, "leaks", f"{ram}@{address}", "-e", elf])
 
 

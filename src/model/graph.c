@@ -84,6 +84,41 @@ static size_t spread(struct ht_graph *graph, enum ht_reach reach, uint32_t *queu
 	return count;
 }
 
+/** How long a root's pointer is likely to stay, from the most lasting. */
+enum rank { LASTING, ON_STACK, IN_REGISTER, RANKS };
+
+static enum rank rank_of(const struct ht_root *root, const struct ht_edge *edge)
+{
+	// Only the edges to a task's own blocks have a name.
+	if (root->kind == HT_ROOT_STACK && !edge->member)
+		return ON_STACK;
+	return root->kind == HT_ROOT_REGISTERS ? IN_REGISTER : LASTING;
+}
+
+/** Marks and queues the blocks that are first reached by the roots' pointers of one rank. */
+static size_t start_from(struct ht_graph *graph, enum rank rank, uint32_t *queue)
+{
+	uint32_t first_root = (uint32_t)graph->blocks.count;
+	size_t count = 0;
+
+	for (uint32_t node = first_root; node < ht_graph_node_count(graph); node++) {
+		ht_edges_for_each(edge, graph, node) {
+			if (rank_of(ht_graph_root(graph, node), edge) == rank)
+				edge->interior |= graph->reach[edge->to] == HT_REACH_HELD;
+		}
+	}
+	for (uint32_t node = first_root; node < ht_graph_node_count(graph); node++) {
+		ht_edges_for_each(edge, graph, node) {
+			if (rank_of(ht_graph_root(graph, node), edge) != rank || edge->interior ||
+			    graph->reach[edge->to])
+				continue;
+			graph->reach[edge->to] = HT_REACH_HELD;
+			queue[count++] = edge->to;
+		}
+	}
+	return count;
+}
+
 struct ht_error *ht_graph_mark(struct ht_graph *graph)
 {
 	ht_cleanup_free uint32_t *queue = ht_new_array(uint32_t, ht_graph_node_count(graph));
@@ -93,10 +128,12 @@ struct ht_error *ht_graph_mark(struct ht_graph *graph)
 	graph->reach = ht_new_array(uint8_t, graph->blocks.count);
 	if (!queue || !graph->reach)
 		return &ht_out_of_memory;
+	for (enum rank rank = 0; rank < RANKS; rank++)
+		count += spread(graph, HT_REACH_HELD, queue + count,
+				start_from(graph, rank, queue + count));
 	for (uint32_t node = (uint32_t)graph->blocks.count; node < ht_graph_node_count(graph);
 	     node++)
 		queue[count++] = node;
-	count = spread(graph, HT_REACH_HELD, queue, count);
 	spread(graph, HT_REACH_INTERIOR, queue, count);
 	return NULL;
 }

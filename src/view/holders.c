@@ -283,7 +283,10 @@ static void add_growers(struct ht_buffer *text, const struct ht_holders *holders
 			 best[0] ? "" : "no holder grew");
 	for (size_t i = 0; i < NAMED_GROWERS && best[i]; i++) {
 		ht_buffer_add_text(text, i ? "; " : "");
-		add_label(text, best[i], false);
+		if (best[i]->kind == HT_HOLDER_SHARED)
+			ht_buffer_printf(text, "what %s share", best[i]->name);
+		else
+			add_label(text, best[i], false);
 		ht_buffer_printf(text, i ? " by %s" : " grew by %s bytes",
 				 ht_grouped(growth_of(best[i])).text);
 	}
@@ -319,7 +322,7 @@ struct ht_error *ht_holders_report(const struct ht_holders_query *query, struct 
 	HT_TRY(ht_result_create(query->path ? path_report_columns : report_columns, ret));
 	put_headline(*ret, query);
 	ht_graph_add_summary(&text, query->run, graph);
-	ht_buffer_add_text(&text, "\nA holder's bytes are those that would be lost without it.");
+	ht_buffer_add_text(&text, "\nA holder's bytes are those that only it keeps alive.");
 	if (interior.count)
 		ht_add_amount(&text,
 			      " That includes what only interior pointers lead to: ", interior);

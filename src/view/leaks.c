@@ -61,6 +61,7 @@ static const struct ht_column finding_columns[] = {
 	{ "structures", NULL, HT_TYPE_COUNT, HT_COLUMN_NO_CSV },
 	{ "strings", NULL, HT_TYPE_TABLE, HT_COLUMN_LIST, ht_text_list },
 	{ "functions", NULL, HT_TYPE_TABLE, HT_COLUMN_LIST, ht_text_list },
+	{ "globals", NULL, HT_TYPE_TABLE, HT_COLUMN_LIST, ht_text_list },
 	{ "addresses", NULL, HT_TYPE_TABLE, HT_COLUMN_LIST, ht_address_list },
 	{ NULL, "What", HT_TYPE_TEXT, HT_COLUMN_STRONG | HT_COLUMN_OPTIONAL },
 	{ 0 },

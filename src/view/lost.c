@@ -27,6 +27,7 @@ static void add_shape(struct ht_buffer *text, const struct ht_graph *graph,
 {
 	bool is_pair = lost->shape == HT_SHAPE_LIST && lost->amount.count <= 2 * lost->structures;
 	const char *shape = is_pair ? "structure" : shape_names[lost->shape];
+	const struct ht_node *head = &graph->blocks.items[lost->blocks[0]];
 	uint64_t count = lost->amount.count;
 
 	if (lost->shape != HT_SHAPE_SINGLE && lost->structures == 1)
@@ -38,11 +39,16 @@ static void add_shape(struct ht_buffer *text, const struct ht_graph *graph,
 			 ht_plural(count), ht_grouped((int64_t)lost->least_bytes).text);
 	if (lost->most_bytes > lost->least_bytes)
 		ht_buffer_printf(text, " to %s", ht_grouped((int64_t)lost->most_bytes).text);
-	ht_buffer_printf(text, " bytes, %sat 0x%" PRIx64 ".",
+	ht_buffer_add_text(text, " bytes");
+	// Without a site, the size that the program asked for is the way to its code.
+	if (lost->most_bytes == lost->least_bytes && !lost->site.function)
+		ht_buffer_printf(text, " (%s usable)",
+				 ht_grouped((int64_t)head->usable_bytes).text);
+	ht_buffer_printf(text, ", %sat 0x%" PRIx64 ".",
 			 lost->structures > 1 ? "the first " :
 			 count > 1	      ? "starting " :
 						"",
-			 graph->blocks.items[lost->blocks[0]].address);
+			 head->address);
 }
 
 static void add_clues(struct ht_buffer *text, const char *start, const char *const *clues,
@@ -51,6 +57,21 @@ static void add_clues(struct ht_buffer *text, const char *start, const char *con
 	for (size_t i = 0; clues[i]; i++)
 		ht_buffer_printf(text, "%s%s%s%s%s", i ? ", " : start, before, clues[i], after,
 				 clues[i + 1] ? "" : ".");
+}
+
+static void add_referrer(struct ht_buffer *text, const struct ht_graph *graph, uint32_t node,
+			 const char *them)
+{
+	const struct ht_root *root = node == HT_NODE_NONE ? NULL : ht_graph_root(graph, node);
+
+	ht_buffer_printf(text, " Only interior pointers lead to %s", them);
+	if (root)
+		ht_buffer_printf(text, ", as from %s%s",
+				 root->pid != HT_PID_UNKNOWN ? "the stack of " : "", root->name);
+	else if (node != HT_NODE_NONE)
+		ht_buffer_printf(text, ", as from the block at 0x%" PRIx64,
+				 graph->blocks.items[node].address);
+	ht_buffer_add_text(text, ".");
 }
 
 void ht_lost_add_evidence(struct ht_buffer *text, const struct ht_graph *graph,
@@ -65,13 +86,17 @@ void ht_lost_add_evidence(struct ht_buffer *text, const struct ht_graph *graph,
 
 	add_shape(text, graph, lost);
 	if (lost->reach == HT_REACH_INTERIOR)
-		ht_buffer_printf(text, " Only interior pointers lead to %s.", them);
+		add_referrer(text, graph, lost->referrer, them);
 	else if (!lost->proven)
 		ht_buffer_printf(text, " Nothing that could be read points to %s.", them);
 	if (lost->type && lost->basis != HT_BASIS_POINTER)
 		ht_buffer_printf(text, " Probably %s, %s.", lost->type, grounds[lost->basis]);
-	add_clues(text, "\nPoints to ", lost->functions, "", "()");
-	add_clues(text, "\nText: ", lost->strings, "\"", "\"");
+	if (lost->magic && lost->structures > 1)
+		ht_buffer_printf(text, " Each starts with 0x%08" PRIx32 ".", lost->magic);
+	add_clues(text, "\nPoints to ", lost->clues[HT_CLUE_FUNCTION], "", "()");
+	add_clues(text, lost->clues[HT_CLUE_FUNCTION][0] ? " Also to " : "\nPoints to ",
+		  lost->clues[HT_CLUE_GLOBAL], "", "");
+	add_clues(text, "\nText: ", lost->clues[HT_CLUE_STRING], "\"", "\"");
 }
 
 static void put_texts(struct ht_result *table, const char *const *texts)
@@ -103,8 +128,8 @@ static void put_own_keys(struct ht_result *table, const struct ht_graph *graph,
 		ht_put_bool(table, lost->basis != HT_BASIS_POINTER);
 	ht_put_text(ht_skip_to(table, "shape"), shape_names[lost->shape]);
 	ht_put_unsigned(table, lost->structures);
-	put_texts(table, lost->strings);
-	put_texts(table, lost->functions);
+	for (enum ht_clue_kind kind = 0; kind < HT_CLUE_KINDS; kind++)
+		put_texts(table, lost->clues[kind]);
 
 	struct ht_result *addresses = ht_put_child(table);
 	for (size_t i = 0; i < lost->amount.count; i++)
@@ -227,8 +252,8 @@ static void describe_finding(struct ht_buffer *title, struct ht_buffer *text,
 		ht_buffer_printf(title, "%" PRIu64 "-byte blocks", lost->least_bytes);
 	else
 		ht_buffer_add_text(title, "blocks of several sizes");
-	ht_add_amount(text, "Nothing points to ", lost->amount);
-	ht_buffer_add_text(text, ". ");
+	ht_buffer_printf(text, "Nothing points to these %s bytes. ",
+			 ht_grouped((int64_t)lost->amount.weight).text);
 	ht_lost_add_evidence(text, graph, lost);
 	if (suppression)
 		ht_buffer_printf(text, " Suppressed by '%s' (%s:%" PRIu64 ").", suppression->text,

@@ -53,6 +53,26 @@ static void blocks_are_held_interior_or_lost(void **state)
 		assert_int_equal("lih"[graph->reach[i]], "hhiilll"[i]);
 }
 
+static void a_stack_holds_only_what_no_global_does(void **state)
+{
+	ht_owned(ht_graph) *graph = parse(4, "A>0 0>1 B>1 B>2 C>2 C>3");
+	ht_scoped(ht_buffer) holding = { 0 };
+
+	(void)state;
+	graph->roots.items[1].kind = HT_ROOT_STACK;
+	graph->roots.items[2].kind = HT_ROOT_REGISTERS;
+	assert_ok(ht_graph_mark(graph));
+	assert_int_equal(ht_graph_amount(graph, HT_REACH_HELD).count, 4);
+	for (uint32_t node = 4; node < 4 + ROOTS; node++) {
+		ht_edges_for_each(edge, graph, node) {
+			if (ht_graph_holds(graph, node, edge))
+				ht_buffer_printf(&holding, "%s>%d ",
+						 ht_graph_root(graph, node)->name, (int)edge->to);
+		}
+	}
+	assert_string_equal(ht_buffer_text(&holding), "A>0 B>2 C>3 ");
+}
+
 static void a_structure_is_one_finding_from_its_head(void **state)
 {
 	static const struct {
@@ -83,6 +103,60 @@ static void a_structure_is_one_finding_from_its_head(void **state)
 		assert_int_equal(lost.items->shape, rows[i].shape);
 		assert_int_equal(lost.items->blocks[0], rows[i].head);
 	}
+}
+
+static void a_list_and_a_cycle_of_one_type_stay_apart(void **state)
+{
+	ht_owned(ht_stacks) *stacks = NULL;
+	ht_owned(ht_graph) *graph = parse(5, "0>1 1>2 3>4 4>3");
+	ht_scoped(ht_lost_findings) lost = { 0 };
+
+	(void)state;
+	assert_ok(ht_stacks_create(&stacks));
+	assert_ok(ht_lost_find(graph, stacks, &(struct ht_wrappers){ 0 }, &lost));
+	assert_int_equal(lost.count, 2);
+	assert_int_equal(lost.items[0].shape, HT_SHAPE_LIST);
+	assert_int_equal(lost.items[1].shape, HT_SHAPE_CYCLE);
+}
+
+static void odd_sizes_are_listed_together_but_for_the_largest(void **state)
+{
+	ht_owned(ht_stacks) *stacks = NULL;
+	ht_owned(ht_graph) *graph = parse(9, "");
+	ht_scoped(ht_lost_findings) lost = { 0 };
+
+	(void)state;
+	for (size_t i = 0; i < 9; i++)
+		graph->blocks.items[i].size_bytes = i == 4 ? 4096 : 16 + 8 * i;
+	assert_ok(ht_stacks_create(&stacks));
+	assert_ok(ht_lost_find(graph, stacks, &(struct ht_wrappers){ 0 }, &lost));
+	assert_int_equal(lost.count, 2);
+	assert_int_equal(lost.items[0].amount.weight, 4096);
+	assert_int_equal(lost.items[1].amount.count, 8);
+}
+
+static void copies_of_one_call_make_one_finding(void **state)
+{
+	static const uint32_t lines[] = { 10, 10, 11 };
+	ht_owned(ht_stacks) *stacks = NULL;
+	ht_owned(ht_graph) *graph = parse(3, "");
+	ht_scoped(ht_lost_findings) lost = { 0 };
+
+	(void)state;
+	assert_ok(ht_stacks_create(&stacks));
+	for (size_t i = 0; i < 3; i++) {
+		struct ht_frame frame = { "create", "main.c", lines[i] };
+		struct ht_location call = { .address = 0x100 + i,
+					    .frames = &frame,
+					    .frame_count = 1 };
+		uint32_t location = 0;
+		assert_ok(ht_stacks_add_named(stacks, &call, &location));
+		assert_ok(ht_stacks_add(stacks, &location, 1, &graph->blocks.items[i].stack));
+	}
+	assert_int_not_equal(graph->blocks.items[0].stack, graph->blocks.items[1].stack);
+	assert_ok(ht_lost_find(graph, stacks, &(struct ht_wrappers){ 0 }, &lost));
+	assert_int_equal(lost.count, 2);
+	assert_int_equal(lost.items[0].amount.count, 2);
 }
 
 static void nothing_is_proven_if_memory_is_missing(void **state)
@@ -205,7 +279,11 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(blocks_are_held_interior_or_lost),
+		cmocka_unit_test(a_stack_holds_only_what_no_global_does),
 		cmocka_unit_test(a_structure_is_one_finding_from_its_head),
+		cmocka_unit_test(a_list_and_a_cycle_of_one_type_stay_apart),
+		cmocka_unit_test(odd_sizes_are_listed_together_but_for_the_largest),
+		cmocka_unit_test(copies_of_one_call_make_one_finding),
 		cmocka_unit_test(nothing_is_proven_if_memory_is_missing),
 		cmocka_unit_test(a_dominator_is_what_a_block_would_be_lost_without),
 		cmocka_unit_test(holders_retain_share_and_grow),

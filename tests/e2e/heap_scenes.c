@@ -20,6 +20,7 @@ struct header {
 } xStart, *pxEnd;
 _Alignas(16) char ucHeap[HEAP_BYTES];
 size_t xFreeBytesRemaining;
+size_t uxSchedulerSuspended;
 extern char _end[];
 extern char __init_array_start[];
 
@@ -35,7 +36,8 @@ struct sensor {
 	struct calibration {
 		int table[20];
 	} * calibration;
-	char name[40];
+	char name[32];
+	const int *limits;
 };
 
 struct Circle {
@@ -44,6 +46,7 @@ struct Circle {
 } g_unit_circle;
 const void *const _ZTV6Circle[4] = { 0 };
 
+const int g_limits[] = { -40, 125 };
 struct sensor *g_sensors[2];
 struct node *g_history;
 struct node *g_head;
@@ -89,7 +92,7 @@ static struct sensor *make_sensor(const char *group)
 	struct sensor *sensor = NEW(group, struct sensor);
 
 	*sensor = (struct sensor){ thermo_read, "thermometer", NEW(group, struct calibration),
-				   "=1+1 <b>\"boiler\"</b>" };
+				   "=1+1 <b>\"boiler\"</b>", g_limits };
 	return sensor;
 }
 
@@ -113,7 +116,9 @@ static void lose(void)
 	void **first = take("cycle", 200);
 	*(void **)(*first = take("cycle", 200)) = first;
 	*NEW("circle", struct Circle) = (struct Circle){ &_ZTV6Circle[2] };
-	strcpy(take("text", 100), "GET /status");
+	memcpy(take("text", 100), "GET /status\0stale letters", 26);
+	for (int i = 0; i < 2; i++)
+		*(uint32_t *)take("packet", 500) = 0xfeedc0de;
 	g_middle = (char *)take("interior", 300) + 40;
 	g_end = (char *)take("interior", 300) + 300;
 
@@ -151,7 +156,8 @@ int main(int argc, char **argv)
 		tangle(count);
 	else
 		hold(count);
-	if (strcmp(argv[2], "leaky") == 0)
+	uxSchedulerSuspended = strcmp(argv[2], "busy") == 0;
+	if (strcmp(argv[2], "leaky") == 0 || uxSchedulerSuspended)
 		lose();
 	printf("ram %p\n", (void *)__init_array_start);
 	fwrite(__init_array_start, 1, (uintptr_t)_end - (uintptr_t)__init_array_start, ram);

@@ -43,12 +43,14 @@ struct ht_node {
 	uint64_t usable_bytes;
 	/** "struct node", "char[]"; NULL if unknown. */
 	const char *type;
-	enum ht_type_basis basis;
 	int32_t pid;
 	uint32_t stack;
 	/** Unless it is held: a digest of which of its words are pointers, and to what. 0 for none.
 	 */
-	uint32_t pointer_pattern;
+	uint32_t pointer_pattern : 29;
+	enum ht_type_basis basis : 3;
+	/** Unless it is held: its first 32 bits, if they may be a magic number; else 0. */
+	uint32_t magic;
 };
 
 enum ht_root_kind {
@@ -81,11 +83,19 @@ struct ht_edge {
 	uint32_t interior : 1;
 };
 
+enum ht_clue_kind {
+	/** In the block, or a constant that it points to. */
+	HT_CLUE_STRING,
+	/** The block points to these. A table of operations often tells which driver it is from. */
+	HT_CLUE_FUNCTION,
+	HT_CLUE_GLOBAL,
+	HT_CLUE_KINDS,
+};
+
 /** Something in a block that is not held, which may tell a person what the block is. */
 struct ht_clue {
 	uint32_t block;
-	/** A function that it points to; else a string in it, or one that it points to. */
-	bool is_function;
+	enum ht_clue_kind kind;
 	const char *text;
 };
 
@@ -122,7 +132,11 @@ HT_DEFINE_OWNED(ht_graph)
 
 /** Ends the edges of the next node: they are those pushed since the last call. */
 struct ht_error *ht_graph_end_node(struct ht_graph *graph);
-/** Sets @c reach, once every node has its edges. */
+/**
+ * Sets @c reach, once every node has its edges. A task that works on a global's list does not hold
+ * it, so a word on a stack is made an interior edge if its block is held without the stacks, and
+ * a register if its block is held without the registers.
+ */
 struct ht_error *ht_graph_mark(struct ht_graph *graph);
 
 #define ht_graph_node_count(graph) ((uint32_t)((graph)->blocks.count + (graph)->roots.count))

@@ -3,15 +3,16 @@
 
 static bool names_it(const char *pattern, const struct ht_lost *lost)
 {
-	for (const char *const *function = lost->functions; *function; function++) {
-		if (ht_suppression_pattern_matches(pattern, *function))
-			return true;
+	for (enum ht_clue_kind kind = HT_CLUE_FUNCTION; kind <= HT_CLUE_GLOBAL; kind++) {
+		for (const char *const *name = lost->clues[kind]; *name; name++) {
+			if (ht_suppression_pattern_matches(pattern, *name))
+				return true;
+		}
 	}
 	return ht_suppression_pattern_matches(pattern, lost->type);
 }
 
-/** Most firmware has no backtraces, so `leak:` also matches the type and the functions pointed to.
- */
+/** Most firmware has no backtraces, so `leak:` also matches the type and the names pointed to. */
 static const struct ht_suppression *find_suppression(struct ht_suppressions *suppressions,
 						     const struct ht_stacks *stacks,
 						     const struct ht_lost *lost)

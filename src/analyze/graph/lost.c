@@ -1,5 +1,6 @@
 #include "heaptally/analyze/graph/lost.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 /** With more lone blocks than this that resemble no other, they are listed together. */
@@ -13,14 +14,22 @@ struct structure {
 	enum ht_shape shape;
 };
 
+/** Stacks that read the same are one, as a compiler may copy a call when it unrolls a loop. */
+struct backtrace {
+	/** From 1; 0 until it is known. */
+	uint32_t id;
+	bool has_site;
+};
+
 /** What the heads of like structures agree in. */
 struct likeness {
 	const char *type;
 	const char *task;
 	uint64_t size_bytes;
 	uint32_t pointer_pattern;
-	uint32_t stack;
-	uint64_t reach;
+	uint32_t backtrace;
+	uint32_t reach;
+	uint32_t is_cycle;
 };
 
 struct search {
@@ -115,19 +124,20 @@ static const struct ht_node *head_of(const struct search *search, const struct s
 	return &search->graph->blocks.items[search->order[structure->first]];
 }
 
-/** Blocks are alike by their backtrace if it shows a site, else by type, else by layout. */
+/** Blocks are alike by their @p backtrace if it shows a site, else by type, else by layout. */
 static struct likeness likeness_of(const struct search *search, const struct structure *structure,
-				   bool has_site)
+				   struct backtrace backtrace)
 {
 	const struct ht_node *head = head_of(search, structure);
 	struct likeness likeness = {
 		.task = ht_graph_task(search->graph, head->pid).name,
-		.stack = head->stack,
+		.backtrace = backtrace.id,
 		.reach = search->graph->reach[search->order[structure->first]],
 	};
 
-	if (has_site)
+	if (backtrace.has_site)
 		return likeness;
+	likeness.is_cycle = structure->shape == HT_SHAPE_CYCLE;
 	likeness.type = head->type;
 	if (!head->type) {
 		likeness.size_bytes = head->size_bytes;
@@ -136,23 +146,41 @@ static struct likeness likeness_of(const struct search *search, const struct str
 	return likeness;
 }
 
+static struct ht_error *read_backtrace(const struct ht_stacks *stacks,
+				       const struct ht_wrappers *wrappers, uint32_t stack,
+				       struct ht_intern *texts, struct backtrace *ret)
+{
+	struct ht_site site = ht_site_find(stacks, wrappers, stack);
+	ht_scoped(ht_buffer) text = { 0 };
+
+	ht_frames_for_each(walk, stacks, stack) {
+		if (walk.index >= site.frame_index)
+			ht_buffer_printf(&text, "%s %" PRIu64 "\n", walk.frame->function ?: "",
+					 walk.frame->line ?: walk.location->address);
+	}
+	HT_TRY(ht_buffer_check(&text));
+	HT_TRY(ht_intern_add(texts, ht_buffer_text(&text), text.count, &ret->id));
+	*ret = (struct backtrace){ ret->id + 1, site.function != NULL };
+	return NULL;
+}
+
 static struct ht_error *group_structures(struct search *search, struct ht_stacks *stacks,
 					 const struct ht_wrappers *wrappers)
 {
-	enum { UNTRIED, HAS_SITE, HAS_NONE };
-	ht_cleanup_free uint8_t *sites = ht_new_array(uint8_t, ht_stacks_count(stacks));
+	ht_cleanup_free struct backtrace *backtraces =
+		ht_new_array(struct backtrace, ht_stacks_count(stacks));
+	ht_scoped(ht_intern) texts = { 0 };
 
-	if (!sites)
+	if (!backtraces)
 		return &ht_out_of_memory;
 	ht_vector_for_each(structure, &search->structures)
 		HT_TRY(ht_stacks_want(stacks, head_of(search, structure)->stack));
 	HT_TRY(ht_stacks_name(stacks));
 	ht_vector_for_each(structure, &search->structures) {
 		uint32_t stack = head_of(search, structure)->stack;
-		if (sites[stack] == UNTRIED)
-			sites[stack] = ht_site_find(stacks, wrappers, stack).function ? HAS_SITE :
-											HAS_NONE;
-		struct likeness likeness = likeness_of(search, structure, sites[stack] == HAS_SITE);
+		if (!backtraces[stack].id)
+			HT_TRY(read_backtrace(stacks, wrappers, stack, &texts, &backtraces[stack]));
+		struct likeness likeness = likeness_of(search, structure, backtraces[stack]);
 		HT_TRY(ht_intern_add(&search->groups, &likeness, sizeof(likeness),
 				     &structure->group));
 	}
@@ -167,28 +195,33 @@ static bool is_plain(const struct search *search, const struct structure *struct
 	return structure->count == 1 && likeness->size_bytes && !likeness->pointer_pattern;
 }
 
-/** Buffers of many sizes would each be a finding, and bury the rest. */
+/** Buffers of many sizes would each be a finding, and bury the rest. The largest stay apart. */
 static struct ht_error *join_odd_ones(struct search *search)
 {
-	enum { FEWEST_OF_A_KIND = 4 };
+	enum { FEWEST_OF_A_KIND = 4, LARGE_SHARE = 8 };
 	ht_cleanup_free uint32_t *members =
 		ht_new_array(uint32_t, ht_intern_count(&search->groups));
 	size_t odd_groups = 0;
+	uint64_t plain_bytes = 0;
 
 	if (!members)
 		return &ht_out_of_memory;
 	ht_vector_for_each(structure, &search->structures) {
 		if (!is_plain(search, structure))
 			continue;
+		plain_bytes += head_of(search, structure)->size_bytes;
 		members[structure->group]++;
 		odd_groups += members[structure->group] == 1;
 		odd_groups -= members[structure->group] == FEWEST_OF_A_KIND;
 	}
 	ht_vector_for_each(structure, &search->structures) {
 		if (odd_groups <= MOST_ODD_ONES || !is_plain(search, structure) ||
-		    members[structure->group] >= FEWEST_OF_A_KIND)
+		    members[structure->group] >= FEWEST_OF_A_KIND ||
+		    head_of(search, structure)->size_bytes > plain_bytes / LARGE_SHARE)
 			continue;
-		struct likeness likeness = likeness_of(search, structure, true);
+		struct likeness likeness =
+			*(const struct likeness *)ht_intern_key(&search->groups, structure->group);
+		likeness.size_bytes = 0;
 		HT_TRY(ht_intern_add(&search->groups, &likeness, sizeof(likeness),
 				     &structure->group));
 	}
@@ -215,8 +248,12 @@ static void add_structure(const struct search *search, const struct structure *s
 		lost->proven = lost->reach == HT_REACH_LOST && !search->graph->unseen;
 		lost->type = head->type;
 		lost->stack = head->stack;
+		lost->magic = head->magic;
+		lost->referrer = HT_NODE_NONE;
 		lost->task = ht_graph_task(search->graph, head->pid);
 	}
+	if (lost->magic != head->magic)
+		lost->magic = 0;
 	if (lost->type != head->type)
 		lost->type = NULL;
 	lost->basis = lost->type ? HT_MAX(lost->basis, head->basis) : HT_BASIS_NONE;
@@ -224,6 +261,23 @@ static void add_structure(const struct search *search, const struct structure *s
 		lost->task.pid = HT_PID_UNKNOWN;
 	lost->shape = HT_MAX(lost->shape, structure->shape);
 	lost->amount.count += structure->count;
+}
+
+/** Of the held blocks and the roots that point into a finding, the first root is preferred. */
+static void add_referrers(const struct ht_graph *graph, const uint32_t *groups,
+			  struct ht_lost_findings *findings)
+{
+	for (uint32_t node = 0; node < ht_graph_node_count(graph); node++) {
+		if (node < graph->blocks.count && graph->reach[node] != HT_REACH_HELD)
+			continue;
+		ht_edges_for_each(edge, graph, node) {
+			if (!edge->interior || graph->reach[edge->to] != HT_REACH_INTERIOR)
+				continue;
+			uint32_t *referrer = &findings->items[groups[edge->to]].referrer;
+			if (*referrer == HT_NODE_NONE || *referrer < graph->blocks.count)
+				*referrer = node;
+		}
+	}
 }
 
 /** Adds the sizes and the clues, in order of address. */
@@ -247,10 +301,9 @@ static struct ht_error *add_blocks(const struct search *search, struct ht_lost_f
 		lost->most_bytes = HT_MAX(lost->most_bytes, size);
 		lost->amount.weight += size;
 	}
-	ht_vector_for_each(clue, &graph->clues) {
-		struct ht_lost *lost = &findings->items[groups[clue->block]];
-		add_clue(clue->is_function ? lost->functions : lost->strings, clue->text);
-	}
+	ht_vector_for_each(clue, &graph->clues)
+		add_clue(findings->items[groups[clue->block]].clues[clue->kind], clue->text);
+	add_referrers(graph, groups, findings);
 	return NULL;
 }
 

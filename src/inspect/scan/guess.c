@@ -24,7 +24,13 @@ enum {
 };
 
 /** A pattern has two bits of these for each word. */
-enum word_class { OTHER, TO_BLOCK, TO_FUNCTION, TO_CONSTANT, CLASS_BITS = 2, CLASS_MASK = 3 };
+enum word_class { OTHER, TO_BLOCK, TO_FUNCTION, TO_DATA, CLASS_BITS = 2, CLASS_MASK = 3 };
+
+/** A string, or the name of a function or a global. */
+struct target {
+	enum ht_clue_kind kind;
+	struct ht_span text;
+};
 
 /** The start of a block. */
 struct sample {
@@ -34,8 +40,8 @@ struct sample {
 	uint64_t pattern;
 	/** A bit for each word that is neither null nor large enough to be a pointer. */
 	uint32_t small_numbers;
-	/** By word, for functions and constants: the name, or the string if it is one. */
-	struct ht_span targets[SAMPLE_WORDS];
+	/** By word, for those that point into the firmware. */
+	struct target targets[SAMPLE_WORDS];
 };
 
 /** How a held block of a known type looks. */
@@ -116,7 +122,20 @@ static struct ht_span constant_string(const struct guesser *guesser, uint64_t ad
 	return (struct ht_span){ 0 };
 }
 
-static enum word_class classify(const struct guesser *guesser, uint64_t value, struct ht_span *ret)
+/** The variable that starts at @p address, or NULL. Compilers' own have a dot in their names. */
+static const struct ht_symbol *global_at(const struct guesser *guesser, uint64_t address)
+{
+	ht_vector_for_each(image, &guesser->scan->input->program->images) {
+		const struct ht_symbol *symbol =
+			ht_elf_find_data(image->elf, address - image->offset);
+		if (symbol && symbol->address == address - image->offset &&
+		    !strchr(symbol->name, '.'))
+			return symbol;
+	}
+	return NULL;
+}
+
+static enum word_class classify(const struct guesser *guesser, uint64_t value, struct target *ret)
 {
 	if (value < LOWEST_POINTER)
 		return OTHER;
@@ -127,11 +146,15 @@ static enum word_class classify(const struct guesser *guesser, uint64_t value, s
 		const struct ht_symbol *symbol = ht_elf_find_symbol(image->elf, address);
 		if (!symbol)
 			break;
-		*ret = ht_span_of(symbol->name);
+		*ret = (struct target){ HT_CLUE_FUNCTION, ht_span_of(symbol->name) };
 		return address == symbol->address + symbol->thumb ? TO_FUNCTION : OTHER;
 	}
-	*ret = constant_string(guesser, value);
-	return ret->length ? TO_CONSTANT : OTHER;
+	*ret = (struct target){ HT_CLUE_STRING, constant_string(guesser, value) };
+
+	const struct ht_symbol *global = ret->text.length ? NULL : global_at(guesser, value);
+	if (global)
+		*ret = (struct target){ HT_CLUE_GLOBAL, ht_span_of(global->name) };
+	return ret->text.length ? TO_DATA : OTHER;
 }
 
 /** The last letters of a string and its NULs make a small number, which may be an address. */
@@ -270,18 +293,19 @@ static struct ht_error *guess_by_likeness(struct guesser *guesser, const struct 
 	return found ? ht_scan_assume_type(scan, sample->block, found) : NULL;
 }
 
-static struct ht_error *add_clue(struct ht_graph *graph, uint32_t block, bool is_function,
-				 struct ht_span text)
+static struct ht_error *add_clue(struct ht_graph *graph, uint32_t block, struct target target)
 {
-	bool is_cut = !is_function && text.length > LONGEST_STRING;
+	struct ht_span text = target.text;
+	bool is_cut = text.length > LONGEST_STRING;
 	const char *kept =
-		is_function ? ht_demangle(&graph->arena, text.text, HT_NAMES_SHORT) :
-		is_cut	    ? ht_arena_printf(&graph->arena, "%.*s...", LONGEST_STRING, text.text) :
-			      ht_arena_copy(&graph->arena, text.text, text.length);
+		target.kind != HT_CLUE_STRING ?
+			ht_demangle(&graph->arena, text.text, HT_NAMES_SHORT) :
+		is_cut ? ht_arena_printf(&graph->arena, "%.*s...", LONGEST_STRING, text.text) :
+			 ht_arena_copy(&graph->arena, text.text, text.length);
 
 	if (!kept)
 		return &ht_out_of_memory;
-	return ht_vector_push(&graph->clues, (struct ht_clue){ block, is_function, kept });
+	return ht_vector_push(&graph->clues, (struct ht_clue){ block, target.kind, kept });
 }
 
 /** The string in the sample at @p offset; empty unless it is too long to be chance. */
@@ -310,8 +334,7 @@ static struct ht_error *add_clues(struct ht_scan *scan, const struct sample *sam
 		if (type)
 			HT_TRY(ht_scan_slot(scan, type, i * word, &slot));
 		if (slot.is_pointer)
-			HT_TRY(add_clue(graph, sample->block, class == TO_FUNCTION,
-					sample->targets[i]));
+			HT_TRY(add_clue(graph, sample->block, sample->targets[i]));
 	}
 	for (size_t i = 0, run = 0; i < sample->size_bytes && graph->clues.count < most;
 	     i += HT_MAX(run, 1)) {
@@ -321,10 +344,28 @@ static struct ht_error *add_clues(struct ht_scan *scan, const struct sample *sam
 		struct ht_span text = in_pointer || !is_printable(sample->bytes[i]) ?
 					      (struct ht_span){ 0 } :
 					      string_in(sample, i, &run);
-		if (text.length)
-			HT_TRY(add_clue(graph, sample->block, false, text));
+		if (!text.length)
+			continue;
+		HT_TRY(add_clue(graph, sample->block, (struct target){ HT_CLUE_STRING, text }));
+		// What follows a buffer's own string is left over from earlier blocks.
+		if (graph->blocks.items[sample->block].basis == HT_BASIS_TEXT)
+			break;
 	}
 	return NULL;
+}
+
+/** Fill patterns, small or negative numbers and old pointers tell nothing. */
+static uint32_t magic_of(const struct ht_scan *scan, const struct sample *sample)
+{
+	struct ht_cursor cursor = { sample->bytes, sample->size_bytes,
+				    scan->input->memory->big_endian };
+	uint32_t word = (uint32_t)ht_cursor_number(&cursor, sizeof(word));
+	bool is_fill = word == (word & 0xff) * UINT32_C(0x01010101);
+
+	if (is_fill || word <= UINT16_MAX || ~word <= UINT16_MAX || sample->pattern & CLASS_MASK ||
+	    word - (uint32_t)scan->bounds.start < scan->bounds.end - scan->bounds.start)
+		return 0;
+	return word;
 }
 
 static struct ht_error *describe(struct guesser *guesser, uint32_t block)
@@ -343,6 +384,7 @@ static struct ht_error *describe(struct guesser *guesser, uint32_t block)
 		node->basis = HT_BASIS_TEXT;
 	}
 	node->pointer_pattern = sample.pattern ? ht_index_hash(sample.pattern, 0) | 1 : 0;
+	node->magic = node->type ? 0 : magic_of(scan, &sample);
 	return add_clues(scan, &sample);
 }
 

@@ -133,9 +133,12 @@ struct ht_error *ht_scan_value(struct ht_scan *scan, enum ht_word_home home, uin
 			    home == HT_IN_BLOCK && looks_like_old_link(scan, chunk_of(scan, block),
 								       value, offset)));
 
-	// In blocks and on stacks, a pointer to a header is what the allocator left behind.
+	// In blocks and on stacks, a pointer to a header is what the allocator left behind, unless
+	// it is at work in a task that was interrupted.
+	bool may_hold_header = home == HT_IN_GLOBAL || home == HT_IN_REGISTER ||
+			       (home == HT_IN_STACK && scan->walk->busy);
 	uint32_t next = block == HT_NODE_NONE ? 0 : block + 1;
-	if ((home == HT_IN_GLOBAL || home == HT_IN_REGISTER) && next < scan->graph->blocks.count &&
+	if (may_hold_header && next < scan->graph->blocks.count &&
 	    value >= chunk_of(scan, next)->address && value < scan->payloads[next])
 		return push(scan, next, offset, true, false);
 	return NULL;

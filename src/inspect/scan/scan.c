@@ -67,15 +67,21 @@ static struct ht_error *give_tasks_their_blocks(struct ht_scan *scan)
 }
 
 /** Why the list of live blocks may itself be wrong, as a clause; else NULL. */
-static const char *doubt_about(const struct ht_walk *walk)
+static const char *doubt_about(const struct ht_walk *walk, bool has_registers)
 {
-	if (walk->busy)
-		return "the allocator was in the middle of a call";
+	const char *half_changed = "the allocator was in the middle of changing the heap";
+
+	// A whole heap can be judged during a call, if the block at hand is seen in a register.
+	if (walk->busy && !has_registers)
+		return half_changed;
 	ht_vector_for_each(problem, &walk->problems) {
 		if (problem->kind != HT_PROBLEM_DANGLING)
-			return "the heap is damaged ('heaptally verify' tells how)";
+			return walk->busy ? half_changed :
+					    "the heap is damaged ('heaptally verify' tells how)";
 	}
 	ht_vector_for_each(heap, &walk->heaps) {
+		if (walk->busy && heap->doubt)
+			return half_changed;
 		if (heap->has_gaps)
 			return "a part of the heap was not found";
 	}
@@ -98,7 +104,7 @@ static struct ht_error *describe_unseen(struct ht_scan *scan)
 		bytes += gap->range.end - gap->range.start;
 	}
 	if (bytes == 0) {
-		graph->unseen = doubt_about(scan->walk);
+		graph->unseen = doubt_about(scan->walk, graph->has_registers);
 		return NULL;
 	}
 	graph->unseen = ht_arena_printf(&graph->arena,

@@ -269,7 +269,7 @@ __attribute__((always_inline)) static inline void prefetch(const struct ht_scan 
 		return;
 	__builtin_prefetch(&scan->node_types.items[node]);
 	__builtin_prefetch(&scan->graph->blocks.items[node].usable_bytes);
-	__builtin_prefetch(&scan->graph->blocks.items[node].basis);
+	__builtin_prefetch(&scan->graph->blocks.items[node].magic);
 }
 
 /** Follows the pointers of the queued nodes, and of all that get a type that way. */

@@ -36,9 +36,12 @@ struct ht_lost {
 	/** The sizes of its smallest and largest block. */
 	uint64_t least_bytes;
 	uint64_t most_bytes;
-	/** The first distinct ones of each kind. Both end with NULL. */
-	const char *strings[HT_LOST_MAX_CLUES + 1];
-	const char *functions[HT_LOST_MAX_CLUES + 1];
+	/** The magic number that each of several heads starts with; else 0. */
+	uint32_t magic;
+	/** If interior pointers lead to it: a root or another block with one. Else HT_NODE_NONE. */
+	uint32_t referrer;
+	/** The first distinct ones of each kind. Each list ends with NULL. */
+	const char *clues[HT_CLUE_KINDS][HT_LOST_MAX_CLUES + 1];
 };
 
 /** Zeroed when empty. */
