@@ -33,13 +33,12 @@ static size_t count_elements(const struct ht_result *checks, const char *wanted)
 	return count;
 }
 
+/** Leaves the tag open. */
 static void write_counts(FILE *out, const char *element, const struct ht_result *checks)
 {
-	fprintf(out,
-		"<%s name=\"heaptally\" tests=\"%zu\" failures=\"%zu\" errors=\"%zu\" "
-		"skipped=\"%zu\">\n",
+	fprintf(out, "<%s name=\"heaptally\" tests=\"%zu\" failures=\"%zu\" errors=\"%zu\"",
 		element, ht_result_row_count(checks), count_elements(checks, "failure"),
-		count_elements(checks, "error"), count_elements(checks, "skipped"));
+		count_elements(checks, "error"));
 }
 
 static struct ht_error *write_frames(FILE *out, const struct ht_cell *cell)
@@ -59,23 +58,35 @@ static struct ht_error *write_frames(FILE *out, const struct ht_cell *cell)
 	return ht_buffer_check(&text);
 }
 
+/** The names of the cases so far, and for each the last number that was put after it. */
+struct names {
+	struct ht_intern ids;
+	HT_VECTOR(size_t) last_numbers;
+};
+
+static void names_deinit(struct names *names)
+{
+	ht_intern_deinit(&names->ids);
+	ht_vector_deinit(&names->last_numbers);
+}
+
 /** CI services show only one of the cases that share a name, so later ones get a number. */
 static struct ht_error *write_name(FILE *out, const struct ht_result *checks, size_t row,
-				   struct ht_intern *used)
+				   struct names *used)
 {
 	const char *rule = text_at(checks, row, "rule");
 	ht_scoped(ht_buffer) name = { 0 };
-	size_t known = ht_intern_count(used);
 
-	for (size_t number = 1; ht_intern_count(used) == known; number++) {
+	ht_buffer_printf(&name, "%s: %s", rule, text_at(checks, row, "title"));
+	for (;;) {
 		uint32_t id = 0;
-		ht_buffer_clear(&name);
-		ht_buffer_printf(&name, "%s: %s", rule, text_at(checks, row, "title"));
-		if (number > 1)
-			ht_buffer_printf(&name, " (%zu)", number);
 		HT_TRY(ht_buffer_check(&name));
-		HT_TRY(ht_intern_add(used, name.items, name.count, &id));
+		HT_TRY(ht_intern_add(&used->ids, name.items, name.count, &id));
+		if (id == used->last_numbers.count)
+			break;
+		ht_buffer_printf(&name, " (%zu)", ++used->last_numbers.items[id]);
 	}
+	HT_TRY(ht_vector_push(&used->last_numbers, 1));
 	fprintf(out, "<testcase classname=\"heaptally.%s\" name=\"", rule);
 	ht_xml_text(out, ht_buffer_text(&name));
 	fputs("\">", out);
@@ -83,7 +94,7 @@ static struct ht_error *write_name(FILE *out, const struct ht_result *checks, si
 }
 
 static struct ht_error *write_case(FILE *out, const struct ht_result *checks, size_t row,
-				   struct ht_intern *used)
+				   struct names *used)
 {
 	const char *element = element_of(checks, row);
 	const char *message = text_at(checks, row, "message");
@@ -106,11 +117,14 @@ static struct ht_error *write_case(FILE *out, const struct ht_result *checks, si
 struct ht_error *ht_write_junit(FILE *out, const struct ht_report *report)
 {
 	const struct ht_result *checks = ht_result_find(report->result, 0, "checks")->child;
-	ht_scoped(ht_intern) used = { 0 };
+	ht_scoped(names) used = { 0 };
 
 	fputs("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n", out);
 	write_counts(out, "testsuites", checks);
+	fputs(">\n", out);
 	write_counts(out, "testsuite", checks);
+	// Jenkins's schema allows this count only here.
+	fprintf(out, " skipped=\"%zu\">\n", count_elements(checks, "skipped"));
 	for (size_t row = 0; row < ht_result_row_count(checks); row++)
 		HT_TRY(write_case(out, checks, row, &used));
 	if (report->warnings && report->warnings->count) {

@@ -323,7 +323,10 @@ class ReportTest(CheckTest):
     def junit(self, status, *arguments, **options):
         path = self.scratch / "heap.xml"
         self.check(status, *arguments, "--junit", path, **options)
-        suite = ElementTree.parse(path).find("testsuite")
+        root = ElementTree.parse(path).getroot()
+        # Jenkins's schema allows no others here.
+        self.assertLessEqual(set(root.attrib), {"name", "time", "tests", "failures", "errors"})
+        suite = root.find("testsuite")
         for count, element in (("failures", "failure"), ("errors", "error"), ("skipped",) * 2):
             self.assertEqual(int(suite.get(count)), len(suite.findall(f"testcase/{element}")))
         names = [case.get("name") for case in suite.iter("testcase")]
