@@ -1,4 +1,4 @@
-# make install, uninstall, dist and deb.
+# make install, uninstall, dist, deb and static.
 
 PREFIX ?= /usr/local
 BINDIR ?= $(PREFIX)/bin
@@ -13,7 +13,7 @@ INSTALL ?= install
 GENERATED := $(addprefix $(BUILD)/gen/heaptally.,man bash zsh fish)
 MANUAL := $(wildcard docs/*)
 
-.PHONY: install uninstall dist deb
+.PHONY: install uninstall dist deb static
 
 $(GENERATED): $(BUILD)/gen/heaptally.%: $(BUILD)/heaptally
 	$< generate $* -o $@
@@ -47,3 +47,16 @@ deb:
 		CFLAGS='$(CFLAGS) -ffile-prefix-map=$(CURDIR)=. -fstack-protector-strong' \
 		CPPFLAGS='$(CPPFLAGS) -D_FORTIFY_SOURCE=2'
 	scripts/pack-deb $(BUILD)/deb/root $(VERSION) $(BUILD)
+
+# One file that needs no library. Debian ships liblzf's source in place of a static library.
+LZF_SOURCE ?= /usr/src/liblzf/lzf_d.c
+$(BUILD)/static/lzf/liblzf.a: $(LZF_SOURCE)
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $$($(PKG_CONFIG) --cflags liblzf) -c -o $(@D)/lzf_d.o $<
+	$(AR) rcs $@ $(@D)/lzf_d.o
+
+static: $(if $(wildcard $(LZF_SOURCE)),$(BUILD)/static/lzf/liblzf.a)
+	$(MAKE) BUILD=$(BUILD)/static CONFIG_LIBBFD=n CONFIG_DISASSEMBLY=n \
+		PKG_CONFIG='$(PKG_CONFIG) --static' CPPFLAGS='$(CPPFLAGS) -DHT_STATIC' \
+		CFLAGS='$(CFLAGS) -ffile-prefix-map=$(CURDIR)=.' \
+		LDFLAGS='$(LDFLAGS) -static -s -L$(BUILD)/static/lzf'

@@ -7,7 +7,7 @@
  * so after a gap the place of the next one follows from how many are missing. The core's size gives
  * their total, and the bytes left of each gap tell how they are shared out.
  */
-#include <liblzf/lzf.h>
+#include <lzf.h>
 
 #include "memory/loading.h"
 

@@ -150,8 +150,8 @@ static struct ht_error *run_objdump(struct disassembly *work, const char *tool_p
 
 #ifdef CONFIG_DISASSEMBLY
 
-// bfd.h refuses to be included without it.
-#define PACKAGE "heaptally"
+#include "program/binutils.h"
+
 #include <dis-asm.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -253,13 +253,15 @@ static struct ht_error *decode_all(struct disassembly *work, disassembler_ftype 
 static struct ht_error *run_libopcodes(struct disassembly *work)
 {
 	const struct machine *machine = find_machine(work->elf);
-	disassembler_ftype decode =
-		machine ? disassembler(machine->architecture, false, machine->variant, NULL) : NULL;
 	struct disassemble_info info;
 
+	if (!machine || !HT_BINUTILS_LOAD(LIBBFD) || !HT_BINUTILS_LOAD(LIBOPCODES))
+		return NULL;
+	disassembler_ftype decode =
+		HT_BINUTILS(disassembler)(machine->architecture, false, machine->variant, NULL);
 	if (!decode)
 		return NULL;
-	init_disassemble_info(&info, work, PRINTERS);
+	HT_BINUTILS(init_disassemble_info)(&info, work, PRINTERS);
 	info.arch = machine->architecture;
 	info.mach = machine->variant;
 	info.endian = info.endian_code = BFD_ENDIAN_LITTLE;
@@ -267,9 +269,9 @@ static struct ht_error *run_libopcodes(struct disassembly *work)
 	info.buffer_vma = work->code->address;
 	info.buffer_length = work->code->size_bytes;
 	info.print_address_func = print_address;
-	disassemble_init_for_target(&info);
+	HT_BINUTILS(disassemble_init_for_target)(&info);
 	struct ht_error *error = decode_all(work, decode, &info);
-	disassemble_free_target(&info);
+	HT_BINUTILS(disassemble_free_target)(&info);
 	return error;
 }
 

@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import subprocess
+from pathlib import Path
 
 from program import DEMO, HEAPTALLY, ROOT, ProgramTest
 
@@ -57,6 +58,35 @@ class InstallTest(ProgramTest):
         else:
             run("dpkg-deb", "--extract", deb, self.scratch / "root")
             self.assert_does_the_main_job(self.scratch / "root/usr/bin/heaptally")
+
+    def test_the_static_program_works_in_an_empty_root(self):
+        run("make", "-s", JOBS, "static", f"BUILD={self.scratch}", "CFLAGS=-O0", cwd=ROOT)
+        root = self.scratch / "root"
+        root.mkdir()
+        for path in self.scratch / "static/heaptally", DEMO / "rv32.elf", DEMO / "rv32.log":
+            shutil.copy(path, root)
+        (root / "utf16.log").write_text((DEMO / "rv32.log").read_text(), encoding="utf-16")
+        enter = ["chroot"] if os.geteuid() == 0 else ["unshare", "--map-root-user", "--root"]
+        for log in "rv32.log", "utf16.log":
+            text = run(*enter, root, "/heaptally", "heap", log, "-e", "rv32.elf")
+            self.assertIn("sample_new in sensor_poll", text)
+
+    def test_a_static_libbfd_is_linked_with_what_it_needs(self):
+        run("make", "print-flags", f"BUILD={self.scratch}", "LDFLAGS=-static", cwd=ROOT)
+        self.assertIn("#define CONFIG_LIBBFD", (self.scratch / "gen/config.h").read_text())
+        self.assertRegex((self.scratch / "gen/config.mk").read_text(), "-lbfd .*-lsframe")
+
+    def test_headers_as_rpm_systems_lay_them_out(self):
+        include = self.scratch / "usr/include"
+        include.mkdir(parents=True)
+        system = [path for path in Path("/usr/include").iterdir() if path.name != "libiberty"]
+        for path in {
+            p.name: p for p in [*Path("/usr/include/libiberty").iterdir(), *system]
+        }.values():
+            (include / path.name).symlink_to(path)
+        target = self.scratch / "src/program/naming/symbol_names.o"
+        run("make", target, f"BUILD={self.scratch}", f"CPPFLAGS=-isysroot {self.scratch}", cwd=ROOT)
+        self.assertTrue(target.is_file())
 
     def test_plain_make_names_what_is_missing(self):
         done = subprocess.run(

@@ -130,6 +130,9 @@ static struct ht_error *try_debuginfod(struct finder *finder)
 	if (!servers || !*servers)
 		return remark(elf, "DEBUGINFOD_URLS", " names no server");
 
+#ifdef HT_STATIC
+	return remark(elf, "debuginfod", " is not in the static build");
+#else
 	void *library = dlopen("libdebuginfod.so.1", RTLD_LAZY);
 	void *(*begin)(void) = library ? dlsym(library, "debuginfod_begin") : NULL;
 	void (*end)(void *) = library ? dlsym(library, "debuginfod_end") : NULL;
@@ -146,6 +149,7 @@ static struct ht_error *try_debuginfod(struct finder *finder)
 		return remark(elf, "debuginfod did not provide it: ", strerror(-descriptor));
 	close(descriptor);
 	return try_path(finder, "%s", path);
+#endif
 }
 
 static struct ht_error *use_named_file(struct finder *finder, const char *path)

@@ -4,7 +4,8 @@
 
 #ifdef CONFIG_LIBBFD
 
-#define PACKAGE "heaptally"
+#include "program/binutils.h"
+
 #include <bfd.h>
 #include <pthread.h>
 
@@ -33,7 +34,7 @@ static void backend_close(void *context)
 
 	pthread_mutex_lock(&library_lock);
 	if (backend->file)
-		bfd_close(backend->file);
+		HT_BINUTILS(bfd_close)(backend->file);
 	pthread_mutex_unlock(&library_lock);
 	free(backend->symbols);
 	ht_foreign_frames_deinit(&backend->frames);
@@ -42,7 +43,7 @@ static void backend_close(void *context)
 static struct ht_error *library_error(const struct backend *backend)
 {
 	return ht_error_input("libbfd cannot read %s: %s", backend->frames.setup->debug->path,
-			      bfd_errmsg(bfd_get_error()));
+			      HT_BINUTILS(bfd_errmsg)(HT_BINUTILS(bfd_get_error)()));
 }
 
 /** Several of the library's formats may fit, such as ARM's plain and FDPIC ones; any will do. */
@@ -51,27 +52,29 @@ static bool recognize(struct backend *backend)
 	ht_cleanup_free char **formats = NULL;
 	const char *path = backend->frames.setup->debug->path;
 
-	backend->file = bfd_openr(path, NULL);
+	backend->file = HT_BINUTILS(bfd_openr)(path, NULL);
 	if (!backend->file)
 		return false;
 	backend->file->flags |= BFD_DECOMPRESS;
-	if (bfd_check_format_matches(backend->file, bfd_object, &formats))
+	if (HT_BINUTILS(bfd_check_format_matches)(backend->file, bfd_object, &formats))
 		return true;
-	if (bfd_get_error() != bfd_error_file_ambiguously_recognized || !formats)
+	if (HT_BINUTILS(bfd_get_error)() != bfd_error_file_ambiguously_recognized || !formats)
 		return false;
 
-	bfd_close(backend->file);
-	backend->file = bfd_openr(path, formats[0]);
+	HT_BINUTILS(bfd_close)(backend->file);
+	backend->file = HT_BINUTILS(bfd_openr)(path, formats[0]);
 	if (!backend->file)
 		return false;
 	backend->file->flags |= BFD_DECOMPRESS;
-	return bfd_check_format(backend->file, bfd_object);
+	return HT_BINUTILS(bfd_check_format)(backend->file, bfd_object);
 }
 
 static struct ht_error *open_locked(struct backend *backend)
 {
-	bfd_init();
-	bfd_set_error_handler(stay_silent);
+	if (!HT_BINUTILS_LOAD(LIBBFD))
+		return ht_error_input("the libbfd that heaptally was built with is not installed");
+	HT_BINUTILS(bfd_init)();
+	HT_BINUTILS(bfd_set_error_handler)(stay_silent);
 	if (!recognize(backend))
 		return library_error(backend);
 
@@ -99,10 +102,10 @@ static struct ht_error *backend_open(void *context, const struct ht_backend_setu
 
 static asection *find_section(const struct backend *backend, const struct ht_code *code)
 {
-	asection *section = bfd_get_section_by_name(backend->file, code->name);
+	asection *section = HT_BINUTILS(bfd_get_section_by_name)(backend->file, code->name);
 
 	while (section && bfd_section_size(section) != code->size_bytes)
-		section = bfd_get_next_section_by_name(NULL, section);
+		section = HT_BINUTILS(bfd_get_next_section_by_name)(NULL, section);
 	return section;
 }
 

@@ -1,6 +1,11 @@
 #include "heaptally/program/naming/symbol_names.h"
 
+// Debian has the header in a folder of its own, and RPM systems do not.
+#if __has_include(<libiberty/demangle.h>)
 #include <libiberty/demangle.h>
+#else
+#include <demangle.h>
+#endif
 #include <string.h>
 
 #include "heaptally/base/text.h"
