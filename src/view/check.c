@@ -6,6 +6,7 @@
 
 #include "heaptally/base/number.h"
 #include "heaptally/base/text.h"
+#include "view/cause.h"
 #include "view/cut.h"
 #include "view/describe.h"
 #include "view/lost.h"
@@ -27,6 +28,7 @@ static const struct ht_column outcome_columns[] = {
 	{ "site", NULL, HT_TYPE_TEXT },
 	{ "message", "", HT_TYPE_TEXT, HT_COLUMN_PROSE },
 	{ "frames", "Backtrace", HT_TYPE_FRAMES, HT_COLUMN_OPTIONAL },
+	HT_CAUSE_COLUMNS,
 	{ 0 },
 };
 
@@ -61,12 +63,15 @@ static void add_leak(struct ht_buffer *title, struct ht_buffer *text, const stru
 	const struct ht_leak *leak = outcome->leak.finding;
 	const char *verdict = ht_leak_verdict_name(leak->verdict);
 
-	if (leak->verdict == HT_LEAK_ORPHANED && !leak->task.name)
+	if (ht_cause_has_no_caller(leak->cause))
+		ht_buffer_add_text(title, "exited threads");
+	else if (leak->verdict == HT_LEAK_ORPHANED && !leak->task.name)
 		ht_buffer_add_text(title, "exited task");
 	else
 		ht_task_describe(title, leak->task);
-	if (outcome->site)
-		ht_buffer_printf(title, ": %s", outcome->site);
+	if (outcome->site && (!ht_cause_has_no_caller(leak->cause) || leak->cause->call.callee))
+		ht_buffer_printf(title, ": %s",
+				 ht_cause_culprit(leak->cause, &leak->site)->function);
 
 	ht_buffer_printf(text, "%c%s", toupper(verdict[0]), verdict + 1);
 	ht_add_amount(text, ": ", leak->held);
@@ -75,6 +80,9 @@ static void add_leak(struct ht_buffer *title, struct ht_buffer *text, const stru
 				 ht_grouped(HT_MAX(llround(leak->bytes_per_dump), 1)).text);
 	ht_buffer_add_text(text, ". ");
 	ht_leak_add_explanation(text, run, leak);
+	if (outcome->leak.partly_suppressed)
+		ht_buffer_add_text(text, " A suppression matches some of its backtraces, but not "
+					 "this one.");
 	if (outcome->leak.suppression) {
 		ht_buffer_printf(text, " Suppressed by '%s'", outcome->leak.suppression->text);
 		add_place(text, " (", outcome->leak.suppression->place, ").");
@@ -364,6 +372,7 @@ static void put_outcome(struct ht_result *table, const struct ht_outcomes *outco
 	ht_put_text(table, outcome->site);
 	ht_put_buffer(table, &text);
 	ht_put_frames(table, outcomes->run->stacks, outcome->stack, outcome->first_shown_frame);
+	ht_put_cause(table, outcomes->run->stacks, outcome->cause);
 }
 
 static void put_verdict(struct ht_result *report, const struct ht_outcomes *outcomes)

@@ -4,6 +4,7 @@
 
 #include "heaptally/base/number.h"
 #include "heaptally/base/text.h"
+#include "view/cause.h"
 
 void ht_put_pid(struct ht_result *result, int32_t pid)
 {
@@ -279,6 +280,8 @@ void ht_add_heap(struct ht_buffer *text, const char *name, uint16_t heap)
 void ht_leak_add_explanation(struct ht_buffer *text, const struct ht_run *run,
 			     const struct ht_leak *leak)
 {
+	ht_cause_add_sentences(text, run, leak->cause,
+			       leak->verdict <= HT_LEAK_LAST_SUSPECT && !leak->has_freed);
 	ht_leak_add_evidence(text, run, leak);
 	if (run->dumps.items[leak->oldest->first_dump].heap_count > 1) {
 		ht_buffer_add_text(text, " In ");

@@ -35,7 +35,7 @@ const char *ht_leak_verdict_name(enum ht_leak_verdict verdict);
 /** Adds the sentence that says why a leak got its verdict. */
 void ht_leak_add_evidence(struct ht_buffer *text, const struct ht_run *run,
 			  const struct ht_leak *leak);
-/** Adds that sentence, and then its heap and its boot if the log has several. */
+/** Adds its cause, that sentence, and then its heap and its boot if the log has several. */
 void ht_leak_add_explanation(struct ht_buffer *text, const struct ht_run *run,
 			     const struct ht_leak *leak);
 

@@ -5,6 +5,7 @@
 
 #include "heaptally/analyze/heap/choose.h"
 #include "heaptally/base/number.h"
+#include "view/cause.h"
 #include "view/cut.h"
 #include "view/describe.h"
 #include "view/lost.h"
@@ -45,6 +46,7 @@ static const struct ht_column finding_columns[] = {
 	{ "oldest", NULL, HT_TYPE_TABLE, 0, survivor_columns },
 	{ "frames", NULL, HT_TYPE_FRAMES },
 	{ "dumps_needed", NULL, HT_TYPE_COUNT, HT_COLUMN_NO_CSV },
+	HT_CAUSE_COLUMNS,
 	{ NULL, "Bytes/dump", HT_TYPE_BYTES, HT_COLUMN_SIGNED | HT_COLUMN_OPTIONAL },
 	{ NULL, "Bytes", HT_TYPE_BYTES, .same_as = "bytes" },
 	{ NULL, "Blocks", HT_TYPE_COUNT, .same_as = "blocks" },
@@ -141,6 +143,7 @@ static void put_keys(struct ht_result *table, const struct ht_run *run, const st
 	put_evidence(table, run, leak);
 	ht_put_frames(table, run->stacks, leak->stack, leak->site.frame_index);
 	ht_put_integer_if(table, leak->dumps_needed > 0, (int64_t)leak->dumps_needed);
+	ht_put_cause(table, run->stacks, leak->cause);
 }
 
 static void put_oldest(struct ht_result *table, const struct ht_leak *leak)
@@ -169,13 +172,17 @@ static void put_for_people(struct ht_result *table, const struct ht_run *run,
 	ht_put_integer_if(
 		table, isfinite(leak->bytes_per_dump),
 		isfinite(leak->bytes_per_dump) ? llround(ceil(leak->bytes_per_dump - 0.49)) : 0);
-	if (leak->task.pid != HT_PID_UNKNOWN)
+	// A thread that was in no task list would be named after the last command.
+	if (ht_cause_has_no_caller(leak->cause) && leak->task.from_command)
+		ht_task_describe(&text, (struct ht_label){ leak->task.pid });
+	else if (leak->task.pid != HT_PID_UNKNOWN)
 		ht_task_describe(&text, leak->task);
 	if (leak->task_count > 1)
 		ht_buffer_printf(&text, " and %s more",
 				 ht_grouped((int64_t)leak->task_count - 1).text);
 	ht_put_buffer(table, &text);
-	ht_put_site_label(table, &leak->site, leak->stack == HT_STACK_EMPTY);
+	ht_put_site_label(table, ht_cause_culprit(leak->cause, &leak->site),
+			  leak->stack == HT_STACK_EMPTY);
 
 	ht_buffer_clear(&text);
 	if (open)
@@ -186,7 +193,7 @@ static void put_for_people(struct ht_result *table, const struct ht_run *run,
 	put_oldest(table, leak);
 	ht_put_frames(table, run->stacks,
 		      suspect || !leak->site.function ? leak->stack : HT_STACK_EMPTY,
-		      leak->site.frame_index);
+		      ht_cause_first_frame(leak->cause, &leak->site));
 }
 
 /** Puts a table of the findings with a verdict from @p first to @p last. */

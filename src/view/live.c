@@ -1,6 +1,7 @@
 #include "heaptally/view/reports.h"
 
 #include "heaptally/base/number.h"
+#include "view/cause.h"
 #include "view/describe.h"
 
 enum { NAMED_SUSPECTS = 3 };
@@ -24,6 +25,7 @@ static const struct ht_column suspect_columns[] = {
 	{ NULL, "Blocks", HT_TYPE_COUNT },
 	{ NULL, "Bytes", HT_TYPE_BYTES },
 	{ NULL, "Per dump", HT_TYPE_BYTES, HT_COLUMN_SIGNED | HT_COLUMN_OPTIONAL },
+	{ NULL, "What", HT_TYPE_TEXT, HT_COLUMN_OPTIONAL },
 	{ 0 },
 };
 
@@ -86,14 +88,17 @@ static void put_suspects(struct ht_result *table, const struct ht_leak_findings 
 	for (size_t i = 0; i < findings->suspect_count && i < rows; i++) {
 		const struct ht_leak *leak = &findings->items[i];
 		bool steady = leak->bytes_per_dump > 0;
+		ht_scoped(ht_buffer) resource = { 0 };
 
 		ht_put_text(table, ht_leak_verdict_name(leak->verdict));
 		ht_put_task(table, leak->task);
-		ht_put_text(table, leak->site.function);
+		ht_put_text(table, ht_cause_culprit(leak->cause, &leak->site)->function);
 		ht_put_unsigned(table, leak->held.count);
 		ht_put_unsigned(table, leak->held.weight);
 		ht_put_integer_if(table, steady,
 				  steady ? (int64_t)(leak->bytes_per_dump + 0.5) : 0);
+		ht_cause_add_resource(&resource, leak->cause);
+		ht_put_buffer(table, &resource);
 	}
 	if (findings->suspect_count > rows)
 		ht_result_set_note(table, "and %zu more", findings->suspect_count - rows);
@@ -125,9 +130,15 @@ static void add_suspects(struct ht_buffer *buffer, const struct ht_leak_findings
 	ht_buffer_printf(buffer, "; %zu suspect%s", count, ht_plural(count));
 	for (size_t i = 0; i < count && named < NAMED_SUSPECTS; i++) {
 		const struct ht_leak *leak = &findings->items[i];
-		if (leak->site.function)
-			ht_buffer_printf(buffer, "%s%s", named++ ? ", " : ": ",
-					 leak->site.function);
+		const char *function = ht_cause_culprit(leak->cause, &leak->site)->function;
+		if (!function)
+			continue;
+		ht_buffer_printf(buffer, "%s%s", named++ ? ", " : ": ", function);
+		if (leak->cause && leak->cause->resources->type) {
+			ht_buffer_add_text(buffer, " (");
+			ht_cause_add_resource(buffer, leak->cause);
+			ht_buffer_add_text(buffer, ")");
+		}
 	}
 	if (named > 0 && named < count)
 		ht_buffer_add_text(buffer, ", ...");

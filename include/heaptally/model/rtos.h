@@ -26,6 +26,8 @@ struct ht_rtos_advice {
 	const char *backtraces;
 	/** Whole sentences, for a shell that answers `watch` with no dump. */
 	const char *no_answer;
+	/** A clause: how to have longer backtraces. */
+	const char *deeper;
 	/** The build option for debug information, as in "in X, OPTION". */
 	const char *debug_info;
 };
@@ -39,6 +41,26 @@ struct ht_rtos_shell {
 	const char *dump_free;
 };
 
+/** Something that the system hands out, and keeps blocks for. Names are separated by blanks. */
+struct ht_resource_type {
+	/** For programs. */
+	const char *kind;
+	/** For people, as in "3 NOUNs, MADE in main and never RELEASED". */
+	const char *noun;
+	const char *made;
+	const char *released;
+	/** The sites that allocate one block for each; if @c within is set, only below those. */
+	const char *sites;
+	const char *within;
+	/** The sites that allocate what is written to one, and a table that all of them share. */
+	const char *contents;
+	const char *table;
+	/** A sentence on those that have no block, if there may be such. */
+	const char *uncounted;
+	/** Whether its block is allocated outside any call of the application. */
+	bool has_no_caller;
+};
+
 /** Function names are lists of patterns, separated by commas. */
 struct ht_rtos {
 	const char *name;
@@ -46,8 +68,27 @@ struct ht_rtos {
 	const struct ht_dialect *dialect;
 	/** Walk its heaps in memory: see inspect/allocator.h. Ends with NULL. */
 	const struct ht_allocator *const *allocators;
-	/** Its allocator and the wrappers around it, which an allocation's site looks past. */
+	/**
+	 * Its allocator and the wrappers around it, which an allocation's site looks past. Stored
+	 * baselines name the first function outside these, so a new name goes in @c helpers.
+	 */
 	const char *wrappers;
+	/** Further functions, or source files, that only allocate on their caller's behalf. */
+	const char *helpers;
+	/** What lies between a site and the application's call. */
+	struct {
+		/** Functions or source files. */
+		const char *code;
+		/** Paths within its source tree: a few that only it has, and all of its own. */
+		const char *landmarks;
+		const char *folders;
+		/** Functions that applications call, for an ELF that names no files. */
+		const char *public_calls;
+		/** The outermost functions of its threads. */
+		const char *entries;
+	} system;
+	/** Ends with a zeroed one. */
+	const struct ht_resource_type *resources;
 	/** The wrappers that record a backtrace, and whose own address may be its first frame. */
 	const char *unwinders;
 	/** The wrappers that only other wrappers call. */

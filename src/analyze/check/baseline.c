@@ -89,7 +89,8 @@ static struct ht_error *add_to_site(struct ht_baseline *sums, const char *task,
 				    const struct ht_wrappers *wrappers,
 				    const struct ht_share *share)
 {
-	const char *function = ht_site_find(profile->stacks, wrappers, share->stack).function;
+	const char *function =
+		ht_site_find_direct(profile->stacks, wrappers, share->stack).function;
 
 	if (!function)
 		return add_share(sums, task,

@@ -139,8 +139,9 @@ static enum ht_missing missing_to_match(const struct gate *gate,
 			       HT_MISSING_NOTHING;
 
 	// A stripped ELF names no function, and one with only symbols no file.
-	const char *name =
-		strpbrk(suppression->pattern, "./") ? leak->site.file : leak->site.function;
+	struct ht_site site =
+		ht_site_find_direct(gate->run->stacks, gate->naming->wrappers, leak->stack);
+	const char *name = strpbrk(suppression->pattern, "./") ? site.file : site.function;
 	return leak->stack != HT_STACK_EMPTY && !(name && names_can_be_trusted(gate)) ?
 		       HT_MISSING_ELF :
 		       HT_MISSING_NOTHING;
@@ -181,7 +182,9 @@ static struct ht_error *find_cover(const struct gate *gate, const struct ht_leak
 	return find_budget(gate, leak, ret);
 }
 
-static struct ht_error *check_leak(const struct gate *gate, const struct ht_leak *leak)
+/** The outcome for the backtrace that @p leak has. */
+static struct ht_error *judge_part(const struct gate *gate, const struct ht_leak *leak,
+				   struct ht_outcome *ret)
 {
 	bool named = names_can_be_trusted(gate);
 	bool suspect = leak->verdict <= HT_LEAK_LAST_SUSPECT;
@@ -202,12 +205,42 @@ static struct ht_error *check_leak(const struct gate *gate, const struct ht_leak
 	if (suppression || outcome.leak.cover) {
 		outcome.status = HT_STATUS_SUPPRESSED;
 		outcome.stack = outcome.site || suppression ? HT_STACK_EMPTY : leak->stack;
-		return ht_outcomes_add(gate->outcomes, outcome);
+		*ret = outcome;
+		return NULL;
 	}
 	ht_vector_for_each(unmatched, &gate->check->suppressions)
 		outcome.missing = outcome.missing ?: missing_to_match(gate, unmatched, leak);
 	outcome.status = suspect && !outcome.missing ? HT_STATUS_FAIL : HT_STATUS_INCONCLUSIVE;
-	return ht_outcomes_add(gate->outcomes, outcome);
+	*ret = outcome;
+	return NULL;
+}
+
+/** Suppressions match each backtrace of a finding by itself, and the worst outcome holds. */
+static struct ht_error *check_leak(const struct gate *gate, const struct ht_leak *leak)
+{
+	struct ht_outcome worst = { 0 };
+
+	HT_TRY(judge_part(gate, leak, &worst));
+	bool any_suppressed = worst.leak.suppression;
+	for (size_t i = 1; leak->cause && i < leak->cause->part_count; i++) {
+		const struct ht_leak_part *part = &leak->cause->parts[i];
+		struct ht_leak alone = *leak;
+		struct ht_outcome outcome = { 0 };
+		alone.stack = part->stack;
+		alone.site = part->site;
+		HT_TRY(judge_part(gate, &alone, &outcome));
+		any_suppressed |= outcome.leak.suppression != NULL;
+		// What only grows along with a suspect is accepted with it.
+		if (outcome.status > worst.status &&
+		    (part->is_proven || part->rank == leak->verdict))
+			worst = outcome;
+	}
+	worst.leak.finding = leak;
+	worst.leak.partly_suppressed = any_suppressed && worst.status != HT_STATUS_SUPPRESSED;
+	worst.cause = leak->cause;
+	if (worst.stack == leak->stack)
+		worst.first_shown_frame = ht_cause_first_frame(leak->cause, &leak->site);
+	return ht_outcomes_add(gate->outcomes, worst);
 }
 
 static struct ht_error *warn_of_unused(const struct gate *gate)

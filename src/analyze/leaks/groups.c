@@ -89,7 +89,7 @@ static struct ht_error *find_named_path(struct ht_members *members, struct ht_me
 {
 	const struct ht_stacks *stacks = members->owners.run->stacks;
 	struct ht_stack whole = ht_stacks_get(stacks, member->track->key.stack);
-	struct ht_site site = ht_site_find(stacks, wrappers, member->track->key.stack);
+	struct ht_site site = ht_site_find_direct(stacks, wrappers, member->track->key.stack);
 	size_t depth = whole.depth - site.location_index;
 	uint32_t *calls = ht_arena_new(&members->arena, uint32_t, depth + 1);
 

@@ -104,6 +104,10 @@ struct ht_error *ht_leak_findings_add(struct ht_leak_findings *findings,
 struct ht_error *ht_leak_rules_apply(struct ht_members *members, bool suspects_only,
 				     struct ht_leak_findings *ret);
 
+/** Gives each finding its cause, and makes one of those that have the same. */
+struct ht_error *ht_leak_findings_merge(struct ht_leak_findings *findings,
+					const struct ht_wrappers *wrappers);
+
 /** What was free in a heap at the end of a timeline, by the latest `free`; NaN if unknown. */
 double ht_leak_free_bytes(const struct ht_run *run, const struct ht_leak_timeline *timeline,
 			  uint16_t heap);

@@ -288,6 +288,8 @@ struct ht_error *ht_leaks_judge(const struct ht_leaks *leaks, const struct ht_ru
 	if (run->stacks->namer)
 		HT_TRY(find_sites(ret, options->wrappers));
 	HT_TRY(merge_boots(ret));
+	if (use_names)
+		HT_TRY(ht_leak_findings_merge(ret, options->wrappers));
 	ht_vector_sort(ret, compare_leaks);
 	ht_vector_for_each(leak, ret) {
 		ret->counts[leak->verdict]++;

@@ -5,6 +5,11 @@
 const struct ht_rtos ht_espidf_rtos = {
 	.name = "ESP-IDF",
 	.dialect = &ht_espidf_dialect,
+	.helpers = "heap_caps_*alloc*, multi_heap_*alloc*, trace_malloc, trace_realloc,"
+		   "esp_mbedtls_mem_calloc, wifi_*alloc, wifi_*alloc_wrapper, esp_wifi_*alloc,"
+		   "*alloc_internal_wrapper, esp_*alloc_internal, osi_*alloc_func,"
+		   "nimble_platform_mem_*alloc",
+	.system.code = "*/esp-idf*/components/*, /IDF/components/*",
 	.task_creators = "xTaskCreate, xTaskCreatePinnedToCore",
 	.crash_code.reporters = "panic_abort, esp_system_abort, _esp_error_check_failed,"
 				"vApplicationStackOverflowHook, multi_heap_assert",
@@ -12,6 +17,7 @@ const struct ht_rtos ht_espidf_rtos = {
 	.crash_code.library = "heap_caps_*, vPort*, xPort*, xQueue*, vTask*, xTask*,"
 			      "*/esp-idf*/components/*, /IDF/components/*",
 	.advice.series = "dump after each round without restarting the trace",
+	.advice.deeper = "raise CONFIG_HEAP_TRACING_STACK_DEPTH",
 	.advice.owners = "ESP-IDF's heap trace does not record them",
 	.advice.bare_rows = "The records have no callers. For them, build ESP-IDF with "
 			    "CONFIG_HEAP_TRACING_STACK_DEPTH above 0.",

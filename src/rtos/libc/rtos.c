@@ -24,6 +24,17 @@ const struct ht_rtos ht_libc_rtos = {
 	// C++ and Rust
 	"operator new*, __rust_alloc*, __rust_realloc, __rdl_alloc*, __rdl_realloc,"
 	"__rg_alloc*, __rg_realloc, alloc::alloc::*",
+	.helpers =
+		// The C++ and Rust libraries
+	"std::*, __gnu_cxx::*, */include/c++/*, */libcxx/include/*, */include/libcxx/*,"
+	"__rustc::*, /rustc/*/library/*, alloc::raw_vec::*, alloc::vec::*, alloc::boxed::*,"
+	"alloc::string::*, alloc::sync::*, alloc::rc::*, alloc::collections::*, <alloc::*,"
+	"<* as alloc::*, <* as core::alloc::*, hashbrown::*,"
+	// lwIP and Mbed TLS
+	"mem_malloc, mem_calloc, memp_malloc, memp_malloc_fn, do_memp_malloc_pool*,"
+	"mbedtls_calloc",
+	.system.code = "*/newlib/*, */lwip/src/*, lwip_*, pbuf_*, netconn_*, mbedtls_*,"
+		       "*/mbedtls/library/*",
 	.crash_code.reporters = "abort, raise, __assert_func, __assert_fail, __stack_chk_fail,"
 				"__chk_fail, std::terminate*, __cxa_throw, __cxa_pure_virtual,"
 				"core::panicking::*, __asan_report_*",

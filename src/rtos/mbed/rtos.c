@@ -6,6 +6,7 @@ extern const struct ht_dialect ht_mbed_dialect;
 const struct ht_rtos ht_mbed_rtos = {
 	.name = "Mbed OS",
 	.dialect = &ht_mbed_dialect,
+	.system.code = "*/mbed-os/*",
 	.crash_code.reporters = "mbed_error, mbed_assert_internal, mbed_fault_handler, mbed_die",
 	.crash_code.library = "*/mbed-os/*",
 	.advice.series = "dump after each round without restarting the trace",

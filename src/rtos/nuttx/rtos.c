@@ -2,6 +2,7 @@
 #include "heaptally/rtos/table.h"
 #include "rtos/nuttx/heap.h"
 #include "rtos/nuttx/reader.h"
+#include "rtos/nuttx/resources.h"
 
 const struct ht_rtos ht_nuttx_rtos = {
 	.name = "NuttX",
@@ -21,6 +22,23 @@ const struct ht_rtos ht_nuttx_rtos = {
 		"nx_strdup, nx_strndup, nx_asprintf, nx_vasprintf,"
 		// The simulator renames the C library's functions.
 		"NX*alloc, NX*memalign, NXstrdup, NXstrndup, NXasprintf, NXvasprintf",
+	// The chips' other heaps, and the shims of their radio libraries
+	.helpers = "xtensa_imm_*alloc, xtensa_imm_memalign, esp*heap_*alloc, esp*heap_memalign,"
+		   "up_*heap_memalign, up_gnssram_*alloc, up_gnssram_memalign, bl_os_*alloc,"
+		   "nrf_modem_os_alloc, lib_get_tempbuffer, lib_get_pathbuffer",
+	// ? stands for either kind of slash. boards/ is left out: that code is the user's own.
+	.system.landmarks = "mm?mm_heap?mm_*, mm??mm_heap??mm_*, mm?mempool?mempool*, fs?vfs?fs_*,"
+			    "fs?inode?fs_*, fs?tmpfs?fs_*, fs?procfs?fs_*, fs?socket?socket.c,"
+			    "fs?mqueue?mq_*, sched?task?task_*, sched?pthread?pthread_*,"
+			    "sched?timer?timer_*, sched?mqueue?mq_*, sched?group?group_*,"
+			    "libs?libc?*?lib_*, include?nuttx?*",
+	.system.folders = "arch?*, audio?*, binfmt?*, crypto?*, drivers?*, fs?*, graphics?*,"
+			  "include?*, libs?*, mm?*, net?*, sched?*, syscall?*, wireless?*",
+	.system.code = "nxtask_start*, pthread_start*",
+	.system.public_calls = "open, fopen, opendir, write, fwrite, pipe2, socket, socketpair,"
+			       "accept4, mq_open, sem_open, timer_create, pthread_create",
+	.system.entries = "nxtask_start, pthread_start*, nx_start, __start, work_thread",
+	.resources = ht_nuttx_resources,
 	.unwinders = "sched_backtrace, up_backtrace",
 	.internals = "mm_*, *backtrace*",
 	.task_creators =
@@ -67,5 +85,6 @@ const struct ht_rtos ht_nuttx_rtos = {
 	.advice.no_answer = "NuttX has 'memdump' only with CONFIG_DEBUG_MM; without it, use --send "
 			    "ps --send 'echo used > /proc/memdump'. Its syslog must go to this "
 			    "console",
+	.advice.deeper = "raise CONFIG_MM_BACKTRACE",
 	.advice.debug_info = "in NuttX, CONFIG_DEBUG_SYMBOLS",
 };

@@ -83,6 +83,8 @@ struct ht_outcome {
 	const char *site;
 	uint32_t stack;
 	size_t first_shown_frame;
+	/** NULL unless it is about a leak that has names. */
+	const struct ht_cause *cause;
 	/** The evidence, by kind. */
 	union {
 		const struct ht_event *event;
@@ -96,6 +98,8 @@ struct ht_outcome {
 			const struct ht_leak *finding;
 			const struct ht_suppression *suppression;
 			enum ht_cover cover;
+			/** Whether only other backtraces of the finding are suppressed. */
+			bool partly_suppressed;
 		} leak;
 		struct {
 			const struct ht_lost *finding;

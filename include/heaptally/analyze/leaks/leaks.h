@@ -12,6 +12,7 @@
 #ifndef HT_ANALYZE_LEAKS_LEAKS_H
 #define HT_ANALYZE_LEAKS_LEAKS_H
 
+#include "heaptally/analyze/cause.h"
 #include "heaptally/analyze/graph/lost.h"
 #include "heaptally/model/run.h"
 #include "heaptally/model/warnings.h"
@@ -128,6 +129,8 @@ struct ht_leak {
 	/** The backtrace of the newest block; HT_STACK_EMPTY if it was judged by task. */
 	uint32_t stack;
 	struct ht_site site;
+	/** NULL without names. Where it has several parts, the figures below are their sums. */
+	const struct ht_cause *cause;
 	uint16_t heap;
 	/** NULL if unknown. */
 	const char *heap_name;
