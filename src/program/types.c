@@ -4,9 +4,9 @@
 
 #include "heaptally/base/hash.h"
 #include "heaptally/base/index.h"
-#include "heaptally/program/dwarf/dwarf.h"
+#include "program/dwarf/declarations.h"
 
-/** Bounds chains of typedefs and nested scopes, which damaged DWARF can make endless. */
+/** Bounds chains of typedefs and nested members, which damaged DWARF can make endless. */
 enum { MOST_DEPTH = 48 };
 
 struct type {
@@ -55,45 +55,17 @@ static struct definition *find_definition(const struct ht_types *types, const ch
 	return NULL;
 }
 
-static struct ht_error *add_definition(struct ht_types *types, Dwarf_Die *die)
+static struct ht_error *add_definition(struct ht_types *types, const struct ht_declaration *found)
 {
-	Dwarf_Attribute name;
-	const char *tag = dwarf_formstring(dwarf_attr(die, DW_AT_name, &name));
-	uint64_t size = tag ? ht_die_number(die, DW_AT_byte_size) : 0;
-	struct definition *known = size ? find_definition(types, tag) : NULL;
+	struct definition *known = find_definition(types, found->name);
 
-	if (known)
-		known->ambiguous |= known->size_bytes != size;
-	if (known || !size)
+	if (known) {
+		known->ambiguous |= known->size_bytes != found->size_bytes;
 		return NULL;
-	HT_TRY(ht_vector_push(&types->definitions, (struct definition){ tag, *die, size }));
-	return ht_index_add(&types->tags, hash_tag(tag), types->definitions.count - 1);
-}
-
-/** The link-time address of a variable; 0 if it has no fixed one, or the linker dropped it. */
-static uint64_t variable_address(Dwarf_Die *die)
-{
-	Dwarf_Attribute location;
-	Dwarf_Attribute indexed;
-	Dwarf_Block block;
-	Dwarf_Op *steps = NULL;
-	size_t count = 0;
-	Dwarf_Addr address = 0;
-
-	// Most variables are locals, so their first byte is looked at before libdw parses them.
-	if (dwarf_formblock(dwarf_attr(die, DW_AT_location, &location), &block) != 0 ||
-	    block.length == 0 || (block.data[0] != DW_OP_addr && block.data[0] != DW_OP_addrx) ||
-	    dwarf_getlocation(&location, &steps, &count) != 0 || count == 0)
-		return 0;
-	address = steps[0].number;
-	if (steps[0].atom == DW_OP_addrx &&
-	    (dwarf_getlocation_attr(&location, steps, &indexed) != 0 ||
-	     dwarf_formaddr(&indexed, &address) != 0))
-		return 0;
-	// Clang merges small globals, and describes each as an offset from the first.
-	if (count == 2 && steps[1].atom == DW_OP_plus_uconst)
-		return address ? address + steps[1].number : 0;
-	return count == 1 ? address : 0;
+	}
+	HT_TRY(ht_vector_push(&types->definitions,
+			      (struct definition){ found->name, found->die, found->size_bytes }));
+	return ht_index_add(&types->tags, hash_tag(found->name), types->definitions.count - 1);
 }
 
 struct listing {
@@ -102,56 +74,26 @@ struct listing {
 	uint64_t offset;
 };
 
-static struct ht_error *add_variable(const struct listing *listing, Dwarf_Die *die)
+static struct ht_error *add_declaration(void *context, const struct ht_declaration *found)
 {
-	uint64_t address = variable_address(die);
-	const char *name = address ? dwarf_diename(die) : NULL;
-	struct variable variable = { { address + listing->offset, name, listing->image }, *die };
+	const struct listing *listing = context;
+	struct ht_variable variable = { found->address + listing->offset, found->name,
+					listing->image };
 
-	return name ? ht_vector_push(&listing->types->variables, variable) : NULL;
+	if (!found->address)
+		return add_definition(listing->types, found);
+	return ht_vector_push(&listing->types->variables,
+			      (struct variable){ variable, found->die });
 }
 
-// NOLINTNEXTLINE(misc-no-recursion): MOST_DEPTH bounds it
-static struct ht_error *list_scope(const struct listing *listing, Dwarf_Die *scope, unsigned depth)
+static struct ht_error *list_image(struct listing *listing, const struct ht_loaded_image *image)
 {
-	Dwarf_Die die;
-
-	if (depth > MOST_DEPTH || dwarf_child(scope, &die) != 0)
-		return NULL;
-	do {
-		int tag = dwarf_tag(&die);
-		if (tag == DW_TAG_variable)
-			HT_TRY(add_variable(listing, &die));
-		else if (tag == DW_TAG_structure_type || tag == DW_TAG_class_type ||
-			 tag == DW_TAG_union_type)
-			HT_TRY(add_definition(listing->types, &die));
-		else if (tag == DW_TAG_namespace || tag == DW_TAG_lexical_block ||
-			 (tag == DW_TAG_subprogram && !dwarf_hasattr(&die, DW_AT_declaration)))
-			HT_TRY(list_scope(listing, &die, depth + 1));
-	} while (dwarf_siblingof(&die, &die) == 0);
-	return NULL;
-}
-
-static struct ht_error *list_image(const struct listing *listing,
-				   const struct ht_loaded_image *image)
-{
-	Dwarf_Die unit_die;
-	Dwarf_Die split_die;
-	uint8_t unit_type = 0;
-
 	if (!image->elf->has_debug_info && !image->elf->debug)
 		return NULL;
 	struct ht_error *error = ht_dwarf_open(image->dwarf, 1);
 	if (error)
 		return ht_error_wrap(error, "%s", image->elf->path);
-	for (Dwarf_CU *unit = NULL;
-	     dwarf_get_units(image->dwarf->handles.items[0], unit, &unit, NULL, &unit_type,
-			     &unit_die, &split_die) == 0;) {
-		Dwarf_Die *top = unit_type == DW_UT_skeleton ? &split_die : &unit_die;
-		if (top->addr)
-			HT_TRY(list_scope(listing, top, 0));
-	}
-	return NULL;
+	return ht_dwarf_list_declarations(image->dwarf, add_declaration, listing);
 }
 
 static int compare_variables(const void *left, const void *right)

@@ -43,6 +43,7 @@ static const struct ht_column step_columns[] = {
 	{ "name", NULL, HT_TYPE_TEXT },
 	{ "kind", NULL, HT_TYPE_TEXT },
 	{ "type", NULL, HT_TYPE_TEXT },
+	{ "type_is_guess", NULL, HT_TYPE_BOOL },
 	{ "address", "Address", HT_TYPE_ADDRESS, HT_COLUMN_OPTIONAL },
 	{ "bytes", "Bytes", HT_TYPE_BYTES, HT_COLUMN_OPTIONAL },
 	{ NULL, "Step", HT_TYPE_TEXT, HT_COLUMN_STRONG },
@@ -208,8 +209,10 @@ static void put_step(struct ht_result *table, const struct ht_graph *graph, stru
 	ht_put_text(table, root ? root->name : NULL);
 	ht_put_text(table, root ? ht_holder_kind_name(root->kind) : "block");
 	ht_put_text(table, root ? root->type : block->type);
+	if (root ? root->type : block->type)
+		ht_put_bool(table, block && block->basis > HT_BASIS_POINTER);
 	if (block || root->address)
-		ht_put_address(table, root ? root->address : block->address);
+		ht_put_address(ht_skip_to(table, "address"), root ? root->address : block->address);
 	if (block)
 		ht_put_unsigned(table, block->size_bytes);
 	if (root)
@@ -312,24 +315,35 @@ static void put_headline(struct ht_result *report, const struct ht_holders_query
 	ht_put_buffer(report, &text);
 }
 
+static void add_legend(struct ht_buffer *text, const struct ht_graph *graph, struct ht_amount lost)
+{
+	struct ht_amount interior = ht_graph_amount(graph, HT_REACH_INTERIOR);
+
+	ht_buffer_add_text(text, "\nA holder's bytes are those that only it keeps alive.");
+	if (interior.count)
+		ht_add_amount(text,
+			      " That includes what only interior pointers lead to: ", interior);
+	ht_buffer_add_text(text, interior.count ? "." : "");
+	if (lost.count)
+		ht_add_amount(text, " No root leads to ", lost);
+	ht_buffer_add_text(text, lost.count ? ": see 'heaptally leaks'." : "");
+}
+
 struct ht_error *ht_holders_report(const struct ht_holders_query *query, struct ht_result **ret)
 {
 	const struct ht_graph *graph = query->holders->graph;
 	struct ht_amount lost = ht_graph_amount(graph, HT_REACH_LOST);
-	struct ht_amount interior = ht_graph_amount(graph, HT_REACH_INTERIOR);
 	ht_scoped(ht_buffer) text = { 0 };
 
 	HT_TRY(ht_result_create(query->path ? path_report_columns : report_columns, ret));
 	put_headline(*ret, query);
 	ht_graph_add_summary(&text, query->run, graph);
-	ht_buffer_add_text(&text, "\nA holder's bytes are those that only it keeps alive.");
-	if (interior.count)
-		ht_add_amount(&text,
-			      " That includes what only interior pointers lead to: ", interior);
-	ht_buffer_add_text(&text, interior.count ? "." : "");
-	if (lost.count)
-		ht_add_amount(&text, " No root leads to ", lost);
-	ht_buffer_add_text(&text, lost.count ? ": see 'heaptally leaks'." : "");
+	if (query->path)
+		ht_buffer_add_text(
+			&text,
+			"\nAny word that has a block's address counts, so a step may be stale.");
+	else
+		add_legend(&text, graph, lost);
 	ht_put_buffer(*ret, &text);
 	ht_put_dump(*ret, &query->run->dumps.items[graph->dump]);
 	ht_put_unsigned(*ret, query->holders->images);

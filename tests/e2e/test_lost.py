@@ -7,7 +7,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from program import DEMO, ProgramTest, warning_codes
+from program import DEMO, ROOT, ProgramTest, warning_codes
 
 
 def addresses(findings):
@@ -158,6 +158,24 @@ class LostTest(ProgramTest):
         self.ram.write_bytes(data)
         self.assertEqual(self.report("leaks", self.core(0))["suspects"], [])
         self.report("check", self.core(0), status=4)
+
+    def test_a_link_in_the_last_word_is_told_from_an_old_free_list_link(self):
+        """In NuttX's heap, a block's last word has the address of the next chunk."""
+        elf, ram = self.scratch / "nuttx", self.scratch / "ram"
+        source = ROOT / "tests/heaps/nuttx.c"
+        subprocess.run(["cc", "-g", "-no-pie", "-DRELEASE=121", "-o", elf, source], check=True)
+        *used, start = [int(w, 16) for w in subprocess.check_output([elf, ram]).split()[1::2]]
+        data = bytearray(ram.read_bytes())
+        holder, stale, first, second, only = [used[i] for i in (0, 6, 8, 10, 12)]
+        last_word = used[1] - used[0] - 16
+        for block in stale, first, second, only:
+            data = data.replace(struct.pack("<Q", block), bytes(8))
+        links = [block + last_word for block in (stale, first, only, only)]
+        struct.pack_into("<4Q", data, holder - start, *links)
+        struct.pack_into("<Q", data, first + last_word - start, second + last_word)
+        report = self.json("leaks", f"{self.write('changed', bytes(data))}@{start:#x}", "-e", elf)
+        self.assertIn(hex(stale), addresses(report["suspects"]))
+        self.assertEqual(addresses(report["possibly_lost"]), [hex(first), hex(second), hex(only)])
 
     def test_a_series_keeps_the_trend_rules(self):
         images = [self.scene("clean", count) for count in range(50, 450, 50)]

@@ -101,20 +101,42 @@ static struct ht_error *push(struct ht_scan *scan, uint32_t block, uint64_t offs
 						doubtful ? HT_MEMBER_DOUBTFUL : 0, interior });
 }
 
+/** The word at @p address if it lies in @p chunk's payload; else 0. */
+static uint64_t word_in(const struct ht_scan *scan, const struct ht_chunk *chunk, uint64_t address)
+{
+	uint64_t value = 0;
+
+	if (address - chunk->payload >= chunk->usable_bytes ||
+	    !ht_memory_number(scan->input->memory, address, scan->walk->word_bytes, &value))
+		return 0;
+	return value & scan->walk->address_mask;
+}
+
+static uint64_t end_of(const struct ht_chunk *chunk)
+{
+	return chunk->address + chunk->size_bytes;
+}
+
 /**
  * Reused blocks are full of old free-list links. Such a link has the address of a chunk, which is
- * also the end of the block before, or its last word. In a list that is linked through the last
- * word of its blocks, though, the pointer lies in that word itself.
+ * also the end of the block before, or its last word. So has a pointer in a list that is linked
+ * through the last word of its blocks. That one lies in such a word itself, or leads to another of
+ * its kind, or is a queue's head and equal to the tail beside it.
  */
 static bool looks_like_old_link(const struct ht_scan *scan, const struct ht_chunk *target,
 				uint64_t value, uint64_t offset)
 {
-	if (value != target->address + target->size_bytes)
+	if (value != end_of(target))
 		return false;
 
 	const struct ht_chunk *source =
 		chunk_of(scan, (uint32_t)scan->graph->first_edges.count - 1);
-	return source->payload + offset != source->address + source->size_bytes;
+	uint64_t address = source->payload + offset;
+	uint64_t next = word_in(scan, target, value);
+	uint32_t next_block = ht_scan_block_before(scan, next);
+	return address != end_of(source) &&
+	       (next_block == HT_NODE_NONE || next != end_of(chunk_of(scan, next_block))) &&
+	       word_in(scan, source, address + scan->walk->word_bytes) != value;
 }
 
 struct ht_error *ht_scan_value(struct ht_scan *scan, enum ht_word_home home, uint64_t value,
