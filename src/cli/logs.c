@@ -1,5 +1,6 @@
 #include "cli/logs.h"
 
+#include <inttypes.h>
 #include <signal.h>
 #include <unistd.h>
 
@@ -146,15 +147,62 @@ static struct ht_error *explain_no_dump(const struct reading *reading, size_t lo
 	return ht_error_input("no heap dump in %s; %s", reading->name, advice);
 }
 
+static struct ht_error *refuse_without_dump(const struct reading *reading, size_t log_count,
+					    const struct ht_run *run,
+					    const struct ht_console_options *options)
+{
+	const struct ht_rtos *rtos = ht_run_rtos(run);
+	ht_scoped(ht_buffer) advice = { 0 };
+
+	if (run->crashes.count) {
+		ht_buffer_add_text(&advice, "`heaptally crashes` explains its crash");
+	} else if (ht_run_has_only_totals(run)) {
+		ht_buffer_printf(&advice,
+				 "`heaptally leaks` and `frag` read its totals, and for more, %s",
+				 rtos->advice.dump ?: HT_ADVICE_FOR_ANY_RTOS);
+	} else {
+		ht_buffer_add_text(&advice, rtos->advice.dump ?: HT_ADVICE_FOR_ANY_RTOS);
+		ht_buffer_add_text(
+			&advice, options->totals_suffice ?
+					 "; --figure reads free bytes that the application prints" :
+					 "");
+	}
+	HT_TRY(ht_buffer_check(&advice));
+	return explain_no_dump(reading, log_count, ht_buffer_text(&advice));
+}
+
+static struct ht_error *check_figure(struct ht_context *context, const struct ht_run *run)
+{
+	const char *regex = ht_args_text(&context->args, &ht_option_figure, NULL);
+	const struct ht_place *unreadable = NULL;
+
+	if (run->dumps.count)
+		return ht_warn(&context->warnings, "figure-unused",
+			       "the log has dumps, so they are judged and not --figure");
+	ht_vector_for_each(reading, &run->readings) {
+		if (!reading->stat.name && !reading->damaged)
+			return NULL;
+		if (!reading->stat.name && !unreadable)
+			unreadable = &reading->stat.place;
+	}
+	if (!unreadable)
+		return ht_error_input("no line of the log matches --figure '%s'", regex);
+	return ht_error_input("%s:%" PRIu64 ": --figure '%s' matches, but gives no free bytes; put "
+			      "( ) around their number",
+			      unreadable->file, unreadable->line, regex);
+}
+
 struct ht_error *ht_logs_read(struct ht_context *context, const char *const *paths, size_t count,
 			      struct ht_firmware *firmware,
 			      const struct ht_console_options *options, struct ht_run **ret)
 {
+	ht_scoped(ht_marker) figure = { 0 };
 	ht_owned(ht_run) *run = NULL;
 	ht_owned(ht_console) *console = NULL;
 	struct ht_console_options with_jobs = *options;
 
 	with_jobs.jobs = context->jobs;
+	HT_TRY(ht_figure_prepare(&context->args, &figure, &with_jobs));
 	HT_TRY(ht_run_create(firmware->stacks, ht_rtos_table, &run));
 	ht_scoped(ht_memory_input) memory = { context, firmware, run, options };
 	with_jobs.on_core = ht_memory_input_add_printed;
@@ -164,12 +212,12 @@ struct ht_error *ht_logs_read(struct ht_context *context, const char *const *pat
 	HT_TRY(read_inputs(&reading, paths, count));
 	HT_TRY(ht_console_finish(console));
 	HT_TRY(ht_memory_input_finish(&memory));
-	if (run->dumps.count == 0 && !(options->crash_suffices && run->crashes.count) &&
+	if (with_jobs.figure)
+		HT_TRY(check_figure(context, run));
+	if (run->dumps.count == 0 && !(options->totals_suffice && ht_run_has_only_totals(run)) &&
+	    !(options->crash_suffices && run->crashes.count) &&
 	    !(options->failure_suffices && ht_run_count_events(run, HT_EVENT_ALLOCATION_FAILED)))
-		return explain_no_dump(&reading, count,
-				       run->crashes.count ?
-					       "`heaptally crashes` explains its crash" :
-					       ht_run_rtos(run)->advice.dump);
+		return refuse_without_dump(&reading, count, run, options);
 	*ret = ht_take(run);
 	return NULL;
 }

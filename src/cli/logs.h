@@ -5,6 +5,7 @@
 #ifndef HT_CLI_LOGS_H
 #define HT_CLI_LOGS_H
 
+#include "cli/marker.h"
 #include "cli/memory.h"
 #include "heaptally/analyze/check/check.h"
 #include "heaptally/console/console.h"

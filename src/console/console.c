@@ -14,12 +14,17 @@ enum { MOST_WHOLE_CRASHES = 32 };
 
 struct reader {
 	const struct ht_dialect *dialect;
-	void *state;
+	struct ht_dialect_host *state;
+};
+
+struct readers {
+	HT_VECTOR_OF(struct reader);
 };
 
 struct ht_console {
 	struct ht_splitter splitter;
-	HT_VECTOR(struct reader) readers;
+	struct readers readers;
+	struct readers listings;
 	struct ht_dump_builder builder;
 	struct ht_core_text core_text;
 	struct ht_crash_reader *crashes;
@@ -27,12 +32,14 @@ struct ht_console {
 	const struct ht_crash *new_crash;
 };
 
-static struct ht_error *add_reader(struct ht_console *console, const struct ht_rtos *rtos)
+static struct ht_error *add_reader(struct ht_console *console, const struct ht_rtos *rtos,
+				   const struct ht_dialect *dialect)
 {
 	struct ht_dump_builder *builder = &console->builder;
+	struct readers *readers = dialect->opener ? &console->listings : &console->readers;
 
-	HT_TRY(ht_vector_reserve(&console->readers, console->readers.count + 1));
-	struct ht_dialect_host *host = calloc(1, HT_MAX(rtos->dialect->state_bytes, sizeof(*host)));
+	HT_TRY(ht_vector_reserve(readers, readers->count + 1));
+	struct ht_dialect_host *host = calloc(1, HT_MAX(dialect->state_bytes, sizeof(*host)));
 	if (!host)
 		return &ht_out_of_memory;
 	*host = (struct ht_dialect_host){ rtos,
@@ -41,7 +48,35 @@ static struct ht_error *add_reader(struct ht_console *console, const struct ht_r
 					  builder->run->stacks,
 					  builder->warnings,
 					  builder->options.jobs };
-	console->readers.items[console->readers.count++] = (struct reader){ rtos->dialect, host };
+	readers->items[readers->count++] = (struct reader){ dialect, host };
+	return NULL;
+}
+
+static struct ht_error *add_readers(struct ht_console *console, const struct ht_rtos *rtos)
+{
+	const struct ht_dialect *const *listing = rtos->dialect->listings;
+
+	for (; listing && *listing; listing++)
+		HT_TRY(add_reader(console, rtos, *listing));
+	return add_reader(console, rtos, rtos->dialect);
+}
+
+static void destroy_readers(struct readers *readers)
+{
+	ht_vector_for_each(reader, readers) {
+		if (reader->dialect->deinit)
+			reader->dialect->deinit(reader->state);
+		free(reader->state);
+	}
+	ht_vector_deinit(readers);
+}
+
+static struct ht_error *end_readers(const struct readers *readers)
+{
+	ht_vector_for_each(reader, readers) {
+		if (reader->dialect->end_boot)
+			HT_TRY(reader->dialect->end_boot(reader->state));
+	}
 	return NULL;
 }
 
@@ -74,7 +109,7 @@ struct ht_error *ht_console_create(struct ht_run *run, struct ht_warnings *warni
 						     .boot.uptime = NAN };
 	for (const struct ht_rtos *const *rtos = run->rtos_table; *rtos; rtos++) {
 		if ((*rtos)->dialect)
-			HT_TRY(add_reader(console, *rtos));
+			HT_TRY(add_readers(console, *rtos));
 	}
 	struct ht_crash_reader_options crashes = { run->rtos_table, run->stacks, &run->crashes,
 						   note_crash,	    end_crash,	 console };
@@ -88,12 +123,8 @@ void ht_console_destroy(struct ht_console *console)
 {
 	if (!console)
 		return;
-	ht_vector_for_each(reader, &console->readers) {
-		if (reader->dialect->deinit)
-			reader->dialect->deinit(reader->state);
-		free(reader->state);
-	}
-	ht_vector_deinit(&console->readers);
+	destroy_readers(&console->readers);
+	destroy_readers(&console->listings);
 	ht_crash_reader_destroy(console->crashes);
 	ht_builder_deinit(&console->builder);
 	ht_buffer_deinit(&console->core_text.words);
@@ -112,11 +143,8 @@ static struct ht_error *end_boot(struct ht_console *console, bool restarted)
 {
 	HT_TRY(ht_table_end(&console->builder, restarted));
 	HT_TRY(ht_core_text_end(&console->core_text, &console->builder));
-	ht_vector_for_each(reader, &console->readers) {
-		if (reader->dialect->end_boot)
-			HT_TRY(reader->dialect->end_boot(reader->state));
-	}
-	return NULL;
+	HT_TRY(end_readers(&console->listings));
+	return end_readers(&console->readers);
 }
 
 static struct ht_error *see_sign(struct ht_console *console, const struct reader *reader,
@@ -125,6 +153,7 @@ static struct ht_error *see_sign(struct ht_console *console, const struct reader
 	if (sign->kind == HT_SIGN_SHELL && reader->dialect->take_new_shell &&
 	    reader->dialect->take_new_shell(reader->state))
 		return NULL;
+	console->builder.run->writer = reader->state->rtos;
 	bool sure = sign->kind == HT_SIGN_BOOT || console->builder.table.open;
 	HT_TRY(end_boot(console, true));
 	return ht_boot_see_banner(&console->builder, sure);
@@ -147,6 +176,37 @@ static struct ht_error *read_sign_or_status(struct ht_console *console, const st
 	return NULL;
 }
 
+static struct ht_error *offer_to_listings(struct ht_console *console, const struct ht_line *line)
+{
+	struct ht_span rest;
+
+	ht_vector_for_each(listing, &console->listings) {
+		if (!listing->state->active) {
+			if (!ht_span_find_words(line->text, listing->dialect->opener, &rest))
+				continue;
+			console->builder.run->writer = listing->state->rtos;
+		}
+		HT_TRY(listing->dialect->read_status(listing->state, line->text));
+	}
+	return console->builder.options.figure ?
+		       ht_readings_read_figure(&console->builder, line->text) :
+		       NULL;
+}
+
+/** Only a log without dumps needs this: each dump names its RTOS. */
+static void find_writer(const struct ht_console *console, struct ht_span line)
+{
+	struct ht_run *run = console->builder.run;
+	struct ht_span rest;
+
+	ht_vector_for_each(reader, &console->readers) {
+		for (const char *const *mark = reader->dialect->marks; mark && *mark; mark++) {
+			if (ht_span_find_words(line, *mark, &rest))
+				run->writer = reader->state->rtos;
+		}
+	}
+}
+
 static struct ht_error *offer_to_dialects(struct ht_console *console, const struct ht_line *line,
 					  bool has_headline)
 {
@@ -161,6 +221,11 @@ static struct ht_error *offer_to_dialects(struct ht_console *console, const stru
 	if (line->text.length == 0)
 		return NULL;
 	HT_TRY(ht_boot_see_time(&console->builder, false));
+	if (!console->builder.run->writer && !console->builder.boot.has_dump &&
+	    !console->builder.table.open)
+		find_writer(console, line->text);
+	if (!line->unterminated)
+		HT_TRY(offer_to_listings(console, line));
 	HT_TRY(ht_workload_read_marker(&console->builder, line->text));
 	// What another task prints may follow a prompt, so a command does not take its line.
 	ht_vector_for_each(reader, &console->readers) {

@@ -1,5 +1,6 @@
 #include "heaptally/model/run.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 struct ht_error *ht_run_create(struct ht_stacks *stacks, const struct ht_rtos *const *rtos_table,
@@ -20,6 +21,7 @@ void ht_run_destroy(struct ht_run *run)
 	ht_vector_deinit(&run->dumps);
 	ht_vector_deinit(&run->tables);
 	ht_vector_deinit(&run->heap_stats);
+	ht_vector_deinit(&run->readings);
 	ht_vector_deinit(&run->tasks);
 	ht_vector_deinit(&run->listings);
 	ht_vector_deinit(&run->events);
@@ -53,7 +55,29 @@ size_t ht_run_count_events(const struct ht_run *run, enum ht_event_kind kind)
 
 const struct ht_rtos *ht_run_rtos(const struct ht_run *run)
 {
-	return run->dumps.count ? run->dumps.items[run->dumps.count - 1].rtos : run->rtos_table[0];
+	return run->dumps.count ? run->dumps.items[run->dumps.count - 1].rtos :
+	       run->writer	?:
+				  run->rtos_table[0];
+}
+
+bool ht_run_has_only_totals(const struct ht_run *run)
+{
+	for (size_t i = 0; run->dumps.count == 0 && i < run->readings.count; i++) {
+		if (!run->readings.items[i].damaged && run->readings.items[i].scope != HT_REGION)
+			return true;
+	}
+	return false;
+}
+
+struct ht_error *ht_warn_of_clock_jump(struct ht_warnings *warnings, struct ht_place place)
+{
+	if (ht_warnings_find(warnings, "clock-jump"))
+		return NULL;
+	return ht_warn(warnings, "clock-jump",
+		       "%s:%" PRIu64
+		       ": the time stamps jump, as when a clock is set, so no rate per "
+		       "hour is taken across this line",
+		       place.file, place.line);
 }
 
 bool ht_one_byte_apart(const char *a, const char *b)

@@ -11,6 +11,7 @@
 #include "view/describe.h"
 #include "view/lost.h"
 #include "view/tests.h"
+#include "view/totals.h"
 
 static const char *const status_names[] = {
 	[HT_STATUS_SUPPRESSED] = "suppressed",
@@ -298,6 +299,9 @@ static void describe(struct ht_buffer *title, struct ht_buffer *text,
 	case HT_OUTCOME_WRONG_ELF:
 		return ht_buffer_add_text(text, "The log is from another build than the ELF.");
 	case HT_OUTCOME_NO_WHOLE_DUMP:
+		if (outcomes->findings.totals.count)
+			return ht_buffer_add_text(text, "The log has only the heaps' totals; a "
+							"baseline and --per-test take dumps.");
 		return ht_buffer_add_text(
 			text, "No dump lists every used block; 'heaptally dumps' tells why.");
 	case HT_OUTCOME_DAMAGED_GROWTH:
@@ -331,6 +335,9 @@ static void describe(struct ht_buffer *title, struct ht_buffer *text,
 							" To match it with the suppressions takes "
 							"the ELF of this build (-e)." :
 							"");
+	case HT_OUTCOME_TOTALS:
+	case HT_OUTCOME_TOTALS_BUDGET:
+		return ht_totals_describe_outcome(title, text, outcomes, outcome);
 	case HT_OUTCOME_NO_TEST:
 		return ht_buffer_add_text(text, HT_NO_TEST_ADVICE);
 	case HT_OUTCOME_OVER_BUDGET:

@@ -1,6 +1,7 @@
 #include "view/describe.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 #include "heaptally/base/number.h"
 #include "heaptally/base/text.h"
@@ -293,4 +294,22 @@ void ht_leak_add_explanation(struct ht_buffer *text, const struct ht_run *run,
 				 leak->timeline->boot + 1, leak->boot_count);
 	else if (ht_has_several_boots(run) && leak->verdict <= HT_LEAK_LAST_SUSPECT)
 		ht_buffer_printf(text, " In boot %" PRIu32 ".", leak->timeline->boot + 1);
+}
+
+void ht_add_duration(struct ht_buffer *text, double seconds)
+{
+	static const struct {
+		const char *name;
+		double seconds;
+	} units[] = { { "year", 365.25 * 86400 },
+		      { "day", 86400 },
+		      { "hour", 3600 },
+		      { "minute", 60 },
+		      { "second", 1 } };
+	size_t unit = 0;
+
+	while (unit + 1 < HT_COUNT_OF(units) && seconds < 2 * units[unit].seconds)
+		unit++;
+	double count = rint(seconds / units[unit].seconds);
+	ht_buffer_printf(text, "%.0f %s%s", count, units[unit].name, count == 1 ? "" : "s");
 }

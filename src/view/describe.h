@@ -46,6 +46,8 @@ void ht_add_task_list(struct ht_buffer *text, const struct ht_run *run, const ch
 void ht_add_heap(struct ht_buffer *text, const char *name, uint16_t heap);
 /** Adds @p before and "2,352 bytes in 16 blocks". */
 void ht_add_amount(struct ht_buffer *text, const char *before, struct ht_amount amount);
+/** Adds "3 days", in the largest unit of which there are two. */
+void ht_add_duration(struct ht_buffer *text, double seconds);
 bool ht_has_several_boots(const struct ht_run *run);
 
 #endif

@@ -125,6 +125,9 @@ static void put_failure(struct ht_result *table, const struct ht_frag *frag, siz
 	if (failure.from_next_dump)
 		ht_buffer_printf(&text,
 				 "By dump %zu, the next one: ", failure.next_dump->index + 1);
+	if (failure.reading && failure.cause != HT_FAILURE_UNKNOWN)
+		ht_buffer_printf(&text, "By the next totals, at line %" PRIu64 ": ",
+				 failure.reading->stat.place.line);
 	ht_put_text(table, add_cause(&text, event, &failure));
 	if (pin) {
 		ht_buffer_printf(
@@ -275,6 +278,26 @@ static void put_figures(struct ht_result *table, const struct ht_frag *frag,
 	ht_put_real(table, heap->exact ? 100 - in_largest : NAN);
 }
 
+static void put_reading(struct ht_result *table, const struct ht_reading *reading)
+{
+	const struct ht_heap_stat *stat = &reading->stat;
+	bool has_largest = stat->largest_free_bytes >= 0;
+	double in_largest = ht_percent((double)stat->largest_free_bytes, (double)stat->free_bytes);
+
+	ht_put_textf(table, "Heap%s%s", stat->name ? " " : "", stat->name ?: "");
+	ht_put_text(table, stat->name);
+	ht_put_text(table, "totals");
+	ht_put_bool(table, true);
+	ht_put_integer(table, stat->free_bytes);
+	ht_put_unknown(table);
+	ht_put_integer_if(table, stat->free_blocks >= 0, stat->free_blocks);
+	ht_put_integer_if(table, has_largest, stat->largest_free_bytes);
+	ht_put_real(table, has_largest ? 100 - in_largest : NAN);
+	ht_put_textf(table, "From %s, at %s:%" PRIu64 ".", reading->source,
+		     ht_path_tail(stat->place.file, 1), stat->place.line);
+	ht_skip_to(table, NULL);
+}
+
 static void put_sources(struct ht_result *report, const struct ht_frag *frag)
 {
 	const struct ht_dump *dump = frag->dump;
@@ -299,6 +322,16 @@ static void put_sources(struct ht_result *report, const struct ht_frag *frag)
 					 last + 1);
 		ht_buffer_add_text(&text, ". Fragmentation is the share of the free bytes that lie "
 					  "outside the largest free block.");
+	} else if (frag->readings.count) {
+		const char *advice = frag->run->writer && frag->run->writer->shell.dump_free ?
+					     frag->run->writer->advice.free_blocks :
+					     NULL;
+		ht_buffer_add_text(
+			&text,
+			"No dump shows the free space, so these are the last totals. Fragmentation "
+			"is the share of the free bytes that lie outside the largest free block.");
+		if (advice)
+			ht_buffer_printf(&text, " To see which blocks split it, %s.", advice);
 	}
 	ht_put_buffer(report, &text);
 	ht_put_dump(report, frag->free ? dump : NULL);
@@ -313,6 +346,8 @@ struct ht_error *ht_frag_report(const struct ht_frag *frag, const struct ht_wrap
 	put_failures(ht_put_child(*ret), frag, top);
 
 	struct ht_result *table = ht_put_child(*ret);
+	ht_vector_for_each(reading, &frag->readings)
+		put_reading(table, *reading);
 	ht_vector_for_each(heap, &frag->heaps) {
 		put_title(table, frag->dump, (size_t)(heap - frag->heaps.items));
 		put_figures(table, frag, heap);

@@ -9,6 +9,7 @@
 #include "view/cut.h"
 #include "view/describe.h"
 #include "view/lost.h"
+#include "view/totals.h"
 
 enum { FEWEST_MINOR_ROWS = 5 };
 
@@ -92,6 +93,21 @@ static const struct ht_column report_columns[] = {
 	  finding_columns },
 	{ "already_orphaned", "Orphaned before the first dump, and not growing", HT_TYPE_TABLE,
 	  HT_COLUMN_OPTIONAL, finding_columns },
+	{ "advice", "", HT_TYPE_TEXT, HT_COLUMN_PROSE },
+	{ 0 },
+};
+
+/** For a log that has only totals: the same keys, but people see just the heaps. */
+static const struct ht_column totals_report_columns[] = {
+	{ NULL, "", HT_TYPE_TEXT, HT_COLUMN_PROSE | HT_COLUMN_STRONG },
+	{ NULL, "", HT_TYPE_TEXT, HT_COLUMN_PROSE },
+	{ "boot", NULL, HT_TYPE_ID },
+	{ "whole_dumps", NULL, HT_TYPE_COUNT },
+	{ "heaps", "Heaps", HT_TYPE_TABLE, HT_COLUMN_CSV, ht_totals_columns },
+	{ "suspects", NULL, HT_TYPE_TABLE, 0, finding_columns },
+	{ "undecided", NULL, HT_TYPE_TABLE, 0, finding_columns },
+	{ "settled", NULL, HT_TYPE_TABLE, 0, finding_columns },
+	{ "already_orphaned", NULL, HT_TYPE_TABLE, 0, finding_columns },
 	{ "advice", "", HT_TYPE_TEXT, HT_COLUMN_PROSE },
 	{ 0 },
 };
@@ -242,24 +258,6 @@ static void put_headline(struct ht_result *report, const struct ht_leak_findings
 		ht_put_text(report, "No leak found");
 }
 
-static void add_duration(struct ht_buffer *text, double seconds)
-{
-	static const struct {
-		const char *name;
-		double seconds;
-	} units[] = { { "year", 365.25 * 86400 },
-		      { "day", 86400 },
-		      { "hour", 3600 },
-		      { "minute", 60 },
-		      { "second", 1 } };
-	size_t unit = 0;
-
-	while (unit + 1 < HT_COUNT_OF(units) && seconds < 2 * units[unit].seconds)
-		unit++;
-	double count = rint(seconds / units[unit].seconds);
-	ht_buffer_printf(text, "%.0f %s%s", count, units[unit].name, count == 1 ? "" : "s");
-}
-
 static struct ht_number_text whole(double value)
 {
 	return ht_grouped(llround(fmin(value, 0x1p62)));
@@ -281,7 +279,7 @@ static void add_outlook(struct ht_buffer *text, const struct ht_leak_findings *f
 		return;
 	ht_buffer_printf(text, "\nIts %s free bytes last ", whole(outlook->free_bytes).text);
 	if (isfinite(outlook->seconds_until_full))
-		add_duration(text, outlook->seconds_until_full);
+		ht_add_duration(text, outlook->seconds_until_full);
 	else
 		ht_buffer_printf(text, "%s dumps",
 				 whole(outlook->free_bytes / outlook->bytes_per_dump).text);
@@ -308,7 +306,7 @@ static void put_summary(struct ht_result *report, const struct ht_leak_findings 
 		const struct ht_dump *last = &dumps[timeline->dumps[timeline->point_count - 1]];
 		if (last->seconds - first->seconds >= 1) {
 			ht_buffer_add_text(&text, " over ");
-			add_duration(&text, last->seconds - first->seconds);
+			ht_add_duration(&text, last->seconds - first->seconds);
 		}
 		ht_buffer_printf(&text, "; the heap went from %s to %s bytes",
 				 ht_grouped((int64_t)first->total.weight).text,
@@ -363,6 +361,11 @@ struct ht_error *ht_leak_findings_result(const struct ht_leak_findings *findings
 	// People see fewer of the findings that need no action, if any are cut at all.
 	size_t minor_top = top == SIZE_MAX ? top : HT_MIN(top, HT_MAX(top / 4, FEWEST_MINOR_ROWS));
 
+	if (findings->totals.count) {
+		HT_TRY(ht_result_create(totals_report_columns, ret));
+		ht_totals_put_report(*ret, findings);
+		return ht_result_check(*ret);
+	}
 	HT_TRY(ht_result_create(report_columns, ret));
 	put_headline(*ret, findings);
 	put_summary(*ret, findings);
@@ -384,6 +387,8 @@ struct ht_error *ht_leak_findings_warn(const struct ht_leak_findings *findings,
 {
 	size_t count = findings->timeline.whole_dumps;
 
+	if (findings->totals.count)
+		return ht_totals_warn(findings->run, warnings);
 	HT_TRY(ht_dumps_warn_of_left_out(findings->run, warnings));
 	if (findings->lost.graph && findings->lost.graph->unseen)
 		HT_TRY(ht_warn(warnings, "lost-unproven", "no block can be proven lost: %s",

@@ -4,6 +4,7 @@
 
 #include "heaptally/base/number.h"
 #include "view/describe.h"
+#include "view/totals.h"
 
 static const struct ht_column task_columns[] = {
 	{ "pid", NULL, HT_TYPE_ID },
@@ -41,6 +42,10 @@ struct ht_error *ht_usage_chart(const struct ht_leaks *leaks,
 
 	HT_TRY(ht_leaks_usage(leaks, findings->run, findings->timeline.boot, &usage));
 	HT_TRY(ht_result_create(usage_columns, ret));
+	if (findings->totals.count) {
+		ht_totals_put_chart(*ret, &findings->totals);
+		return ht_result_check(*ret);
+	}
 	for (size_t i = 0; i < usage.timeline.point_count; i++)
 		numbers[i] = (double)usage.timeline.dumps[i] + 1;
 	ht_put_series(*ret, numbers, usage.timeline.point_count);

@@ -79,6 +79,10 @@ void ht_builder_see_most_used(struct ht_dump_builder *builder, uint64_t bytes);
 struct ht_error *ht_builder_add_heap_stat(struct ht_dump_builder *builder, struct ht_heap_stat stat,
 					  bool first);
 
+/** Totals that no table depends on. @p first takes the time from this line, for the next too. */
+struct ht_error *ht_builder_add_reading(struct ht_dump_builder *builder, struct ht_reading reading,
+					bool first);
+
 /** Starts a table at the current line, after ending any open one. @p end may be NULL. */
 struct ht_error *ht_table_open(struct ht_dump_builder *builder, struct ht_title title,
 			       ht_table_end_fn *end, void *dialect);

@@ -53,6 +53,10 @@ struct ht_console_options {
 	struct ht_error *(*on_crash)(void *context);
 	/** Matches the line that starts a test; its first group is the name. May be NULL. */
 	const regex_t *marker;
+	/** Matches a line with the free bytes, in its first group if it has one. May be NULL. */
+	const regex_t *figure;
+	/** For ht_logs_read(): whether a log with the heaps' totals may lack dumps. */
+	bool totals_suffice;
 };
 
 struct ht_console;

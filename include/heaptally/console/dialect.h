@@ -4,7 +4,7 @@
  *
  * Nothing says which firmware wrote a log, so each line is offered to every dialect, in the order
  * of the RTOS table: first to read_dump(), and if none takes it, to read_command(), the signs and
- * read_status(). Any member may be NULL.
+ * read_status(). Any member may be NULL. A listing has only read_status(), deinit() and end_boot().
  */
 #ifndef HT_CONSOLE_DIALECT_H
 #define HT_CONSOLE_DIALECT_H
@@ -23,6 +23,8 @@ struct ht_dialect_host {
 	struct ht_stacks *stacks;
 	struct ht_warnings *warnings;
 	unsigned jobs;
+	/** Set by a listing while it wants more lines than those with its opener. */
+	bool active;
 };
 
 /** Words that firmware prints as it starts, or as any shell starts. */
@@ -67,6 +69,10 @@ struct ht_backtrace_form {
 struct ht_dialect {
 	/** The size of its state, which starts out zeroed but for its host. */
 	size_t state_bytes;
+	/** Further formats of the same RTOS, each with a state of its own. Ends with NULL. */
+	const struct ht_dialect *const *listings;
+	/** For such a listing: words of its first line. Until it is active, it gets no other. */
+	const char *opener;
 	void (*deinit)(void *state);
 	/** Sets @p taken if the line is part of a dump. */
 	struct ht_error *(*read_dump)(void *state, const struct ht_line *line, bool *taken);
@@ -90,6 +96,8 @@ struct ht_dialect {
 	/** What the line before a printed core ends with, and what the line after it has. */
 	const char *core_start;
 	const char *core_end;
+	/** Words besides its signs that show whose log it is, such as a prompt. Ends with NULL. */
+	const char *const *marks;
 	/** Each list ends with a zeroed entry. */
 	const struct ht_sign *signs;
 	const struct ht_backtrace_form *backtrace_forms;

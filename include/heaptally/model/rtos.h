@@ -18,6 +18,8 @@ struct ht_rtos_advice {
 	const char *series;
 	const char *free_blocks;
 	const char *owners;
+	/** A clause: how to get dumps with backtraces, where @c dump alone does not give them. */
+	const char *sites;
 	/** A clause: how to have the heap's state printed when an allocation fails. */
 	const char *failure_summary;
 	/** Whole sentences, for rows that have only sizes, no addresses, or no backtraces. */
@@ -31,6 +33,10 @@ struct ht_rtos_advice {
 	/** The build option for debug information, as in "in X, OPTION". */
 	const char *debug_info;
 };
+
+/** In place of @c dump, for an RTOS that has no listing of its blocks or is not known. */
+#define HT_ADVICE_FOR_ANY_RTOS \
+	"capture a heap dump, or give an image of the target's memory with the ELF (-e)"
 
 /** The prompt and commands of the target's shell. */
 struct ht_rtos_shell {

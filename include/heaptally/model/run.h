@@ -13,6 +13,7 @@
 #define HT_MODEL_RUN_H
 
 #include "heaptally/model/crash.h"
+#include "heaptally/model/warnings.h"
 
 struct ht_pid_sum {
 	int32_t pid;
@@ -115,13 +116,32 @@ struct ht_event {
 	size_t crash;
 };
 
+enum ht_reading_scope { HT_WHOLE_HEAP, HT_REGION, HT_SUM_OF_REGIONS };
+
+/** A heap's totals at one moment, as the target printed them. */
+struct ht_reading {
+	struct ht_heap_stat stat;
+	/** What printed it, for people. */
+	const char *source;
+	enum ht_reading_scope scope;
+	/** Its figures are missing or contradict each other. */
+	bool damaged;
+	/** NaN if unknown. Times compare within one boot, and only if no jump lies between. */
+	double seconds;
+	uint32_t clock_jumps;
+	size_t events_before;
+};
+
 struct ht_run {
 	/** Every RTOS that the target may run; ends with NULL. */
 	const struct ht_rtos *const *rtos_table;
+	/** The one whose banner, prompt or listing the log has; NULL if nothing tells. */
+	const struct ht_rtos *writer;
 	struct ht_stacks *stacks;
 	HT_VECTOR(struct ht_dump) dumps;
 	HT_VECTOR(struct ht_table) tables;
 	HT_VECTOR(struct ht_heap_stat) heap_stats;
+	HT_VECTOR(struct ht_reading) readings;
 	HT_VECTOR(struct ht_task) tasks;
 	HT_VECTOR(struct ht_ps_listing) listings;
 	HT_VECTOR(struct ht_event) events;
@@ -142,7 +162,12 @@ const char *ht_dump_kind_name(enum ht_dump_kind kind);
 
 size_t ht_run_count_events(const struct ht_run *run, enum ht_event_kind kind);
 
-/** The RTOS of the last dump, or else the first of the table. */
+/** Whether it has a sound reading of a heap's totals, and no dump. */
+bool ht_run_has_only_totals(const struct ht_run *run);
+/** Warns once in a run. */
+struct ht_error *ht_warn_of_clock_jump(struct ht_warnings *warnings, struct ht_place place);
+
+/** The RTOS of the last dump, or else the log's writer, or else the first of the table. */
 const struct ht_rtos *ht_run_rtos(const struct ht_run *run);
 
 /** Whether one lost or doubled byte turns either text into the other. */

@@ -52,6 +52,8 @@ struct ht_heap_stat {
 	int64_t free_blocks;
 };
 
+#define HT_NO_FIGURES ((struct ht_heap_stat){ { 0 }, 0, NULL, -1, -1, -1, -1, -1, -1 })
+
 /** One heap of a dump. */
 struct ht_heap {
 	/** NULL if unknown. */

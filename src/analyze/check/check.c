@@ -100,8 +100,10 @@ static struct ht_error *check_run_itself(const struct gate *gate)
 	const struct ht_run *run = gate->run;
 	const struct ht_event *crash = find_event(run, HT_EVENT_CRASH, 0);
 	// A reboot before the first dump does no harm: a test may begin by resetting the board.
-	const struct ht_event *reboot = find_event(
-		run, HT_EVENT_REBOOT, run->dumps.count ? run->dumps.items[0].events_before : 0);
+	size_t harmless = run->readings.count ? run->readings.items[0].events_before : 0;
+	const struct ht_event *reboot =
+		find_event(run, HT_EVENT_REBOOT,
+			   run->dumps.count ? run->dumps.items[0].events_before : harmless);
 	const struct ht_event *failure = find_event(run, HT_EVENT_ALLOCATION_FAILED, 0);
 
 	if (crash)
@@ -119,7 +121,7 @@ static struct ht_error *check_run_itself(const struct gate *gate)
 	}
 	if (gate->naming->names_doubtful)
 		HT_TRY(add_inconclusive(gate, (struct ht_outcome){ HT_OUTCOME_WRONG_ELF }));
-	if (gate->check->recent_count == 0)
+	if (gate->check->recent_count == 0 && !ht_totals_can_decide(gate->check, run))
 		HT_TRY(add_inconclusive(gate, (struct ht_outcome){ HT_OUTCOME_NO_WHOLE_DUMP }));
 	if (!failure)
 		return NULL;
@@ -331,7 +333,7 @@ struct ht_error *ht_check_run(struct ht_check *check, const struct ht_run *run,
 		HT_TRY(ht_leaks_judge(check->leaks, run, naming, &ret->findings));
 	HT_TRY(ht_lost_check(&check->suppressions, ret));
 	if (check->recent_count == 0)
-		return NULL;
+		return ht_totals_check(check, warnings, ret);
 	if (check->baseline.count || check->leaks)
 		HT_TRY(check_damaged_end(&gate));
 	// The leak rules ask which budgets were kept, but are reported before them.

@@ -17,6 +17,37 @@ static const struct ht_dump *dump_after(const struct ht_run *run, size_t event)
 	return follows ? &run->dumps.items[low] : NULL;
 }
 
+/** Whether a reading is of one whole heap, and lies between two events. */
+static bool is_usable(const struct ht_reading *reading, size_t events_before)
+{
+	return reading->events_before == events_before && reading->scope != HT_REGION;
+}
+
+/** The totals that follow the event before any other does, if they are all of one heap. */
+static const struct ht_reading *reading_after(const struct ht_run *run, size_t event)
+{
+	enum { MOST_LOOKED_AT = 64 };
+	const struct ht_reading *found = NULL;
+	size_t low = 0;
+
+	for (size_t high = run->readings.count; low < high;) {
+		size_t middle = low + (high - low) / 2;
+		if (run->readings.items[middle].events_before <= event)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	for (size_t i = low; i < HT_MIN(run->readings.count, low + MOST_LOOKED_AT); i++) {
+		const struct ht_reading *reading = &run->readings.items[i];
+		if (!is_usable(reading, event + 1))
+			continue;
+		if (found && found->stat.name != reading->stat.name)
+			return NULL;
+		found = found ?: reading;
+	}
+	return found && !found->damaged ? found : NULL;
+}
+
 /** Of the pins that split a run large enough, the one with the fewest neighbours. */
 static const struct ht_pin *find_obstacle(const struct ht_free_space *space, uint64_t request)
 {
@@ -32,12 +63,14 @@ static const struct ht_pin *find_obstacle(const struct ht_free_space *space, uin
 
 static enum ht_failure_cause find_cause(const struct ht_heap_stat *heap, uint64_t request)
 {
-	if (heap->free_bytes < 0 || heap->largest_free_bytes < 0)
+	if (heap->free_bytes < 0)
 		return HT_FAILURE_UNKNOWN;
 	if (heap->total_bytes >= 0 && request > (uint64_t)heap->total_bytes)
 		return HT_FAILURE_TOO_LARGE;
 	if (request > (uint64_t)heap->free_bytes)
 		return HT_FAILURE_EXHAUSTED;
+	if (heap->largest_free_bytes < 0)
+		return HT_FAILURE_UNKNOWN;
 	return request > (uint64_t)heap->largest_free_bytes ? HT_FAILURE_FRAGMENTED :
 							      HT_FAILURE_UNEXPLAINED;
 }
@@ -59,6 +92,8 @@ struct ht_failure ht_failure_explain(const struct ht_frag *frag, size_t event)
 		failure.heap.free_bytes = (int64_t)space->free_bytes;
 		failure.heap.largest_free_bytes = (int64_t)space->largest_bytes;
 	}
+	if (failure.heap.free_bytes < 0 && (failure.reading = reading_after(frag->run, event)))
+		failure.heap = failure.reading->stat;
 	failure.cause = find_cause(&failure.heap, request);
 	if (space && failure.cause != HT_FAILURE_UNKNOWN && failure.cause != HT_FAILURE_UNEXPLAINED)
 		failure.obstacle = find_obstacle(space, request);

@@ -12,6 +12,7 @@ void ht_frag_deinit(struct ht_frag *frag)
 	ht_vector_for_each(heap, &frag->heaps)
 		ht_free_space_deinit(&heap->space);
 	ht_vector_deinit(&frag->heaps);
+	ht_vector_deinit(&frag->readings);
 }
 
 static const struct ht_dump *dump_of(const struct ht_held_dump *slot)
@@ -92,9 +93,11 @@ static struct ht_snapshot *chosen_used(struct ht_frag *frag)
 
 bool ht_frag_is_possible(struct ht_frag *frag, const struct ht_run *run)
 {
-	bool failed = ht_run_count_events(run, HT_EVENT_ALLOCATION_FAILED) > 0;
+	bool needs_no_dump = ht_run_count_events(run, HT_EVENT_ALLOCATION_FAILED) > 0;
 
-	return chosen_free(frag) || chosen_used(frag) || (failed && !frag->number);
+	ht_vector_for_each(reading, &run->readings)
+		needs_no_dump |= !reading->damaged && reading->scope != HT_SUM_OF_REGIONS;
+	return chosen_free(frag) || chosen_used(frag) || (needs_no_dump && !frag->number);
 }
 
 static struct ht_error *explain_impossible(const struct ht_frag *frag, const struct ht_run *run)
@@ -156,6 +159,10 @@ struct ht_error *ht_frag_finish(struct ht_frag *frag, const struct ht_run *run,
 	frag->free = chosen_free(frag);
 	frag->used = used;
 	frag->dump = frag->free ? &frag->free->dump : used ? &used->dump : NULL;
+	if (!frag->dump) {
+		HT_TRY(ht_totals_warn(run, warnings));
+		return ht_totals_latest(run, &frag->readings);
+	}
 	if (used)
 		HT_TRY(ht_run_name_tasks(run, used));
 	if (free && !free->complete)
@@ -165,7 +172,7 @@ struct ht_error *ht_frag_finish(struct ht_frag *frag, const struct ht_run *run,
 			       frag->free ? "more may be free" : "it is passed over"));
 	if (used && !frag->free && !frag->number)
 		HT_TRY(ht_dump_warn_of_passed_over(run, used->dump.index, warnings));
-	for (size_t i = 0; frag->dump && i < frag->dump->heap_count; i++) {
+	for (size_t i = 0; i < frag->dump->heap_count; i++) {
 		HT_TRY(ht_vector_push(&frag->heaps, (struct ht_frag_heap){ 0 }));
 		HT_TRY(measure(frag, (uint16_t)i, warnings, &frag->heaps.items[i]));
 	}

@@ -36,6 +36,7 @@ void ht_leak_findings_deinit(struct ht_leak_findings *findings)
 {
 	ht_vector_deinit(findings);
 	ht_vector_deinit(&findings->outlooks);
+	ht_vector_deinit(&findings->totals);
 	ht_lost_findings_deinit(&findings->lost);
 	ht_arena_deinit(&findings->arena);
 	*findings = (struct ht_leak_findings){ 0 };
@@ -269,6 +270,8 @@ struct ht_error *ht_leaks_judge(const struct ht_leaks *leaks, const struct ht_ru
 
 	ht_leak_findings_deinit(ret);
 	ret->run = run;
+	if (ht_run_has_only_totals(run))
+		return ht_totals_judge(run, &ret->totals);
 	if (leaks->graph)
 		HT_TRY(ht_lost_find(leaks->graph, run->stacks, options->wrappers, &ret->lost));
 	ret->only_images = leaks->graph && run->dumps.count < HT_LEAK_MIN_DUMPS;

@@ -77,7 +77,7 @@ static struct ht_error *run_check(struct ht_context *context)
 	ht_scoped(ht_marker) marker = { 0 };
 	ht_scoped(ht_outcomes) outcomes = { 0 };
 	struct ht_console_options reading = { HT_DETAIL_PROFILE, ht_check_offer, &check,
-					      .crash_suffices = true };
+					      .crash_suffices = true, .totals_suffice = true };
 
 	HT_TRY(ht_gate_prepare(args, ht_args_text(args, &option_write_baseline, NULL), &check));
 	HT_TRY(prepare_tests(args, &check, &marker, &reading));
@@ -111,7 +111,7 @@ const struct ht_command ht_command_check = {
 		{ "hold later commits to it, and to a budget",
 		  "check run.log -e nuttx --baseline heap.baseline --budget heap.ini" },
 	},
-	.options = HT_OPTIONS(&option_per_test, &ht_option_marker, &option_write_baseline, &ht_option_junit, &ht_option_markdown),
+	.options = HT_OPTIONS(&option_per_test, &ht_option_marker, &ht_option_figure, &option_write_baseline, &ht_option_junit, &ht_option_markdown),
 	.groups = HT_OPTION_GROUPS(&ht_gate_options, &ht_firmware_options, &ht_memory_options),
 	.min_operands = 1,
 	.max_operands = HT_ANY_NUMBER,

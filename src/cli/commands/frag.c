@@ -11,7 +11,7 @@ static struct ht_error *run_frag(struct ht_context *context)
 	ht_scoped(ht_frag) frag = { .number = (uint64_t)ht_args_integer(args, &ht_option_dump, 0) };
 	ht_scoped(ht_heap_map) map = { 0 };
 	struct ht_console_options reading = { HT_DETAIL_BLOCKS, ht_frag_offer, &frag,
-					      .failure_suffices = true };
+					      .failure_suffices = true, .totals_suffice = true };
 
 	HT_TRY(ht_input_read(context, &reading, &input));
 	HT_TRY(ht_firmware_check(input.firmware, context));
@@ -36,7 +36,7 @@ const struct ht_command ht_command_frag = {
 		{ "how broken up the heap is, and by whom", "frag console.log -e nuttx" },
 		{ "the heap as the third dump left it", "frag console.log -e nuttx --dump 3" },
 	},
-	.options = HT_OPTIONS(&ht_option_dump),
+	.options = HT_OPTIONS(&ht_option_figure, &ht_option_dump),
 	.groups = HT_OPTION_GROUPS(&ht_firmware_options, &ht_memory_options),
 	.min_operands = 1,
 	.max_operands = HT_ANY_NUMBER,

@@ -32,9 +32,9 @@ static struct ht_error *run_leaks(struct ht_context *context)
 	ht_owned(ht_leaks) *leaks = NULL;
 
 	HT_TRY(ht_leaks_create(&leaks));
-	struct ht_console_options reading = {
-		HT_DETAIL_BLOCKS | HT_DETAIL_REPAIRS | HT_DETAIL_GRAPH, ht_leaks_offer, leaks
-	};
+	struct ht_console_options reading = { HT_DETAIL_BLOCKS | HT_DETAIL_REPAIRS |
+						      HT_DETAIL_GRAPH,
+					      ht_leaks_offer, leaks, .totals_suffice = true };
 	HT_TRY(ht_input_read(context, &reading, &input));
 	return ht_leak_report_emit(context, input.firmware, leaks, input.run);
 }
@@ -52,7 +52,9 @@ const struct ht_command ht_command_leaks = {
 		{ "the suspects, with their evidence", "leaks console.log -e nuttx" },
 		{ "past an allocation wrapper of your own",
 		  "leaks console.log -e nuttx --skip 'pool_*'" },
+		{ "by the free bytes that the application prints", "leaks console.log --figure 'free heap: ([0-9]+)'" },
 	},
+	.options = HT_OPTIONS(&ht_option_figure),
 	.groups = HT_OPTION_GROUPS(&ht_firmware_options, &ht_memory_options),
 	.min_operands = 1,
 	.max_operands = HT_ANY_NUMBER,

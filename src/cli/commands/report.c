@@ -123,7 +123,8 @@ static struct ht_error *run_report(struct ht_context *context)
 	struct ht_console_options reading = { HT_DETAIL_BLOCKS | HT_DETAIL_REPAIRS |
 						      HT_DETAIL_PROFILE | HT_DETAIL_TABLE_PIDS |
 						      HT_DETAIL_GRAPH,
-					      offer_to_all, &page, .crash_suffices = true };
+					      offer_to_all, &page, .crash_suffices = true,
+					      .totals_suffice = true };
 
 	if (context->format->write == ht_write_csv)
 		return ht_error_usage(
@@ -141,6 +142,11 @@ static struct ht_error *run_report(struct ht_context *context)
 			HT_TRY(add_leaks(context, &page));
 		HT_TRY(add_holders(context, &page));
 		HT_TRY(add_frag(context, &page));
+	} else if (ht_run_has_only_totals(page.input.run)) {
+		if (page.check.leaks)
+			HT_TRY(add_leaks(context, &page));
+		if (ht_frag_is_possible(&page.frag, page.input.run))
+			HT_TRY(add_frag(context, &page));
 	}
 	HT_TRY(ht_dumps_warn_of_damage(page.input.run, &context->warnings));
 	HT_TRY(ht_dumps_report(page.input.run, page.top, &page.overview.parts[HT_PART_DUMPS]));
@@ -166,6 +172,7 @@ const struct ht_command ht_command_report = {
 		{ "a page to attach to a ticket or a CI run", "report console.log -e nuttx -o heap.html" },
 		{ "with a verdict on a budget too", "report console.log -e nuttx --budget heap.ini -o heap.html" },
 	},
+	.options = HT_OPTIONS(&ht_option_figure),
 	.groups = HT_OPTION_GROUPS(&ht_gate_options, &ht_firmware_options, &ht_memory_options),
 	.min_operands = 1,
 	.max_operands = HT_ANY_NUMBER,

@@ -74,13 +74,7 @@ struct ht_error *ht_events_advance_clock(struct ht_dump_builder *builder, double
 	     i-- > builder->timeless_dumps && dumps[i].boot == builder->boot.number;)
 		dumps[i].seconds = NAN;
 	builder->timeless_dumps = builder->run->dumps.count;
-	if (ht_warnings_find(builder->warnings, "clock-jump"))
-		return NULL;
-	return ht_warn(builder->warnings, "clock-jump",
-		       "%s:%" PRIu64
-		       ": the time stamps jump, as when a clock is set, so no rate per "
-		       "hour is taken across this line",
-		       builder->place.file, builder->place.line);
+	return ht_warn_of_clock_jump(builder->warnings, builder->place);
 }
 
 bool ht_events_sequence_fell(struct ht_boot *boot, uint64_t sequence)

@@ -1,8 +1,8 @@
 /**
  * @file
  * The inside of the dump builder. Each file calls only those after it in this list: builder.c
- * (commands, listings, opening a table), boots.c, table.c, dump.c, classify.c, repeats.c,
- * repair.c, workload.c, events.c, row_stats.c and sums.c.
+ * (commands, listings, opening a table), readings.c, boots.c, table.c, dump.c, classify.c,
+ * repeats.c, repair.c, workload.c, events.c, row_stats.c and sums.c.
  */
 #ifndef HT_CONSOLE_BUILDER_STATE_H
 #define HT_CONSOLE_BUILDER_STATE_H
@@ -128,6 +128,14 @@ struct ht_open_dump {
 	bool prompted;
 };
 
+/** The time of the last reading of totals. */
+struct ht_reading_clock {
+	struct ht_log_clock stamps;
+	double seconds;
+	double uptime;
+	uint32_t jumps;
+};
+
 /** What is known of the current boot. */
 struct ht_boot {
 	uint32_t number;
@@ -137,6 +145,7 @@ struct ht_boot {
 	/** At the last table; NaN if unknown. */
 	double uptime;
 	struct ht_log_clock clock;
+	struct ht_reading_clock readings;
 	/** A banner that may be a second shell's: the next stamp tells. Line 0 if none. */
 	struct ht_place banner;
 	/** The last listing of totals, and whether no table has come since. */
@@ -219,6 +228,9 @@ struct ht_dump_builder {
 };
 
 void ht_builder_deinit(struct ht_dump_builder *builder);
+
+/** Adds a reading if @p line has the figure that the options ask for. */
+struct ht_error *ht_readings_read_figure(struct ht_dump_builder *builder, struct ht_span line);
 
 /** Looks for a restart in the current line's uptime. @p of_table: the line starts a table. */
 struct ht_error *ht_boot_see_time(struct ht_dump_builder *builder, bool of_table);

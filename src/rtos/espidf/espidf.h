@@ -8,6 +8,7 @@
 #include "heaptally/console/dialect.h"
 
 extern const struct ht_dialect ht_espidf_dialect;
+extern const struct ht_dialect ht_espidf_heap_summary;
 extern const struct ht_crash_format ht_espidf_crashes;
 extern const struct ht_backtrace_form ht_espidf_backtrace_forms[];
 

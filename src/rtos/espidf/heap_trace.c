@@ -322,8 +322,16 @@ static const struct ht_sign signs[] = {
 	{ 0 },
 };
 
+static const struct ht_dialect *const listings[] = {
+	&ht_espidf_heap_summary,
+	NULL,
+};
+
 const struct ht_dialect ht_espidf_dialect = {
 	.state_bytes = sizeof(struct heap_trace),
+	.listings = listings,
+	.marks = (const char *const[]){ "ESP-IDF", "ESP-ROM:", ") cpu_start:", ") main_task:",
+					") wifi:", NULL },
 	.deinit = deinit,
 	.read_dump = read_dump,
 	.signs = signs,

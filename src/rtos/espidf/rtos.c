@@ -16,6 +16,11 @@ const struct ht_rtos ht_espidf_rtos = {
 	.crash_code.allocator = "multi_heap_*, tlsf_*, */components/heap/tlsf/*",
 	.crash_code.library = "heap_caps_*, vPort*, xPort*, xQueue*, vTask*, xTask*,"
 			      "*/esp-idf*/components/*, /IDF/components/*",
+	.advice.dump = "build ESP-IDF with CONFIG_HEAP_TRACING_STANDALONE=y, start a trace with "
+		       "heap_trace_start(), and call heap_trace_dump() after each round",
+	.advice.free_blocks = "call heap_caps_print_heap_info()",
+	.advice.failure_summary =
+		"call heap_caps_print_heap_info() in the hook for failed allocations",
 	.advice.series = "dump after each round without restarting the trace",
 	.advice.deeper = "raise CONFIG_HEAP_TRACING_STACK_DEPTH",
 	.advice.owners = "ESP-IDF's heap trace does not record them",

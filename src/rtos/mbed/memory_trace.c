@@ -257,6 +257,7 @@ const struct ht_dialect ht_mbed_dialect = {
 	.deinit = deinit,
 	.read_dump = read_dump,
 	.end_boot = end_boot,
+	.marks = (const char *const[]){ "Mbed OS", "MbedOS", NULL },
 	.signs = signs,
 	.crashes = &ht_mbed_crashes,
 };

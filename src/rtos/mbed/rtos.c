@@ -9,6 +9,8 @@ const struct ht_rtos ht_mbed_rtos = {
 	.system.code = "*/mbed-os/*",
 	.crash_code.reporters = "mbed_error, mbed_assert_internal, mbed_fault_handler, mbed_die",
 	.crash_code.library = "*/mbed-os/*",
+	.advice.dump = "build Mbed OS with platform.memory-tracing-enabled, and call "
+		       "mbed_mem_trace_set_callback(mbed_mem_trace_default_callback)",
 	.advice.series = "dump after each round without restarting the trace",
 	.advice.owners = "Mbed OS's memory trace does not record them",
 };

@@ -122,6 +122,8 @@ static const struct ht_sign signs[] = {
 
 const struct ht_dialect ht_nuttx_dialect = {
 	.state_bytes = sizeof(struct ht_nuttx),
+	.listings = (const struct ht_dialect *const[]){ &ht_ostest_listing, NULL },
+	.marks = (const char *const[]){ "nsh>", "maxused maxfree", NULL },
 	.deinit = deinit,
 	.read_dump = read_dump,
 	.read_command = read_command,

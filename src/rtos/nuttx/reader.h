@@ -153,6 +153,7 @@ struct ht_nuttx {
 };
 
 extern const struct ht_dialect ht_nuttx_dialect;
+extern const struct ht_dialect ht_ostest_listing;
 extern const struct ht_crash_format ht_nuttx_crashes;
 extern const struct ht_backtrace_form ht_nuttx_backtrace_forms[];
 
@@ -219,6 +220,8 @@ struct ht_error *ht_ps_see_unread(struct ht_nuttx *nuttx, struct ht_span line);
 /** No more rows follow. */
 void ht_ps_end(struct ht_nuttx *nuttx);
 
+/** Whether the used and the free bytes make the total, which shows that no digit is lost. */
+bool ht_nuttx_totals_add_up(const struct ht_heap_stat *stat);
 struct ht_error *ht_nuttx_read_status(void *state, struct ht_span line);
 /** No more lines of `ps` or `free` follow. */
 struct ht_error *ht_nuttx_end_status(void *state);

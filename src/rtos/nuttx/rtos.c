@@ -69,6 +69,9 @@ const struct ht_rtos ht_nuttx_rtos = {
 	.sp_lacks_padding = true,
 	.shell = { "nsh> ", "ps", "free", "memdump", "memdump free" },
 	.advice.dump = "capture the console while the target runs `memdump`",
+	.advice.sites =
+		"build NuttX with CONFIG_MM_BACKTRACE=8 and run 'ps' and 'memdump' after each "
+		"round; 'heaptally doctor' lists the options that this takes",
 	.advice.series = "run 'ps', 'free' and 'memdump' after each round; "
 			 "'heaptally watch' does that for you",
 	.advice.free_blocks = "capture 'memdump' and 'memdump free'",

@@ -1,5 +1,6 @@
 /* What `ps`, `free` and the allocator's own messages tell. */
 #include <ctype.h>
+#include <math.h>
 #include <string.h>
 
 #include "rtos/nuttx/reader.h"
@@ -25,8 +26,6 @@ static const struct {
 	{ "nfree", ", nfree:", offsetof(struct ht_heap_stat, free_blocks) },
 	{ "maxused", NULL, MOST_USED },
 };
-
-static const struct ht_heap_stat unknown_figures = { { 0 }, 0, NULL, -1, -1, -1, -1, -1, -1 };
 
 static bool find_number_after(struct ht_span line, const char *label, uint64_t *ret)
 {
@@ -81,12 +80,22 @@ static void set_figure(struct ht_heap_stat *stat, size_t offset, int64_t value)
 		memcpy((char *)stat + offset, &value, sizeof(value));
 }
 
+bool ht_nuttx_totals_add_up(const struct ht_heap_stat *stat)
+{
+	// Some releases leave their guards out of the sum.
+	enum { GUARD_BYTES = 256 };
+	double rest =
+		(double)stat->total_bytes - (double)stat->used_bytes - (double)stat->free_bytes;
+
+	return stat->used_bytes >= 0 && fabs(rest) <= GUARD_BYTES;
+}
+
 /** `      79328       6592      72736       7104      71768     11      3 Umem` */
 static struct ht_error *read_free_row(struct ht_nuttx *nuttx, const struct ht_words *words,
 				      bool *taken)
 {
 	struct ht_nuttx_status *status = &nuttx->status;
-	struct ht_heap_stat stat = unknown_figures;
+	struct ht_heap_stat stat = HT_NO_FIGURES;
 	size_t count = status->free_column_count;
 	int64_t value = 0;
 
@@ -110,13 +119,18 @@ static struct ht_error *read_free_row(struct ht_nuttx *nuttx, const struct ht_wo
 	if (ht_span_equals(name, "Page") || ht_span_equals(name, "Prog"))
 		return NULL;
 	HT_TRY(ht_builder_keep(nuttx->host.builder, name, &stat.name));
+	// The `free` of a Linux host, which a CI log may hold too, has no largest block.
+	struct ht_reading reading = { stat, "'free'", .damaged = !ht_nuttx_totals_add_up(&stat) };
+	if (stat.largest_free_bytes >= 0)
+		HT_TRY(ht_builder_add_reading(nuttx->host.builder, reading,
+					      status->free_rows == 0));
 	return ht_builder_add_heap_stat(nuttx->host.builder, stat, status->free_rows++ == 0);
 }
 
 /** `Total:79328, used:6592, free:72736, largest:71768, nused:11, nfree:3` */
 static struct ht_heap_stat parse_failure_summary(struct ht_span line)
 {
-	struct ht_heap_stat stat = unknown_figures;
+	struct ht_heap_stat stat = HT_NO_FIGURES;
 	uint64_t value = 0;
 
 	for (size_t i = 0; i < HT_COUNT_OF(figures); i++) {

@@ -16,6 +16,15 @@ static const struct ht_crash_form forms[] = {
 
 static const struct ht_sign signs[] = { { "Thread Operating System", HT_SIGN_BOOT }, { 0 } };
 static const struct ht_crash_format crashes = { forms };
-static const struct ht_dialect dialect = { .signs = signs, .crashes = &crashes };
+static const struct ht_dialect dialect = { .marks =
+						   (const char *const[]){ "msh >", "msh />", NULL },
+					   .signs = signs,
+					   .crashes = &crashes };
 
-const struct ht_rtos ht_rtthread_rtos = { .name = "RT-Thread", .dialect = &dialect };
+const struct ht_rtos ht_rtthread_rtos = {
+	.name = "RT-Thread",
+	.dialect = &dialect,
+	.advice.sites = "build RT-Thread with RT_USING_MEMTRACE, whose `memtrace` names each "
+			"block's thread",
+	.advice.dump = "no listing of RT-Thread's blocks is read, so run `free` after each round",
+};

@@ -77,8 +77,15 @@ static const struct ht_crash_form forms[] = {
 
 static const struct ht_sign signs[] = { { "*** Booting Zephyr", HT_SIGN_BOOT }, { 0 } };
 static const struct ht_crash_format crashes = { forms };
-static const struct ht_dialect dialect = { .signs = signs,
+static const struct ht_dialect dialect = { .marks = (const char *const[]){ "uart:~$", NULL },
+					   .signs = signs,
 					   .backtrace_forms = backtrace_forms,
 					   .crashes = &crashes };
 
-const struct ht_rtos ht_zephyr_rtos = { .name = "Zephyr", .dialect = &dialect };
+const struct ht_rtos ht_zephyr_rtos = {
+	.name = "Zephyr",
+	.dialect = &dialect,
+	.advice.sites = "build Zephyr with CONFIG_SYS_HEAP_LISTENER and log each allocation",
+	.advice.dump = "no listing of Zephyr's blocks is read, so print the figures of "
+		       "sys_heap_runtime_stats_get() after each round",
+};

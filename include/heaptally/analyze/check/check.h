@@ -48,6 +48,8 @@ enum ht_outcome_kind {
 	HT_OUTCOME_BASELINE_NEEDS_TASKS,
 	HT_OUTCOME_WITHIN_BASELINE,
 	HT_OUTCOME_BASELINE_WRITTEN,
+	HT_OUTCOME_TOTALS,
+	HT_OUTCOME_TOTALS_BUDGET,
 };
 
 /** By kind. CI keeps its history under these names. A NULL title depends on the subject. */
@@ -110,6 +112,8 @@ struct ht_outcome {
 			const struct ht_problem *problem;
 		} damage;
 		const struct ht_test *test;
+		/** NULL for the pass that goes with heaps whose growth is allowed. */
+		const struct ht_heap_totals *totals;
 		struct ht_budget_evidence budget;
 		struct ht_baseline_evidence baseline;
 		const char *baseline_path;
@@ -172,6 +176,12 @@ struct ht_error *ht_check_run(struct ht_check *check, const struct ht_run *run,
 /** The part of ht_check_run() that adds an outcome for each test. */
 struct ht_error *ht_check_tests(struct ht_check *check, const struct ht_leak_options *naming,
 				struct ht_warnings *warnings, struct ht_outcomes *outcomes);
+
+/** Whether the log has only the heaps' totals, and nothing is to be checked that takes blocks. */
+bool ht_totals_can_decide(const struct ht_check *check, const struct ht_run *run);
+/** The part of ht_check_run() for a log that has only totals; it does nothing for any other. */
+struct ht_error *ht_totals_check(const struct ht_check *check, struct ht_warnings *warnings,
+				 struct ht_outcomes *outcomes);
 
 /** Leaves @p ret empty, and warns, if the @p outcomes of ht_check_run() spoil the run. */
 struct ht_error *ht_check_new_baseline(struct ht_check *check, const struct ht_outcomes *outcomes,

@@ -7,6 +7,7 @@
 #define HT_ANALYZE_HEAP_FRAG_H
 
 #include "heaptally/analyze/site.h"
+#include "heaptally/analyze/totals.h"
 #include "heaptally/model/heap_map.h"
 #include "heaptally/model/run.h"
 #include "heaptally/model/warnings.h"
@@ -90,6 +91,8 @@ struct ht_frag {
 	/** The dump of @c free, or else of @c used; NULL if the log has only failed allocations. */
 	const struct ht_dump *dump;
 	HT_VECTOR(struct ht_frag_heap) heaps;
+	/** In place of @c heaps, if no dump shows the free space: the last totals of each. */
+	struct ht_readings readings;
 };
 
 void ht_frag_deinit(struct ht_frag *frag);
@@ -116,6 +119,8 @@ struct ht_failure {
 	/** As printed with the failure, or from @c next_dump if @c from_next_dump. */
 	struct ht_heap_stat heap;
 	bool from_next_dump;
+	/** The totals that @c heap is from, if it is from neither; else NULL. */
+	const struct ht_reading *reading;
 	/** The whole dump that follows at once, or NULL; and whether its gaps were measured. */
 	const struct ht_dump *next_dump;
 	bool measured;

@@ -14,6 +14,7 @@
 
 #include "heaptally/analyze/cause.h"
 #include "heaptally/analyze/graph/lost.h"
+#include "heaptally/analyze/totals.h"
 #include "heaptally/model/run.h"
 #include "heaptally/model/warnings.h"
 
@@ -183,6 +184,8 @@ struct ht_leak_findings {
 	struct ht_lost_findings lost;
 	/** Whether the run is a few images of memory, so that @c lost is all that is judged. */
 	bool only_images;
+	/** Empty unless the log lists no blocks. It is then all that is judged. */
+	struct ht_totals totals;
 	const struct ht_run *run;
 	struct ht_arena arena;
 };
