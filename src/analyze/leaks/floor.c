@@ -4,6 +4,8 @@
 
 /** An early rise this much faster than the later ones has set-up or a cache in it. */
 static const double WARM_UP_PACE = 1.25;
+/** Values in random order get a higher rising_score() about once in seventy times. */
+static const double CHANCE_SCORE = 2.2;
 
 void ht_floor_init(struct ht_floor *floor, const struct ht_series *series, enum ht_floor_unit unit,
 		   size_t start)
@@ -72,6 +74,39 @@ size_t ht_floor_after_pause(const struct ht_floor *floor)
 			return i;
 	}
 	return 0;
+}
+
+/** The Mann-Kendall test: rising pairs of points less falling ones, in standard deviations. */
+static double rising_score(const struct ht_floor *floor, size_t from)
+{
+	double count = (double)(floor->end + 1 - from);
+	double balance = 0;
+
+	for (size_t i = from; i <= floor->end; i++) {
+		for (size_t j = from; j < i; j++)
+			balance += HT_COMPARE(floor->most[i], floor->most[j]);
+	}
+	return balance / sqrt(count * (count - 1) * (2 * count + 5) / 18);
+}
+
+bool ht_floor_drifts(const struct ht_floor *floor, double slack)
+{
+	enum { QUARTERS = 4 };
+	double dumps = ht_floor_dumps(floor, floor->start, floor->end) + 1;
+	size_t starts[QUARTERS] = { floor->start };
+
+	for (size_t i = 1; i < QUARTERS; i++) {
+		size_t point = starts[i - 1];
+		while (point < floor->end &&
+		       QUARTERS * ht_floor_dumps(floor, floor->start, point) < (double)i * dumps)
+			point++;
+		if (floor->values[point] <= floor->values[starts[i - 1]])
+			return false;
+		starts[i] = point;
+	}
+	// The first quarter is left out, as start-up makes nearly every series rise.
+	return floor->values[starts[QUARTERS - 1]] - floor->values[starts[1]] > slack &&
+	       rising_score(floor, starts[1]) > CHANCE_SCORE;
 }
 
 static double slope(const struct ht_series *series, const double *values, size_t from, size_t to)

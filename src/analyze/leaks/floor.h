@@ -71,6 +71,12 @@ double ht_floor_gain(const struct ht_floor *floor, size_t to, double first, doub
 /** The first rise after a pause that takes over half of the time of growth; 0 if there is none. */
 size_t ht_floor_after_pause(const struct ht_floor *floor);
 
+/**
+ * Whether the series climbs beneath its ups and downs: its lowest value is higher in each quarter
+ * of its time, by over @p slack in the later half, and its values rise too regularly for chance.
+ */
+bool ht_floor_drifts(const struct ht_floor *floor, double slack);
+
 /** How many bytes a floor that keeps rising gains in a dump. */
 double ht_floor_bytes_per_dump(const struct ht_floor *floor);
 

@@ -273,11 +273,11 @@ static size_t top_of(const struct ht_floor *floor, size_t from)
 	// A climb that never fell has no ups and downs to explain its last steps.
 	if (fall.depth == 0 && floor->rises >= HT_MIN_RISES)
 		return first_to_reach(floor, from, last);
-	for (size_t i = floor->rises; i-- > 0 && floor->at[i] > near;) {
-		if (floor->values[floor->at[i]] > fall.peak && ++records > CHANCE_RECORDS)
-			return floor->at[i];
-	}
-	return near;
+	for (size_t i = 0; i < floor->rises; i++)
+		records += floor->at[i] > near && floor->values[floor->at[i]] > fall.peak;
+	return records > CHANCE_RECORDS || ht_floor_drifts(floor, slack_of(floor)) ?
+		       floor->at[floor->rises - 1] :
+		       near;
 }
 
 /** Whether growth faded steadily, or only a little more came after a long pause and has rested. */
@@ -288,6 +288,15 @@ static bool has_faded(const struct ht_floor *floor)
 	bool rested = straggler && rest_lacking(floor, floor->at[straggler], last) <= 0;
 
 	return (rested || floor->rises >= HT_MIN_RISES) && is_fading(floor, last, !rested);
+}
+
+/** The rest that faded growth needs: a slow leak is quiet for as long between any two rises. */
+static double quiet_dumps(const struct ht_floor *floor)
+{
+	size_t last = floor->rises - 1;
+
+	return fmax(QUIET_DUMPS, fmin(ht_floor_gap(floor, last),
+				      ht_floor_gap(floor, HT_MAX(last - 1, (size_t)1))));
 }
 
 /** Accounts for what a floor gained, or says how many more dumps that takes. */
@@ -318,7 +327,8 @@ static struct ht_trend account_for(const struct ht_floor *floor)
 		return trend;
 	}
 	if (has_faded(floor))
-		lacking = fmin(lacking, QUIET_DUMPS - ht_floor_rest(floor) - (double)floor->lag);
+		lacking = fmin(lacking,
+			       quiet_dumps(floor) - ht_floor_rest(floor) - (double)floor->lag);
 	if (lacking <= 0)
 		trend.kind = HT_TREND_DIED_DOWN;
 	else if (ht_floor_dumps(floor, first - 1, floor->end) == 1 && !floor->lag)
