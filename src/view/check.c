@@ -282,6 +282,22 @@ static void add_within_baseline(struct ht_buffer *text, const struct ht_outcome 
 }
 
 /** Adds the outcome's message to @p text, and its title if its kind has no fixed one. */
+/** A pasted copy cannot be told from an emulator that restarts and does just the same again. */
+static bool boots_match(const struct ht_run *run, const struct ht_event *reboot)
+{
+	const struct ht_dump *dumps = run->dumps.items;
+	size_t count = 0;
+
+	while (count < run->dumps.count && dumps[count].boot < reboot->boot)
+		count++;
+	for (size_t i = 0; i < count; i++) {
+		if (count + i >= run->dumps.count ||
+		    dumps[i].total.weight != dumps[count + i].total.weight)
+			return false;
+	}
+	return count > 0;
+}
+
 static void describe(struct ht_buffer *title, struct ht_buffer *text,
 		     const struct ht_outcomes *outcomes, const struct ht_outcome *outcome)
 {
@@ -292,7 +308,11 @@ static void describe(struct ht_buffer *title, struct ht_buffer *text,
 	case HT_OUTCOME_REBOOT:
 		ht_buffer_printf(text, "A %s", ht_outcome_names[outcome->kind].title);
 		add_place(text, " at ", outcome->event->place, " spoilt the run: ");
-		return ht_buffer_add_text(text, outcome->event->text ?: "no more is known");
+		ht_buffer_add_text(text, outcome->event->text ?: "no more is known");
+		if (outcome->kind == HT_OUTCOME_REBOOT && boots_match(outcomes->run, outcome->event))
+			ht_buffer_add_text(text, ". The dumps after it equal those before: if the "
+						 "log was pasted twice, remove the copy.");
+		return;
 	case HT_OUTCOME_CORRUPT_HEAP:
 		return add_place(text, "The dump at ", outcome->corrupt_dump->place,
 				 " has a block with impossible values.");

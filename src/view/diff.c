@@ -113,8 +113,8 @@ static void put_tasks(struct ht_result *table, struct ht_heap_diff *diff,
 			struct ht_label task = { HT_PID_UNKNOWN };
 			if (row->parts[side]) {
 				task = profile_of(diff, side)->labels.items[row->examples[side]];
-				shown = (struct ht_label){ task.pid,
-							   task.name ? task.name : shown.name };
+				shown = task.name ? task : shown;
+				shown.pid = task.pid;
 			}
 			ht_put_pid(table, task.pid);
 		}

@@ -154,7 +154,9 @@ static struct ht_error *put_tasks(struct ht_result *table, const struct ht_heap_
 			break;
 		put_sums(table, profile, tasks.items[i].amount);
 		ht_put_task(table, task);
-		if (task.name || !query->run->listings.count)
+		if (task.from_command)
+			ht_put_textf(table, "%s" HT_GUESSED_NAME, task.name);
+		else if (task.name || !query->run->listings.count)
 			ht_put_text(table, task.name);
 		else
 			ht_put_textf(table, "(not in %s)", lister ?: "the task list");

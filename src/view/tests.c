@@ -52,8 +52,8 @@ void ht_test_add_explanation(struct ht_buffer *text, const struct ht_test *test)
 			" Run it again to tell a leak from a table that is built once.",
 		[HT_DOUBT_LATER_RUN] =
 			" Its first run left none; more runs would tell whether it goes on.",
-		[HT_DOUBT_PAUSED] = " One more run would tell whether that has stopped.",
-		[HT_DOUBT_COMES_AND_GOES] = " As many such blocks have come and gone before.",
+		[HT_DOUBT_PAUSED] = " More runs would tell whether that has stopped.",
+		[HT_DOUBT_COMES_AND_GOES] = " Such blocks have come and gone before.",
 		[HT_DOUBT_DAMAGE] = " A dump next to one of its runs is damaged; capture again.",
 		[HT_DOUBT_TRACE] =
 			" If each trace is started anew, every run may have left as much.",
@@ -71,7 +71,7 @@ void ht_test_add_explanation(struct ht_buffer *text, const struct ht_test *test)
 		ht_buffer_printf(text, "Left nothing in %zu run%s.", test->runs,
 				 ht_plural(test->runs));
 	} else {
-		ht_buffer_add_text(text, "What it left is unknown.");
+		ht_buffer_add_text(text, "Damage hides what it left.");
 	}
 	if (test->verdict == HT_TEST_ONCE)
 		ht_buffer_add_text(text, " The later runs left none.");

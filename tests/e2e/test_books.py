@@ -71,6 +71,12 @@ class BooksTest(ProgramTest):
         (reason,) = self.check(4, play(10, work))["reasons"]
         self.assertIn("No one stack", reason["message"])
 
+    def test_a_log_pasted_twice_is_named_as_the_likely_cause(self):
+        log, other = play(6, leak_during([1])), play(6, leak_during([2]))
+        for second, named in ((log, True), (other, False)):
+            (reason,) = self.check(4, log + second)["reasons"]
+            self.assertEqual("pasted twice" in reason["message"], named)
+
     def test_tasks_that_pile_up(self):
         def work(board, *_):
             board.start("worker")

@@ -28,6 +28,8 @@ DEATHS = {
     "nsh> Segmentation fault (core dumped)": "signal",
     "./run.sh: line 5:  4410 Aborted                 ./sim": "signal",
     "Aborted": "signal",
+    "Program received signal SIGSEGV, Segmentation fault.": "signal",
+    "terminate called after throwing an instance of 'std::bad_alloc'": "signal",
     "qemu: fatal: Lockup: can't escalate 3 to HardFault (current priority -1)": "lockup",
     "***ERROR*** A stack overflow in task led has been detected.": "stack-overflow",
     "Stack smashing protect failure!": "stack-overflow",

@@ -94,12 +94,16 @@ class OneByteTest(ProgramTest):
         (dump,) = self.json("dumps", "-", stdin=text("nsh> memdump", lines))["dumps"]
         self.assertFalse(dump["whole"])
 
-    def test_a_footer_over_the_budget_is_no_pass(self):
+    def test_a_footer_over_the_budget_fails(self):
         first, last = growing(2)
         total = sum(block.size for block in heap())
         budget = self.write("heap.budget", f"[heap]\nbytes = {total + 50}\n")
         log = text(first, [line for line in last if "0x20010000" not in line])
-        self.heaptally("check", "-", "--no-leaks", "--budget", budget, stdin=log, status=4)
+        self.heaptally("check", "-", "--no-leaks", "--budget", budget, stdin=log, status=1)
+        doubled_row, doubled_digit = [*first[:5], *first[4:]], [*first[:-1], first[-1] + "0"]
+        for damaged, status in ((doubled_row, 4), (doubled_digit, 0)):
+            log = text(first, damaged)
+            self.heaptally("check", "-", "--no-leaks", "--budget", budget, stdin=log, status=status)
 
     def test_a_table_of_leaks_without_its_title_is_not_the_heap(self):
         log = text(table(heap(guards=False))[2:])

@@ -71,6 +71,11 @@ class TestsTest(ProgramTest):
             ([[96], [96], [], [], []], "once"),
             ([[96], [96], []], "undecided"),
             ([[], [96], []], "undecided"),
+            ([[], [96], [], []], "once"),
+            ([[96], [96], [96], [96], [96], [], [], []], "undecided"),
+            ([[96], [104], [112]], "leaks"),
+            ([[96], [104], [], [112]], "undecided"),
+            ([[96, 96], [-96], [-96], [96]], "clean"),
             ([[96], [-96]], "clean"),
             ([[96], [-96, 96], [-96, 96]], "once"),
             ([[96, 96], [-96, -96], [96], [96]], "undecided"),
@@ -103,6 +108,11 @@ class TestsTest(ProgramTest):
             self.brief("".join(lines)),
             [("t codec", 1, "undecided", None), ("t parse", 1, "undecided", None)],
         )
+
+    def test_an_early_damaged_dump_is_outweighed_by_later_runs(self):
+        lines = session(*[CLEAN] * 4).splitlines(keepends=True)
+        del lines[next(i for i, line in enumerate(lines) if "0x20000100" in line)]
+        self.assertEqual(self.brief("".join(lines)), [("t parse", 4, "once", None)])
 
     def test_a_buffer_that_realloc_moves_is_no_leak(self):
         log = (DEMO / "cortex-m-fixed.log").read_bytes()
@@ -149,6 +159,12 @@ class ExitedTaskTest(ProgramTest):
             [(leak["name"], leak["series"]["blocks"]) for leak in report["suspects"]],
             [("t codec", [0, 1, 2, 3, 4, 5])],
         )
+
+    def test_text_marks_the_name_as_a_guess(self):
+        log = session(*[("nsh> t codec", 96)] * 5)
+        for command, status in (("heap", 0), ("leaks", 0), ("check", 1)):
+            done = self.heaptally(command, "-", stdin=log, status=status)
+            self.assertIn("t codec (guessed)", done.stdout)
 
     def test_one_of_two_commands_is_not_guessed(self):
         report = self.json("heap", "-", stdin=session((["nsh> t a", "nsh> t b"], 96)))

@@ -32,6 +32,9 @@ struct ht_label {
 	bool from_command;
 };
 
+/** What follows such a name in text for people. */
+#define HT_GUESSED_NAME " (guessed)"
+
 struct ht_amount {
 	uint64_t count;
 	uint64_t weight;

@@ -18,11 +18,15 @@ static void raise_peak(struct ht_peak *peak, struct ht_amount amount, size_t dum
 }
 
 /** The rows that a damaged dump lost may be anyone's, so what its footers count is added. */
-static void note_amount(struct ht_peaks *peaks, struct ht_amount amount, const struct ht_dump *dump)
+static void note_amount(struct ht_peaks *peaks, struct ht_amount amount, const struct ht_dump *dump,
+			bool owns_lost_rows)
 {
+	// One damaged byte cannot raise both figures of a footer, so those of lost rows are sure.
+	bool sure = dump->whole || (owns_lost_rows && dump->has_footers && dump->missing.count);
+
 	ht_amount_add(&amount, dump->missing);
 	if (dump->whole || dump->kind == HT_DUMP_USED)
-		raise_peak(dump->whole ? &peaks->whole : &peaks->damaged, amount, dump->index);
+		raise_peak(sure ? &peaks->sure : &peaks->damaged, amount, dump->index);
 }
 
 struct ht_error *ht_budget_note(struct ht_budget *budget, const struct ht_snapshot *snapshot)
@@ -44,7 +48,7 @@ struct ht_error *ht_budget_note(struct ht_budget *budget, const struct ht_snapsh
 		HT_TRY(ht_intern_add(&budget->task_ids, key, sizeof(key), &id));
 		if (id == budget->tasks.count)
 			HT_TRY(ht_vector_push(&budget->tasks, (struct ht_task_peak){ .pid = pid }));
-		note_amount(&budget->tasks.items[id].peaks, sums[i], &snapshot->dump);
+		note_amount(&budget->tasks.items[id].peaks, sums[i], &snapshot->dump, false);
 	}
 	return NULL;
 }
@@ -67,12 +71,12 @@ static struct ht_error *check_limits(struct section_check *check, const struct h
 	outcome.kind = HT_OUTCOME_OVER_BUDGET;
 	outcome.budget.section = section;
 	for (enum ht_measure i = 0; i < HT_MEASURE_COUNT; i++) {
-		bool in_whole_dump = peaks->whole.values[i] > section->limits[i];
+		bool is_sure = peaks->sure.values[i] > section->limits[i];
 		outcome.budget.measure = i;
-		outcome.budget.peak = in_whole_dump ? peaks->whole : peaks->damaged;
+		outcome.budget.peak = is_sure ? peaks->sure : peaks->damaged;
 		if (!section->has_limit[i] || outcome.budget.peak.values[i] <= section->limits[i])
 			continue;
-		outcome.missing = in_whole_dump ? missing : HT_MISSING_WHOLE_DUMP;
+		outcome.missing = is_sure ? missing : HT_MISSING_WHOLE_DUMP;
 		outcome.status = outcome.missing ? HT_STATUS_INCONCLUSIVE : HT_STATUS_FAIL;
 		check->exceeded = true;
 		HT_TRY(ht_outcomes_add(check->outcomes, outcome));
@@ -85,18 +89,26 @@ static struct ht_error *check_match(struct section_check *check, const struct ht
 {
 	uint64_t *highest = check->seen.peak.values;
 
-	check->seen.matches += peaks->whole.known;
+	check->seen.matches += peaks->sure.known;
 	for (size_t i = 0; i < HT_MEASURE_COUNT; i++)
-		highest[i] = HT_MAX(highest[i], peaks->whole.values[i]);
+		highest[i] = HT_MAX(highest[i], peaks->sure.values[i]);
 	return check_limits(check, peaks, outcome);
 }
 
 static struct ht_error *check_all_heaps(struct section_check *check, const struct ht_run *run)
 {
 	struct ht_peaks peaks = { 0 };
+	bool has_pools = false;
 
+	// A footer also counts the blocks that pools are carved from, and the total does not.
+	ht_vector_for_each(dump, &run->dumps) {
+		uint64_t listed = 0;
+		for (size_t i = 0; i < dump->heap_count; i++)
+			listed += dump->heaps[i].listed.count;
+		has_pools |= listed != dump->total.count;
+	}
 	ht_vector_for_each(dump, &run->dumps)
-		note_amount(&peaks, dump->total, dump);
+		note_amount(&peaks, dump->total, dump, !has_pools);
 	return check_match(check, &peaks, (struct ht_outcome){ 0 });
 }
 
@@ -120,7 +132,7 @@ static struct ht_error *check_named_heaps(struct section_check *check, const str
 			HT_TRY(ht_intern_add(&names, name, strlen(name), &id));
 			if (id >= heaps.count)
 				HT_TRY(ht_vector_push(&heaps, (struct named_peaks){ name }));
-			note_amount(&heaps.items[id].peaks, dump->heaps[i].listed, dump);
+			note_amount(&heaps.items[id].peaks, dump->heaps[i].listed, dump, dump->heap_count == 1);
 		}
 	}
 	ht_vector_for_each(heap, &heaps)
@@ -153,7 +165,7 @@ static struct ht_error *check_tasks(struct section_check *check, const struct ht
 
 	ht_vector_for_each(owner, &budget->tasks) {
 		const struct ht_peaks *peaks = &owner->peaks;
-		size_t dump = (peaks->whole.known ? peaks->whole : peaks->damaged)
+		size_t dump = (peaks->sure.known ? peaks->sure : peaks->damaged)
 				      .dumps[HT_MEASURE_BYTES];
 		if (at_peak.dump.index != dump) {
 			at_peak.dump = run->dumps.items[dump];

@@ -57,8 +57,8 @@ static struct ht_error *sum_tasks(const struct ht_heap_diff *diff, struct ht_tal
 	for (enum ht_side side = 0; side < HT_SIDE_COUNT; side++) {
 		const struct ht_profile *profile = profile_of(diff, side);
 		ht_vector_for_each(share, &profile->shares) {
-			struct ht_label task = profile->labels.items[share->label];
-			task.name = by_name ? task.name : NULL;
+			const struct ht_label *owner = &profile->labels.items[share->label];
+			struct ht_label task = { owner->pid, by_name ? owner->name : NULL };
 			ht_buffer_clear(&key);
 			ht_task_describe(&key, task);
 			HT_TRY(ht_buffer_check(&key));

@@ -30,7 +30,7 @@ static const double CLEAR_WITHOUT_SURVIVORS = 4;
 /** A short log seldom shows a queue's deepest fall, so it may stand this many above its past. */
 static const double CHANCE_FALLS = 3;
 /** Blocks of one stack may differ by this share of their mean size, as strings do. */
-static const double CHANCE_SIZE = 0.25;
+static const double CHANCE_SIZE = 0.4;
 /** Growth dies down if its last third gains this much less than its first, and than its second. */
 static const double FADED_FROM_FIRST = 0.25;
 static const double FADED_FROM_SECOND = 0.6;
@@ -360,7 +360,11 @@ static bool tells_more(const struct ht_floor *floor)
 
 	if (floor->unit != HT_FLOOR_BYTES)
 		return floor->unit == HT_FLOOR_BLOCKS || floor->rises >= HT_MIN_RISES;
-	// Bytes do if the blocks are larger than they were in the first half.
+	// Bytes do if they climbed while the blocks stayed as many, or if the blocks are larger
+	// than they were in the first half.
+	if (floor->rises >= BACKLOG_RISES && ht_floor_fall(floor, floor->start).depth == 0 &&
+	    floor->at[floor->rises - BACKLOG_RISES] > same_blocks_since(series))
+		return true;
 	for (size_t point = 0; point < series->count / 2; point++) {
 		blocks += series->levels[point].blocks;
 		bytes += (double)series->levels[point].bytes;

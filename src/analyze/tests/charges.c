@@ -109,6 +109,7 @@ static void follow_buffers(struct ht_tests *tests)
 			HT_SWAP(account->level, gone[i]->level);
 			HT_SWAP(account->charges, gone[i]->charges);
 			HT_SWAP(account->peak, gone[i]->peak);
+			HT_SWAP(account->falls, gone[i]->falls);
 		}
 	}
 }
@@ -151,6 +152,7 @@ static struct ht_error *settle_account(const struct ht_tests *tests, struct ht_a
 	account->level = now;
 	account->peak = (struct ht_amount){ HT_MAX(account->peak.count, now.count),
 					    HT_MAX(account->peak.weight, now.weight) };
+	account->falls += freed.count || (!gained.count && freed.weight);
 	if (!gained.count)
 		take_back(account, freed);
 	if (!tests->has_levels || (!gained.count && gained.weight <= slack))

@@ -34,6 +34,8 @@ struct ht_account {
 	struct ht_amount level;
 	struct ht_amount now;
 	struct ht_amount peak;
+	/** How often it gave back blocks or bytes. */
+	size_t falls;
 	/** The oldest first. */
 	HT_VECTOR(struct ht_charge) charges;
 };

@@ -3,23 +3,44 @@
 
 #include "analyze/tests/charges.h"
 
-/** A queue that comes and goes seldom ends higher in this many runs of one test. */
-enum { MANY_RUNS = 4 };
+enum {
+	/** A queue that comes and goes seldom ends higher in this many runs. */
+	MANY_RUNS = 4,
+	/** One fall may be a clean-up that a leak outlasts; this many are coming and going. */
+	QUEUE_FALLS = 2,
+};
 
 /** What a run left. The highest that applies holds. */
 enum leftover { LEFT_NOTHING, LEFT_UNKNOWN, LEFT_WITHIN_PEAK, LEFT_MORE };
 
-/** The runs of one test in one boot, counted from 1. */
-struct pattern {
-	uint32_t boot;
-	size_t runs;
-	size_t counts[LEFT_MORE + 1];
-	/** The first and the last run that left blocks; 0 if none did. */
+/** Some runs of one test in one boot, by their numbers from 1. All zero if there are none. */
+struct runs {
+	size_t count;
 	size_t first;
 	size_t last;
-	/** The last that left more than its stack had ever held. */
-	size_t last_more;
+};
+
+/** The runs of one test in one boot that left blocks at one stack. */
+struct trail {
+	uint32_t series;
+	/** Those that left more than the stack had ever held, and the others. */
+	struct runs records;
+	struct runs within_peak;
+};
+
+/** The runs of one test in one boot. */
+struct series {
+	uint32_t test;
+	struct runs all;
+	struct runs by_leftover[LEFT_MORE + 1];
 	bool traced;
+	bool has_leaking_stack;
+};
+
+struct run_state {
+	uint32_t series;
+	uint32_t number;
+	enum leftover leftover;
 };
 
 struct judge {
@@ -28,14 +49,46 @@ struct judge {
 	struct ht_suppressions *suppressions;
 	struct ht_test_findings *findings;
 	struct ht_intern suspect_ids;
-	/** An enum leftover for each run. */
-	uint8_t *leftovers;
+	struct ht_intern series_ids;
+	struct ht_intern trail_ids;
+	HT_VECTOR(struct series) series;
+	HT_VECTOR(struct trail) trails;
+	HT_VECTOR(struct run_state) runs;
 };
 
 static void judge_deinit(struct judge *judge)
 {
 	ht_intern_deinit(&judge->suspect_ids);
-	free(judge->leftovers);
+	ht_intern_deinit(&judge->series_ids);
+	ht_intern_deinit(&judge->trail_ids);
+	ht_vector_deinit(&judge->series);
+	ht_vector_deinit(&judge->trails);
+	ht_vector_deinit(&judge->runs);
+}
+
+static void add_run(struct runs *runs, size_t number)
+{
+	runs->first = runs->count++ ? HT_MIN(runs->first, number) : number;
+	runs->last = HT_MAX(runs->last, number);
+}
+
+static struct ht_error *number_runs(struct judge *judge)
+{
+	ht_vector_for_each(run, &judge->tests->runs) {
+		const uint32_t key[] = { run->test, run->boot };
+		uint32_t id = 0;
+		HT_TRY(ht_intern_add(&judge->series_ids, key, sizeof(key), &id));
+		if (id == judge->series.count)
+			HT_TRY(ht_vector_push(&judge->series, (struct series){ run->test }));
+
+		struct series *series = &judge->series.items[id];
+		series->traced |= run->traced;
+		add_run(&series->all, series->all.count + 1);
+		struct run_state state = { id, (uint32_t)series->all.count,
+					   run->measured ? LEFT_NOTHING : LEFT_UNKNOWN };
+		HT_TRY(ht_vector_push(&judge->runs, state));
+	}
+	return NULL;
 }
 
 void ht_test_findings_deinit(struct ht_test_findings *findings)
@@ -82,9 +135,30 @@ static struct ht_error *add_to_suspect(struct judge *judge, struct ht_test_suspe
 	return NULL;
 }
 
-static struct ht_error *add_charge(struct judge *judge, uint32_t stack,
+static struct ht_error *add_to_trail(struct judge *judge, uint32_t stack,
+				     const struct run_state *run, enum leftover leftover)
+{
+	const uint32_t key[] = { run->series, stack };
+	uint32_t id = 0;
+
+	HT_TRY(ht_intern_add(&judge->trail_ids, key, sizeof(key), &id));
+	if (id == judge->trails.count)
+		HT_TRY(ht_vector_push(&judge->trails, (struct trail){ run->series }));
+
+	struct trail *trail = &judge->trails.items[id];
+	add_run(leftover == LEFT_MORE ? &trail->records : &trail->within_peak, run->number);
+	return NULL;
+}
+
+static struct ht_error *add_charge(struct judge *judge, const struct ht_account *account,
 				   const struct ht_charge *charge)
 {
+	uint32_t stack = account->stack;
+	bool is_queue = account->falls >= QUEUE_FALLS && account->charges.count < MANY_RUNS;
+
+	if (is_queue && charge->within_peak)
+		return NULL;
+
 	const struct ht_run *run = judge->findings->run;
 	const struct ht_test_run *last = &judge->tests->runs.items[charge->last_run];
 	struct ht_test_suspect part = {
@@ -95,7 +169,7 @@ static struct ht_error *add_charge(struct judge *judge, uint32_t stack,
 		.left = charge->amount,
 		.runs = 1,
 	};
-	enum leftover leftover = charge->within_peak ? LEFT_WITHIN_PEAK : LEFT_MORE;
+	enum leftover leftover = is_queue || charge->within_peak ? LEFT_WITHIN_PEAK : LEFT_MORE;
 
 	part.suppression = find_suppression(judge, stack, part.task);
 	// Across a damaged dump, only runs of one test can share a charge.
@@ -105,82 +179,77 @@ static struct ht_error *add_charge(struct judge *judge, uint32_t stack,
 	}
 	for (size_t i = charge->first_run; i <= charge->last_run && !part.suppression; i++) {
 		enum leftover own = i == charge->first_run ? leftover : LEFT_UNKNOWN;
-		judge->leftovers[i] = HT_MAX(judge->leftovers[i], (uint8_t)own);
+		judge->runs.items[i].leftover = HT_MAX(judge->runs.items[i].leftover, own);
 	}
-	return leftover == LEFT_UNKNOWN ? NULL : add_to_suspect(judge, part);
+	if (leftover == LEFT_UNKNOWN)
+		return NULL;
+	if (!part.suppression)
+		HT_TRY(add_to_trail(judge, stack, &judge->runs.items[charge->first_run], leftover));
+	return add_to_suspect(judge, part);
 }
 
-static enum ht_test_verdict judge_pattern(const struct pattern *pattern, enum ht_test_doubt *doubt)
+/** Whether the runs since the last of @p leaving are few, by its usual gap and by its length. */
+static bool goes_on(struct runs leaving, size_t run_count)
 {
-	size_t leaving = pattern->counts[LEFT_MORE] + pattern->counts[LEFT_WITHIN_PEAK];
-	size_t last = leaving >= MANY_RUNS ? pattern->last : pattern->last_more;
-	// Growth has settled once it has rested for as long as it went on. One run short of that
-	// is undecided, so that no single lost line turns one verdict into the other.
-	bool goes_on = last > pattern->first && pattern->runs - last < last - pattern->first;
-	bool settled = pattern->runs - pattern->last > pattern->last - pattern->first;
+	size_t length = leaving.last - leaving.first;
+	size_t rest = run_count - leaving.last;
 
-	if ((pattern->counts[LEFT_MORE] > 1 || leaving >= MANY_RUNS) && goes_on)
+	return rest < length && rest * (leaving.count - 1) <= length;
+}
+
+static enum ht_test_verdict judge_series(const struct series *series, enum ht_test_doubt *doubt)
+{
+	const struct runs *records = &series->by_leftover[LEFT_MORE];
+	const struct runs *within_peak = &series->by_leftover[LEFT_WITHIN_PEAK];
+	const struct runs *unknown = &series->by_leftover[LEFT_UNKNOWN];
+	size_t run_count = series->all.count;
+	size_t last = HT_MAX(records->last, within_peak->last);
+
+	last = HT_MAX(last, unknown->last);
+	// Caches and queues that take turns are no leak: it takes one stack, or every run.
+	if (series->has_leaking_stack || (records->count == run_count && run_count > 1))
 		return HT_TEST_LEAKS;
-	if (pattern->counts[LEFT_UNKNOWN])
-		*doubt = HT_DOUBT_DAMAGE;
-	else if (leaving == 0)
+	if (last == 0)
 		return HT_TEST_CLEAN;
-	else if (pattern->runs == 1)
-		*doubt = HT_DOUBT_ONE_RUN;
-	else if (pattern->traced)
-		*doubt = HT_DOUBT_TRACE;
-	else if (pattern->first == 1 && settled)
+	// This is a run or more beyond goes_on(), so no one lost line turns either into the other.
+	if (run_count >= 2 * last && !series->traced)
 		return HT_TEST_ONCE;
-	else if (pattern->counts[LEFT_WITHIN_PEAK])
+	if (unknown->count)
+		*doubt = HT_DOUBT_DAMAGE;
+	else if (run_count == 1)
+		*doubt = HT_DOUBT_ONE_RUN;
+	else if (series->traced)
+		*doubt = HT_DOUBT_TRACE;
+	else if (within_peak->last > records->last)
 		*doubt = HT_DOUBT_COMES_AND_GOES;
 	else
-		*doubt = pattern->first == 1 ? HT_DOUBT_PAUSED : HT_DOUBT_LATER_RUN;
+		*doubt = records->first == 1 ? HT_DOUBT_PAUSED : HT_DOUBT_LATER_RUN;
 	return HT_TEST_UNDECIDED;
 }
 
 /** A test has the worst verdict of its boots. */
-static void close_pattern(struct ht_test *test, struct pattern *pattern)
+static void give_verdicts(struct judge *judge)
 {
-	enum ht_test_doubt doubt = test->doubt;
-	enum ht_test_verdict verdict = judge_pattern(pattern, &doubt);
-
-	if (verdict > test->verdict) {
-		test->verdict = verdict;
-		test->doubt = doubt;
+	ht_vector_for_each(run, &judge->runs)
+		add_run(&judge->series.items[run->series].by_leftover[run->leftover], run->number);
+	ht_vector_for_each(trail, &judge->trails) {
+		struct series *series = &judge->series.items[trail->series];
+		series->has_leaking_stack |= goes_on(trail->records, series->all.count) ||
+					     (trail->within_peak.count >= MANY_RUNS &&
+					      goes_on(trail->within_peak, series->all.count));
 	}
-	*pattern = (struct pattern){ 0 };
-}
-
-static struct ht_error *give_verdicts(const struct judge *judge)
-{
-	struct ht_test_findings *findings = judge->findings;
-	ht_cleanup_free struct pattern *patterns = ht_new_array(struct pattern, findings->count);
-
-	if (!patterns)
-		return &ht_out_of_memory;
-	for (size_t i = 0; i < judge->tests->runs.count; i++) {
-		const struct ht_test_run *run = &judge->tests->runs.items[i];
-		struct ht_test *test = &findings->items[run->test];
-		struct pattern *pattern = &patterns[run->test];
-		enum leftover leftover = run->measured ? judge->leftovers[i] : LEFT_UNKNOWN;
-		if (pattern->boot != run->boot)
-			close_pattern(test, pattern);
-		pattern->boot = run->boot;
-		pattern->traced |= run->traced;
-		pattern->counts[leftover]++;
-		pattern->runs++;
-		test->runs++;
-		if (leftover < LEFT_WITHIN_PEAK)
-			continue;
-		pattern->first = pattern->first ?: pattern->runs;
-		pattern->last = pattern->runs;
-		if (leftover == LEFT_MORE)
-			pattern->last_more = pattern->runs;
-		test->leaving_runs++;
+	ht_vector_for_each(series, &judge->series) {
+		struct ht_test *test = &judge->findings->items[series->test];
+		enum ht_test_doubt doubt = test->doubt;
+		enum ht_test_verdict verdict = judge_series(series, &doubt);
+		test->runs += series->all.count;
+		test->leaving_runs += series->by_leftover[LEFT_MORE].count +
+				      series->by_leftover[LEFT_WITHIN_PEAK].count;
+		if (verdict > test->verdict) {
+			test->verdict = verdict;
+			test->doubt = doubt;
+		}
 	}
-	for (size_t i = 0; i < findings->count; i++)
-		close_pattern(&findings->items[i], &patterns[i]);
-	return NULL;
 }
 
 static int compare_suspects(const void *left, const void *right)
@@ -218,11 +287,9 @@ struct ht_error *ht_tests_judge(const struct ht_tests *tests, const struct ht_ru
 				const struct ht_leak_options *options,
 				struct ht_suppressions *suppressions, struct ht_test_findings *ret)
 {
-	ht_scoped(judge) judge = { tests, options, suppressions, ret,
-				   .leftovers = ht_new_array(uint8_t, tests->runs.count) };
+	ht_scoped(judge) judge = { tests, options, suppressions, ret };
 
-	if (!judge.leftovers)
-		return &ht_out_of_memory;
+	HT_TRY(number_runs(&judge));
 	ret->run = run;
 	for (uint32_t i = 0; i < ht_intern_count(&tests->names); i++) {
 		const char *name = ht_intern_key(&tests->names, i);
@@ -236,9 +303,9 @@ struct ht_error *ht_tests_judge(const struct ht_tests *tests, const struct ht_ru
 	HT_TRY(ht_stacks_name(run->stacks));
 	ht_vector_for_each(account, &tests->accounts) {
 		ht_vector_for_each(charge, &account->charges)
-			HT_TRY(add_charge(&judge, account->stack, charge));
+			HT_TRY(add_charge(&judge, account, charge));
 	}
-	HT_TRY(give_verdicts(&judge));
+	give_verdicts(&judge);
 	hand_out_suspects(ret);
 	return NULL;
 }

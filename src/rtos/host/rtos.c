@@ -91,6 +91,7 @@ static const struct ht_crash_form forms[] = {
 	HEAP("double free or corruption ("),
 	{ "*** stack smashing detected ***", HT_ROLE_LEAD, HT_FORM_MESSAGE,
 	  HT_CAUSE_STACK_OVERFLOW },
+	{ "terminate called %m$", HT_ROLE_LEAD, 0, HT_CAUSE_SIGNAL },
 	{ "Assertion `%m' failed.", HT_ROLE_HINT, 0, HT_CAUSE_ASSERT },
 
 	{ "qemu: fatal: Lockup: %m$", HT_ROLE_HEADLINE, HT_FORM_FAULT, HT_CAUSE_LOCKUP },
@@ -108,6 +109,12 @@ static const struct ht_crash_form forms[] = {
 	SIGNAL("Bus error (core dumped)", 0),
 	SIGNAL("Illegal instruction (core dumped)", 0),
 	SIGNAL("Floating point exception (core dumped)", 0),
+	// GDB's words, for the signals that are not sent to end a run.
+	{ "received signal SIGSEGV", HT_ROLE_HEADLINE, 0, HT_CAUSE_SIGNAL },
+	{ "received signal SIGABRT", HT_ROLE_HEADLINE, 0, HT_CAUSE_SIGNAL },
+	{ "received signal SIGBUS", HT_ROLE_HEADLINE, 0, HT_CAUSE_SIGNAL },
+	{ "received signal SIGILL", HT_ROLE_HEADLINE, 0, HT_CAUSE_SIGNAL },
+	{ "received signal SIGFPE", HT_ROLE_HEADLINE, 0, HT_CAUSE_SIGNAL },
 	// A script's shell: `./run.sh: line 5:  4410 Aborted                 ./sim`
 	{ "line %d: %d Segmentation fault", HT_ROLE_HEADLINE, 0, HT_CAUSE_SIGNAL },
 	{ "line %d: %d Aborted", HT_ROLE_HEADLINE, 0, HT_CAUSE_SIGNAL },

@@ -32,7 +32,8 @@ struct ht_peak {
 };
 
 struct ht_peaks {
-	struct ht_peak whole;
+	/** By whole dumps, and by the footers of those that only lost rows. */
+	struct ht_peak sure;
 	/** The most that damaged dumps may hold. An excess here is inconclusive, not a failure. */
 	struct ht_peak damaged;
 };
