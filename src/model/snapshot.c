@@ -32,7 +32,8 @@ struct ht_label ht_snapshot_task(const struct ht_snapshot *snapshot, int32_t pid
 void ht_task_describe(struct ht_buffer *buffer, struct ht_label task)
 {
 	if (task.name)
-		ht_buffer_printf(buffer, "%s%s", task.name, task.from_command ? HT_GUESSED_NAME : "");
+		ht_buffer_printf(buffer, "%s%s", task.name,
+				 task.from_command ? HT_GUESSED_NAME : "");
 	else if (task.pid == HT_PID_UNKNOWN)
 		ht_buffer_add_text(buffer, "unknown owner");
 	else

@@ -243,13 +243,14 @@ static void add_over_baseline(struct ht_buffer *title, struct ht_buffer *text,
 	const struct ht_baseline_entry *now = &outcome->baseline.now;
 	struct ht_amount old = outcome->baseline.old;
 	const char *task = outcome->task.name ?: "unnamed tasks";
+	const char *mark = outcome->task.from_command ? HT_GUESSED_NAME : "";
 
 	if (!now->task)
 		ht_buffer_add_text(title, "heap");
 	else if (!now->site)
-		ht_buffer_printf(title, "%s%s", outcome->task.name ? "task " : "", task);
+		ht_buffer_printf(title, "%s%s%s", outcome->task.name ? "task " : "", task, mark);
 	else if (outcome->baseline.by_task)
-		ht_buffer_printf(title, "%s: %s", task, now->site);
+		ht_buffer_printf(title, "%s%s: %s", task, mark, now->site);
 	else
 		ht_buffer_add_text(title, now->site);
 
@@ -309,7 +310,8 @@ static void describe(struct ht_buffer *title, struct ht_buffer *text,
 		ht_buffer_printf(text, "A %s", ht_outcome_names[outcome->kind].title);
 		add_place(text, " at ", outcome->event->place, " spoilt the run: ");
 		ht_buffer_add_text(text, outcome->event->text ?: "no more is known");
-		if (outcome->kind == HT_OUTCOME_REBOOT && boots_match(outcomes->run, outcome->event))
+		if (outcome->kind == HT_OUTCOME_REBOOT &&
+		    boots_match(outcomes->run, outcome->event))
 			ht_buffer_add_text(text, ". The dumps after it equal those before: if the "
 						 "log was pasted twice, remove the copy.");
 		return;

@@ -141,9 +141,11 @@ class BudgetTest(CheckTest):
         board.dump(lost_row=0)
         board.free(block)
         board.dump()
-        for section in ("heap", "heap Umem", "task app"):
+        for section, status in (("heap", 1), ("heap Umem", 1), ("task app", 4)):
             budget = self.budget(f"[{section}]\nbytes = 8K\n")
-            self.assertEqual(self.doubts("-", *budget, stdin=board.log()), [f"{section}, bytes"])
+            report = self.check(status, "-", *budget, stdin=board.log())
+            rows = report["findings"] + report["reasons"]
+            self.assertEqual(column(rows, "title"), [f"{section}, bytes"])
             self.check(0, "-", *self.budget(f"[{section}]\nbytes = 16K\n"), stdin=board.log())
 
     def test_task_that_started_after_the_last_ps(self):

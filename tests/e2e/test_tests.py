@@ -177,7 +177,7 @@ class ExitedTaskTest(ProgramTest):
         self.assertEqual(self.json("check", *demo, "--baseline", baseline)["verdict"], "pass")
         fixed = FIXTURES / "check/version-1.baseline"
         findings = self.json("check", *demo, "--baseline", fixed, status=1)["findings"]
-        self.assertIn("selftest: bus_probe", [finding["title"] for finding in findings])
+        self.assertIn("selftest (guessed): bus_probe", [finding["title"] for finding in findings])
 
 
 class StackBudgetTest(ProgramTest):

@@ -132,7 +132,8 @@ static struct ht_error *check_named_heaps(struct section_check *check, const str
 			HT_TRY(ht_intern_add(&names, name, strlen(name), &id));
 			if (id >= heaps.count)
 				HT_TRY(ht_vector_push(&heaps, (struct named_peaks){ name }));
-			note_amount(&heaps.items[id].peaks, dump->heaps[i].listed, dump, dump->heap_count == 1);
+			note_amount(&heaps.items[id].peaks, dump->heaps[i].listed, dump,
+				    dump->heap_count == 1);
 		}
 	}
 	ht_vector_for_each(heap, &heaps)
@@ -165,20 +166,19 @@ static struct ht_error *check_tasks(struct section_check *check, const struct ht
 
 	ht_vector_for_each(owner, &budget->tasks) {
 		const struct ht_peaks *peaks = &owner->peaks;
-		size_t dump = (peaks->sure.known ? peaks->sure : peaks->damaged)
-				      .dumps[HT_MEASURE_BYTES];
+		size_t dump =
+			(peaks->sure.known ? peaks->sure : peaks->damaged).dumps[HT_MEASURE_BYTES];
 		if (at_peak.dump.index != dump) {
 			at_peak.dump = run->dumps.items[dump];
 			HT_TRY(ht_run_name_tasks(run, &at_peak));
 		}
-		const char *name =
-			ht_snapshot_task(&at_peak, owner->pid).name ?:
-				ht_run_exited_task(run, at_peak.dump.boot, owner->pid).name;
-		struct ht_outcome outcome = { .has_pid = true, .task = { owner->pid, name } };
-		if (takes_all || ht_patterns_match(pattern, name)) {
+		struct ht_label listed = ht_snapshot_task(&at_peak, owner->pid);
+		struct ht_outcome outcome = { .has_pid = true, .task = listed };
+		if (!listed.name)
+			outcome.task = ht_run_exited_task(run, at_peak.dump.boot, owner->pid);
+		if (takes_all || ht_patterns_match(pattern, outcome.task.name)) {
 			HT_TRY(check_match(check, peaks, outcome));
-		} else if (!ht_snapshot_task(&at_peak, owner->pid).name &&
-			   is_newer_than_task_list(run, dump, owner->pid)) {
+		} else if (!listed.name && is_newer_than_task_list(run, dump, owner->pid)) {
 			outcome.missing = HT_MISSING_TASK_LIST;
 			HT_TRY(check_limits(check, peaks, outcome));
 		}
