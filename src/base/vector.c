@@ -1,8 +1,19 @@
 #include "heaptally/base/vector.h"
 
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
-enum { FIRST_CAPACITY = 8 };
+enum { FIRST_CAPACITY = 8, HUGE_PAGES_FROM_BYTES = 8 << 20 };
+
+/** Jumping about in a large array of small pages spends most of its time on the page tables. */
+static void ask_for_huge_pages(void *items, size_t size_bytes)
+{
+	size_t into_page = (uintptr_t)items % (size_t)getpagesize();
+
+	if (size_bytes >= HUGE_PAGES_FROM_BYTES)
+		madvise((char *)items - into_page, into_page + size_bytes, MADV_HUGEPAGE);
+}
 
 struct ht_error *ht_vector_grow(void *items_pointer, size_t *capacity, size_t wanted,
 				size_t item_size)
@@ -15,6 +26,7 @@ struct ht_error *ht_vector_grow(void *items_pointer, size_t *capacity, size_t wa
 	items = reallocarray(items, grown, item_size);
 	if (!items)
 		return &ht_out_of_memory;
+	ask_for_huge_pages(items, grown * item_size);
 	memcpy(items_pointer, &items, sizeof(items));
 	*capacity = grown;
 	return NULL;

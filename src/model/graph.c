@@ -1,7 +1,7 @@
 #include "heaptally/model/graph.h"
 
 /** How far ahead in its queue a search starts to load the edges. */
-enum { LOOKAHEAD = 16 };
+enum { LOOKAHEAD = 32 };
 
 struct ht_error *ht_graph_create(struct ht_graph **ret)
 {
@@ -72,8 +72,10 @@ static size_t spread(struct ht_graph *graph, enum ht_reach reach, uint32_t *queu
 	for (size_t i = 0, sorted = 0; i < count; i++) {
 		if (i == sorted)
 			sorted = i + ht_graph_sort_queue(graph, queue + i, count - i);
-		if (i + LOOKAHEAD < count)
-			__builtin_prefetch(ht_graph_first_edge(graph, queue[i + LOOKAHEAD]));
+		if (i + LOOKAHEAD < count) {
+			__builtin_prefetch(&graph->first_edges.items[queue[i + LOOKAHEAD]]);
+			__builtin_prefetch(ht_graph_first_edge(graph, queue[i + LOOKAHEAD / 2]));
+		}
 		ht_edges_for_each(edge, graph, queue[i]) {
 			if (graph->reach[edge->to] || (edge->interior && reach == HT_REACH_HELD))
 				continue;

@@ -34,7 +34,8 @@ struct likeness {
 
 struct search {
 	const struct ht_graph *graph;
-	bool *taken;
+	/** By block: its reach, but HT_REACH_HELD once it is taken. */
+	uint8_t *left;
 	/** The blocks taken so far. */
 	uint32_t *order;
 	uint32_t count;
@@ -44,7 +45,7 @@ struct search {
 
 static void search_deinit(struct search *search)
 {
-	free(search->taken);
+	free(search->left);
 	free(search->order);
 	ht_vector_deinit(&search->structures);
 	ht_intern_deinit(&search->groups);
@@ -72,17 +73,19 @@ static struct structure take(struct search *search, uint32_t head)
 {
 	const struct ht_graph *graph = search->graph;
 	struct structure structure = { .first = search->count };
+	uint8_t reach = search->left[head];
 
-	search->taken[head] = true;
+	search->left[head] = HT_REACH_HELD;
 	search->order[search->count++] = head;
 	for (uint32_t i = structure.first; i < search->count; i++) {
 		uint32_t before = search->count;
 		ht_edges_for_each(edge, graph, search->order[i]) {
 			if (edge->to == head && i > structure.first)
 				structure.shape = HT_SHAPE_CYCLE;
-			if (graph->reach[edge->to] != graph->reach[head] || search->taken[edge->to])
+			if (search->left[edge->to] != reach)
 				continue;
-			search->taken[edge->to] = true;
+			search->left[edge->to] = HT_REACH_HELD;
+			__builtin_prefetch(ht_graph_first_edge(graph, edge->to));
 			search->order[search->count++] = edge->to;
 		}
 		enum ht_shape shape = HT_MIN(search->count - before, (uint32_t)HT_SHAPE_TREE);
@@ -102,16 +105,17 @@ static struct ht_error *find_structures(struct search *search)
 	const struct ht_graph *graph = search->graph;
 	ht_scoped_vector(uint32_t) starts = { 0 };
 
+	memcpy(search->left, graph->reach, graph->blocks.count);
 	for (uint32_t block = 0; block < graph->blocks.count; block++) {
-		if (graph->reach[block] == HT_REACH_HELD || search->taken[block])
+		if (search->left[block] == HT_REACH_HELD)
 			continue;
 		take(search, block);
 		HT_TRY(ht_vector_push(&starts, block));
 	}
-	memset(search->taken, 0, graph->blocks.count * sizeof(*search->taken));
+	memcpy(search->left, graph->reach, graph->blocks.count);
 	search->count = 0;
 	for (size_t i = starts.count; i-- > 0;) {
-		if (!search->taken[starts.items[i]])
+		if (search->left[starts.items[i]] != HT_REACH_HELD)
 			HT_TRY(ht_vector_push(&search->structures, take(search, starts.items[i])));
 	}
 	for (size_t i = 0, count = search->structures.count; i < count / 2; i++)
@@ -345,11 +349,11 @@ static int compare_findings(const void *left, const void *right)
 struct ht_error *ht_lost_find(const struct ht_graph *graph, struct ht_stacks *stacks,
 			      const struct ht_wrappers *wrappers, struct ht_lost_findings *ret)
 {
-	ht_scoped(search) search = { graph, ht_new_array(bool, graph->blocks.count),
+	ht_scoped(search) search = { graph, ht_new_array(uint8_t, graph->blocks.count),
 				     ht_new_array(uint32_t, graph->blocks.count) };
 	size_t kept = 0;
 
-	if (!search.taken || !search.order)
+	if (!search.left || !search.order)
 		return &ht_out_of_memory;
 	ret->graph = graph;
 	HT_TRY(find_structures(&search));

@@ -282,7 +282,8 @@ static struct ht_error *drain(struct ht_scan *scan, struct queue *queue)
 		ht_vector_for_each(node, queue) {
 			if (node - queue->items + LOOKAHEAD < (ptrdiff_t)queue->count) {
 				prefetch(scan, node[LOOKAHEAD]);
-				__builtin_prefetch(ht_graph_first_edge(graph, node[LOOKAHEAD]));
+				__builtin_prefetch(&graph->first_edges.items[node[LOOKAHEAD]]);
+				__builtin_prefetch(ht_graph_first_edge(graph, node[LOOKAHEAD / 2]));
 			}
 			bool is_sure = *node >= graph->blocks.count ||
 				       graph->blocks.items[*node].basis == HT_BASIS_POINTER;
