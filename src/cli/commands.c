@@ -3,6 +3,7 @@
 
 // clang-format off
 #define EACH_COMMAND(X) \
+	X(doctor) \
 	X(heap) \
 	X(dumps) \
 	X(leaks) \

@@ -117,6 +117,8 @@ struct ht_rtos {
 	bool sp_lacks_padding;
 	struct ht_rtos_shell shell;
 	struct ht_rtos_advice advice;
+	/** The build options that `doctor` checks: see model/setup.h. */
+	const struct ht_setup *setup;
 };
 
 #endif

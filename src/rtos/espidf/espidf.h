@@ -6,7 +6,9 @@
 #define HT_RTOS_ESPIDF_ESPIDF_H
 
 #include "heaptally/console/dialect.h"
+#include "heaptally/model/setup.h"
 
+extern const struct ht_setup ht_espidf_setup;
 extern const struct ht_dialect ht_espidf_dialect;
 extern const struct ht_dialect ht_espidf_heap_summary;
 extern const struct ht_crash_format ht_espidf_crashes;

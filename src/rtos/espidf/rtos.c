@@ -4,6 +4,7 @@
 
 const struct ht_rtos ht_espidf_rtos = {
 	.name = "ESP-IDF",
+	.setup = &ht_espidf_setup,
 	.dialect = &ht_espidf_dialect,
 	.helpers = "heap_caps_*alloc*, multi_heap_*alloc*, trace_malloc, trace_realloc,"
 		   "esp_mbedtls_mem_calloc, wifi_*alloc, wifi_*alloc_wrapper, esp_wifi_*alloc,"

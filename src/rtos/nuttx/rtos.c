@@ -3,9 +3,11 @@
 #include "rtos/nuttx/heap.h"
 #include "rtos/nuttx/reader.h"
 #include "rtos/nuttx/resources.h"
+#include "rtos/nuttx/setup.h"
 
 const struct ht_rtos ht_nuttx_rtos = {
 	.name = "NuttX",
+	.setup = &ht_nuttx_setup,
 	.dialect = &ht_nuttx_dialect,
 	.allocators = ht_nuttx_allocators,
 	// Names are listed one by one, since "mm_*" would also take an application's
