@@ -202,3 +202,14 @@ size_t ht_text_drop_nuls(char *text, size_t length)
 	}
 	return kept;
 }
+
+size_t ht_text_drop_all_nuls(char *text, size_t length)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < length; i++) {
+		if (text[i])
+			text[kept++] = text[i];
+	}
+	return kept;
+}

@@ -11,92 +11,121 @@ static const double keystroke_seconds = 0.01;
 static const double echo_seconds = 0.02;
 /* A buffered syslog may still be printing when the prompt appears. */
 static const double settle_seconds = 0.03;
-static const double greeting_seconds = 0.5;
+static const double longest_settle_seconds = 0.5;
+/* What only looks like a prompt must stay the last output for this long. */
+static const double new_prompt_seconds = 0.3;
+static const double knock_seconds = 0.3;
 static const double quiet_seconds = 1;
 static const double patience_seconds = 3;
 /* Another task may never stop printing. */
 static const double chatter_seconds = 5;
+/* A command may run for long, but its prompt may also have been lost on the line. */
+static const double lost_prompt_seconds = 30;
+static const double lost_in_chatter_seconds = 300;
+
+/*
+ * The line ends after which a shell is taken to have no prompt. A USB console wants three. A line
+ * editor that asked for the cursor before we were there drops ten bytes in silence.
+ */
+enum { ANSWERED_KNOCKS = 4, UNANSWERED_KNOCKS = 12 };
+
+static bool knows_prompt(const struct ht_dialogue *dialogue)
+{
+	return dialogue->finder.known[0] != '\0';
+}
+
+static bool is_listening(const struct ht_dialogue *dialogue)
+{
+	return dialogue->command_count == 0;
+}
+
+static bool wants_login(const struct ht_dialogue *dialogue)
+{
+	return dialogue->finder.seen == HT_PROMPT_USER ||
+	       dialogue->finder.seen == HT_PROMPT_PASSWORD;
+}
 
 static void enter(struct ht_dialogue *dialogue, enum ht_dialogue_state state, double now)
 {
 	dialogue->state = state;
-	dialogue->since = dialogue->last_row = now;
+	dialogue->since = dialogue->finder.last_row = now;
 	dialogue->typed = 0;
-	dialogue->heard = dialogue->line_ended = dialogue->prompted = false;
+	dialogue->heard = false;
 }
 
 void ht_dialogue_start(struct ht_dialogue *dialogue, double now)
 {
-	enter(dialogue, HT_DIALOGUE_GREETING, now);
-	dialogue->line_ended = true;
-	dialogue->set_up = dialogue->unanswered = false;
-}
-
-/** The usual prompt, or a line of one word and a sign, as "ap> " or "uart:~$ ". */
-static bool is_prompt(const struct ht_dialogue *dialogue, struct ht_span line)
-{
-	if (ht_span_ends_with(line, dialogue->prompt))
-		return true;
-	return line.length >= 2 &&
-	       memchr(line.text, ' ', line.length) == line.text + line.length - 1 &&
-	       strchr(">#$", line.text[line.length - 2]);
-}
-
-static void hear_byte(struct ht_dialogue *dialogue, char byte, double now)
-{
-	if (byte == '\n' || byte == '\r') {
-		dialogue->line_ended = true;
-		dialogue->line_length = 0;
-		dialogue->in_escape = false;
-		return;
-	}
-	if (byte == '\033' || dialogue->in_escape) {
-		dialogue->in_escape = byte == '[' || byte < '@';
-		return;
-	}
-	if (byte == '\0')
-		return;
-	if (dialogue->line_length == sizeof(dialogue->line))
-		memmove(dialogue->line, dialogue->line + 1, --dialogue->line_length);
-	dialogue->line[dialogue->line_length++] = byte;
-
-	struct ht_span line = { dialogue->line, dialogue->line_length };
-	if (byte == 'x' && ht_span_ends_with(line, "0x"))
-		dialogue->last_row = now;
-	if (byte == ' ' && dialogue->line_ended && !dialogue->prompted &&
-	    is_prompt(dialogue, line)) {
-		dialogue->prompted = dialogue->knows_prompt = true;
-		dialogue->prompted_at = now;
-	}
+	dialogue->finder = (struct ht_prompt_finder){ dialogue->prompt, .line_ended = true };
+	enter(dialogue, is_listening(dialogue) ? HT_DIALOGUE_RESTING : HT_DIALOGUE_GREETING, now);
+	dialogue->started = now;
+	dialogue->command = dialogue->knocks = 0;
+	dialogue->text = NULL;
+	dialogue->set_up = dialogue->unanswered = dialogue->knock_answered = false;
+	dialogue->user_sent = dialogue->password_sent = false;
 }
 
 void ht_dialogue_hear(struct ht_dialogue *dialogue, struct ht_span bytes, double now)
 {
-	if (bytes.length == 0)
-		return;
-	dialogue->heard = true;
-	dialogue->unanswered = false;
-	dialogue->last_heard = now;
-	for (size_t i = 0; i < bytes.length; i++)
-		hear_byte(dialogue, bytes.text[i], now);
+	for (size_t i = 0; i < bytes.length; i++) {
+		// A line that is held low, as in a reset, reads as NULs.
+		if (bytes.text[i] == '\0')
+			continue;
+		dialogue->heard = true;
+		dialogue->knock_answered |= dialogue->knocks > 0;
+		dialogue->unanswered = false;
+		dialogue->last_heard = now;
+		ht_prompt_hear(&dialogue->finder, bytes.text[i], now);
+	}
+}
+
+/** When the board has paused for @p quiet, or has printed no table for @p chatter. */
+static double pause_at(const struct ht_dialogue *dialogue, double quiet, double chatter)
+{
+	return fmin(fmax(dialogue->last_heard, dialogue->since) + quiet,
+		    dialogue->finder.last_row + chatter);
+}
+
+static double greeting_deadline(const struct ht_dialogue *dialogue)
+{
+	// A line end would be taken for the password.
+	if (dialogue->user_sent)
+		return pause_at(dialogue, chatter_seconds, 2 * chatter_seconds);
+	if (dialogue->knocks == 0)
+		return fmax(dialogue->started + dialogue->boot_seconds,
+			    dialogue->heard ? pause_at(dialogue, quiet_seconds, chatter_seconds) :
+					      0);
+	if (dialogue->knocks >= UNANSWERED_KNOCKS)
+		return pause_at(dialogue, quiet_seconds, chatter_seconds);
+	return pause_at(dialogue, knock_seconds, quiet_seconds);
 }
 
 static double answer_deadline(const struct ht_dialogue *dialogue)
 {
-	bool greeting = dialogue->state == HT_DIALOGUE_GREETING;
+	const struct ht_prompt_finder *finder = &dialogue->finder;
 
-	if (dialogue->prompted)
+	if (finder->seen == HT_PROMPT_SHELL)
 		return fmin(dialogue->last_heard + settle_seconds,
-			    fmax(dialogue->prompted_at, dialogue->last_row) + greeting_seconds);
+			    fmax(finder->seen_at, finder->last_row) + longest_settle_seconds);
+	if (ht_prompt_on_line(finder) != HT_PROMPT_NONE)
+		return pause_at(dialogue, new_prompt_seconds, INFINITY);
+	if (dialogue->state == HT_DIALOGUE_GREETING)
+		return greeting_deadline(dialogue);
 	if (!dialogue->heard)
-		return dialogue->since + (greeting ? greeting_seconds : patience_seconds);
-	return fmin(dialogue->last_heard + (dialogue->knows_prompt && !greeting ? patience_seconds :
-										  quiet_seconds),
-		    dialogue->last_row + chatter_seconds);
+		return dialogue->since + patience_seconds;
+	if (knows_prompt(dialogue))
+		return pause_at(dialogue, lost_prompt_seconds, lost_in_chatter_seconds);
+	return pause_at(dialogue, quiet_seconds, chatter_seconds);
+}
+
+static bool must_reply(const struct ht_dialogue *dialogue)
+{
+	return dialogue->finder.reply[0] != '\0' && !is_listening(dialogue);
 }
 
 double ht_dialogue_deadline(const struct ht_dialogue *dialogue)
 {
+	if (must_reply(dialogue))
+		return dialogue->since + keystroke_seconds;
 	switch (dialogue->state) {
 	case HT_DIALOGUE_TYPING:
 		if (dialogue->typed == 0)
@@ -106,53 +135,193 @@ double ht_dialogue_deadline(const struct ht_dialogue *dialogue)
 		if (dialogue->command_count == dialogue->setup_count)
 			return INFINITY;
 		return dialogue->round_started + dialogue->interval_seconds;
+	case HT_DIALOGUE_LOCKED_OUT:
+		return INFINITY;
 	default:
 		return answer_deadline(dialogue);
 	}
 }
 
+static void begin_line(struct ht_dialogue *dialogue, const char *text, double now)
+{
+	dialogue->text = text;
+	dialogue->finder.seen = HT_PROMPT_NONE;
+	enter(dialogue, HT_DIALOGUE_TYPING, now);
+}
+
+bool ht_dialogue_is_at_command(const struct ht_dialogue *dialogue)
+{
+	return dialogue->command < dialogue->command_count &&
+	       dialogue->text == dialogue->commands[dialogue->command];
+}
+
 static void begin_command(struct ht_dialogue *dialogue, size_t command, double now)
 {
 	dialogue->command = command;
-	enter(dialogue,
-	      command < dialogue->command_count ? HT_DIALOGUE_TYPING : HT_DIALOGUE_RESTING, now);
+	dialogue->knocks = 0;
+	dialogue->knock_answered = false;
+	if (command < dialogue->command_count)
+		begin_line(dialogue, dialogue->commands[command], now);
+	else
+		enter(dialogue, HT_DIALOGUE_RESTING, now);
 }
 
-static void end_answer(struct ht_dialogue *dialogue, double now)
+static void begin_round(struct ht_dialogue *dialogue, double now)
 {
+	dialogue->round_started = now;
+	begin_command(dialogue, dialogue->set_up ? dialogue->setup_count : 0, now);
+}
+
+/** Waits for a prompt, after which @p command follows; 0 stands for a new round. */
+static void greet(struct ht_dialogue *dialogue, size_t command, double now)
+{
+	dialogue->command = command;
+	dialogue->text = NULL;
+	dialogue->finder.line_ended = true;
+	enter(dialogue, HT_DIALOGUE_GREETING, now);
+}
+
+static void knock(struct ht_dialogue *dialogue, double now)
+{
+	enum ht_prompt seen = dialogue->finder.seen;
+
+	dialogue->knocks++;
+	begin_line(dialogue, "", now);
+	// Only the shell's prompt shows that the login is over.
+	dialogue->finder.seen = seen;
+}
+
+/** Each part is sent once: a board may lock itself after a few wrong tries. */
+static void log_in(struct ht_dialogue *dialogue, enum ht_prompt prompt, double now)
+{
+	dialogue->command = dialogue->knocks = 0;
+	dialogue->set_up = false;
+	if (!dialogue->user || dialogue->password_sent ||
+	    (prompt == HT_PROMPT_USER && dialogue->user_sent)) {
+		enter(dialogue, HT_DIALOGUE_LOCKED_OUT, now);
+	} else if (prompt == HT_PROMPT_USER) {
+		dialogue->user_sent = true;
+		begin_line(dialogue, dialogue->user, now);
+	} else if (dialogue->user_sent) {
+		dialogue->password_sent = true;
+		begin_line(dialogue, dialogue->password, now);
+	} else {
+		// Someone else has typed a name.
+		knock(dialogue, now);
+	}
+}
+
+static void end_greeting(struct ht_dialogue *dialogue, bool prompted, double now)
+{
+	unsigned most_knocks = dialogue->knock_answered ? ANSWERED_KNOCKS : UNANSWERED_KNOCKS;
+	bool expects_prompt =
+		knows_prompt(dialogue) || wants_login(dialogue) || dialogue->user_sent;
+
+	if (!prompted && (expects_prompt || dialogue->knocks < most_knocks)) {
+		knock(dialogue, now);
+	} else if (dialogue->command == 0) {
+		begin_round(dialogue, now);
+	} else {
+		begin_command(dialogue, dialogue->command, now);
+	}
+}
+
+static void end_answer(struct ht_dialogue *dialogue, bool prompted, double now)
+{
+	size_t next = dialogue->command + 1;
+
 	dialogue->unanswered = !dialogue->heard;
-	if (dialogue->command + 1 == dialogue->setup_count)
+	if (next == dialogue->setup_count)
 		dialogue->set_up = dialogue->heard;
-	begin_command(dialogue, dialogue->command + 1, now);
+	if (!prompted && (knows_prompt(dialogue) || wants_login(dialogue))) {
+		greet(dialogue, next, now);
+		return;
+	}
+	dialogue->rounds_answered += next == dialogue->command_count && dialogue->heard;
+	begin_command(dialogue, next, now);
+}
+
+/** A login prompt that other output follows is believed if it is due, or if nothing else comes. */
+static enum ht_prompt believed_prompt(const struct ht_dialogue *dialogue)
+{
+	enum ht_prompt seen = dialogue->finder.seen;
+	enum ht_prompt on_line = ht_prompt_on_line(&dialogue->finder);
+
+	if (seen == HT_PROMPT_SHELL)
+		return seen;
+	if (on_line == HT_PROMPT_NONE &&
+	    (dialogue->user_sent || dialogue->knocks >= ANSWERED_KNOCKS))
+		return seen;
+	return on_line;
+}
+
+static void end_wait(struct ht_dialogue *dialogue, double now)
+{
+	enum ht_prompt prompt = believed_prompt(dialogue);
+
+	if (prompt == HT_PROMPT_USER || prompt == HT_PROMPT_PASSWORD) {
+		log_in(dialogue, prompt, now);
+		return;
+	}
+	if (prompt == HT_PROMPT_SHELL) {
+		if (dialogue->finder.seen != HT_PROMPT_SHELL)
+			ht_prompt_learn(&dialogue->finder);
+		dialogue->finder.seen = HT_PROMPT_SHELL;
+		dialogue->user_sent = dialogue->password_sent = false;
+	}
+	if (dialogue->state == HT_DIALOGUE_GREETING)
+		end_greeting(dialogue, prompt == HT_PROMPT_SHELL, now);
+	else
+		end_answer(dialogue, prompt == HT_PROMPT_SHELL, now);
 }
 
 static char type_byte(struct ht_dialogue *dialogue, double now)
 {
-	const char *command = dialogue->commands[dialogue->command];
-	size_t length = strlen(command);
+	size_t length = strlen(dialogue->text);
 	size_t at = dialogue->typed++;
-	const char *byte = at < length ? &command[at] : &dialogue->line_end[at - length];
+	const char *byte = at < length ? &dialogue->text[at] : &dialogue->line_end[at - length];
 
 	dialogue->since = now;
 	dialogue->heard = false;
+	// The answer starts with the echo of the line end. That to a bare one may have no echo.
+	if (at == length && length > 0) {
+		dialogue->finder.seen = HT_PROMPT_NONE;
+		dialogue->finder.line_ended = !ht_dialogue_is_at_command(dialogue);
+		dialogue->finder.line_length = 0;
+	}
 	if (at >= length && byte[1] == '\0')
-		enter(dialogue, HT_DIALOGUE_AWAITING, now);
+		enter(dialogue,
+		      ht_dialogue_is_at_command(dialogue) ? HT_DIALOGUE_AWAITING :
+							    HT_DIALOGUE_GREETING,
+		      now);
 	return *byte;
 }
 
 bool ht_dialogue_step(struct ht_dialogue *dialogue, double now, char *ret)
 {
+	char *reply = dialogue->finder.reply;
+	bool resting = dialogue->state == HT_DIALOGUE_RESTING;
+	bool typing = dialogue->state == HT_DIALOGUE_TYPING;
+
 	if (now < ht_dialogue_deadline(dialogue))
 		return false;
-	if (dialogue->state == HT_DIALOGUE_TYPING) {
-		*ret = type_byte(dialogue, now);
+	if (must_reply(dialogue)) {
+		*ret = reply[0];
+		memmove(reply, reply + 1, strlen(reply));
+		dialogue->since = now;
 		return true;
 	}
-	if (dialogue->state == HT_DIALOGUE_AWAITING) {
-		end_answer(dialogue, now);
-		return false;
+	if (wants_login(dialogue) && (resting || (typing && ht_dialogue_is_at_command(dialogue)))) {
+		greet(dialogue, 0, now);
+	} else if (typing) {
+		*ret = type_byte(dialogue, now);
+		return true;
+	} else if (resting && dialogue->unanswered) {
+		greet(dialogue, 0, now);
+	} else if (resting) {
+		begin_round(dialogue, now);
+	} else {
+		end_wait(dialogue, now);
 	}
-	dialogue->round_started = now;
-	begin_command(dialogue, dialogue->set_up ? dialogue->setup_count : 0, now);
 	return false;
 }

@@ -5,16 +5,16 @@
 #include <poll.h>
 #include <pty.h>
 #include <signal.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 enum { GRACE_MILLISECONDS = 1000, STEP_MILLISECONDS = 5 };
 
-struct ht_error *ht_link_init(struct ht_link *link, const char *source, uint64_t baud)
+void ht_link_init(struct ht_link *link, const char *source, struct ht_port_settings port)
 {
 	bool tcp = ht_span_starts_with(ht_span_of(source), "tcp:");
 
-	*link = (struct ht_link){ .kind = tcp ? HT_LINK_TCP : HT_LINK_SERIAL, .name = source };
-	return tcp ? NULL : ht_serial_find_speed(baud, &link->speed);
+	*link = (struct ht_link){ tcp ? HT_LINK_TCP : HT_LINK_SERIAL, source, .port = port };
 }
 
 static struct ht_error *start_on(struct ht_link *link, int terminal)
@@ -64,7 +64,7 @@ static void disconnect(struct ht_link *link, bool lost)
 	if (!link->connected)
 		return;
 	if (link->kind == HT_LINK_SERIAL)
-		tcsetattr(link->descriptor, TCSANOW, &link->found_settings);
+		ht_serial_release(link);
 	if (link->kind == HT_LINK_CHILD)
 		end_child(link, lost);
 	close(link->descriptor);
@@ -104,4 +104,18 @@ size_t ht_link_read(struct ht_link *link, void *room, size_t capacity)
 bool ht_link_write(const struct ht_link *link, char byte)
 {
 	return write(link->descriptor, &byte, 1) == 1;
+}
+
+bool ht_link_take_back(const struct ht_link *link)
+{
+	if (link->kind != HT_LINK_CHILD)
+		return false;
+
+	int terminal = ioctl(link->descriptor, TIOCGPTPEER, O_RDWR | O_NOCTTY | O_CLOEXEC);
+	struct pollfd input = { terminal, POLLIN, 0 };
+	if (terminal < 0)
+		return false;
+	bool unread = poll(&input, 1, 0) > 0 && tcflush(terminal, TCIFLUSH) == 0;
+	close(terminal);
+	return unread;
 }

@@ -6,9 +6,11 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "capture/baud.h"
 #include "heaptally/base/text.h"
 #include "heaptally/capture/link.h"
 
@@ -26,19 +28,44 @@ static const struct rate {
 	RATE(3000000), RATE(3500000), RATE(4000000),
 };
 
-struct ht_error *ht_serial_find_speed(uint64_t baud, speed_t *ret)
+static struct ht_error *set_rate(const struct ht_link *link, struct termios *settings)
 {
-	ht_scoped(ht_buffer) known = { 0 };
+	uint64_t baud = link->port.baud;
+	bool standard = false;
 
-	for (size_t i = 0; i < HT_COUNT_OF(rates); i++) {
-		if (rates[i].baud == baud) {
-			*ret = rates[i].speed;
+	for (size_t i = 0; i < HT_COUNT_OF(rates); i++)
+		standard |= rates[i].baud == baud && cfsetspeed(settings, rates[i].speed) == 0;
+	if (tcsetattr(link->descriptor, TCSANOW, settings) != 0)
+		return ht_error_from_errno(errno, "cannot set up %s", link->name);
+	if (standard)
+		return NULL;
+
+	uint64_t set = ht_serial_set_any_rate(link->descriptor, (uint32_t)baud);
+	if (set == 0)
+		return ht_error_from_errno(errno, "cannot set %s to %" PRIu64 " baud", link->name,
+					   baud);
+	// A UART loses step at a few percent.
+	if (set * 100 < baud * 97 || set * 100 > baud * 103)
+		return ht_error_input("%s cannot do %" PRIu64 " baud; its driver chose %" PRIu64,
+				      link->name, baud, set);
+	return NULL;
+}
+
+/** Both change in one call: on an ESP board, RTS without DTR holds the chip in reset. */
+static struct ht_error *set_control_lines(const struct ht_link *link)
+{
+	int lines = 0;
+
+	// Opening the port has switched both on.
+	if (!link->port.dtr_off && !link->port.rts_off)
+		return NULL;
+	if (ioctl(link->descriptor, TIOCMGET, &lines) == 0) {
+		lines &= ~((link->port.dtr_off ? TIOCM_DTR : 0) |
+			   (link->port.rts_off ? TIOCM_RTS : 0));
+		if (ioctl(link->descriptor, TIOCMSET, &lines) == 0)
 			return NULL;
-		}
-		ht_buffer_printf(&known, "%s%" PRIu64, i ? ", " : "", rates[i].baud);
 	}
-	return ht_error_usage("%" PRIu64 " is not a standard baud rate; those are %s", baud,
-			      ht_buffer_text(&known));
+	return ht_error_from_errno(errno, "cannot switch DTR or RTS of %s", link->name);
 }
 
 static struct ht_error *busy(const char *device)
@@ -111,10 +138,23 @@ static struct ht_error *claim_and_set_up(struct ht_link *link)
 	settings.c_iflag &= ~(tcflag_t)(IXOFF | IXANY);
 	settings.c_cflag &= ~(tcflag_t)(CSTOPB | CRTSCTS);
 	settings.c_cflag |= CLOCAL | CREAD;
-	if (cfsetspeed(&settings, link->speed) != 0 ||
-	    tcsetattr(link->descriptor, TCSANOW, &settings) != 0)
-		return ht_error_from_errno(errno, "cannot set up %s", link->name);
-	return NULL;
+	// DTR and RTS stay as they are when the port is closed, since an edge resets some boards.
+	settings.c_cflag &= ~(tcflag_t)HUPCL;
+	link->found_settings.c_cflag &= ~(tcflag_t)HUPCL;
+
+	struct ht_error *error = set_rate(link, &settings) ?: set_control_lines(link);
+	// Unlike a lock, this keeps out the programs that do not look for one.
+	if (!error && ioctl(link->descriptor, TIOCEXCL) != 0)
+		error = ht_error_from_errno(errno, "cannot claim %s", link->name);
+	if (error)
+		tcsetattr(link->descriptor, TCSANOW, &link->found_settings);
+	return error;
+}
+
+void ht_serial_release(const struct ht_link *link)
+{
+	ioctl(link->descriptor, TIOCNXCL);
+	tcsetattr(link->descriptor, TCSANOW, &link->found_settings);
 }
 
 struct ht_error *ht_serial_open(struct ht_link *link)

@@ -1,8 +1,9 @@
 #include "heaptally/console/splitter.h"
 
 #include "config.h"
+#include "heaptally/base/text.h"
 
-enum { LONGEST_LINE_BYTES = CONFIG_MAX_LINE_KIB * 1024 };
+enum { LONGEST_LINE_BYTES = CONFIG_MAX_LINE_KIB * 1024, MOST_NULS = 64 << 20 };
 
 void ht_splitter_deinit(struct ht_splitter *splitter)
 {
@@ -31,6 +32,7 @@ static struct ht_error *give_line(struct ht_splitter *splitter, struct ht_span r
 	splitter->partial.count = 0;
 	splitter->line_given = true;
 	splitter->too_long = false;
+	splitter->dropped_nuls = 0;
 	if (ret->too_long)
 		return NULL;
 	splitter->unwrapped = ht_unwrapper_wants(&splitter->unwrapper, raw);
@@ -61,6 +63,26 @@ static struct ht_error *end_line(struct ht_splitter *splitter, struct ht_span ra
 	return NULL;
 }
 
+/** Moves @p raw into the line. A board in reset sends NULs, which do not count against its limit.
+ */
+static struct ht_error *add_without_nuls(struct ht_splitter *splitter, struct ht_span *raw)
+{
+	struct ht_buffer *line = &splitter->partial;
+
+	splitter->too_long = raw->length > LONGEST_LINE_BYTES + MOST_NULS;
+	if (splitter->too_long)
+		return NULL;
+	ht_buffer_add(line, raw->text, raw->length);
+	HT_TRY(ht_buffer_check(line));
+	raw->length = 0;
+
+	size_t kept = ht_text_drop_all_nuls(line->items, line->count);
+	splitter->dropped_nuls += line->count - kept;
+	line->count = kept;
+	splitter->too_long = kept > LONGEST_LINE_BYTES || splitter->dropped_nuls > MOST_NULS;
+	return NULL;
+}
+
 struct ht_error *ht_splitter_next(struct ht_splitter *splitter, struct ht_span *bytes,
 				  struct ht_line *ret)
 {
@@ -77,7 +99,8 @@ struct ht_error *ht_splitter_next(struct ht_splitter *splitter, struct ht_span *
 	bool line_feed = ended && raw.text[raw.length] == '\n';
 
 	*bytes = ht_span_after(*bytes, raw.length + ended);
-	splitter->too_long |= splitter->partial.count + raw.length > LONGEST_LINE_BYTES;
+	if (splitter->partial.count + raw.length > LONGEST_LINE_BYTES && !splitter->too_long)
+		HT_TRY(add_without_nuls(splitter, &raw));
 	ret->too_long = splitter->too_long;
 	if (!splitter->too_long && (!ended || splitter->partial.count > 0)) {
 		ht_buffer_add(&splitter->partial, raw.text, raw.length);

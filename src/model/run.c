@@ -175,3 +175,15 @@ struct ht_error *ht_run_name_tasks(const struct ht_run *run, struct ht_snapshot 
 	}
 	return NULL;
 }
+
+const char *ht_run_task_name_advice(const struct ht_run *run)
+{
+	const struct ht_rtos *rtos = ht_run_rtos(run);
+	size_t nameless = 0;
+
+	ht_vector_for_each(task, &run->tasks)
+		nameless += rtos->nameless_task && task->name &&
+			    strcmp(task->name, rtos->nameless_task) == 0;
+	// A few rows of a task list may be damaged.
+	return nameless * 4 > run->tasks.count * 3 ? rtos->advice.task_names : NULL;
+}

@@ -136,6 +136,9 @@ void ht_dump_add_advice(struct ht_buffer *text, const struct ht_run *run, size_t
 	if (dump->has_owners && run->listings.count == 0 && list_tasks)
 		ht_buffer_printf(text, "For task names, run '%s' in the same capture.\n",
 				 list_tasks);
+	const char *task_names = ht_run_task_name_advice(run);
+	if (dump->has_owners && task_names)
+		ht_buffer_printf(text, "%s\n", task_names);
 }
 
 const char *ht_leak_verdict_name(enum ht_leak_verdict verdict)

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "heaptally/base/clock.h"
+#include "heaptally/base/text.h"
 #include "watch/keys.h"
 
 enum { READ_BYTES = 1 << 16, LAST_OUTPUT_BYTES = 200 };
@@ -16,6 +17,8 @@ static const double tick_seconds = 0.5;
 static const double idle_seconds = 0.9;
 /* With --listen, a shorter pause may be only the interval between two dumps. */
 static const double shortest_silence_seconds = 5;
+/* A child that is ready reads a line end within this time. */
+static const double pickup_seconds = 0.05;
 
 struct session {
 	const struct ht_watch *watch;
@@ -32,7 +35,8 @@ struct session {
 	bool told_of_no_dump;
 	bool told_why_unreachable;
 	uint64_t bytes;
-	size_t rounds_answered;
+	/** When to see whether the last line end of a greeting was read; else 0. */
+	double pickup_at;
 	double heard_at;
 	double dump_at;
 	double drawn_at;
@@ -80,14 +84,19 @@ static struct ht_error *follow_run(struct session *session, double now)
 	return session->display->update(session->display);
 }
 
-static struct ht_error *take_in(struct session *session, struct ht_span bytes, double now)
+static struct ht_error *take_in(struct session *session, char *received, size_t size, double now)
 {
 	const struct ht_watch *watch = session->watch;
 
 	if (session->log &&
-	    (fwrite(bytes.text, bytes.length, 1, session->log) != 1 || fflush(session->log) != 0))
+	    (fwrite(received, size, 1, session->log) != 1 || fflush(session->log) != 0))
 		return ht_error_from_errno(errno, "cannot write %s", watch->log_path);
-	session->bytes += bytes.length;
+	session->bytes += size;
+
+	// A board that is off or in reset can send NULs without end.
+	struct ht_span bytes = { received, ht_text_drop_all_nuls(received, size) };
+	if (bytes.length == 0)
+		return NULL;
 	session->heard_at = now;
 	keep_last_output(session, bytes);
 	if (session->silent)
@@ -139,7 +148,7 @@ static struct ht_error *receive(struct session *session)
 	size_t size = ht_link_read(link, bytes, sizeof(bytes));
 
 	if (size > 0)
-		return take_in(session, (struct ht_span){ bytes, size }, ht_clock_seconds());
+		return take_in(session, bytes, size, ht_clock_seconds());
 	if (!link->connected)
 		handle_loss(session, ht_clock_seconds());
 	return NULL;
@@ -164,18 +173,42 @@ static void reconnect(struct session *session)
 	}
 }
 
-static void converse(struct session *session, double now)
+/**
+ * A line end that an emulator has not read would reach its UART as that is set up, and wedge it.
+ * So it is taken back, and does not count as tried.
+ */
+static void check_pickup(struct session *session)
 {
+	struct ht_dialogue *dialogue = session->watch->dialogue;
+
+	session->pickup_at = 0;
+	if (ht_link_take_back(session->watch->link) && dialogue->knocks > 1)
+		dialogue->knocks--;
+}
+
+static struct ht_error *converse(struct session *session, double now)
+{
+	const struct ht_link *link = session->watch->link;
 	struct ht_dialogue *dialogue = session->watch->dialogue;
 	char byte = 0;
 
+	if (session->pickup_at && now >= session->pickup_at)
+		check_pickup(session);
 	while (ht_dialogue_deadline(dialogue) <= now) {
-		bool awaiting = dialogue->state == HT_DIALOGUE_AWAITING;
-		if (ht_dialogue_step(dialogue, now, &byte))
-			ht_link_write(session->watch->link, byte);
-		session->rounds_answered +=
-			awaiting && dialogue->state == HT_DIALOGUE_RESTING && !dialogue->unanswered;
+		if (!ht_dialogue_step(dialogue, now, &byte))
+			continue;
+		ht_link_write(link, byte);
+		bool knocked = dialogue->state == HT_DIALOGUE_GREETING && dialogue->knocks > 0 &&
+			       (byte == '\n' || byte == '\r');
+		session->pickup_at = knocked ? now + pickup_seconds : 0;
 	}
+	if (dialogue->state != HT_DIALOGUE_LOCKED_OUT)
+		return NULL;
+	if (dialogue->user)
+		return ht_error_input("%s refused the login as %s", link->name, dialogue->user);
+	return ht_error_input("%s asks for a login; give --login NAME, and the password in "
+			      "HEAPTALLY_PASSWORD",
+			      link->name);
 }
 
 static void notice_trouble(struct session *session, double now)
@@ -183,24 +216,25 @@ static void notice_trouble(struct session *session, double now)
 	const struct ht_watch *watch = session->watch;
 	const struct ht_dialogue *dialogue = watch->dialogue;
 	bool listening = dialogue->command_count == dialogue->setup_count;
+	bool greeting = dialogue->state == HT_DIALOGUE_GREETING && dialogue->knocks > 0;
 	double quiet = now - session->heard_at;
 
 	if (!session->silent &&
 	    (listening ? quiet > fmax(2 * dialogue->interval_seconds, shortest_silence_seconds) :
-			 dialogue->unanswered)) {
+			 dialogue->unanswered || (greeting && quiet > shortest_silence_seconds))) {
 		session->silent = true;
 		session->display->note(
 			session->display, "the board is silent: nothing for %.0f seconds%s", quiet,
 			session->bytes ? ". It may hang, or be busy" :
 					 ". Is this its console, and is it running?");
 	}
-	if (session->rounds_answered >= 2 && session->watch->run->dumps.count == 0 &&
+	if (dialogue->rounds_answered >= 2 && session->watch->run->dumps.count == 0 &&
 	    !session->told_of_no_dump) {
 		session->told_of_no_dump = true;
-		session->display->note(session->display,
-				       "the board answers, but with no heap dump. %s%s",
-				       dialogue->knows_prompt ? "" : "Check --baud. ",
-				       ht_run_rtos(watch->run)->advice.no_answer);
+		session->display->note(
+			session->display, "the board answers, but with no heap dump. %s%s",
+			*dialogue->finder.known ? "" : "It shows no prompt: check --baud. ",
+			ht_run_rtos(watch->run)->advice.no_answer);
 	}
 }
 
@@ -217,7 +251,9 @@ static struct ht_error *draw(struct session *session, double now)
 		strcpy(activity, "disconnected");
 	else if (session->silent)
 		strcpy(activity, "silent");
-	else if (dialogue->state == HT_DIALOGUE_TYPING || dialogue->state == HT_DIALOGUE_AWAITING)
+	else if (dialogue->state == HT_DIALOGUE_GREETING)
+		strcpy(activity, "waiting for a prompt");
+	else if (ht_dialogue_is_at_command(dialogue))
 		snprintf(activity, sizeof(activity), "> %s", dialogue->commands[dialogue->command]);
 	else if (dialogue->state == HT_DIALOGUE_RESTING && isfinite(wait))
 		snprintf(activity, sizeof(activity), "next dump in %.0f s", ceil(wait));
@@ -235,6 +271,8 @@ static struct ht_error *wait_for_input(struct session *session, double now)
 		{ session->signals.descriptor, POLLIN, 0 },
 		{ screen->has_keyboard ? STDIN_FILENO : -1, POLLIN, 0 },
 	};
+	if (session->pickup_at && link->connected)
+		deadline = fmin(deadline, session->pickup_at);
 	double seconds = fmax(fmin(deadline - now, tick_seconds), 0);
 
 	if (poll(events, HT_COUNT_OF(events), (int)ceil(1000 * seconds)) < 0 && errno != EINTR)
@@ -251,6 +289,17 @@ static struct ht_error *wait_for_input(struct session *session, double now)
 	return NULL;
 }
 
+static struct ht_error *tell_of_timeout(const struct ht_watch *watch)
+{
+	const struct ht_dialogue *dialogue = watch->dialogue;
+
+	if (dialogue->state == HT_DIALOGUE_AWAITING && dialogue->heard && *dialogue->finder.known)
+		return ht_error_input("no heap dump from %s for %g seconds; '%s' had not ended",
+				      watch->link->name, watch->timeout_seconds, dialogue->text);
+	return ht_error_input("no heap dump from %s for %g seconds", watch->link->name,
+			      watch->timeout_seconds);
+}
+
 static struct ht_error *follow(struct session *session)
 {
 	const struct ht_watch *watch = session->watch;
@@ -261,10 +310,9 @@ static struct ht_error *follow(struct session *session)
 		double now = ht_clock_seconds();
 
 		if (now - session->dump_at > watch->timeout_seconds)
-			return ht_error_input("no heap dump from %s for %g seconds",
-					      watch->link->name, watch->timeout_seconds);
+			return tell_of_timeout(watch);
 		if (watch->link->connected) {
-			converse(session, now);
+			HT_TRY(converse(session, now));
 			notice_trouble(session, now);
 		} else if (now >= session->reconnect_at) {
 			reconnect(session);

@@ -8,7 +8,7 @@ static const char *const commands[] = { "start", "ps", "memdump" };
 struct bench {
 	struct ht_dialogue dialogue;
 	double now;
-	char sent[128];
+	char sent[512];
 };
 
 static struct bench bench_with(size_t setup_count)
@@ -19,7 +19,8 @@ static struct bench bench_with(size_t setup_count)
 			      .setup_count = setup_count,
 			      .line_end = "\n",
 			      .prompt = "nsh> ",
-			      .interval_seconds = 60 },
+			      .interval_seconds = 60,
+			      .boot_seconds = 0.5 },
 	};
 
 	ht_dialogue_start(&bench.dialogue, 0);
@@ -67,12 +68,20 @@ static void test_bytes_wait_for_their_echo(void **state)
 	assert_string_equal(after(&bench, "", 0.015), "\n");
 }
 
+/** A shell with no prompt, to which "ps" has just been sent. */
+static void start_without_prompt(struct bench *bench)
+{
+	assert_string_equal(after(bench, "", 0.6), "\n");
+	assert_string_equal(after(bench, "\n", 1.1), "\n\n\n");
+	assert_string_equal(after(bench, "", 0.4), "ps\n");
+}
+
 static void test_without_a_prompt_quiet_ends_the_answer(void **state)
 {
 	struct bench bench = bench_with(0);
 
 	(void)state;
-	assert_string_equal(after(&bench, "", 0.7), "ps\n");
+	start_without_prompt(&bench);
 	assert_string_equal(after(&bench, "tasks\n", 0.9), "");
 	assert_string_equal(after(&bench, "", 0.4), "memdump\n");
 	assert_false(bench.dialogue.unanswered);
@@ -84,7 +93,7 @@ static void test_chatter_ends_but_rows_do_not(void **state)
 	bool went_on = false;
 
 	(void)state;
-	after(&bench, "", 0.7);
+	start_without_prompt(&bench);
 	for (int i = 0; i < 40; i++)
 		assert_string_equal(after(&bench, " 136 0x20001a48\n", 0.5), "");
 	for (int i = 0; i < 11; i++)
@@ -92,13 +101,16 @@ static void test_chatter_ends_but_rows_do_not(void **state)
 	assert_true(went_on);
 }
 
+#define TWELVE_KNOCKS "\n\n\n\n\n\n\n\n\n\n\n\n"
+
 static void test_silence(void **state)
 {
 	struct bench bench = bench_with(0);
 
 	(void)state;
-	assert_string_equal(after(&bench, "", 10), "ps\nmemdump\n");
+	assert_string_equal(after(&bench, "", 15), TWELVE_KNOCKS "ps\nmemdump\n");
 	assert_true(bench.dialogue.unanswered);
+	assert_string_equal(after(&bench, "", 60), TWELVE_KNOCKS "ps\nmemdump\n");
 	after(&bench, "back\n", 0);
 	assert_false(bench.dialogue.unanswered);
 }
@@ -108,10 +120,91 @@ static void test_setup_is_sent_until_it_is_answered(void **state)
 	struct bench bench = bench_with(1);
 
 	(void)state;
-	assert_string_equal(after(&bench, "", 60), "start\nps\nmemdump\n");
-	assert_string_equal(after(&bench, "", 1), "start\n");
-	assert_string_equal(after(&bench, "\nnsh> ", 59), "ps\nmemdump\n");
-	assert_string_equal(after(&bench, "", 1), "ps\n");
+	assert_string_equal(after(&bench, "", 60), TWELVE_KNOCKS "start\nps\nmemdump\n");
+	assert_string_equal(after(&bench, "\nnsh> ", 5), "start\n");
+	assert_string_equal(after(&bench, "\nnsh> ", 1), "ps\n");
+	assert_string_equal(after(&bench, "\nnsh> ", 1), "memdump\n");
+	assert_string_equal(after(&bench, "\nnsh> ", 59), "ps\n");
+}
+
+static void test_nothing_is_typed_while_it_boots(void **state)
+{
+	struct bench bench = bench_with(0);
+
+	(void)state;
+	bench.dialogue.boot_seconds = 3;
+	assert_string_equal(after(&bench, "qemu: warning\n", 2.9), "");
+	assert_string_equal(after(&bench, "ABC\nboot> loading\n", 0.9), "");
+	assert_string_equal(after(&bench, "nsh> ", 0.3), "ps\n");
+}
+
+static void test_a_long_command_is_waited_for(void **state)
+{
+	struct bench bench = bench_with(1);
+
+	(void)state;
+	assert_string_equal(after(&bench, "nsh> ", 0.3), "start\n");
+	assert_string_equal(after(&bench, "start\r\n", 25), "");
+	ht_dialogue_hear(&bench.dialogue, (struct ht_span){ "\0\0\0", 3 }, bench.now);
+	assert_string_equal(after(&bench, "", 4), "");
+	for (int i = 0; i < 100; i++)
+		assert_string_equal(after(&bench, "child> passed\r\n", 2), "");
+	assert_false(bench.dialogue.unanswered);
+	assert_string_equal(after(&bench, "nsh> ", 0.3), "ps\n");
+}
+
+static void test_a_lost_prompt_is_asked_for(void **state)
+{
+	struct bench bench = bench_with(0);
+
+	(void)state;
+	assert_string_equal(after(&bench, "ap> ", 0.5), "ps\n");
+	assert_string_equal(after(&bench, "ps\r\ntasks\r\na ", 30.2), "\n");
+	assert_string_equal(after(&bench, "\r\ntick ap> tock", 0.3), "memdump\n");
+}
+
+static void test_the_cursor_is_reported(void **state)
+{
+	struct bench bench = bench_with(0);
+
+	(void)state;
+	assert_string_equal(after(&bench, "\033[2Knsh> \033[6n", 0.3), "\033[24;6Rps\n");
+}
+
+static void test_no_command_goes_to_a_login(void **state)
+{
+	static const char *const prompts[] = { "login: ", "node7 login: ", "wlan up login: " };
+
+	(void)state;
+	for (size_t i = 0; i < HT_COUNT_OF(prompts); i++) {
+		struct bench bench = bench_with(1);
+		assert_string_equal(after(&bench, prompts[i], 100), "");
+		assert_int_equal(bench.dialogue.state, HT_DIALOGUE_LOCKED_OUT);
+	}
+	// Other output hides the prompt, however often it is asked for.
+	struct bench bench = bench_with(1);
+	for (int i = 0; i < 30; i++) {
+		const char *sent = after(&bench, "login: tick\r\n", 2);
+		assert_int_equal(strspn(sent, "\n"), strlen(sent));
+	}
+	assert_int_equal(bench.dialogue.state, HT_DIALOGUE_LOCKED_OUT);
+}
+
+static void test_login_and_again_after_a_reboot(void **state)
+{
+	struct bench bench = bench_with(1);
+
+	(void)state;
+	bench.dialogue.user = "admin";
+	bench.dialogue.password = "secret";
+	for (int boot = 0; boot < 2; boot++) {
+		assert_string_equal(after(&bench, "\r\nlogin: ", boot ? 59.5 : 1), "admin\n");
+		assert_string_equal(after(&bench, "admin\r\npassword: ", 1), "secret\n");
+		assert_string_equal(after(&bench, "\r\nLast login: never\r\nnsh# ", 1), "start\n");
+		assert_string_equal(after(&bench, "\r\nnsh# ", 0.3), "ps\n");
+		assert_string_equal(after(&bench, "\r\nlogin: ok\r\nnsh# ", 0.3), "memdump\n");
+		assert_string_equal(after(&bench, "\r\nnsh# ", 0.3), "");
+	}
 }
 
 int main(void)
@@ -122,6 +215,12 @@ int main(void)
 		cmocka_unit_test(test_without_a_prompt_quiet_ends_the_answer),
 		cmocka_unit_test(test_chatter_ends_but_rows_do_not),
 		cmocka_unit_test(test_silence),
+		cmocka_unit_test(test_nothing_is_typed_while_it_boots),
+		cmocka_unit_test(test_a_long_command_is_waited_for),
+		cmocka_unit_test(test_a_lost_prompt_is_asked_for),
+		cmocka_unit_test(test_the_cursor_is_reported),
+		cmocka_unit_test(test_no_command_goes_to_a_login),
+		cmocka_unit_test(test_login_and_again_after_a_reboot),
 		cmocka_unit_test(test_setup_is_sent_until_it_is_answered),
 	};
 

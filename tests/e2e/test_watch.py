@@ -14,6 +14,7 @@ from program import DEMO, HEAPTALLY, warning_codes
 from watching import PROMPT, Board, WatchTest, in_background, recorded_answers
 
 EIGHT_DUMPS = "--every", 0, "--count", 8
+TCGETS2, TIOCGEXCL = 0x802C542A, 0x80045440
 
 
 class Port:
@@ -66,6 +67,28 @@ class SerialTest(WatchTest):
         self.assertEqual(termios.tcgetattr(port.host_end)[5], termios.B921600)
         self.finish(interrupt=True)
         self.assertEqual(termios.tcgetattr(port.host_end), before)
+
+    def test_any_rate_and_exclusive_use(self):
+        def ask(request, layout):
+            room = bytes(struct.calcsize(layout))
+            return struct.unpack(layout, fcntl.ioctl(port.host_end, request, room))[-1]
+
+        port = self.port(Board())
+        for baud in 74880, 250000:
+            self.start(port.path, "--baud", baud)
+            self.wait_for("dump 1:")
+            self.assertEqual((ask(TCGETS2, "11I"), ask(TIOCGEXCL, "i")), (baud, 1))
+            self.finish(interrupt=True)
+            self.assertEqual(ask(TIOCGEXCL, "i"), 0)
+
+    def test_closing_the_port_does_not_hang_up(self):
+        port = self.port(Board())
+        settings = termios.tcgetattr(port.host_end)
+        settings[2] |= termios.HUPCL
+        termios.tcsetattr(port.host_end, termios.TCSANOW, settings)
+        self.start(port.path, "--count", 1)
+        self.finish()
+        self.assertFalse(termios.tcgetattr(port.host_end)[2] & termios.HUPCL)
 
     def test_own_commands(self):
         board = Board()
@@ -175,7 +198,8 @@ class SerialTest(WatchTest):
         self.assert_fails(3, ["plugged in"], "watch", self.scratch / "ttyNONE")
         self.assert_fails(3, ["heaptally leaks"], "watch", DEMO / "cortex-m.log")
         self.assert_fails(3, [nowhere], "watch", port, "-o", nowhere)
-        self.assert_fails(2, ["115201", "115200"], "watch", port, "--baud", 115201)
+        self.assert_fails(2, ["--baud"], "watch", port, "--baud", 1 << 32)
+        self.assert_fails(3, ["DTR or RTS", port], "watch", port, "--rts", "off")
         self.assert_fails(2, ["--listen"], "watch", port, "--listen", "--send", "ps")
         self.assert_fails(2, ["usage"], "watch")
         self.assert_fails(2, ["--log needs a file"], "watch", port, "--log", "-")

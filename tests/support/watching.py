@@ -50,6 +50,9 @@ class Board:
                     line += byte
                     self.write(descriptor, byte)
                     continue
+                if not line:
+                    self.write(descriptor, b"\r\n" + PROMPT)
+                    continue
                 self.commands.append(line + byte)
                 answer, line = self.answer(line), b""
                 if answer is None:

@@ -23,6 +23,8 @@ bool ht_text_is_control(uint32_t character);
  * read, and gives the new length. A run of NULs, as in binary data, only becomes one shorter.
  */
 size_t ht_text_drop_nuls(char *text, size_t length);
+/** The same for every NUL. */
+size_t ht_text_drop_all_nuls(char *text, size_t length);
 
 /** Writes @p text with a '?' for each control character or stray byte. */
 void ht_text_write(FILE *out, const char *text);

@@ -18,6 +18,12 @@ enum ht_link_kind {
 	HT_LINK_CHILD,
 };
 
+struct ht_port_settings {
+	uint32_t baud;
+	bool dtr_off;
+	bool rts_off;
+};
+
 /** For a child, set the kind, name and argv (which ends with NULL). Else use ht_link_init(). */
 struct ht_link {
 	enum ht_link_kind kind;
@@ -26,7 +32,7 @@ struct ht_link {
 	bool connected;
 	int descriptor;
 
-	speed_t speed;
+	struct ht_port_settings port;
 	struct termios found_settings;
 
 	const char *const *argv;
@@ -35,8 +41,8 @@ struct ht_link {
 	struct ht_exit child_exit;
 };
 
-/** @p source is a device or "tcp:HOST:PORT". Only a device has a @p baud rate. */
-struct ht_error *ht_link_init(struct ht_link *link, const char *source, uint64_t baud);
+/** @p source is a device or "tcp:HOST:PORT". Only a device uses @p port. */
+void ht_link_init(struct ht_link *link, const char *source, struct ht_port_settings port);
 /** Disconnects: a device gets its settings back, and a child is ended with all that it started. */
 void ht_link_deinit(struct ht_link *link);
 
@@ -47,10 +53,12 @@ struct ht_error *ht_link_connect(struct ht_link *link, int cancel_descriptor);
 size_t ht_link_read(struct ht_link *link, void *room, size_t capacity);
 /** Whether the byte was taken. A lost link shows at the next read. */
 bool ht_link_write(const struct ht_link *link, char byte);
+/** Drops what a child has not read yet, and tells whether there was any. */
+bool ht_link_take_back(const struct ht_link *link);
 
 /* Each kind's own part, which sets the descriptor. */
-struct ht_error *ht_serial_find_speed(uint64_t baud, speed_t *ret);
 struct ht_error *ht_serial_open(struct ht_link *link);
+void ht_serial_release(const struct ht_link *link);
 struct ht_error *ht_tcp_open(struct ht_link *link, int cancel_descriptor);
 
 #endif

@@ -17,6 +17,7 @@ struct ht_splitter {
 	struct ht_buffer partial;
 	struct ht_buffer clean;
 	bool too_long;
+	uint64_t dropped_nuls;
 	/** Since the last line's text. */
 	uint64_t carriage_returns;
 	bool has_line_feeds;

@@ -26,6 +26,8 @@ struct ht_rtos_advice {
 	const char *bare_rows;
 	const char *addresses;
 	const char *backtraces;
+	/** Whole sentences, for a build that keeps no task names. */
+	const char *task_names;
 	/** Whole sentences, for a shell that answers `watch` with no dump. */
 	const char *no_answer;
 	/** A clause: how to have longer backtraces. */
@@ -115,6 +117,8 @@ struct ht_rtos {
 	/** Whether the sp of its Cortex-M fault reports leaves out the exception frame's padding.
 	 */
 	bool sp_lacks_padding;
+	/** What it calls every task in a build that keeps no names. */
+	const char *nameless_task;
 	struct ht_rtos_shell shell;
 	struct ht_rtos_advice advice;
 	/** The build options that `doctor` checks: see model/setup.h. */

@@ -181,5 +181,7 @@ struct ht_label ht_run_exited_task(const struct ht_run *run, uint32_t boot, int3
  * command that started them. Call it after reading.
  */
 struct ht_error *ht_run_name_tasks(const struct ht_run *run, struct ht_snapshot *snapshot);
+/** How to get the tasks' names, if the firmware calls them all the same; else NULL. */
+const char *ht_run_task_name_advice(const struct ht_run *run);
 
 #endif

@@ -309,6 +309,13 @@ static struct ht_error *measure(const struct gate *gate, size_t count, struct ht
 	const struct ht_wrappers *wrappers =
 		names_can_be_trusted(gate) ? gate->naming->wrappers : NULL;
 
+	const char *advice = ht_run_task_name_advice(gate->run);
+	if (advice)
+		HT_TRY(ht_warn(
+			gate->warnings, "tasks-merged",
+			"the baseline counts all tasks as one, so one's growth can hide behind "
+			"another's loss. %s",
+			advice));
 	for (size_t i = 0; i < count; i++) {
 		struct ht_snapshot *snapshot = &gate->check->recent[i];
 		HT_TRY(ht_run_name_tasks(gate->run, snapshot));

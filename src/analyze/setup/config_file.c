@@ -53,8 +53,7 @@ static struct ht_error *read_line(struct ht_config *config, struct ht_span line)
 	if (!name.length || !ht_span_take_prefix(&line, "="))
 		return ht_error_input("expected '" HT_OPTION_PREFIX "NAME=value', as in a .config");
 	skip_spaces(&line);
-	if (!ht_span_starts_with(line, "\""))
-		(void)ht_span_split(line, "#", &line, &comment);
+	(void)ht_span_split(line, " #", &line, &comment);
 	line = ht_span_trim(line);
 	// An option without a value keeps its default.
 	return line.length ? ht_config_set(config, name, ht_span_unquote(line)) : NULL;

@@ -23,9 +23,10 @@ static struct ht_error *read_file(const char *path, struct ht_config *config,
 			return ht_config_add_defaults(config, setup);
 		}
 	}
-	return ht_error_input("%s is not the configuration of an RTOS that doctor knows; 'heaptally "
-			      "doctor --help' lists them",
-			      ht_source_name(source));
+	return ht_error_input(
+		"%s is not the configuration of an RTOS that doctor knows; 'heaptally "
+		"doctor --help' lists them",
+		ht_source_name(source));
 }
 
 /** @p rtos is NULL if no file has told it. */
@@ -81,7 +82,8 @@ static struct ht_error *run_doctor(struct ht_context *context)
 	ht_owned(ht_result) *result = NULL;
 
 	if (ht_args_has(args, &option_lines) && ht_args_has(args, &ht_option_format))
-		return ht_error_usage("--lines is a format of its own, so it goes without --format");
+		return ht_error_usage(
+			"--lines is a format of its own, so it goes without --format");
 	if (has_file)
 		HT_TRY(read_file(args->operands.items[0], &config, &rtos));
 	if (ht_args_has(args, &ht_option_elf))

@@ -10,13 +10,47 @@
 
 enum { USUAL_BAUD = 115200, USUAL_INTERVAL_SECONDS = 10 };
 
+/* A board on a port is mostly running already. An emulator may boot when it is connected to. */
+static const double boot_seconds[] = {
+	[HT_LINK_SERIAL] = 0.5, [HT_LINK_TCP] = 1.5, [HT_LINK_CHILD] = 3
+};
+
 static const struct ht_option option_baud = {
 	.name = "baud",
 	.letter = 'b',
 	.type = HT_OPTION_INTEGER,
 	.value_name = "RATE",
-	.help = "of a serial device; by default 115200",
+	.help = "of a serial device, standard or not; by default 115200",
 	.minimum = 1,
+};
+
+static const struct ht_option option_dtr = {
+	.name = "dtr",
+	.type = HT_OPTION_CHOICE,
+	.value_name = "on|off",
+	.help = "a serial device's DTR line; by default on",
+};
+
+static const struct ht_option option_rts = {
+	.name = "rts",
+	.type = HT_OPTION_CHOICE,
+	.value_name = "on|off",
+	.help = "its RTS line; by default on",
+};
+
+static const struct ht_option option_login = {
+	.name = "login",
+	.type = HT_OPTION_TEXT,
+	.value_name = "NAME",
+	.help = "the user, for a console that asks for one",
+};
+
+static const struct ht_option option_password = {
+	.name = "password",
+	.type = HT_OPTION_TEXT,
+	.value_name = "TEXT",
+	.help = "that user's password",
+	.variable = "HEAPTALLY_PASSWORD",
 };
 
 static const struct ht_option option_every = {
@@ -101,6 +135,10 @@ static struct ht_error *plan_dialogue(const struct ht_args *args, const struct h
 	if (listen && (ht_args_has(args, &option_send) || ht_args_has(args, &option_setup)))
 		return ht_error_usage("--listen sends nothing, so it goes with neither --send nor "
 				      "--setup");
+	if (listen && ht_args_has(args, &option_login))
+		return ht_error_usage("--listen sends nothing, so it cannot log in");
+	ret->user = ht_args_text(args, &option_login, NULL);
+	ret->password = ht_args_text(args, &option_password, "");
 	HT_TRY(add_commands(script, args, &option_setup));
 	ret->setup_count = script->count;
 	HT_TRY(add_commands(script, args, &option_send));
@@ -119,10 +157,17 @@ static struct ht_error *plan_dialogue(const struct ht_args *args, const struct h
 static struct ht_error *choose_link(const struct ht_context *context, struct ht_link *ret)
 {
 	const struct ht_args *args = &context->args;
+	int64_t baud = ht_args_integer(args, &option_baud, USUAL_BAUD);
+	struct ht_port_settings port = { (uint32_t)baud, ht_args_integer(args, &option_dtr, 0),
+					 ht_args_integer(args, &option_rts, 0) };
 
-	if (!args->child)
-		return ht_link_init(ret, args->operands.items[0],
-				    (uint64_t)ht_args_integer(args, &option_baud, USUAL_BAUD));
+	if (baud > UINT32_MAX)
+		return ht_error_usage("--baud %s is beyond any serial port",
+				      ht_args_text(args, &option_baud, ""));
+	if (!args->child) {
+		ht_link_init(ret, args->operands.items[0], port);
+		return NULL;
+	}
 	for (const char *const *word = args->child; *word; word++)
 		HT_TRY(ht_context_protect(context, *word));
 	*ret = (struct ht_link){ HT_LINK_CHILD, args->child[0], .argv = args->child };
@@ -164,6 +209,7 @@ static struct ht_error *watch_console(struct ht_watch_view *view, struct ht_cons
 		return ht_error_usage("--log needs a file: standard output is for the report");
 	HT_TRY(plan_dialogue(args, &ht_run_rtos(view->run)->shell, &script, &dialogue));
 	HT_TRY(choose_link(view->context, &link));
+	dialogue.boot_seconds = boot_seconds[link.kind];
 	HT_TRY(try_output(args));
 	view->source = link.name;
 	HT_TRY(ht_console_begin(console, watch.log_path ? watch.log_path : link.name));
@@ -204,8 +250,8 @@ static struct ht_error *watch_stub(struct ht_watch_view *view, struct ht_memory_
 	};
 
 	for (const struct ht_option *const *option =
-		     HT_OPTIONS(&option_baud, &option_send, &option_setup, &option_listen,
-				&option_line_end, &option_log);
+		     HT_OPTIONS(&option_baud, &option_dtr, &option_rts, &option_login, &option_send,
+				&option_setup, &option_listen, &option_line_end, &option_log);
 	     *option; option++) {
 		if (ht_args_has(args, *option))
 			return ht_error_usage("--%s is for a console, not for a GDB stub",
@@ -257,11 +303,12 @@ const struct ht_command ht_command_watch = {
 		{ "a board on a serial port", "watch /dev/ttyACM0 -e nuttx --log console.log" },
 		{ "the simulator, with a workload started first",
 		  "watch -e nuttx --setup 'myapp &' --every 2 --count 10 -- ./nuttx" },
-		{ "with 'free' too, to learn how long the heap will last",
-		  "watch tcp:board:23 -e nuttx --send ps --send free --send memdump" },
+		{ "through ser2net, with 'free' to learn how long the heap will last",
+		  "watch tcp:localhost:4000 -e nuttx --send ps --send free --send memdump" },
 		{ "firmware with no shell, through a debug probe", "watch gdb:localhost:3333 -e nuttx --every 60" },
 	},
-	.options = HT_OPTIONS(&option_baud, &option_every, &option_count, &option_timeout,
+	.options = HT_OPTIONS(&option_baud, &option_dtr, &option_rts, &option_login,
+			      &option_password, &option_every, &option_count, &option_timeout,
 			      &option_send, &option_setup, &option_listen, &option_line_end,
 			      &option_log),
 	.groups = HT_OPTION_GROUPS(&ht_firmware_options, &ht_memory_options),

@@ -22,9 +22,12 @@ const struct ht_rtos ht_espidf_rtos = {
 	.advice.free_blocks = "call heap_caps_print_heap_info()",
 	.advice.failure_summary =
 		"call heap_caps_print_heap_info() in the hook for failed allocations",
-	.advice.series = "dump after each round without restarting the trace",
+	.advice.series = "dump after each round without restarting the trace; a long dump can trip "
+			 "the interrupt watchdog, so switch CONFIG_ESP_INT_WDT off",
 	.advice.deeper = "raise CONFIG_HEAP_TRACING_STACK_DEPTH",
 	.advice.owners = "ESP-IDF's heap trace does not record them",
-	.advice.bare_rows = "The records have no callers. For them, build ESP-IDF with "
-			    "CONFIG_HEAP_TRACING_STACK_DEPTH above 0.",
+	.advice.bare_rows =
+		"The records have no callers. For them, build ESP-IDF with "
+		"CONFIG_HEAP_TRACING_STACK_DEPTH above 0. The RISC-V chips allow that only "
+		"with CONFIG_ESP_SYSTEM_USE_FRAME_POINTER, which older releases lack.",
 };

@@ -30,7 +30,8 @@ const struct ht_setup ht_espidf_setup = {
 	.notes =
 		(const struct ht_setup_note[]){
 			{ "IDF_TARGET_ARCH_RISCV !ESP_SYSTEM_USE_FRAME_POINTER",
-			  "Older releases lack ESP_SYSTEM_USE_FRAME_POINTER and hold the depth at 0 "
+			  "Older releases lack ESP_SYSTEM_USE_FRAME_POINTER and hold the depth at "
+			  "0 "
 			  "on this chip. Blocks then have only their sizes." },
 			{ NULL, "A heap trace does not record which task holds a block." },
 			{ 0 },

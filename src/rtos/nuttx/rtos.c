@@ -79,17 +79,25 @@ const struct ht_rtos ht_nuttx_rtos = {
 	.advice.free_blocks = "capture 'memdump' and 'memdump free'",
 	.advice.owners = "NuttX needs CONFIG_MM_BACKTRACE of 0 or more",
 	.advice.failure_summary = "on NuttX, CONFIG_MM_DUMP_ON_FAILURE=y prints it",
-	.advice.bare_rows = "The rows have no owners and no backtraces. For both, build NuttX with "
-			    "CONFIG_MM_BACKTRACE=8, CONFIG_MM_BACKTRACE_DEFAULT=y and "
-			    "CONFIG_SCHED_BACKTRACE=y.",
+	.advice.bare_rows =
+		"The rows have no owners and no backtraces. Both need CONFIG_MM_BACKTRACE=8 "
+		"or more, and other options: 'heaptally doctor .config' prints the lines "
+		"to add.",
 	.advice.addresses = "The rows lack addresses and backtraces: this NuttX prints them only "
 			    "with CONFIG_MM_BACKTRACE_SEQNO=y.",
-	.advice.backtraces = "No block has a backtrace. Build NuttX with CONFIG_MM_BACKTRACE=8 and "
-			     "CONFIG_SCHED_BACKTRACE=y, and switch recording on: "
-			     "CONFIG_MM_BACKTRACE_DEFAULT=y, or 'echo -n on > /proc/memdump'.",
-	.advice.no_answer = "NuttX has 'memdump' only with CONFIG_DEBUG_MM; without it, use --send "
-			    "ps --send 'echo used > /proc/memdump'. Its syslog must go to this "
-			    "console",
+	.advice.backtraces =
+		"No block has a backtrace. Build NuttX with CONFIG_MM_BACKTRACE=8 or more and "
+		"CONFIG_SCHED_BACKTRACE=y, and switch recording on: "
+		"CONFIG_MM_BACKTRACE_DEFAULT=y, or 'echo -n on > /proc/memdump'. "
+		"'heaptally doctor .config' checks the rest.",
+	.advice.no_answer =
+		"NuttX has 'memdump' only with CONFIG_DEBUG_FEATURES and CONFIG_DEBUG_MM; "
+		"without them, use --send ps --send 'echo used > /proc/memdump'. Dumps "
+		"go to syslog, which a telnet session does not show. 'heaptally doctor "
+		".config' checks the build",
+	.nameless_task = "<noname>",
+	.advice.task_names = "Every task is called <noname>. For their names, build NuttX with "
+			     "CONFIG_TASK_NAME_SIZE=31.",
 	.advice.deeper = "raise CONFIG_MM_BACKTRACE",
 	.advice.debug_info = "in NuttX, CONFIG_DEBUG_SYMBOLS",
 };

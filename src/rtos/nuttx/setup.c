@@ -33,7 +33,8 @@ static const struct ht_setup_line dump_lines[] = {
 	{ "FS_PROCFS_EXCLUDE_MEMDUMP", "n", "memdump needs /proc/memdump." },
 	{ "SYSLOG_NONE", "n", "Dumps are printed through syslog." },
 	{ "SYSLOG", "y", "Dumps are printed through syslog.", "SYSLOG_NONE" },
-	{ "SYSLOG_DEFAULT_MASK", "0xff", "Dumps are printed at the INFO level, so its bit must be set.",
+	{ "SYSLOG_DEFAULT_MASK", "0xff",
+	  "Dumps are printed at the INFO level, so its bit must be set.",
 	  .enough = "SYSLOG_DEFAULT_MASK&0x40" },
 	{ 0 },
 };
@@ -130,7 +131,8 @@ static const struct ht_setup_note notes[] = {
 	{ "SYSLOG_CHAR|SYSLOG_FILE|SYSLOG_RPMSG|SYSLOG_RTT|SYSLOG_CDCACM " NOT_TO_CONSOLE,
 	  "Syslog has a channel of its own, and the dumps go there. Capture that channel, if it is "
 	  "not the shell's." },
-	{ "NSH_USBCONSOLE|CDCACM_CONSOLE !RAMLOG_SYSLOG !SYSLOG_CHAR !SYSLOG_CDCACM !SYSLOG_CONSOLE",
+	{ "NSH_USBCONSOLE|CDCACM_CONSOLE !RAMLOG_SYSLOG !SYSLOG_CHAR !SYSLOG_CDCACM "
+	  "!SYSLOG_CONSOLE",
 	  "The shell is on USB, but syslog and so the dumps go to the UART. Use the UART for both, "
 	  "or send syslog to USB with SYSLOG_CDCACM." },
 	{ "NSH_TELNET", "A telnet session does not show the dumps, which go to syslog." },
