@@ -170,6 +170,12 @@ static bool thumb_branch_target(uint64_t code, size_t size, uint64_t address, ui
 	return size == 4 && (code & 0x8000f800) == 0x8000f000 && (code & 0x50000000); // b, bl, blx
 }
 
+static bool thumb_jump_register(uint64_t code, size_t size, uint64_t *ret)
+{
+	*ret = ht_bits(code, 3, 4);
+	return size == 2 && (code & 0xff87) == 0x4700; // bx
+}
+
 static bool arm_branch_target(uint64_t code, size_t size, uint64_t address, uint64_t *ret)
 {
 	uint64_t halfword = ht_bits(code, 28, 4) == 15 ? ht_bits(code, 24, 1) * 2 : 0;
@@ -192,6 +198,7 @@ const struct ht_fault_model ht_faults_thumb = {
 	.decode_status = decode_cortex_m,
 	.decode_instruction = decode_thumb,
 	.branch_target = thumb_branch_target,
+	.jump_register = thumb_jump_register,
 };
 
 const struct ht_fault_model ht_faults_arm = {

@@ -29,6 +29,11 @@ const struct ht_cpu *ht_cpu_of_crash(const struct ht_crash *crash)
 	return found;
 }
 
+bool ht_is_cortex_m(const struct ht_cpu *cpu)
+{
+	return cpu->thumb_bit && !cpu->thumb;
+}
+
 void ht_fault_set_access(struct ht_fault *fault, bool is_write, struct ht_registers registers,
 			 unsigned base, uint64_t offset, uint64_t word_mask)
 {

@@ -77,6 +77,12 @@ static bool branch_target(uint64_t code, size_t size, uint64_t address, uint64_t
 	return size == 8 && (code & 0x707f0000007f) == 0x6700000017; // auipc, then jalr
 }
 
+static bool jump_register(uint64_t code, size_t size, uint64_t *ret)
+{
+	*ret = ht_bits(code, size == 2 ? 7 : 15, 5);
+	return size == 2 ? (code & 0xf07f) == 0x8002 : (code & 0xfff07fff) == 0x67; // c.jr, jr
+}
+
 const struct ht_fault_model ht_faults_riscv = {
 	.signs = "EPC MEPC MCAUSE",
 	.pc = "EPC MEPC SEPC",
@@ -86,4 +92,5 @@ const struct ht_fault_model ht_faults_riscv = {
 	.decode_status = decode_status,
 	.decode_instruction = decode_instruction,
 	.branch_target = branch_target,
+	.jump_register = jump_register,
 };

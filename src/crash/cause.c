@@ -5,8 +5,6 @@ enum {
 	XPSR_EXCEPTION = 0x1ff,
 	/** A fault this close below both the stack and sp is a push into the stack's guard. */
 	GUARD_BYTES = 256,
-	/** An access this close after a block has run off its end. */
-	NEAR_BLOCK_BYTES = 64,
 };
 
 static const struct ht_crash_task *crashed_task(const struct ht_crash *crash)
@@ -64,12 +62,17 @@ static const char *failed_allocator(const struct ht_explainer *explainer,
 		       NULL;
 }
 
-void ht_attempt_find_cause(const struct ht_attempt *attempt, struct ht_crash *crash)
+void ht_attempt_note_fault(const struct ht_attempt *attempt, struct ht_crash *crash)
 {
 	const struct ht_fault *fault = &attempt->fault;
 	struct ht_crash_findings *findings = &crash->findings;
 	uint64_t xpsr = 0;
 
+	if (findings->fault_came_later) {
+		crash->cause = findings->symptom = HT_CAUSE_ASSERT;
+		crash->follow_ups = 1;
+		return;
+	}
 	crash->cause = findings->symptom = fault->cause ?: crash->stated_cause;
 	crash->access = fault->access ?: crash->access;
 	if (fault->has_address) {
@@ -79,34 +82,20 @@ void ht_attempt_find_cause(const struct ht_attempt *attempt, struct ht_crash *cr
 	findings->reason = fault->reason;
 	findings->imprecise = fault->imprecise;
 	findings->in_interrupt = ht_crash_register(crash, "XPSR", &xpsr) && (xpsr & XPSR_EXCEPTION);
-	if (has_overflowed(attempt, crash))
+}
+
+void ht_attempt_find_cause(const struct ht_attempt *attempt, struct ht_crash *crash)
+{
+	struct ht_crash_findings *findings = &crash->findings;
+
+	if (!findings->fault_came_later && has_overflowed(attempt, crash))
 		crash->cause = HT_CAUSE_STACK_OVERFLOW;
+	// A reader may have told an allocator's assertion by its file.
+	if (crash->cause == HT_CAUSE_HEAP_CORRUPTION && crash->assert_file &&
+	    !crash->has_fault_address && failed_allocator(attempt->explainer, crash))
+		crash->cause = findings->symptom = HT_CAUSE_ASSERT;
 	if (crash->cause == HT_CAUSE_ASSERT || crash->cause == HT_CAUSE_BAD_ACCESS)
 		findings->allocator = failed_allocator(attempt->explainer, crash);
 	if (findings->allocator)
 		crash->cause = HT_CAUSE_HEAP_CORRUPTION;
-}
-
-static void find_block(struct ht_crash *crash, const struct ht_blocks *blocks, bool is_free)
-{
-	struct ht_crash_findings *findings = &crash->findings;
-
-	ht_vector_for_each(block, blocks) {
-		uint64_t offset = crash->fault_address - block->address;
-		if ((block->flags & (HT_BLOCK_HAS_ADDRESS | HT_BLOCK_CORRUPT | HT_BLOCK_GUARD)) ==
-			    HT_BLOCK_HAS_ADDRESS &&
-		    offset < block->size_bytes + NEAR_BLOCK_BYTES &&
-		    block->address >= findings->block.address) {
-			findings->block = *block;
-			findings->block_is_free = is_free;
-		}
-	}
-}
-
-void ht_crash_find_block(struct ht_crash *crash, const struct ht_snapshot *snapshot)
-{
-	if (!crash->has_fault_address)
-		return;
-	find_block(crash, &snapshot->blocks, snapshot->dump.kind == HT_DUMP_FREE);
-	find_block(crash, &snapshot->free_blocks, true);
 }

@@ -7,7 +7,9 @@
 
 #include "crash/explainer.h"
 
-/** The crash must have its frames. */
+/** Gives the crash what stopped the CPU: the symptom, the access and its address. */
+void ht_attempt_note_fault(const struct ht_attempt *attempt, struct ht_crash *crash);
+/** The crash must have that, and its frames. */
 void ht_attempt_find_cause(const struct ht_attempt *attempt, struct ht_crash *crash);
 
 #endif

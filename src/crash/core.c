@@ -1,6 +1,7 @@
 /*
  * Finds a crash in a core. A core is taken some time after the crash, with the CPU in the code that
- * reports it, so the crash is where that code was entered from.
+ * reports it. So the crash is in the registers that the RTOS kept, or else where that code was
+ * entered from.
  */
 #include <signal.h>
 
@@ -10,6 +11,22 @@
 
 /** The numbers of Cortex-M's fault exceptions, from HardFault to SecureFault. */
 enum { XPSR_EXCEPTION = 0x1ff, FIRST_FAULT = 3, LAST_FAULT = 7 };
+/** GDB's numbers of the pc. The general registers come before it, in DWARF's order. */
+enum { ARM_PC = 15, OTHER_PC = 32 };
+
+/** The core's running thread, as one build shows it. */
+struct view {
+	const struct ht_program *program;
+	struct ht_thread_state state;
+	struct ht_trace trace;
+	/** How well the build fits: the number of frames that are no guess. */
+	size_t sure_frames;
+};
+
+static void view_deinit(struct view *view)
+{
+	ht_trace_deinit(&view->trace);
+}
 
 static struct ht_error *set_registers(struct ht_crash *crash, const struct ht_thread_state *state)
 {
@@ -27,13 +44,53 @@ static struct ht_error *set_registers(struct ht_crash *crash, const struct ht_th
 	return NULL;
 }
 
-static bool is_in(const struct ht_patterns *patterns, const struct ht_images *images,
-		  const struct ht_trace_frame *frame)
+static bool is_in(const struct ht_patterns *patterns, const struct view *view, uint64_t address)
 {
-	const struct ht_symbol *function = ht_function_at(images, frame->instruction);
+	const struct ht_symbol *function = ht_function_at(&view->program->images, address);
 
-	return function && frame->found_by != HT_FOUND_BY_SCAN &&
-	       ht_patterns_match(patterns, function->name);
+	return function && ht_patterns_match(patterns, function->name);
+}
+
+static bool frame_is_in(const struct ht_patterns *patterns, const struct view *view, size_t index)
+{
+	return index < view->trace.count && view->trace.items[index].found_by != HT_FOUND_BY_SCAN &&
+	       is_in(patterns, view, view->trace.items[index].instruction);
+}
+
+/** Adds the registers that the program kept in that RTOS's way, if it has crashed. */
+static struct ht_error *read_kept_registers(const struct ht_rtos *rtos, const struct view *view,
+					    struct ht_crash *crash, uint64_t *pc)
+{
+	const struct ht_loaded_image *image = view->program->images.items;
+	const struct ht_cpu *cpu = view->state.cpu;
+	unsigned pc_number = cpu->elf_machine == EM_ARM ? ARM_PC : OTHER_PC;
+
+	if (!rtos->crash_code.kept_registers || cpu->register_count < pc_number)
+		return NULL;
+	const struct ht_symbol *kept =
+		ht_elf_data_named(image->elf, rtos->crash_code.kept_registers);
+	const struct ht_symbol *table =
+		ht_elf_data_named(image->elf, rtos->crash_code.register_offsets);
+	if (!kept || !table || table->size_bytes / 2 <= pc_number)
+		return NULL;
+
+	struct ht_cursor offsets = ht_elf_bytes_from(image->elf, table->address);
+	struct ht_thread_state state = { cpu, .memory = view->state.memory };
+	uint64_t start = kept->address + image->offset;
+	uint64_t xpsr = 0;
+
+	for (unsigned reg = 0; reg < pc_number; reg++)
+		ht_thread_load(&state, reg, start + ht_cursor_number(&offsets, 2));
+	if (!ht_memory_number(&state.memory, start + ht_cursor_number(&offsets, 2), cpu->word_bytes,
+			      &state.pc) ||
+	    offsets.failed || !state.registers[cpu->stack_pointer])
+		return NULL;
+	if (ht_is_cortex_m(cpu) &&
+	    ht_memory_number(&state.memory, start + ht_cursor_number(&offsets, 2), 4, &xpsr))
+		HT_TRY(ht_crash_add_register(crash, ht_span_of("XPSR"), xpsr));
+	crash->rtos = rtos;
+	*pc = state.pc & ~cpu->thumb_bit;
+	return set_registers(crash, &state);
 }
 
 static enum ht_crash_cause cause_of_signal(int signal)
@@ -53,70 +110,109 @@ static enum ht_crash_cause cause_of_signal(int signal)
 	}
 }
 
-static struct ht_error *read_thread(struct ht_explainer *explainer, const struct ht_core *core,
-				    const struct ht_program *program, struct ht_crash *crash,
-				    bool *ret)
+/** Leaves the crash without registers if there was none. */
+static struct ht_error *read_crash(const struct ht_explainer *explainer, const struct view *view,
+				   const struct ht_core_thread *thread, struct ht_crash *crash)
 {
-	const struct ht_core_thread *thread = core->threads.items;
-	const struct ht_cpu *cpu = program->target->cpu;
-	struct ht_trace_input input = {
-		.images = &program->images,
-		.state = { cpu, thread->pc & ~cpu->thumb_bit, HT_ADDRESS_EXACT,
-			   .known = thread->known, .memory = core->memory },
-		.exception_entries = &explainer->exception_entries,
-		.rules = &explainer->rules,
-	};
-	ht_scoped(ht_trace) trace = { 0 };
-	uint64_t exception = cpu->thumb_bit && !cpu->thumb ? thread->status & XPSR_EXCEPTION : 0;
+	struct ht_elf *elf = view->program->images.items->elf;
+	uint64_t exception = ht_is_cortex_m(view->state.cpu) ? thread->status & XPSR_EXCEPTION : 0;
+	uint64_t pc = 0;
 	size_t after = 0;
 
-	memcpy(input.state.registers, thread->registers, sizeof(thread->registers));
-	HT_TRY(ht_trace_thread(&input, &trace));
-	for (size_t i = 0; i < trace.count; i++)
-		after = is_in(&explainer->reporters, input.images, &trace.items[i]) ? i + 1 : after;
+	for (size_t i = 0; i < view->trace.count; i++)
+		after = frame_is_in(&explainer->reporters, view, i) ? i + 1 : after;
 	bool reported = after > 0;
-	size_t entry = after;
-	while (reported && after < trace.count &&
-	       is_in(&explainer->exception_entries, input.images, &trace.items[after]))
-		after++;
+	bool faulted = (exception >= FIRST_FAULT && exception <= LAST_FAULT) ||
+		       (reported && frame_is_in(&explainer->exception_entries, view, after));
 
-	bool faulted = (exception >= FIRST_FAULT && exception <= LAST_FAULT) || after > entry;
+	if (elf->data.count == 0)
+		HT_TRY(ht_elf_read_data_symbols(elf));
+	for (const struct ht_rtos *const *rtos = explainer->options.rtos_table;
+	     *rtos && !crash->rtos; rtos++)
+		HT_TRY(read_kept_registers(*rtos, view, crash, &pc));
+	if (crash->rtos) {
+		crash->is_fault = !is_in(&explainer->reporters, view, pc);
+		crash->stated_cause = crash->is_fault ? HT_CAUSE_OTHER : HT_CAUSE_ASSERT;
+		crash->outlived = !reported && !faulted && !thread->task_name;
+		return NULL;
+	}
+
 	crash->stated_cause =
 		reported && !faulted ? HT_CAUSE_ASSERT : cause_of_signal(thread->signal);
-	crash->is_fault = faulted ? trace.interrupted_index > 0 : !reported;
-	*ret = faulted || crash->stated_cause != HT_CAUSE_OTHER;
-	if (!*ret)
+	crash->is_fault = faulted ? view->trace.interrupted_index > 0 : !reported;
+	if (faulted && !crash->is_fault)
+		crash->message =
+			"the CPU is in a fault handler, and the core does not show from where";
+	// An RTOS writes a core of its tasks only when it has crashed.
+	if (!faulted && crash->stated_cause == HT_CAUSE_OTHER && !thread->task_name)
 		return NULL;
-	return set_registers(crash, faulted && crash->is_fault ? &trace.interrupted : &input.state);
+	return set_registers(crash,
+			     faulted && crash->is_fault ? &view->trace.interrupted : &view->state);
+}
+
+static struct ht_error *unwind(struct ht_explainer *explainer, const struct ht_core *core,
+			       struct view *view)
+{
+	const struct ht_core_thread *thread = core->threads.items;
+	const struct ht_cpu *cpu = view->program->target->cpu;
+
+	view->state = (struct ht_thread_state){ cpu, thread->pc & ~cpu->thumb_bit, HT_ADDRESS_EXACT,
+						.known = thread->known, .memory = core->memory };
+	memcpy(view->state.registers, thread->registers, sizeof(thread->registers));
+	struct ht_trace_input input = { &view->program->images, view->state,
+					.exception_entries = &explainer->exception_entries,
+					.rules = &explainer->rules };
+	HT_TRY(ht_trace_thread(&input, &view->trace));
+	ht_vector_for_each(frame, &view->trace)
+		view->sure_frames += frame->found_by != HT_FOUND_BY_SCAN;
+	return NULL;
+}
+
+static struct ht_error *choose_view(struct ht_explainer *explainer, const struct ht_core *core,
+				    struct view *best)
+{
+	ht_vector_for_each(build, &explainer->builds) {
+		ht_scoped(view) view = { build->program };
+		const struct ht_cpu *cpu = build->program->target->cpu;
+
+		// A 64-bit emulator may write a 64-bit core of a 32-bit guest.
+		if (!cpu->faults || (core->elf_machine && (core->elf_machine != cpu->elf_machine ||
+							   core->word_bytes < cpu->word_bytes)))
+			continue;
+		HT_TRY(unwind(explainer, core, &view));
+		if (view.sure_frames > best->sure_frames)
+			HT_SWAP(view, *best);
+	}
+	return best->program ?
+		       NULL :
+		       ht_error_input("%s is a core of another kind of CPU than the ELF is for",
+				      core->name);
 }
 
 struct ht_error *ht_crash_from_core(struct ht_explainer *explainer, const struct ht_core *core,
 				    struct ht_crash *crash, bool *ret)
 {
-	*ret = false;
-	if (explainer->builds.count != 1)
-		return ht_error_input(
-			"%s is a core, which is read with its own ELF: give that with -e",
-			core->name);
+	ht_scoped(view) view = { 0 };
 
-	const struct ht_program *program = explainer->builds.items->program;
-	const struct ht_elf *elf = program->images.items->elf;
-	if (core->elf_machine && core->elf_machine != elf->machine)
-		return ht_error_input("%s is a core of another machine than %s", core->name,
-				      elf->path);
-	if (core->threads.count == 0 || !program->target->cpu->faults)
+	*ret = false;
+	if (explainer->builds.count == 0)
+		return ht_error_input("%s is a core, which needs the firmware's ELF: give -e",
+				      core->name);
+	if (core->threads.count == 0)
 		return ht_error_input("%s has no registers that can be read, so it shows no crash",
 				      core->name);
-	HT_TRY(read_thread(explainer, core, program, crash, ret));
-	if (!*ret)
+	HT_TRY(choose_view(explainer, core, &view));
+	HT_TRY(read_crash(explainer, &view, core->threads.items, crash));
+	if (crash->registers.count == 0)
 		return NULL;
 
 	const char *task = core->threads.items->task_name;
+	*ret = true;
+	crash->is_from_core = true;
 	crash->headline = "a core of a crashed target";
 	if (task) {
 		crash->pid = core->threads.items->pid;
-		crash->task =
-			ht_intern_text(&explainer->options.stacks->strings, task, strlen(task));
+		HT_TRY(ht_explainer_keep(explainer, task, &crash->task));
 	}
-	return task && !crash->task ? &ht_out_of_memory : ht_crash_explain(explainer, crash, core);
+	return ht_crash_explain(explainer, crash, core);
 }

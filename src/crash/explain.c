@@ -142,8 +142,8 @@ static struct ht_error *choose_build(struct ht_attempt *best, struct ht_memory m
 	return NULL;
 }
 
-static struct ht_error *keep_text(const struct ht_explainer *explainer, const char *text,
-				  const char **ret)
+struct ht_error *ht_explainer_keep(const struct ht_explainer *explainer, const char *text,
+				   const char **ret)
 {
 	*ret = ht_intern_text(&explainer->options.stacks->strings, text, strlen(text));
 	return *ret ? NULL : &ht_out_of_memory;
@@ -159,12 +159,13 @@ static struct ht_error *find_variable(const struct ht_attempt *attempt, struct h
 		HT_TRY(ht_elf_read_data_symbols(image->elf));
 	const struct ht_symbol *variable =
 		ht_elf_find_data(image->elf, crash->fault_address - image->offset);
-	return variable ? keep_text(attempt->explainer, variable->name, &crash->findings.variable) :
+	return variable ? ht_explainer_keep(attempt->explainer, variable->name,
+					    &crash->findings.variable) :
 			  NULL;
 }
 
 static struct ht_error *explain(struct ht_attempt *best, struct ht_crash *crash,
-				struct ht_memory memory)
+				const struct ht_core *core, struct ht_memory memory)
 {
 	const struct ht_explainer *explainer = best->explainer;
 	const struct ht_build *rival = NULL;
@@ -172,7 +173,13 @@ static struct ht_error *explain(struct ht_attempt *best, struct ht_crash *crash,
 	HT_TRY(choose_build(best, memory, &rival));
 	if (!best->build)
 		HT_TRY(try_build(best, memory));
+	if (best->build)
+		HT_TRY(ht_trace_add_tail_calls(&best->build->program->images, &best->state,
+					       &best->trace));
 	HT_TRY(ht_attempt_name(best, crash));
+	ht_attempt_note_fault(best, crash);
+	if (core && best->build)
+		HT_TRY(ht_attempt_walk_heaps(best, core, crash));
 	ht_attempt_find_cause(best, crash);
 	crash->findings.cut_short = best->trace.cut_short;
 	crash->findings.build = best->match;
@@ -182,7 +189,7 @@ static struct ht_error *explain(struct ht_attempt *best, struct ht_crash *crash,
 	}
 	if (!best->build)
 		return NULL;
-	HT_TRY(keep_text(explainer, path_of(best->build), &crash->findings.elf));
+	HT_TRY(ht_explainer_keep(explainer, path_of(best->build), &crash->findings.elf));
 	HT_TRY(find_variable(best, crash));
 	return warn_of_doubts(best, rival);
 }
@@ -204,5 +211,5 @@ struct ht_error *ht_crash_explain(struct ht_explainer *explainer, struct ht_cras
 	}
 	crash->frames.count = 0;
 	crash->findings = (struct ht_crash_findings){ 0 };
-	return explain(&best, crash, core ? core->memory : printed);
+	return explain(&best, crash, core, core ? core->memory : printed);
 }

@@ -58,6 +58,14 @@ void ht_attempt_decode(struct ht_attempt *attempt, struct ht_memory memory);
 /** Then finds the frames, and lowers @c match if they cannot be from the build. */
 struct ht_error *ht_attempt_trace(struct ht_attempt *attempt);
 
+/** Adds the task, the block and the damage that the build's allocators find in @p core. */
+struct ht_error *ht_attempt_walk_heaps(const struct ht_attempt *attempt, const struct ht_core *core,
+				       struct ht_crash *crash);
+
+/** Copies @p text into the stack table. */
+struct ht_error *ht_explainer_keep(const struct ht_explainer *explainer, const char *text,
+				   const char **ret);
+
 bool ht_frame_matches(const struct ht_patterns *patterns, const struct ht_frame *frame);
 /** Names the frames into the stack table, and gives the crash those after the handler's own. */
 struct ht_error *ht_attempt_name(const struct ht_attempt *attempt, struct ht_crash *crash);

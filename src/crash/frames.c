@@ -99,6 +99,15 @@ static uint64_t printed_instruction(const struct ht_attempt *attempt,
 	return is_pc ? ht_unwinder_restore(unwinder, printed) & ~cpu->thumb_bit : call;
 }
 
+static bool is_on_a_stack(const struct ht_crash *crash, uint64_t address)
+{
+	ht_vector_for_each(stack, &crash->stacks) {
+		if (address - stack->base <= stack->size_bytes)
+			return true;
+	}
+	return false;
+}
+
 /** @p unwinder is NULL without an ELF. */
 static struct ht_error *list_printed(const struct ht_attempt *attempt,
 				     const struct ht_unwinder *unwinder, struct ht_trace *ret)
@@ -113,7 +122,10 @@ static struct ht_error *list_printed(const struct ht_attempt *attempt,
 	for (size_t i = pc_index < depth ? pc_index + 1 : 0; i < depth; i++) {
 		const struct ht_location *location = printed_location(attempt, i);
 		struct ht_trace_frame frame = { location->address, location->address,
-						HT_FOUND_BY_PRINTED };
+						HT_FOUND_BY_PRINTED, .printed_number = i + 1 };
+		// A frame-pointer unwinder takes a leaf's saved frame pointer for its caller.
+		if (is_on_a_stack(attempt->crash, frame.address))
+			break;
 		if (unwinder && location->kind != HT_ADDRESS_EXACT)
 			frame.instruction = printed_instruction(attempt, unwinder, frame.address);
 		if (unwinder && unwinder->finds_stale)

@@ -23,13 +23,12 @@ static struct ht_frames given_names(const struct ht_attempt *attempt, size_t ind
 {
 	const struct ht_stacks *stacks = attempt->explainer->options.stacks;
 	struct ht_stack printed = ht_stacks_get(stacks, attempt->crash->printed_stack);
+	const struct ht_trace_frame *frame = &attempt->trace.items[index];
 
-	if (attempt->trace.items[index].found_by != HT_FOUND_BY_PRINTED)
+	if (!frame->printed_number)
 		return ht_unknown_frames;
-	// The trace is the end of the printed backtrace.
 	const struct ht_location *location =
-		&stacks->locations
-			 .items[printed.locations[printed.depth - attempt->trace.count + index]];
+		&stacks->locations.items[printed.locations[frame->printed_number - 1]];
 	return location->names_given ?
 		       (struct ht_frames){ location->frames, location->frame_count } :
 		       ht_unknown_frames;
@@ -61,12 +60,10 @@ static struct position skip_handler(const struct ht_attempt *attempt, const stru
 	size_t count = attempt->trace.count;
 	struct position start = { 0 };
 
-	// A fault is the victim's own, unless it is how the reporter stops the CPU.
-	if (count == 0 ||
-	    (attempt->starts_at_fault &&
-	     !ht_patterns_match(&explainer->reporters, container_of(names[0])->function)))
-		return start;
 	for (size_t i = 0; i < count; i++) {
+		if (attempt->starts_at_fault &&
+		    attempt->trace.items[i].found_by == HT_FOUND_BY_SCAN)
+			break;
 		for (uint32_t inner = 0; inner < names[i].count; inner++) {
 			if (ht_patterns_match(&explainer->reporters,
 					      names[i].items[inner].function))
@@ -126,10 +123,21 @@ struct ht_error *ht_attempt_name(const struct ht_attempt *attempt, struct ht_cra
 	if (!names)
 		return &ht_out_of_memory;
 	HT_TRY(look_up(attempt, names));
-	for (struct position at = skip_handler(attempt, names); at.index < trace->count;
-	     at = (struct position){ at.index + 1 }) {
+
+	struct position at = skip_handler(attempt, names);
+	// A fault is the victim's own, unless it is how the reporter stops the CPU. But a core has
+	// only the last crash, which may have come of an earlier one.
+	if (trace->count && attempt->starts_at_fault &&
+	    !ht_patterns_match(&attempt->explainer->reporters, container_of(names[0])->function)) {
+		crash->findings.fault_came_later = crash->is_from_core && at.index;
+		at = crash->findings.fault_came_later ? at : (struct position){ 0 };
+	}
+	for (; at.index < trace->count; at = (struct position){ at.index + 1 }) {
 		const struct ht_trace_frame *found = &trace->items[at.index];
-		struct ht_crash_frame frame = { .found_by = found->found_by };
+		struct ht_crash_frame frame = { .found_by = found->found_by,
+						.is_tail_call = found->is_tail_call,
+						.was_interrupted = found->was_interrupted &&
+								   crash->frames.count };
 		struct ht_location like = { .address = found->address,
 					    .frames = names[at.index].items + at.inner,
 					    .frame_count = names[at.index].count - at.inner,

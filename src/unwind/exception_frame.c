@@ -2,6 +2,7 @@
  * Cortex-M's exception frame: r0 to r3, r12, lr, pc and xPSR, then the FPU's registers if it was in
  * use, then a word of padding if sp was not a multiple of 8.
  */
+#include "heaptally/arch/fault.h"
 #include "unwind/tracer.h"
 
 enum {
@@ -18,14 +19,9 @@ enum {
 	EXC_RETURN_NO_FPU = 1 << 4,
 };
 
-static bool is_cortex_m(const struct ht_cpu *cpu)
-{
-	return cpu->thumb_bit && !cpu->thumb;
-}
-
 bool ht_is_exception_return(const struct ht_cpu *cpu, uint64_t pc)
 {
-	return is_cortex_m(cpu) && pc >= 0xffffff80 && !(pc & 2);
+	return ht_is_cortex_m(cpu) && pc >= 0xffffff80 && !(pc & 2);
 }
 
 /** With @p must_be_code, the frame is only believed if its pc lies in a function. */
@@ -67,7 +63,7 @@ bool ht_resume_task(const struct ht_tracer *tracer, struct ht_thread_state *stat
 {
 	const struct ht_crash_stack *task = ht_interrupted_stack(tracer);
 
-	return task && is_cortex_m(tracer->cpu) &&
+	return task && ht_is_cortex_m(tracer->cpu) &&
 	       (pop_frame(tracer, task->sp - FRAME_BYTES, FRAME_BYTES, true, state) ||
 		pop_frame(tracer, task->sp - FPU_FRAME_BYTES, FPU_FRAME_BYTES, true, state));
 }

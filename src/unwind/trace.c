@@ -62,10 +62,10 @@ static void return_to(struct ht_thread_state *state, uint64_t word)
 	state->pc_kind = HT_ADDRESS_RETURN;
 }
 
-static bool in_exception_entry(const struct ht_tracer *tracer)
+static bool in_exception_entry(const struct ht_tracer *tracer, const struct ht_thread_state *state)
 {
 	const struct ht_symbol *function =
-		ht_function_at(tracer->input->images, instruction_of(&tracer->state));
+		ht_function_at(tracer->input->images, instruction_of(state));
 
 	return function && ht_patterns_match(tracer->input->exception_entries, function->name);
 }
@@ -97,8 +97,14 @@ static bool resumes_interrupted(const struct ht_tracer *tracer, struct ht_thread
 	unsigned holder = cpu->elf_machine == EM_ARM ? ARM_PC : cpu->return_address;
 
 	if (!knows(caller, holder) || !knows(caller, cpu->stack_pointer) ||
-	    !in_exception_entry(tracer) ||
+	    !in_exception_entry(tracer, &tracer->state) ||
 	    (holder != ARM_PC && caller->registers[holder] == tracer->state.pc))
+		return false;
+	// The entry code also has functions in C, which are called as any other is.
+	if (holder != ARM_PC &&
+	    (in_exception_entry(tracer, caller) ||
+	     ht_follow_call(tracer->input->images, cpu, caller->pc,
+			    instruction_of(&tracer->state)) == HT_CALL_LEADS_THERE))
 		return false;
 	caller->pc = caller->registers[holder] & ~cpu->thumb_bit;
 	caller->pc_kind = HT_ADDRESS_EXACT;
@@ -128,7 +134,8 @@ static struct ht_error *try_cfi(const struct ht_tracer *tracer, const struct ht_
 	} else if (outcome == HT_UNWIND_STEPPED) {
 		step->result = judge(tracer, &step->caller);
 		// What follows a guess says nothing of the ELF.
-		if (step->result == NOT_FOUND && !trace->broken && !in_exception_entry(tracer) &&
+		if (step->result == NOT_FOUND && !trace->broken &&
+		    !in_exception_entry(tracer, &tracer->state) &&
 		    trace->items[trace->count - 1].found_by != HT_FOUND_BY_SCAN) {
 			trace->broken = true;
 			trace->bad_word = step->caller.pc;
@@ -211,7 +218,9 @@ static bool try_link_register(const struct ht_tracer *tracer, bool in_function, 
 		return false;
 	return_to(&caller, caller.registers[cpu->return_address]);
 	enum ht_call_link link =
-		ht_follow_call(tracer->input->images, cpu, caller.pc, tracer->state.pc);
+		in_function ?
+			ht_follow_call(tracer->input->images, cpu, caller.pc, tracer->state.pc) :
+			ht_follow_wild_call(tracer->input->images, &tracer->state, caller.pc);
 	if (judge(tracer, &caller) != FOUND || (in_function && link != HT_CALL_LEADS_THERE))
 		return false;
 
@@ -221,8 +230,7 @@ static bool try_link_register(const struct ht_tracer *tracer, bool in_function, 
 	    ht_memory_number(&caller.memory, record, cpu->word_bytes, &word) && word > record &&
 	    word - record < MOST_OVERFLOW_BYTES)
 		caller.registers[cpu->frame_pointer] = word;
-	// A direct call that goes elsewhere did not lead to the wild pc: a tail call or a return
-	// did.
+	// A direct call that goes elsewhere did not lead to the wild pc: a return did.
 	*step = (struct step){ FOUND,
 			       link == HT_CALL_ELSEWHERE ? HT_FOUND_BY_SCAN : HT_FOUND_BY_REGISTER,
 			       caller };
@@ -264,8 +272,10 @@ static struct ht_error *add_frame(struct ht_trace *trace, const struct ht_thread
 		found_by = HT_FOUND_BY_SCAN;
 	if (trace->count == CONFIG_MAX_FRAMES)
 		return NULL;
-	return ht_vector_push(
-		trace, (struct ht_trace_frame){ state->pc, instruction_of(state), found_by });
+	struct ht_trace_frame frame = { state->pc, instruction_of(state), found_by,
+					.was_interrupted = trace->count &&
+							   state->pc_kind == HT_ADDRESS_EXACT };
+	return ht_vector_push(trace, frame);
 }
 
 static void step_to_hit(const struct ht_tracer *tracer, struct ht_scan_hit hit, struct step *step)
@@ -305,7 +315,7 @@ static struct ht_error *guess_caller(const struct ht_tracer *tracer, bool is_wil
 	uint64_t caller_sp = step->caller_sp;
 	struct ht_scan_hit hit;
 
-	if (!knows(state, tracer->cpu->stack_pointer) || in_exception_entry(tracer))
+	if (!knows(state, tracer->cpu->stack_pointer) || in_exception_entry(tracer, &tracer->state))
 		return NULL;
 	trace->cut_short |= caller_sp != 0;
 	if (is_wild || !ht_function_at(tracer->input->images, callee))

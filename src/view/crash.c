@@ -4,16 +4,18 @@
 
 #include "heaptally/base/number.h"
 #include "heaptally/base/text.h"
+#include "heaptally/view/verify.h"
 
 /** Members and small indexes lead this far from a null pointer. */
 enum { NEAR_NULL_BYTES = 4096 };
 
-/** Whether the top three bytes are the same, as in 0x41414141 plus a member's offset. */
+/** Whether it is near four equal bytes, as 0x41414141 plus a member's offset is. */
 static bool looks_like_fill(uint64_t address)
 {
-	uint64_t top = (address >> 8) & 0xffffff;
+	uint32_t top = (uint32_t)address >> 24;
 
-	return top && top != 0xffffff && top == (top & 0xff) * 0x10101;
+	return top && top != 0xff &&
+	       (uint32_t)address - top * 0x01010101U + NEAR_NULL_BYTES < 2 * NEAR_NULL_BYTES;
 }
 
 static void add_address(struct ht_buffer *text, const struct ht_crash *crash)
@@ -169,15 +171,25 @@ static void add_notes(struct ht_buffer *text, const struct ht_crash *crash)
 				      "\nThe task's stack has been full, and may have overflowed.");
 	if (findings->block.size_bytes)
 		add_block(text, crash);
-	if (findings->heap_check)
-		ht_buffer_printf(text, "\n%s", findings->heap_check);
+	if (findings->heap_is_sound)
+		ht_buffer_add_text(text, "\nThe core's heap shows no damage.");
+	if (findings->damage.evidence) {
+		ht_buffer_add_text(text,
+				   "\nThe core's heap is damaged; 'heaptally verify' lists all. ");
+		ht_problem_describe(text, &findings->damage,
+				    (struct ht_label){ .pid = findings->damage.culprit.pid });
+	}
+	if (crash->outlived)
+		ht_buffer_add_text(text,
+				   "\nThe target ran on, and may have reused the task's stack.");
 	if (findings->cut_short)
 		ht_buffer_add_text(
 			text,
 			"\nPart of the stack is not in the report, so callers may be missing.");
-	if (guesses)
-		ht_buffer_printf(text, "\nThe last %zu frame%s guessed from words on the stack.",
-				 guesses, guesses == 1 ? " is" : "s are");
+	if (guesses == 1)
+		ht_buffer_add_text(text, "\nThe last frame is a guess.");
+	else if (guesses)
+		ht_buffer_printf(text, "\nThe last %zu frames are guesses.", guesses);
 }
 
 void ht_crash_add_explanation(struct ht_buffer *text, const struct ht_crash *crash)

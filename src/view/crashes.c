@@ -81,28 +81,57 @@ static void add_frame(struct ht_buffer *text, const struct ht_location *location
 		ht_buffer_printf(text, ":%" PRIu32, frame->line);
 }
 
-void ht_crash_add_frames(struct ht_buffer *text, const struct ht_crash *crash,
-			 const struct ht_stacks *stacks)
+static void add_addresses(struct ht_buffer *text, const struct ht_crash *crash,
+			  const struct ht_stacks *stacks, size_t count)
 {
-	size_t shown = HT_MIN(crash->frames.count, crash->findings.site_index + SHOWN_FRAMES);
-
-	for (size_t i = 0; i < shown; i++) {
+	for (size_t i = 0; i < count; i++) {
 		const struct ht_crash_frame *found = &crash->frames.items[i];
-		const struct ht_location *location = &stacks->locations.items[found->location];
-		if (!crash->findings.site) {
-			const char *gap = i % BARE_FRAMES_ON_A_LINE ? " " : "\n";
-			ht_buffer_printf(text, "%s0x%08" PRIx64 "%s", i ? gap : "",
-					 location->address,
-					 found->found_by == HT_FOUND_BY_SCAN ? "?" : "");
-			continue;
-		}
+		const char *gap = i % BARE_FRAMES_ON_A_LINE ? " " : "\n";
+		ht_buffer_printf(text, "%s0x%08" PRIx64 "%s", i ? gap : "",
+				 stacks->locations.items[found->location].address,
+				 found->found_by == HT_FOUND_BY_SCAN ? "?" : "");
+	}
+}
+
+/** A recursion's frames are shown once. Gives the index of the first frame that is left. */
+static size_t add_named_frames(struct ht_buffer *text, const struct ht_crash *crash,
+			       const struct ht_stacks *stacks)
+{
+	const struct ht_crash_frame *frames = crash->frames.items;
+	size_t i = 0;
+
+	for (size_t shown = 0, times = 0; i < crash->frames.count && shown < SHOWN_FRAMES;
+	     i += times) {
+		const struct ht_location *location = &stacks->locations.items[frames[i].location];
+		for (times = 1; i + times < crash->frames.count &&
+				frames[i + times].location == frames[i].location;)
+			times++;
 		for (size_t j = 0; j < location->frame_count; j++) {
 			ht_buffer_printf(text, "%s#%-2zu", i + j ? "\n" : "", i);
 			add_frame(text, location, &location->frames[j]);
-			ht_buffer_add_text(text,
-					   found->found_by == HT_FOUND_BY_SCAN ? " (a guess)" : "");
+			if (times > 1)
+				ht_buffer_printf(text, " (%zu times)", times);
+			if (frames[i].is_tail_call && j + 1 == location->frame_count)
+				ht_buffer_add_text(text, " (tail call)");
+			if (frames[i].was_interrupted && j == 0)
+				ht_buffer_add_text(text, " (interrupted)");
+			if (frames[i].found_by == HT_FOUND_BY_SCAN)
+				ht_buffer_add_text(text, " (a guess)");
 		}
+		shown += i >= crash->findings.site_index;
 	}
+	return i;
+}
+
+void ht_crash_add_frames(struct ht_buffer *text, const struct ht_crash *crash,
+			 const struct ht_stacks *stacks)
+{
+	size_t shown = HT_MIN(crash->frames.count, SHOWN_FRAMES);
+
+	if (crash->findings.site)
+		shown = add_named_frames(text, crash, stacks);
+	else
+		add_addresses(text, crash, stacks, shown);
 	if (shown < crash->frames.count)
 		ht_buffer_printf(text, "\nand %zu more", crash->frames.count - shown);
 }

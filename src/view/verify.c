@@ -79,7 +79,8 @@ static void put_summary(struct ht_result *result, const struct ht_dump *dump)
 	ht_put_buffer(result, &text);
 }
 
-static void explain(struct ht_buffer *text, const struct ht_problem *problem, struct ht_label task)
+void ht_problem_describe(struct ht_buffer *text, const struct ht_problem *problem,
+			 struct ht_label task)
 {
 	static const char *const leads[] = {
 		[HT_PROBLEM_OVERFLOW] = "Probably a write past the end of the block",
@@ -127,7 +128,7 @@ static void put_problem(struct ht_result *rows, const struct ht_stacks *stacks,
 	} else {
 		ht_put_unknown(rows);
 	}
-	explain(&text, problem, task);
+	ht_problem_describe(&text, problem, task);
 	ht_put_buffer(rows, &text);
 	ht_put_frames(rows, stacks, problem->culprit.stack, site.frame_index);
 }

@@ -43,7 +43,11 @@ struct ht_fault_model {
 	/** Whether the @p size bytes at @p address are a call or jump to a fixed place, and where.
 	 */
 	bool (*branch_target)(uint64_t code, size_t size, uint64_t address, uint64_t *ret);
+	/** Whether they jump to the address in a register, without a call, and its number. */
+	bool (*jump_register)(uint64_t code, size_t size, uint64_t *ret);
 };
+
+bool ht_is_cortex_m(const struct ht_cpu *cpu);
 
 /** The CPU whose registers a report prints; NULL if it has none that tell. */
 const struct ht_cpu *ht_cpu_of_crash(const struct ht_crash *crash);

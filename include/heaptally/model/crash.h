@@ -82,6 +82,10 @@ struct ht_crash_frame {
 	/** In the stack table. */
 	uint32_t location;
 	enum ht_found_by found_by;
+	/** Whether the function ended in a jump to the frame before. */
+	bool is_tail_call;
+	/** Whether an interrupt led from it to the frame before. */
+	bool was_interrupted;
 };
 
 /** Whether an ELF is the build that crashed. */
@@ -105,6 +109,8 @@ struct ht_crash_findings {
 	/** Whether the pc is only near the instruction at fault. */
 	bool imprecise;
 	bool in_interrupt;
+	/** Whether the fault only came of handling a failed assertion, which the frames show. */
+	bool fault_came_later;
 	/** Whether the frames end early, because the rest of the stack was not printed. */
 	bool cut_short;
 	/** The first frame of the user's own code, else the first named one; NULL if none is. */
@@ -122,8 +128,10 @@ struct ht_crash_findings {
 	/** The heap block that it lies in or just after; its size is 0 if there is none. */
 	struct ht_block block;
 	bool block_is_free;
-	/** What checking the heap in the target's memory found, as a sentence. */
-	const char *heap_check;
+	/** Whether a core's heaps were walked whole, and have no damage. */
+	bool heap_is_sound;
+	/** The first damage in them; its evidence is NULL if there is none. */
+	struct ht_problem damage;
 	enum ht_build_match build;
 	/** The ELF's path. */
 	const char *elf;
@@ -142,6 +150,10 @@ struct ht_crash {
 	enum ht_crash_cause stated_cause;
 	/** A CPU exception: the registers are the victim's, and not those of a failed assertion. */
 	bool is_fault;
+	/** There is no report, only a core. */
+	bool is_from_core;
+	/** Of a core: the target ran on after the crash, which ended only a task. */
+	bool outlived;
 	/** The report says that the stack pointer lies outside the task's stack. */
 	bool sp_outside_stack;
 	/** NULL and HT_PID_UNKNOWN if unknown. */

@@ -113,6 +113,10 @@ struct ht_rtos {
 		const char *allocator;
 		/** The rest of the code that is not the user's own. */
 		const char *library;
+		/** The variable that keeps the last crash's registers for a debugger. */
+		const char *kept_registers;
+		/** The table of their 16-bit offsets in it, by GDB's numbers. */
+		const char *register_offsets;
 	} crash_code;
 	/** Whether the sp of its Cortex-M fault reports leaves out the exception frame's padding.
 	 */

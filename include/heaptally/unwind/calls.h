@@ -6,6 +6,7 @@
 #define HT_UNWIND_CALLS_H
 
 #include "heaptally/program/calibration/calibration.h"
+#include "heaptally/unwind/unwind.h"
 
 enum ht_code_word {
 	/** Not within the instructions of any function. */
@@ -32,6 +33,13 @@ enum ht_call_link {
 /** Whether the call before @p return_address leads to the function that holds @p callee. */
 enum ht_call_link ht_follow_call(const struct ht_images *images, const struct ht_cpu *cpu,
 				 uint64_t return_address, uint64_t callee);
+
+/**
+ * The same for the pc of @p wild, which no function holds. The call leads there if it ends in a
+ * jump through a register that has that pc.
+ */
+enum ht_call_link ht_follow_wild_call(const struct ht_images *images,
+				      const struct ht_thread_state *wild, uint64_t return_address);
 
 /** The function that holds @p address, or NULL. */
 const struct ht_symbol *ht_function_at(const struct ht_images *images, uint64_t address);

@@ -33,6 +33,12 @@ struct ht_trace_frame {
 	/** The address to name it by: within the call, unless the frame was interrupted. */
 	uint64_t instruction;
 	enum ht_found_by found_by;
+	/** Whether the function ended in a jump to the frame before, and so is not on the stack. */
+	bool is_tail_call;
+	/** Whether an exception led from it to the frame before. */
+	bool was_interrupted;
+	/** Its place in the report's own backtrace, from 1; 0 if it is not from there. */
+	size_t printed_number;
 };
 
 /** Zeroed when empty. The frames are innermost first, and all after a guess are guesses. */
@@ -53,6 +59,13 @@ struct ht_trace {
 void ht_trace_deinit(struct ht_trace *trace);
 /** Fills in a zeroed @p ret. A wild pc gives no frame. */
 struct ht_error *ht_trace_thread(const struct ht_trace_input *input, struct ht_trace *ret);
+/**
+ * Adds the functions that lie between a call and the frame that it led to, where the code shows
+ * one way only. @p state is that of the crash.
+ */
+struct ht_error *ht_trace_add_tail_calls(const struct ht_images *images,
+					 const struct ht_thread_state *state,
+					 struct ht_trace *trace);
 
 /** The stack that holds @p sp, or else one that it has run a little below; NULL if none. */
 const struct ht_crash_stack *ht_stack_holding(const struct ht_crash_stack *stacks, size_t count,

@@ -22,6 +22,9 @@ enum ht_heap_health {
 
 /** For a dump from memory. */
 enum ht_heap_health ht_dump_health(const struct ht_dump *dump);
+/** Adds a sentence on the problem. @p task is the one that allocated its culprit. */
+void ht_problem_describe(struct ht_buffer *text, const struct ht_problem *problem,
+			 struct ht_label task);
 /** Lists up to @p top of the problems of a dump from memory. */
 struct ht_error *ht_verify_report(const struct ht_run *run, const struct ht_dump *dump,
 				  const struct ht_wrappers *wrappers, size_t top,

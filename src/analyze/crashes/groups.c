@@ -47,7 +47,9 @@ static bool add_names(struct ht_buffer *text, const struct ht_crash *crash,
 	for (size_t i = crash->findings.site_index; site && i < crash->frames.count; i++) {
 		const struct ht_location *location =
 			&stacks->locations.items[crash->frames.items[i].location];
-		if (crash->frames.items[i].found_by == HT_FOUND_BY_SCAN)
+		// What an interrupt happened to interrupt is no part of its bug.
+		if (crash->frames.items[i].found_by == HT_FOUND_BY_SCAN ||
+		    (names && crash->frames.items[i].was_interrupted))
 			break;
 		for (size_t j = 0; j < location->frame_count && names < SIGNATURE_NAMES; j++) {
 			const char *name = location->frames[j].function;

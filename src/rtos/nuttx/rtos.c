@@ -68,6 +68,8 @@ const struct ht_rtos ht_nuttx_rtos = {
 		"nx_*, nxtask_*, nxsched_*, nxsem_*, nxmutex_*, nxrmutex_*, nxsig_*, up_*, kmm_*,"
 		"*/libs/libc/*, */libs/libxx/*, */mm/*mm_heap/*, */mm/mempool/*, */nuttx/sched/*,"
 		"*/nuttx/fs/*, */nuttx/arch/*, */nuttx/include/*, */include/nuttx/*",
+	.crash_code.kept_registers = "g_last_regs",
+	.crash_code.register_offsets = "g_reg_offs",
 	.sp_lacks_padding = true,
 	.shell = { "nsh> ", "ps", "free", "memdump", "memdump free" },
 	.advice.dump = "capture the console while the target runs `memdump`",
