@@ -142,13 +142,6 @@ static struct ht_error *choose_build(struct ht_attempt *best, struct ht_memory m
 	return NULL;
 }
 
-struct ht_error *ht_explainer_keep(const struct ht_explainer *explainer, const char *text,
-				   const char **ret)
-{
-	*ret = ht_intern_text(&explainer->options.stacks->strings, text, strlen(text));
-	return *ret ? NULL : &ht_out_of_memory;
-}
-
 static struct ht_error *find_variable(const struct ht_attempt *attempt, struct ht_crash *crash)
 {
 	const struct ht_loaded_image *image = attempt->build->program->images.items;

@@ -160,7 +160,9 @@ static struct ht_error *test_words(const struct ht_attempt *attempt, bool *link_
 		enum ht_code_word kind = ht_classify_word(images, cpu, *word);
 		ret->fits += kind == HT_WORD_AFTER_CALL;
 		ret->misses += kind == HT_WORD_STRAY;
-		*link_misses |= kind == HT_WORD_STRAY && *word == link;
+		// A return through an overwritten address leaves that in the link register too.
+		*link_misses |=
+			kind == HT_WORD_STRAY && *word == link && (link | 1) != (state->pc | 1);
 	}
 	return NULL;
 }
@@ -180,6 +182,9 @@ static struct ht_error *test_build(struct ht_attempt *attempt, struct tally prin
 
 	if (attempt->has_pc)
 		HT_TRY(test_words(attempt, &stray_return, &words));
+	// Damage to the stack does not reach a register.
+	if (stray_return && attempt->match != HT_BUILD_CONFIRMED)
+		fewest = 1;
 	stray_return |= trace->broken && ht_classify_word(images, attempt->state.cpu,
 							  trace->bad_word) == HT_WORD_STRAY;
 	bool is_lost = attempt->match != HT_BUILD_CONFIRMED && !trace->cut_short &&

@@ -7,6 +7,13 @@ struct position {
 	uint32_t inner;
 };
 
+struct ht_error *ht_explainer_keep(const struct ht_explainer *explainer, const char *text,
+				   const char **ret)
+{
+	*ret = ht_intern_text(&explainer->options.stacks->strings, text, strlen(text));
+	return *ret ? NULL : &ht_out_of_memory;
+}
+
 bool ht_frame_matches(const struct ht_patterns *patterns, const struct ht_frame *frame)
 {
 	return ht_patterns_match(patterns, frame->function) ||

@@ -62,10 +62,9 @@ static void return_to(struct ht_thread_state *state, uint64_t word)
 	state->pc_kind = HT_ADDRESS_RETURN;
 }
 
-static bool in_exception_entry(const struct ht_tracer *tracer, const struct ht_thread_state *state)
+static bool in_exception_entry(const struct ht_tracer *tracer, uint64_t address)
 {
-	const struct ht_symbol *function =
-		ht_function_at(tracer->input->images, instruction_of(state));
+	const struct ht_symbol *function = ht_function_at(tracer->input->images, address);
 
 	return function && ht_patterns_match(tracer->input->exception_entries, function->name);
 }
@@ -97,12 +96,12 @@ static bool resumes_interrupted(const struct ht_tracer *tracer, struct ht_thread
 	unsigned holder = cpu->elf_machine == EM_ARM ? ARM_PC : cpu->return_address;
 
 	if (!knows(caller, holder) || !knows(caller, cpu->stack_pointer) ||
-	    !in_exception_entry(tracer, &tracer->state) ||
+	    !in_exception_entry(tracer, instruction_of(&tracer->state)) ||
 	    (holder != ARM_PC && caller->registers[holder] == tracer->state.pc))
 		return false;
 	// The entry code also has functions in C, which are called as any other is.
 	if (holder != ARM_PC &&
-	    (in_exception_entry(tracer, caller) ||
+	    (in_exception_entry(tracer, caller->pc) ||
 	     ht_follow_call(tracer->input->images, cpu, caller->pc,
 			    instruction_of(&tracer->state)) == HT_CALL_LEADS_THERE))
 		return false;
@@ -135,13 +134,27 @@ static struct ht_error *try_cfi(const struct ht_tracer *tracer, const struct ht_
 		step->result = judge(tracer, &step->caller);
 		// What follows a guess says nothing of the ELF.
 		if (step->result == NOT_FOUND && !trace->broken &&
-		    !in_exception_entry(tracer, &tracer->state) &&
+		    !in_exception_entry(tracer, instruction_of(&tracer->state)) &&
 		    trace->items[trace->count - 1].found_by != HT_FOUND_BY_SCAN) {
 			trace->broken = true;
 			trace->bad_word = step->caller.pc;
 		}
 	}
 	return NULL;
+}
+
+/** Whether the innermost frame was not called from there, by the code or by the link register. */
+static bool skips_caller(const struct ht_tracer *tracer, uint64_t return_address)
+{
+	const struct ht_images *images = tracer->input->images;
+	const struct ht_thread_state *state = &tracer->state;
+	unsigned link = tracer->cpu->return_address;
+	enum ht_call_link call = ht_follow_call(images, tracer->cpu, return_address, state->pc);
+
+	return call == HT_CALL_ELSEWHERE ||
+	       (call == HT_CALL_UNKNOWN && knows(state, link) &&
+		ht_follow_call(images, tracer->cpu, state->registers[link], state->pc) ==
+			HT_CALL_LEADS_THERE);
 }
 
 /**
@@ -157,11 +170,14 @@ static bool accept(const struct ht_tracer *tracer, enum ht_unwind_outcome outcom
 	if (outcome != HT_UNWIND_STEPPED || sp_of(&caller) < sp_of(callee) + !innermost)
 		return false;
 	enum result result = judge(tracer, &caller);
-	if (result == NOT_FOUND)
+	struct ht_scan_hit hit;
+	// If the frame before was in its epilogue, sp is off, and any zero looks like the end.
+	if (result == NOT_FOUND ||
+	    (result == OUTERMOST && tracer->stack &&
+	     ht_scan_stack(tracer, sp_of(callee), instruction_of(callee), &hit)))
 		return false;
 	if (innermost && caller.pc_kind == HT_ADDRESS_RETURN &&
-	    (result == OUTERMOST || ht_follow_call(tracer->input->images, tracer->cpu, caller.pc,
-						   callee->pc) == HT_CALL_ELSEWHERE))
+	    (result == OUTERMOST || skips_caller(tracer, caller.pc)))
 		return false;
 	*step = (struct step){ result, found_by, caller };
 	return true;
@@ -315,7 +331,8 @@ static struct ht_error *guess_caller(const struct ht_tracer *tracer, bool is_wil
 	uint64_t caller_sp = step->caller_sp;
 	struct ht_scan_hit hit;
 
-	if (!knows(state, tracer->cpu->stack_pointer) || in_exception_entry(tracer, &tracer->state))
+	if (!knows(state, tracer->cpu->stack_pointer) ||
+	    in_exception_entry(tracer, instruction_of(&tracer->state)))
 		return NULL;
 	trace->cut_short |= caller_sp != 0;
 	if (is_wild || !ht_function_at(tracer->input->images, callee))

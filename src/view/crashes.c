@@ -104,7 +104,8 @@ static size_t add_named_frames(struct ht_buffer *text, const struct ht_crash *cr
 	     i += times) {
 		const struct ht_location *location = &stacks->locations.items[frames[i].location];
 		for (times = 1; i + times < crash->frames.count &&
-				frames[i + times].location == frames[i].location;)
+				frames[i + times].location == frames[i].location &&
+				frames[i + times].found_by == frames[i].found_by;)
 			times++;
 		for (size_t j = 0; j < location->frame_count; j++) {
 			ht_buffer_printf(text, "%s#%-2zu", i + j ? "\n" : "", i);

@@ -87,7 +87,11 @@ static struct ht_error *add_data(struct table_reader *reader, const GElf_Sym *en
 				 struct ht_symbol symbol)
 {
 	unsigned type = GELF_ST_TYPE(entry->st_info);
-	bool is_data = type == STT_OBJECT || (type == STT_NOTYPE && symbol.binding != STB_LOCAL);
+	// GCC for Arm gives a zeroed static variable a size, but no type.
+	bool is_data = type == STT_OBJECT ||
+		       (type == STT_NOTYPE &&
+			(symbol.binding != STB_LOCAL ||
+			 (symbol.sized && !ht_elf_find_code(reader->elf, symbol.address))));
 
 	// A relocatable object's variables have no addresses yet.
 	if (!is_data || entry->st_shndx == SHN_UNDEF || reader->elf->type == ET_REL)
