@@ -85,6 +85,18 @@ static struct ht_error *read_regions(const struct ht_args *args, struct ht_range
 	return NULL;
 }
 
+/** What is wrong with the command line shows before a live target is touched. */
+static struct ht_error *check_options(const struct ht_memory_input *input, struct ht_ranges *ret)
+{
+	const struct ht_args *args = &input->context->args;
+
+	if (strcmp(ht_args_text(args, &option_save, ""), "-") == 0)
+		return ht_error_usage("--save needs a file: standard output is for the report");
+	HT_TRY(ht_allocator_check_name(input->run->rtos_table,
+				       ht_args_text(args, &option_allocator, NULL)));
+	return read_regions(args, ret);
+}
+
 static struct ht_error *find_elf(const struct ht_memory_input *input, const char *name,
 				 const struct ht_elf **ret)
 {
@@ -135,7 +147,7 @@ static struct ht_error *prepare(const struct ht_memory_input *input, const struc
 	struct ht_program *program = &input->firmware->program;
 
 	HT_TRY(check_machine(input, core));
-	HT_TRY(read_regions(&input->context->args, &ret->regions));
+	HT_TRY(check_options(input, &ret->regions));
 	HT_TRY(collect_registers(ret, core, program->target->cpu));
 	ret->input = (struct ht_inspect_input){
 		.memory = &core->memory,
@@ -200,8 +212,6 @@ static struct ht_error *save(struct ht_memory_input *input, const struct ht_core
 
 	if (!path)
 		return NULL;
-	if (strcmp(path, "-") == 0)
-		return ht_error_usage("--save needs a file: standard output is for the report");
 	HT_TRY(find_elf(input, core->name, &elf));
 	described.elf_machine = elf->machine;
 	described.word_bytes = (uint8_t)(elf->address_bits / 8);
@@ -301,11 +311,14 @@ struct ht_error *ht_memory_input_open_stub(const struct ht_memory_input *input, 
 					   struct ht_stub **ret)
 {
 	ht_cleanup_free struct ht_ranges regions = { 0 };
+	const char *save_path = ht_args_text(&input->context->args, &option_save, NULL);
 	const struct ht_elf *elf = NULL;
+	ht_scoped(ht_output) trial = { 0 };
 
-	// What is wrong with the command line shows before the target is touched.
 	HT_TRY(find_elf(input, name, &elf));
-	HT_TRY(read_regions(&input->context->args, &regions));
+	HT_TRY(check_options(input, &regions));
+	if (save_path)
+		HT_TRY(ht_output_open(&trial, save_path));
 
 	struct ht_machine machine = { elf->machine, elf->address_bits, elf->arm_profile };
 	return ht_stub_create(name, &machine, elf->big_endian, ret);
@@ -360,17 +373,6 @@ struct ht_error *ht_memory_input_add_live(struct ht_memory_input *input, struct 
 	}
 }
 
-static struct ht_error *protect_pieces(const struct ht_context *context, const char *operand)
-{
-	for (const char *at; (at = strchr(operand, '@')); operand = strchr(at, ',') + 1) {
-		ht_cleanup_free char *path = strndup(operand, (size_t)(at - operand));
-		HT_TRY(path ? ht_context_protect(context, path) : &ht_out_of_memory);
-		if (!strchr(at, ','))
-			break;
-	}
-	return NULL;
-}
-
 struct ht_error *ht_memory_input_add_operand(struct ht_memory_input *input, const char *operand)
 {
 	ht_owned(ht_stub) *stub = NULL;
@@ -382,7 +384,6 @@ struct ht_error *ht_memory_input_add_operand(struct ht_memory_input *input, cons
 		return ht_memory_input_add_live(input, stub, NAN);
 	}
 	HT_TRY(find_elf(input, operand, &elf));
-	HT_TRY(protect_pieces(input->context, operand));
 	HT_TRY(ht_core_read_raw(operand, elf->big_endian, &core));
 	return add_core(input, core, operand);
 }

@@ -214,8 +214,9 @@ struct ht_error *ht_walker_contradiction(struct ht_walker *walker, const char *f
 		return ht_error_input("it does not fit %s: %s. Give the ELF that the target runs, "
 				      "and for raw RAM the address that it was read from",
 				      elf, clause);
+	const char *advice = walker->rtos ? walker->rtos->advice.heap_in_core : NULL;
 	return ht_error_input("it lacks the heap: there is nothing at 0x%" PRIx64 ", where %s "
-			      "leads. Capture all of the RAM (docs/capturing.md), and give the ELF "
-			      "that the target runs",
-			      missing->items[0].start, elf);
+			      "leads. Give the ELF that the target runs, and capture all of the "
+			      "RAM (docs/memory.md)%s%s",
+			      missing->items[0].start, elf, advice ? "; " : "", advice ?: "");
 }

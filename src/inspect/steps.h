@@ -15,6 +15,8 @@ bool ht_next_name(const char **names, char ret[64]);
 void ht_walker_read_sections(struct ht_walker *walker);
 /** After the tasks: adds the stack that the program started on, if it is in use. */
 void ht_walker_add_main_stack(struct ht_walker *walker);
+/** After the tasks: where damage lies just below a task's stack, blames or suspects that task. */
+void ht_walker_blame_stacks(struct ht_walker *walker);
 /** After the heaps: marks the blocks that hold other heaps, and gives the rest of them. */
 void ht_walker_find_nested(struct ht_walker *walker, struct ht_ranges *ret);
 /** Cuts what is owned or dead out of the roots, adds @p more, and works out what is missing. */

@@ -48,39 +48,99 @@ static bool is_present(struct ht_walker *walker, const struct ht_allocator *allo
 	return true;
 }
 
-static struct ht_error *explain_none(const struct ht_walker *walker, struct ht_buffer *known)
+/** Adds the names of the allocators that can be walked; true if @p wanted is one of them. */
+static bool list_names(const struct ht_rtos *const *table, const char *wanted,
+		       struct ht_buffer *names)
+{
+	bool found = false;
+
+	for (; *table; table++) {
+		for (const struct ht_allocator *const *row = (*table)->allocators; row && *row;
+		     row++) {
+			if (!(*row)->walk || strstr(ht_buffer_text(names), (*row)->name))
+				continue;
+			ht_buffer_printf(names, "%s%s", names->count ? ", " : "", (*row)->name);
+			found |= wanted && strcmp(wanted, (*row)->name) == 0;
+		}
+	}
+	return found;
+}
+
+struct ht_error *ht_allocator_check_name(const struct ht_rtos *const *rtos_table, const char *name)
+{
+	ht_scoped(ht_buffer) known = { 0 };
+
+	if (!name || list_names(rtos_table, name, &known))
+		return NULL;
+	HT_TRY(ht_buffer_check(&known));
+	return ht_error_usage("--allocator takes one of %s; not '%s'", ht_buffer_text(&known),
+			      name);
+}
+
+static struct ht_error *explain_none(const struct ht_walker *walker,
+				     const struct ht_rtos *const *table)
 {
 	const struct ht_elf *elf = walker->input->program->images.items[0].elf;
+	ht_scoped(ht_buffer) known = { 0 };
 
-	HT_TRY(ht_buffer_check(known));
-	if (walker->input->allocator)
-		return ht_error_usage("--allocator takes one of %s; not '%s'",
-				      ht_buffer_text(known), walker->input->allocator);
 	if (!elf->has_symbol_table && !elf->debug)
 		return ht_error_input(
 			"%s is stripped, so its heap cannot be found; give the ELF as "
 			"the linker wrote it",
 			elf->path);
+	if (walker->input->allocator)
+		return ht_error_input("%s has none of the variables of the allocator %s", elf->path,
+				      walker->input->allocator);
+	list_names(table, NULL, &known);
+	HT_TRY(ht_buffer_check(&known));
 	return ht_error_input("%s has none of the allocators that can be walked: %s", elf->path,
-			      ht_buffer_text(known));
+			      ht_buffer_text(&known));
+}
+
+/** The user's word settles which of several alike allocators it is, but a walk needs its root. */
+static bool is_wanted(struct ht_walker *walker, const struct ht_allocator *allocator)
+{
+	const char *names = allocator->variables;
+	char first[64];
+
+	return strcmp(walker->input->allocator, allocator->name) == 0 &&
+	       ht_next_name(&names, first) && ht_walker_symbol(walker, first).start;
+}
+
+static struct ht_error *check_regions(const struct ht_walker *walker, const struct choices *chosen)
+{
+	size_t given = walker->input->region_count;
+	const struct ht_allocator *taker = NULL;
+
+	ht_vector_for_each(choice, chosen) {
+		const struct ht_allocator *row = choice->allocator;
+		if (given && taker && taker->most_given_regions && row->most_given_regions)
+			return ht_error_usage("--region may be for %s or for %s; say which with "
+					      "--allocator",
+					      taker->name, row->name);
+		if (row->walk && (!taker || row->most_given_regions))
+			taker = row;
+	}
+	if (!taker || given <= taker->most_given_regions)
+		return NULL;
+	if (taker->most_given_regions)
+		return ht_error_usage("%s takes at most %zu --region", taker->name,
+				      taker->most_given_regions);
+	return ht_error_usage("%s knows its own regions; leave out --region", taker->name);
 }
 
 static struct ht_error *choose(struct ht_walker *walker, const struct ht_rtos *const *table,
 			       struct choices *ret)
 {
-	const char *wanted = walker->input->allocator;
-	ht_scoped(ht_buffer) known = { 0 };
 	bool can_walk = false;
 
-	for (; *table; table++) {
-		for (const struct ht_allocator *const *next = (*table)->allocators; next && *next;
+	for (const struct ht_rtos *const *rtos = table; *rtos; rtos++) {
+		for (const struct ht_allocator *const *next = (*rtos)->allocators; next && *next;
 		     next++) {
 			const struct ht_allocator *row = *next;
-			if (row->walk && !strstr(ht_buffer_text(&known), row->name))
-				ht_buffer_printf(&known, "%s%s", known.count ? ", " : "",
-						 row->name);
-			if (wanted && row->name ? can_walk || strcmp(wanted, row->name) != 0 :
-						  !is_present(walker, row))
+			if (walker->input->allocator && row->name ?
+				    can_walk || !is_wanted(walker, row) :
+				    !is_present(walker, row))
 				continue;
 			if (row->name && !row->walk)
 				return ht_error_input(
@@ -88,10 +148,10 @@ static struct ht_error *choose(struct ht_walker *walker, const struct ht_rtos *c
 					"cannot be walked",
 					row->name);
 			can_walk |= row->walk != NULL;
-			HT_TRY(ht_vector_push(ret, (struct choice){ *table, row }));
+			HT_TRY(ht_vector_push(ret, (struct choice){ *rtos, row }));
 		}
 	}
-	return can_walk ? NULL : explain_none(walker, &known);
+	return can_walk ? check_regions(walker, ret) : explain_none(walker, table);
 }
 
 /** Erased flash and failed reads, all ones or all zeros, say nothing. */
@@ -192,6 +252,7 @@ static struct ht_error *walk_all(struct ht_walker *walker, const struct ht_rtos 
 		if (choice->allocator->list_tasks)
 			choice->allocator->list_tasks(walker);
 	}
+	ht_walker_blame_stacks(walker);
 	ht_walker_add_main_stack(walker);
 	ht_walker_finish_roots(walker, &beside_nested);
 	ht_walker_find_dangling(walker);

@@ -84,6 +84,7 @@ void ht_problem_describe(struct ht_buffer *text, const struct ht_problem *proble
 {
 	static const char *const leads[] = {
 		[HT_PROBLEM_OVERFLOW] = "Probably a write past the end of the block",
+		[HT_PROBLEM_STACK_OVERFLOW] = "Probably a write below the stack",
 		[HT_PROBLEM_WRITE_AFTER_FREE] = "Probably a write to the freed block",
 		[HT_PROBLEM_DOUBLE_FREE] = "Probably a second free of the block",
 		[HT_PROBLEM_INCONSISTENT] = "The block",
@@ -102,7 +103,9 @@ void ht_problem_describe(struct ht_buffer *text, const struct ht_problem *proble
 			 problem->culprit.address,
 			 ht_grouped((int64_t)problem->culprit.usable_bytes).text);
 	if (task.pid != HT_PID_UNKNOWN) {
-		ht_buffer_add_text(text, ", allocated by ");
+		ht_buffer_add_text(text, problem->kind == HT_PROBLEM_STACK_OVERFLOW ?
+						 ", of " :
+						 ", allocated by ");
 		ht_task_describe(text, task);
 	}
 	ht_buffer_printf(text, "): %s.", problem->evidence);

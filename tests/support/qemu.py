@@ -17,6 +17,7 @@ class Qemu:
             + ["-gdb", "tcp:127.0.0.1:0", *options],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
             pass_fds=[theirs.fileno()],
         )
         theirs.close()
@@ -55,8 +56,9 @@ class Qemu:
             lines.append(line.strip())
         return lines
 
-    def core(self, path):
-        self.ask("dump-guest-memory", paging=False, protocol=f"file:{path}")
+    def core(self, path, address=None, size=None):
+        part = {"begin": address, "length": size} if size else {}
+        self.ask("dump-guest-memory", paging=False, protocol=f"file:{path}", **part)
         return path
 
     def ram(self, path, address, size):

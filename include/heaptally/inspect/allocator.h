@@ -57,6 +57,8 @@ struct ht_allocator {
 	struct ht_error *(*walk)(struct ht_walker *walker);
 	/** Called after all heaps are walked. May be NULL. */
 	void (*list_tasks)(struct ht_walker *walker);
+	/** How many regions the user may give it. */
+	size_t most_given_regions;
 };
 
 /* The program's data. */

@@ -136,6 +136,9 @@ struct ht_walk {
 
 void ht_walk_deinit(struct ht_walk *walk);
 
+/** Fails unless @p name is NULL, or that of an allocator that can be walked. */
+struct ht_error *ht_allocator_check_name(const struct ht_rtos *const *rtos_table, const char *name);
+
 /**
  * Fills in a zeroed @p walk, and changes nothing else but the stack table. Even after a failure,
  * @c busy and @c missing are set.

@@ -11,6 +11,8 @@
 enum ht_problem_kind {
 	/** A header is overwritten, and the block before it is the culprit. */
 	HT_PROBLEM_OVERFLOW,
+	/** A task wrote below its stack, which is the culprit. */
+	HT_PROBLEM_STACK_OVERFLOW,
 	HT_PROBLEM_WRITE_AFTER_FREE,
 	HT_PROBLEM_DOUBLE_FREE,
 	/** A global points into a freed block. The heap itself is whole. */

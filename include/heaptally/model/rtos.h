@@ -20,6 +20,8 @@ struct ht_rtos_advice {
 	const char *owners;
 	/** A clause: how to get dumps with backtraces, where @c dump alone does not give them. */
 	const char *sites;
+	/** A clause: how to have the heap included in a core that the RTOS writes. */
+	const char *heap_in_core;
 	/** A clause: how to have the heap's state printed when an allocation fails. */
 	const char *failure_summary;
 	/** Whole sentences, for rows that have only sizes, no addresses, or no backtraces. */

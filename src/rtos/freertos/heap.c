@@ -58,10 +58,15 @@ static void read_layout(struct ht_walker *walker, struct layout *ret)
 	}
 }
 
+static uint64_t marker_of(const struct layout *layout, struct ht_range region)
+{
+	return (region.end - layout->header_bytes) & ~(layout->alignment - 1);
+}
+
 static void add_region(struct ht_walker *walker, const struct layout *layout,
 		       struct ht_range region)
 {
-	uint64_t marker = (region.end - layout->header_bytes) & ~(layout->alignment - 1);
+	uint64_t marker = marker_of(layout, region);
 	struct ht_chain chain = {
 		.range = { ht_align_up(region.start, layout->alignment),
 			   ht_range_has(region, layout->end) ? layout->end : marker },
@@ -152,6 +157,57 @@ static size_t find_table(struct ht_walker *walker, uint64_t end, struct ht_range
 	return 0;
 }
 
+/** Reads {start, size} from the ELF, and not from a live target's flash. */
+static struct ht_range read_row(const struct ht_walker *walker, struct ht_memory_range constants,
+				uint64_t address)
+{
+	struct ht_memory memory = { &constants, 1, walker->input->memory->big_endian };
+	uint64_t start = 0;
+	uint64_t size = 0;
+
+	ht_memory_number(&memory, address, walker->word, &start);
+	ht_memory_number(&memory, address + walker->word, walker->word, &size);
+	return (struct ht_range){ start, start + size };
+}
+
+/** Whether the program wrote the end marker of @p region, which then is one of the heap's. */
+static bool has_marker(struct ht_walker *walker, const struct layout *layout,
+		       struct ht_range region)
+{
+	uint64_t marker = marker_of(layout, region);
+	uint64_t size = 0;
+
+	return region.start < marker && marker <= layout->end &&
+	       ht_memory_number(walker->input->memory, marker + walker->word, walker->word,
+				&size) &&
+	       size == 0;
+}
+
+/** A table that is a local variable is copied from the constants. Its last region has pxEnd. */
+static size_t find_initializer(struct ht_walker *walker, const struct layout *layout,
+			       struct ht_memory_range constants, struct ht_range *ret)
+{
+	uint64_t step = 2 * (uint64_t)walker->word;
+	uint64_t row = ht_align_up(constants.address, walker->word);
+	size_t count = 1;
+
+	for (;; row += walker->word) {
+		if (row + step > constants.address + constants.size_bytes)
+			return 0;
+		ret[0] = read_row(walker, constants, row);
+		if (marker_of(layout, ret[0]) == layout->end && has_marker(walker, layout, ret[0]))
+			break;
+	}
+	for (; count < HT_MOST_REGIONS && row >= constants.address + step; count++) {
+		row -= step;
+		ret[count] = read_row(walker, constants, row);
+		if (ret[count].end > ret[count - 1].start ||
+		    !has_marker(walker, layout, ret[count]))
+			break;
+	}
+	return count;
+}
+
 /** Regions are often arrays, which the free list leads to. A full one is not found that way. */
 static size_t find_arrays(struct ht_walker *walker, const struct layout *layout,
 			  struct ht_range *ret)
@@ -186,7 +242,11 @@ static struct ht_error *walk_heap_5(struct ht_walker *walker)
 		return walk_regions(walker, &layout, regions, count);
 
 	// Regions from elsewhere than the program's table may be too few, or start too late.
-	count = input->region_count ?: find_arrays(walker, &layout, regions);
+	count = input->region_count;
+	ht_vector_for_each(constants, &walker->constants)
+		count = count ?: find_initializer(walker, &layout, *constants, regions);
+	bool from_table = count != 0;
+	count = count ?: find_arrays(walker, &layout, regions);
 	if (count)
 		HT_TRY(walk_regions(walker, &layout, input->region_count ? input->regions : regions,
 				    count));
@@ -198,15 +258,17 @@ static struct ht_error *walk_heap_5(struct ht_walker *walker)
 		ht_walker_heap(walker)->doubt =
 			"heap_5 counts more blocks than the given regions hold";
 	}
-	if (input->region_count || (agrees && ht_walker_is_whole(walker)))
+	if (input->region_count || (count && (ht_walker_is_whole(walker) ? agrees : from_table)))
 		return NULL;
 	return ht_error_input("heap_5 keeps no table of its regions, and the ELF shows none; give "
 			      "each with --region ADDRESS+SIZE");
 }
 
 const struct ht_allocator *const ht_freertos_allocators[] = {
-	&(const struct ht_allocator){ "heap_4", "xStart pxEnd ucHeap", .walk = walk_heap_4 },
-	&(const struct ht_allocator){ "heap_5", "xStart pxEnd !ucHeap", .walk = walk_heap_5 },
+	&(const struct ht_allocator){ "heap_4", "xStart pxEnd ucHeap", .walk = walk_heap_4,
+				      .most_given_regions = 1 },
+	&(const struct ht_allocator){ "heap_5", "xStart pxEnd !ucHeap", .walk = walk_heap_5,
+				      .most_given_regions = HT_MOST_REGIONS },
 	&(const struct ht_allocator){ "FreeRTOS heap_1", "xNextFreeByte" },
 	&(const struct ht_allocator){ "FreeRTOS heap_2", "xStart xEnd ucHeap" },
 	// The tasks are the same on any heap: heap_3 is the C library's.

@@ -168,6 +168,7 @@ const struct ht_allocator ht_newlib_nano_allocator = {
 	"__malloc_free_list __malloc_sbrk_start !__malloc_sbrk_top",
 	"_malloc_r _free_r _realloc_r _memalign_r sbrk_aligned",
 	walk_nano,
+	.most_given_regions = 1,
 };
 
 const struct ht_allocator ht_picolibc_allocator = {

@@ -80,6 +80,7 @@ const struct ht_rtos ht_nuttx_rtos = {
 			 "'heaptally watch' does that for you",
 	.advice.free_blocks = "capture 'memdump' and 'memdump free'",
 	.advice.owners = "NuttX needs CONFIG_MM_BACKTRACE of 0 or more",
+	.advice.heap_in_core = "NuttX's own core needs it in CONFIG_BOARD_MEMORY_RANGE",
 	.advice.failure_summary = "on NuttX, CONFIG_MM_DUMP_ON_FAILURE=y prints it",
 	.advice.bare_rows =
 		"The rows have no owners and no backtraces. Both need CONFIG_MM_BACKTRACE=8 "
