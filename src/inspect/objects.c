@@ -217,6 +217,6 @@ struct ht_error *ht_walker_contradiction(struct ht_walker *walker, const char *f
 	const char *advice = walker->rtos ? walker->rtos->advice.heap_in_core : NULL;
 	return ht_error_input("it lacks the heap: there is nothing at 0x%" PRIx64 ", where %s "
 			      "leads. Give the ELF that the target runs, and capture all of the "
-			      "RAM (docs/memory.md)%s%s",
+			      "RAM (docs/getting-memory.md)%s%s",
 			      missing->items[0].start, elf, advice ? "; " : "", advice ?: "");
 }

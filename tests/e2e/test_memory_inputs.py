@@ -139,7 +139,7 @@ class MemoryInputsTest(ProgramTest):
         plain = printed(core, packed=False)
         riscv = core[:18] + struct.pack("<H", 243) + core[20:]
         for status, words, arguments in [
-            (3, ["lacks the heap", "docs/memory.md"], [f"{ram}@0x10000000"]),
+            (3, ["lacks the heap", "docs/getting-memory.md"], [f"{ram}@0x10000000"]),
             (3, ["raw RAM", "@0x"], [ram]),
             (3, ["another kind of CPU"], [self.write("riscv.core", riscv)]),
             (3, ["cut short"], [self.write("cut.core", core[:60])]),
