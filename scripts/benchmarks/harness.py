@@ -17,6 +17,7 @@ class Command:
     stdin: Path | None = None
     # A slow peer runs fewer times than the rest.
     most_runs: int | None = None
+    status: int = 0
 
     def run(self, wrapper: Sequence[str | Path] = ()) -> None:
         with open(self.stdin or "/dev/null", "rb") as stdin:
@@ -26,7 +27,7 @@ class Command:
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.PIPE,
             )
-        if done.returncode:
+        if done.returncode != self.status:
             raise RuntimeError(f"{self.argv} failed: {done.stderr.decode(errors='replace')}")
 
 

@@ -8,6 +8,7 @@ enum {
 	/** Blanks at the end of a wrapped line may have been trimmed. */
 	MOST_TRIMMED_BLANKS = 18,
 	NARROWEST_WINDOW = 60,
+	LONGEST_SCRAP = 4,
 	/** Bounds the search, in bytes looked at for each byte of the pieces. */
 	EFFORT = 400,
 };
@@ -22,6 +23,12 @@ struct search {
 	/** For each piece: where its text starts, after the terminal's stamp, and what it is. */
 	struct ht_span texts[HT_REJOIN_MOST_PIECES];
 	enum ht_piece_kind kinds[HT_REJOIN_MOST_PIECES];
+	/** How much of the start of each text looks like part of the line. */
+	size_t likely[HT_REJOIN_MOST_PIECES];
+	/** The last piece that could add more than blanks. */
+	size_t last_useful;
+	/** Pieces of which only a scrap looks like the line, as with most foreign text. */
+	uint64_t scraps;
 	/** The first piece that cannot be part of the line. */
 	size_t end;
 	size_t effort_left;
@@ -90,7 +97,7 @@ size_t ht_rejoin_likely_length(struct ht_span text)
 
 	for (; length < text.length; length++) {
 		char c = text.text[length];
-		if (!isdigit((unsigned char)c) && !(c >= 'a' && c <= 'f') && c != ' ' && c != 'x' &&
+		if (!(c >= '0' && c <= '9') && !(c >= 'a' && c <= 'f') && c != ' ' && c != 'x' &&
 		    c != '-' && c != '*' && c != 'p')
 			break;
 	}
@@ -168,9 +175,9 @@ static size_t count_tears(const struct search *search, struct ht_span text, size
 		      search->thorough ? likely : letters + 1);
 }
 
-static bool is_all_likely(struct ht_span text)
+static bool is_all_likely(const struct search *search, size_t index)
 {
-	return ht_rejoin_likely_length(text) == text.length;
+	return search->likely[index] == search->texts[index].length;
 }
 
 /** Goes on from each place where the line may break off in a piece, which ends the trial. */
@@ -180,10 +187,13 @@ static void try_breaks(struct search *search, size_t index, uint64_t pieces)
 	struct ht_buffer *trial = &search->rejoiner->trial;
 	struct ht_span text = search->texts[index];
 	size_t base = trial->count;
-	size_t likely = ht_rejoin_likely_length(text);
+	size_t likely = search->likely[index];
 	bool torn = likely < text.length;
 
-	if (index + 1 == search->end || likely == 0)
+	if (index + 1 >= search->end || likely == 0 || index > search->last_useful)
+		return;
+	// With enough scraps any line could be pieced together, and the tries would have no end.
+	if (__builtin_popcountll(pieces & search->scraps) > 1)
 		return;
 
 	// A piece that stops short of the window's edge is the last.
@@ -191,7 +201,7 @@ static void try_breaks(struct search *search, size_t index, uint64_t pieces)
 	if (!torn && all[index].length + MOST_TRIMMED_BLANKS <
 			     (search->torn ? NARROWEST_WINDOW : all[search->query->head].length))
 		return;
-	bool wrapped = !search->torn && is_all_likely(search->texts[index + 1]);
+	bool wrapped = !search->torn && is_all_likely(search, index + 1);
 	size_t tries = torn ? count_tears(search, text, likely) :
 			      1 + (size_t)wrapped * MOST_TRIMMED_BLANKS;
 	for (size_t i = 0; i < tries && search->effort_left > 0; i++) {
@@ -222,10 +232,10 @@ static void extend(struct search *search, size_t last, uint64_t pieces)
 			continue;
 		// After an empty tail, only an empty line that a paste put in can stand before the
 		// real one.
-		if (ended && !is_all_likely(text))
+		if (ended && !is_all_likely(search, i))
 			break;
 		trial->count = base;
-		if (is_all_likely(text)) {
+		if (is_all_likely(search, i)) {
 			ht_buffer_add(trial, text.text, text.length);
 			offer(search, pieces | 1ULL << i);
 			ended |= search->best_pieces == (pieces | 1ULL << i);
@@ -234,31 +244,60 @@ static void extend(struct search *search, size_t last, uint64_t pieces)
 		try_breaks(search, i, pieces | 1ULL << i);
 		// A piece that is all like the line is part of it, or else of the next such line.
 		if (search->kinds[i] != HT_PIECE_OTHER ||
-		    (is_all_likely(text) && ht_span_trim(text).length > 0))
+		    (is_all_likely(search, i) && ht_span_trim(text).length > 0))
 			break;
 	}
 }
 
-static void classify_pieces(struct search *search)
+/** Finds the pieces' texts. A line ends in one that is all like it, so the last such ends the
+ * search. */
+static void measure_pieces(struct search *search)
 {
 	const struct ht_rejoiner *rejoiner = search->rejoiner;
 	const struct ht_rejoin_query *query = search->query;
 	struct ht_span head = ht_rejoiner_piece(rejoiner, query->head);
+	size_t useful = query->head;
+
+	search->end = query->head + 1;
+	for (size_t i = query->head; i < rejoiner->count; i++) {
+		// A row that lost its first blank to a tear seems to start with the stamp's last.
+		struct ht_span text = i == query->head ?
+					      ht_span_after(head, query->column) :
+					      ht_rejoin_tail(head, ht_rejoiner_piece(rejoiner, i),
+							     query->column + 1);
+		search->texts[i] = text;
+		search->likely[i] = ht_rejoin_likely_length(text);
+		size_t marks =
+			ht_span_trim((struct ht_span){ text.text, search->likely[i] }).length;
+		useful = marks ? i : useful;
+		if (marks <= LONGEST_SCRAP && !is_all_likely(search, i))
+			search->scraps |= 1ULL << i;
+		if (is_all_likely(search, i)) {
+			search->end = i + 1;
+			search->last_useful = useful;
+		}
+	}
+	search->torn = !is_all_likely(search, query->head);
+}
+
+/** Ends the search before the next line of the same kind. */
+static void classify_pieces(struct search *search)
+{
+	const struct ht_rejoin_query *query = search->query;
+	struct ht_span head = ht_rejoiner_piece(search->rejoiner, query->head);
 	size_t bytes = head.length;
 
-	search->texts[query->head] = ht_span_after(head, query->column);
-	search->torn = !is_all_likely(search->texts[query->head]);
-	for (search->end = query->head + 1; search->end < rejoiner->count; search->end++) {
-		struct ht_span piece = ht_rejoiner_piece(rejoiner, search->end);
-		// A row that lost its first blank to a tear seems to start with the stamp's last.
-		struct ht_span tail = ht_rejoin_tail(head, piece, query->column + 1);
+	for (size_t i = query->head + 1; i < search->end; i++) {
+		struct ht_span piece = ht_rejoiner_piece(search->rejoiner, i);
 		enum ht_piece_kind kind = query->classify(query, piece);
 		// A tear can fall anywhere, but no window is as narrow as the first columns.
-		if (kind == HT_PIECE_HEAD || (kind == HT_PIECE_PERHAPS_HEAD && !search->torn &&
-					      piece.length - tail.length == query->column))
+		if (kind == HT_PIECE_HEAD ||
+		    (kind == HT_PIECE_PERHAPS_HEAD && !search->torn &&
+		     piece.length - search->texts[i].length == query->column)) {
+			search->end = i;
 			break;
-		search->kinds[search->end] = kind;
-		search->texts[search->end] = tail;
+		}
+		search->kinds[i] = kind;
 		bytes += piece.length + 1;
 	}
 	search->effort_left = EFFORT * HT_MIN(bytes, 8 * head.length);
@@ -275,6 +314,7 @@ struct ht_error *ht_rejoiner_join(struct ht_rejoiner *rejoiner, const struct ht_
 		return NULL;
 
 	struct search search = { .rejoiner = rejoiner, .query = query };
+	measure_pieces(&search);
 	classify_pieces(&search);
 	for (int pass = 0; pass < 2 && !search.best_pieces; pass++) {
 		search.thorough = pass > 0;
