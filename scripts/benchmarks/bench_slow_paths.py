@@ -13,6 +13,7 @@ CHATTER = (
     "bme280: 1013.2 hPa, 21.4 C",
     "  dhcp: lease 86400 s",
     "12 frames sent, 0 dropped",
+    "",
 )
 
 
@@ -36,7 +37,7 @@ def other_lines(bench: Bench) -> None:
     logs = outside, decoded, chatty
     times = bench.seconds(*(Command([HEAPTALLY, "heap", log]) for log in logs))
     usual, *speeds = map(mib_per_second, logs, times)
-    for what, speed in zip(("decode's output", "eight other lines between rows"), speeds):
+    for what, speed in zip(("decode's output", "ten other lines between rows"), speeds):
         bench.report(
             f"cost per byte, {what} / other lines outside a table",
             usual / speed,
@@ -46,7 +47,7 @@ def other_lines(bench: Bench) -> None:
 
 
 def write_tasks(path: Path, tasks: int, leaking: bool) -> Path:
-    """Five dumps. Each task has a stack of its own, on which it holds or leaks a block."""
+    """Five dumps. Each task has a stack, and a backtrace of its own that holds or leaks a block."""
     with open(path, "w") as log:
         for dump in range(5):
             print("nsh> ps", PS, sep="\n", file=log)
@@ -59,8 +60,12 @@ def write_tasks(path: Path, tasks: int, leaking: bool) -> Path:
                 pid = block % tasks
                 frames = f"0x08000100 0x{0x8001000 + 4 * pid:08x} "
                 address = 0x20000000 + 64 * block
-                print(f"{pid:6}{64:12}{16:9}{block + 1:12}{address:#11x} {frames}", file=log)
-            print("  Total Blks  Total Size", f"{blocks:12}{64 * blocks:12}", sep="\n", file=log)
+                print(f"{pid:6}{64:12}{16:9}{20 * tasks + block:12}{address:#11x} {frames}", file=log)
+            for pid in range(tasks):
+                address = 0x40000000 + 2064 * pid
+                print(f"{0:6}{2064:12}{16:9}{20 * pid + 1:12}{address:#11x} 0x08000100 ", file=log)
+            totals = f"{blocks + tasks:12}{64 * blocks + 2064 * tasks:12}"
+            print("  Total Blks  Total Size", totals, sep="\n", file=log)
         log.write("nsh> ")
     return path
 

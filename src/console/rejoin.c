@@ -303,6 +303,18 @@ static void classify_pieces(struct search *search)
 	search->effort_left = EFFORT * HT_MIN(bytes, 8 * head.length);
 }
 
+/** A row starts with a decimal number, so neither within a word nor with a padded or hex one. */
+static bool may_start_row(struct ht_span head, size_t column)
+{
+	struct ht_span text = ht_span_after(head, column);
+
+	if (column > 0 && isalnum((unsigned char)text.text[-1]) &&
+	    isalnum((unsigned char)text.text[0]))
+		return false;
+	ht_span_skip_blanks(&text);
+	return !ht_span_starts_with(text, "00") && !ht_span_starts_with(text, "0x");
+}
+
 struct ht_error *ht_rejoiner_join(struct ht_rejoiner *rejoiner, const struct ht_rejoin_query *query,
 				  struct ht_rejoined *ret)
 {
@@ -315,6 +327,8 @@ struct ht_error *ht_rejoiner_join(struct ht_rejoiner *rejoiner, const struct ht_
 
 	struct search search = { .rejoiner = rejoiner, .query = query };
 	measure_pieces(&search);
+	if (search.torn && !may_start_row(head, query->column))
+		return NULL;
 	classify_pieces(&search);
 	for (int pass = 0; pass < 2 && !search.best_pieces; pass++) {
 		search.thorough = pass > 0;
