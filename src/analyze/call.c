@@ -34,9 +34,14 @@ static struct ht_span find_tree(const struct ht_stacks *stacks, const struct ht_
 static bool is_system(const struct ht_wrappers *wrappers, struct ht_span tree,
 		      const struct ht_frame *frame)
 {
-	if (tree.text && frame->file && strncmp(frame->file, tree.text, tree.length) == 0 &&
-	    ht_patterns_match(&wrappers->folders, frame->file + tree.length))
-		return true;
+	if (tree.text && frame->file && strncmp(frame->file, tree.text, tree.length) == 0) {
+		const char *path = frame->file + tree.length;
+		struct ht_span top = { path, strcspn(path, "/\\") };
+		ht_vector_for_each(folder, &wrappers->folders) {
+			if (ht_span_equals(top, *folder))
+				return true;
+		}
+	}
 	return ht_frame_is_among(&wrappers->system, frame) ||
 	       ht_frame_is_among(&wrappers->helpers, frame) ||
 	       ht_patterns_match(&wrappers->all, frame->function);
@@ -67,12 +72,12 @@ struct ht_call ht_call_find(const struct ht_stacks *stacks, const struct ht_wrap
 			continue;
 		if (!frame->function)
 			return (struct ht_call){ 0 };
-		bool inside =
-			walk.index < public_end && (!frame->file || walk.index + 1 == public_end);
+		bool inside = walk.index < public_end && !frame->file;
 		if (!inside && !is_system(wrappers, tree, frame) && site.function)
 			return (struct ht_call){ ht_site_at(&walk, stack), last };
 		last = frame->function;
 	}
-	return (struct ht_call){ .ends_inside =
-					 last && !ht_patterns_match(&wrappers->entries, last) };
+	return (struct ht_call){ .ends_inside = ht_patterns_match(&wrappers->entries, last) ?
+							NULL :
+							last };
 }

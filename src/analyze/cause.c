@@ -143,30 +143,42 @@ static size_t count_overlap(const struct merger *merger, const struct member *cu
 	return count;
 }
 
+/** How strongly the backtraces suggest that two parts come from one call; 0 for not at all. */
+static size_t kinship(const struct merger *merger, const struct member *member,
+		      const struct member *other)
+{
+	bool fills = member->role == ROLE_CONTENTS && member->resource == other->resource;
+
+	if (!member->call.ends_inside)
+		return fills;
+	return fills + count_overlap(merger, member, other) +
+	       passes_through(merger->stacks, other->part->stack, member->call.ends_inside);
+}
+
 /**
- * A backtrace that ends before the application belongs to a call that went the same way, has left
- * as many blocks, and allocated at the same moment. Without sequence numbers, only one may fit.
+ * A backtrace that ends before the application, or what is written to a resource, belongs to a call
+ * that went the same way, has left as many blocks, and allocated at the same moment. Without
+ * sequence numbers, only one may fit.
  */
-static struct member *find_rest_of_call(const struct merger *merger, const struct member *cut)
+static struct member *find_rest_of_call(const struct merger *merger, const struct member *member)
 {
 	struct member *best = NULL;
 	size_t best_score = 0;
 
-	for (struct member *other = merger->first; other < cut; other++) {
-		if (other->part->amount.count != cut->part->amount.count ||
-		    !may_join(cut, other->lead))
+	for (struct member *other = merger->first; other < member; other++) {
+		if (other->part->amount.count != member->part->amount.count ||
+		    !may_join(member, other->lead))
 			continue;
-		uint64_t mine = cut->part->sequence;
+		uint64_t mine = member->part->sequence;
 		uint64_t theirs = other->part->sequence;
 		uint64_t apart = mine > theirs ? mine - theirs : theirs - mine;
-		size_t overlap = count_overlap(merger, cut, other) +
-				 (cut->role == ROLE_CONTENTS && cut->resource == other->resource);
-		if (!overlap || apart > MOST_SEQUENCES_APART)
+		size_t kin = apart <= MOST_SEQUENCES_APART ? kinship(merger, member, other) : 0;
+		if (!kin)
 			continue;
 		if (!mine && best && best != other->lead)
 			return NULL;
 		// A call makes its handle first, so of two that are as near, the earlier one wins.
-		size_t score = overlap * 4 * MOST_SEQUENCES_APART - 2 * apart + (theirs < mine);
+		size_t score = kin * 4 * MOST_SEQUENCES_APART - 2 * apart + (theirs < mine);
 		if (score > best_score) {
 			best = other->lead;
 			best_score = score;
@@ -201,7 +213,7 @@ static void merge_scope(const struct merger *merger)
 			lead = find_table_user(merger, member);
 		if (!lead && member->call.callee)
 			lead = find_same_call(merger, member);
-		if (!lead && member->is_cut)
+		if (!lead && (member->is_cut || member->role == ROLE_CONTENTS))
 			lead = find_rest_of_call(merger, member);
 		member->lead = lead ?: member;
 		if (lead) {
@@ -253,12 +265,10 @@ struct ht_error *ht_causes_find(const struct ht_stacks *stacks, const struct ht_
 {
 	ht_cleanup_free struct member *members = ht_new_array(struct member, count);
 	struct merger merger = { stacks, wrappers, members, members };
-	size_t deepest = 0;
+	size_t deepest = ht_stacks_max_depth(stacks);
 
 	if (!members)
 		return &ht_out_of_memory;
-	for (uint32_t stack = 0; count && stack < ht_stacks_count(stacks); stack++)
-		deepest = HT_MAX(deepest, ht_stacks_get(stacks, stack).depth);
 	for (size_t i = 0; i < count; i++) {
 		struct member *member = &members[i];
 		member->part = &parts[i];

@@ -210,7 +210,12 @@ static struct ht_error *key_of_site(void *context, uint32_t stack, uint32_t *ret
 {
 	const struct site_keys *keys = context;
 	struct ht_site site = ht_site_find(keys->stacks, keys->wrappers, stack);
-	const char *name = keys->by == HT_BY_SITE ? site.function : site.file;
+	if (keys->by == HT_BY_CALLER) {
+		struct ht_site caller = ht_call_find(keys->stacks, keys->wrappers, stack).caller;
+		site = caller.function ? caller : site;
+	}
+
+	const char *name = keys->by == HT_BY_FILE ? site.file : site.function;
 	uint32_t id = 0;
 
 	if (name)

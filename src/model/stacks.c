@@ -165,6 +165,15 @@ struct ht_stack ht_stacks_get(const struct ht_stacks *stacks, uint32_t stack)
 					  sizeof(uint32_t) };
 }
 
+size_t ht_stacks_max_depth(const struct ht_stacks *stacks)
+{
+	size_t most = 0;
+
+	for (uint32_t stack = 0; stack < ht_stacks_count(stacks); stack++)
+		most = HT_MAX(most, ht_stacks_get(stacks, stack).depth);
+	return most;
+}
+
 int ht_stacks_compare(const struct ht_stacks *stacks, uint32_t a, uint32_t b)
 {
 	struct ht_stack left = ht_stacks_get(stacks, a);

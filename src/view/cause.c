@@ -1,7 +1,5 @@
 #include "view/cause.h"
 
-#include <string.h>
-
 #include "heaptally/base/number.h"
 #include "heaptally/base/text.h"
 
@@ -20,13 +18,25 @@ const struct ht_column ht_leak_part_columns[] = {
 	{ 0 },
 };
 
-void ht_put_cause(struct ht_result *table, const struct ht_stacks *stacks,
-		  const struct ht_cause *cause)
+void ht_put_cause_sentences(struct ht_result *table, const struct ht_run *run,
+			    const struct ht_cause *cause, bool proven)
+{
+	ht_scoped(ht_buffer) text = { 0 };
+
+	ht_cause_add_sentences(&text, run, cause, proven);
+	if (text.count)
+		text.items[--text.count] = '\0';
+	ht_put_buffer(table, &text);
+}
+
+void ht_put_cause(struct ht_result *table, const struct ht_run *run, const struct ht_cause *cause,
+		  bool proven)
 {
 	static const struct ht_cause unknown = { 0 };
 
+	ht_put_text(table, cause ? cause->call.caller.function : NULL);
+	ht_put_cause_sentences(table, run, cause, proven);
 	cause = cause ?: &unknown;
-	ht_put_text(table, cause->call.caller.function);
 	ht_put_text(table, cause->call.callee);
 
 	struct ht_result *resources = ht_put_child(table);
@@ -42,7 +52,7 @@ void ht_put_cause(struct ht_result *table, const struct ht_stacks *stacks,
 		ht_put_text(parts, part->site.function);
 		ht_put_unsigned(parts, part->amount.count);
 		ht_put_unsigned(parts, part->amount.weight);
-		ht_put_frames(parts, stacks, part->stack, part->site.frame_index);
+		ht_put_frames(parts, run->stacks, part->stack, part->site.frame_index);
 	}
 }
 
@@ -93,17 +103,22 @@ void ht_cause_add_sentences(struct ht_buffer *text, const struct ht_run *run,
 
 	const struct ht_call *call = &cause->call;
 	const struct ht_site *site = &cause->parts->site;
-	const char *deepen = ht_run_rtos(run)->advice.deeper;
 	for (const struct ht_resource_count *entry = cause->resources; entry->type; entry++)
 		add_resource(text, entry, call->caller.function, proven);
 	if (!cause->resources->type && call->caller.frame_index > site->frame_index)
 		ht_buffer_printf(text, "Allocated by its call of %s. ", call->callee);
-	if (cause->part_count > 1)
-		ht_buffer_printf(text, "The figures are of %zu backtraces. ", cause->part_count);
-	if (cause->is_cut && !ht_cause_has_no_caller(cause))
-		ht_buffer_printf(text,
-				 "The backtrace ends after %zu addresses, before it reaches the "
-				 "application%s%s. ",
-				 ht_stacks_get(run->stacks, cause->parts->stack).depth,
-				 deepen ? "; " : "", deepen ?: "");
+	if (!cause->is_cut || ht_cause_has_no_caller(cause))
+		return;
+	ht_buffer_printf(text, "The backtrace ends at depth %zu, before it reaches the application",
+			 ht_stacks_get(run->stacks, cause->parts->stack).depth);
+	ht_add_depth_advice(text, run);
+	ht_buffer_add_text(text, ". ");
+}
+
+void ht_add_depth_advice(struct ht_buffer *text, const struct ht_run *run)
+{
+	const char *advice = ht_run_rtos(run)->advice.deeper;
+
+	if (advice)
+		ht_buffer_printf(text, "; %s", advice);
 }

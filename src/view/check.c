@@ -352,6 +352,8 @@ static void describe(struct ht_buffer *title, struct ht_buffer *text,
 		return ht_lost_describe_outcome(title, text, outcomes, outcome);
 	case HT_OUTCOME_TEST:
 		ht_buffer_add_text(title, outcome->test->name);
+		ht_cause_add_sentences(text, outcomes->run, outcome->cause,
+				       outcome->test->verdict == HT_TEST_LEAKS);
 		ht_test_add_explanation(text, outcome->test);
 		return ht_buffer_add_text(text, outcome->missing ?
 							" To match it with the suppressions takes "
@@ -401,7 +403,9 @@ static void put_outcome(struct ht_result *table, const struct ht_outcomes *outco
 	ht_put_text(table, outcome->site);
 	ht_put_buffer(table, &text);
 	ht_put_frames(table, outcomes->run->stacks, outcome->stack, outcome->first_shown_frame);
-	ht_put_cause(table, outcomes->run->stacks, outcome->cause);
+	ht_put_cause(table, outcomes->run, outcome->cause,
+		     outcome->kind == HT_OUTCOME_LEAK ? ht_leak_is_for_good(outcome->leak.finding) :
+							outcome->status == HT_STATUS_FAIL);
 }
 
 static void put_verdict(struct ht_result *report, const struct ht_outcomes *outcomes)

@@ -281,11 +281,15 @@ void ht_add_heap(struct ht_buffer *text, const char *name, uint16_t heap)
 		ht_buffer_printf(text, "heap %u", heap + 1);
 }
 
+bool ht_leak_is_for_good(const struct ht_leak *leak)
+{
+	return leak->verdict <= HT_LEAK_LAST_SUSPECT && !leak->has_freed;
+}
+
 void ht_leak_add_explanation(struct ht_buffer *text, const struct ht_run *run,
 			     const struct ht_leak *leak)
 {
-	ht_cause_add_sentences(text, run, leak->cause,
-			       leak->verdict <= HT_LEAK_LAST_SUSPECT && !leak->has_freed);
+	ht_cause_add_sentences(text, run, leak->cause, ht_leak_is_for_good(leak));
 	ht_leak_add_evidence(text, run, leak);
 	if (run->dumps.items[leak->oldest->first_dump].heap_count > 1) {
 		ht_buffer_add_text(text, " In ");

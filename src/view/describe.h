@@ -32,6 +32,8 @@ void ht_dump_add_advice(struct ht_buffer *text, const struct ht_run *run, size_t
 
 /** "growing", "orphaned" and so on, as JSON has them. */
 const char *ht_leak_verdict_name(enum ht_leak_verdict verdict);
+/** Whether it is a suspect of which nothing was ever freed. */
+bool ht_leak_is_for_good(const struct ht_leak *leak);
 /** Adds the sentence that says why a leak got its verdict. */
 void ht_leak_add_evidence(struct ht_buffer *text, const struct ht_run *run,
 			  const struct ht_leak *leak);

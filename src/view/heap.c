@@ -1,6 +1,9 @@
 #include "heaptally/view/reports.h"
 
+#include <inttypes.h>
+
 #include "heaptally/base/number.h"
+#include "view/cause.h"
 #include "view/cut.h"
 #include "view/describe.h"
 
@@ -38,6 +41,7 @@ static const struct ht_column group_columns[] = {
 	{ "site", NULL, HT_TYPE_TEXT },
 	{ "file", NULL, HT_TYPE_TEXT },
 	{ "size", "Each", HT_TYPE_BYTES, HT_COLUMN_OPTIONAL },
+	{ "caller", NULL, HT_TYPE_TEXT },
 	{ "type", NULL, HT_TYPE_TEXT },
 	{ NULL, "Type", HT_TYPE_TEXT, HT_COLUMN_STRONG | HT_COLUMN_OPTIONAL },
 	{ NULL, "Site", HT_TYPE_TEXT, HT_COLUMN_STRONG | HT_COLUMN_OPTIONAL },
@@ -60,6 +64,12 @@ static const struct ht_column share_columns[] = {
 	{ "size", NULL, HT_TYPE_BYTES },
 	{ "frames", NULL, HT_TYPE_FRAMES },
 	{ 0 },
+};
+
+static const struct ht_column caller_share_columns[] = {
+	{ "pid", NULL, HT_TYPE_ID },	   { "name", NULL, HT_TYPE_TEXT },
+	{ "blocks", NULL, HT_TYPE_COUNT }, { "bytes", NULL, HT_TYPE_BYTES },
+	{ "caller", NULL, HT_TYPE_TEXT },  { 0 },
 };
 
 static const struct ht_column type_share_columns[] = {
@@ -85,6 +95,8 @@ static const struct ht_column type_share_columns[] = {
 static const struct ht_column *const report_columns[] = {
 	[HT_BY_STACK] = (const struct ht_column[])REPORT_COLUMNS("Largest stacks", share_columns),
 	[HT_BY_SITE] = (const struct ht_column[])REPORT_COLUMNS("Largest sites", share_columns),
+	[HT_BY_CALLER] =
+		(const struct ht_column[])REPORT_COLUMNS("Largest callers", caller_share_columns),
 	[HT_BY_FILE] = (const struct ht_column[])REPORT_COLUMNS("Largest files", share_columns),
 	[HT_BY_SIZE] = (const struct ht_column[])REPORT_COLUMNS("Block sizes", share_columns),
 	[HT_BY_TYPE] =
@@ -94,23 +106,32 @@ static const struct ht_column *const report_columns[] = {
 static void put_headline(struct ht_result *report, const struct ht_heap_query *query)
 {
 	const struct ht_profile *profile = query->snapshot->profile;
+	const struct ht_block_filter *filter = &query->filter;
 	ht_scoped(ht_buffer) text = { 0 };
 
 	ht_add_amount(&text, "", profile->total);
-	if (query->one_task) {
+	if (filter->has_pid || filter->task) {
 		ht_buffer_add_text(&text, ", held by ");
-		if (profile->labels.count)
+		if (profile->labels.count == 1)
 			ht_task_describe(&text, profile->labels.items[0]);
-		else
+		else if (filter->has_pid)
 			ht_buffer_add_text(&text, "that pid");
+		else
+			ht_buffer_printf(&text, "the tasks that match '%s'", filter->task);
 	}
+	if (filter->heap)
+		ht_buffer_printf(&text, ", in heap %s", filter->heap);
+	if (filter->has_since)
+		ht_buffer_printf(&text, ", from sequence %" PRIu64 " on", filter->since);
 	ht_put_buffer(report, &text);
 }
 
 static void put_heaps(struct ht_result *table, const struct ht_heap_query *query,
 		      const struct ht_dump *dump)
 {
-	for (size_t i = 0; dump->heap_count > 1 && !query->one_task && i < dump->heap_count; i++) {
+	if (dump->heap_count == 1 || ht_block_filter_is_set(&query->filter))
+		return;
+	for (size_t i = 0; i < dump->heap_count; i++) {
 		const struct ht_heap *heap = &dump->heaps[i];
 		ht_put_unsigned(table, heap->listed.weight);
 		ht_put_unsigned(table, heap->listed.count);
@@ -195,7 +216,7 @@ static void put_key(struct ht_result *table, enum ht_grouping by, const struct h
 	bool one_stack = group->stack_count == 1;
 
 	ht_put_text(table, by == HT_BY_SITE || one_stack ? site->function : NULL);
-	ht_put_text(table, by < HT_BY_SIZE || one_stack ? site->file : NULL);
+	ht_put_text(table, by == HT_BY_SITE || by == HT_BY_FILE || one_stack ? site->file : NULL);
 	ht_put_integer_if(table, by == HT_BY_SIZE,
 			  (int64_t)(group->amount.weight / group->amount.count));
 }
@@ -214,7 +235,7 @@ static bool put_labels(struct ht_result *table, enum ht_grouping by, const struc
 	else
 		ht_put_site_label(table, site, lacking);
 	ht_put_text(table, by != HT_BY_FILE ? NULL : lacking ? lacking : site->file);
-	return by >= HT_BY_SIZE || (by == HT_BY_SITE && site->function) ||
+	return by >= HT_BY_SIZE || ((by == HT_BY_SITE || by == HT_BY_CALLER) && site->function) ||
 	       (by == HT_BY_FILE && site->file);
 }
 
@@ -223,10 +244,13 @@ static void put_group(struct ht_result *table, struct ht_result *shares,
 {
 	const struct ht_profile *profile = query->snapshot->profile;
 	struct ht_site site = ht_site_find(profile->stacks, query->wrappers, group->stack);
+	struct ht_site caller = ht_call_find(profile->stacks, query->wrappers, group->stack).caller;
+	bool by_caller = query->by == HT_BY_CALLER && caller.function;
 
 	put_sums(table, profile, group->amount);
 	put_key(table, query->by, group, &site);
-	bool labelled = put_labels(table, query->by, group, &site);
+	ht_put_text(table, by_caller || group->stack_count == 1 ? caller.function : NULL);
+	bool labelled = put_labels(table, query->by, group, by_caller ? &caller : &site);
 	put_owner_names(table, profile, group);
 	ht_put_unsigned(table, group->stack_count);
 	struct ht_result *owners = ht_put_child(table);
@@ -237,8 +261,10 @@ static void put_group(struct ht_result *table, struct ht_result *shares,
 	for (size_t i = 0; i < group->task_count; i++) {
 		put_owner(owners, profile, &group->tasks[i]);
 		put_owner(shares, profile, &group->tasks[i]);
-		if (query->by == HT_BY_TYPE) {
-			ht_put_text(shares, group->type);
+		if (query->by == HT_BY_TYPE || query->by == HT_BY_CALLER) {
+			ht_put_text(shares, query->by == HT_BY_TYPE ? group->type :
+					    caller.function	    ?:
+								      site.function);
 			continue;
 		}
 		put_key(shares, query->by, group, &site);
@@ -271,6 +297,26 @@ static struct ht_error *put_groups(struct ht_result *report, const struct ht_hea
 	return NULL;
 }
 
+/** Says how much of a report by caller has none for want of depth. All stacks have their names. */
+static void add_cut_advice(struct ht_buffer *text, const struct ht_heap_query *query)
+{
+	const struct ht_profile *profile = query->snapshot->profile;
+	size_t deepest = ht_stacks_max_depth(profile->stacks);
+	struct ht_amount cut = { 0 };
+
+	ht_vector_for_each(share, &profile->shares) {
+		if (ht_stacks_get(profile->stacks, share->stack).depth == deepest &&
+		    ht_call_find(profile->stacks, query->wrappers, share->stack).ends_inside)
+			ht_amount_add(&cut, share->amount);
+	}
+	if (!cut.count)
+		return;
+	ht_add_amount(text,
+		      "Listed by site, as their backtraces end before the application: ", cut);
+	ht_add_depth_advice(text, query->run);
+	ht_buffer_add_text(text, ".\n");
+}
+
 struct ht_error *ht_heap_report(const struct ht_heap_query *query, struct ht_result **ret)
 {
 	const struct ht_dump *dump = &query->snapshot->dump;
@@ -285,6 +331,8 @@ struct ht_error *ht_heap_report(const struct ht_heap_query *query, struct ht_res
 	put_heaps(ht_put_child(report), query, dump);
 	HT_TRY(put_tasks(ht_put_child(report), query));
 	HT_TRY(put_groups(report, query));
+	if (query->by == HT_BY_CALLER)
+		add_cut_advice(&advice, query);
 	ht_dump_add_advice(&advice, query->run, dump->index);
 	// Without its last line end.
 	if (advice.count)

@@ -159,7 +159,7 @@ static void put_keys(struct ht_result *table, const struct ht_run *run, const st
 	put_evidence(table, run, leak);
 	ht_put_frames(table, run->stacks, leak->stack, leak->site.frame_index);
 	ht_put_integer_if(table, leak->dumps_needed > 0, (int64_t)leak->dumps_needed);
-	ht_put_cause(table, run->stacks, leak->cause);
+	ht_put_cause(table, run, leak->cause, ht_leak_is_for_good(leak));
 }
 
 static void put_oldest(struct ht_result *table, const struct ht_leak *leak)

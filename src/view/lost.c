@@ -4,6 +4,7 @@
 
 #include "heaptally/base/number.h"
 #include "heaptally/base/text.h"
+#include "view/cause.h"
 #include "view/describe.h"
 
 const struct ht_column ht_address_list[] = { { "address", NULL, HT_TYPE_ADDRESS }, { 0 } };
@@ -118,6 +119,7 @@ static void put_keys(struct ht_result *table, const struct ht_run *run,
 	ht_put_buffer(ht_skip_to(table, "evidence"), evidence);
 	ht_put_frames(ht_skip_to(table, "frames"), run->stacks, lost->stack,
 		      lost->site.frame_index);
+	ht_put_cause(ht_skip_to(table, "caller"), run, lost->cause, lost->proven);
 }
 
 static void put_own_keys(struct ht_result *table, const struct ht_graph *graph,
@@ -147,8 +149,11 @@ static void put_row(struct ht_result *table, const struct ht_run *run, const str
 	if (lost->task.name || lost->task.pid != HT_PID_UNKNOWN)
 		ht_task_describe(&text, lost->task);
 	ht_put_buffer(ht_skip_to(table, "Task"), &text);
-	ht_put_site_label(table, &lost->site, false);
-	ht_put_buffer(table, &evidence);
+	ht_put_site_label(table, ht_cause_culprit(lost->cause, &lost->site), false);
+	ht_buffer_clear(&text);
+	ht_cause_add_sentences(&text, run, lost->cause, lost->proven);
+	ht_buffer_add_text(&text, ht_buffer_text(&evidence));
+	ht_put_buffer(table, &text);
 	ht_put_frames(ht_skip_to(table, "Backtrace"), run->stacks, lost->stack,
 		      lost->site.frame_index);
 	put_own_keys(table, graph, lost);
@@ -245,7 +250,7 @@ static void describe_finding(struct ht_buffer *title, struct ht_buffer *text,
 	if (lost->task.name)
 		ht_buffer_printf(title, "%s: ", lost->task.name);
 	if (lost->site.function)
-		ht_buffer_add_text(title, lost->site.function);
+		ht_buffer_add_text(title, ht_cause_culprit(lost->cause, &lost->site)->function);
 	else if (lost->type)
 		ht_add_type(title, lost->type, lost->basis != HT_BASIS_POINTER);
 	else if (lost->least_bytes == lost->most_bytes)
@@ -266,6 +271,7 @@ void ht_lost_describe_outcome(struct ht_buffer *title, struct ht_buffer *text,
 	const struct ht_lost_findings *findings = &outcomes->findings.lost;
 	const struct ht_graph *graph = findings->graph;
 
+	ht_cause_add_sentences(text, outcomes->run, outcome->cause, true);
 	if (outcome->kind == HT_OUTCOME_LOST)
 		return describe_finding(title, text, graph, outcome);
 	if (outcome->kind == HT_OUTCOME_LOST_UNPROVEN)

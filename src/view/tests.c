@@ -4,6 +4,7 @@
 
 #include "heaptally/base/number.h"
 #include "heaptally/view/reports.h"
+#include "view/cause.h"
 #include "view/cut.h"
 #include "view/describe.h"
 
@@ -22,7 +23,9 @@ static const struct ht_column suspect_columns[] = {
 	{ "name", NULL, HT_TYPE_TEXT },
 	{ "site", NULL, HT_TYPE_TEXT },
 	{ NULL, "Site", HT_TYPE_TEXT, HT_COLUMN_STRONG | HT_COLUMN_OPTIONAL },
+	{ NULL, "", HT_TYPE_TEXT, HT_COLUMN_PROSE },
 	{ "frames", "Backtrace", HT_TYPE_FRAMES, HT_COLUMN_OPTIONAL },
+	HT_CAUSE_COLUMNS,
 	{ 0 },
 };
 
@@ -88,13 +91,18 @@ static void put_suspects(struct ht_result *table, const struct ht_run *run,
 
 	for (size_t i = 0; i < cut.shown; i++) {
 		const struct ht_test_suspect *suspect = &test->suspects[i];
+		bool proven = test->verdict == HT_TEST_LEAKS && suspect->runs > 1;
 		ht_put_unsigned(table, suspect->left.weight);
 		ht_put_unsigned(table, suspect->left.count);
 		ht_put_unsigned(table, suspect->runs);
 		ht_put_task(table, suspect->task);
 		ht_put_text(table, suspect->site.function);
-		ht_put_site_label(table, &suspect->site, suspect->stack == HT_STACK_EMPTY);
-		ht_put_frames(table, run->stacks, suspect->stack, suspect->site.frame_index);
+		ht_put_site_label(table, ht_cause_culprit(suspect->cause, &suspect->site),
+				  suspect->stack == HT_STACK_EMPTY);
+		ht_put_cause_sentences(table, run, suspect->cause, proven);
+		ht_put_frames(table, run->stacks, suspect->stack,
+			      ht_cause_first_frame(suspect->cause, &suspect->site));
+		ht_put_cause(table, run, suspect->cause, proven);
 	}
 	ht_cut_note(&cut, table, NULL, "and %" PRIu64 " more", cut.hidden.count);
 }

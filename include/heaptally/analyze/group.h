@@ -10,7 +10,7 @@
 #include "heaptally/analyze/tally.h"
 #include "heaptally/model/alike.h"
 
-enum ht_grouping { HT_BY_STACK, HT_BY_SITE, HT_BY_FILE, HT_BY_SIZE, HT_BY_TYPE };
+enum ht_grouping { HT_BY_STACK, HT_BY_SITE, HT_BY_CALLER, HT_BY_FILE, HT_BY_SIZE, HT_BY_TYPE };
 
 #define HT_KEY_NONE UINT32_MAX
 

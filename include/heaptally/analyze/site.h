@@ -61,8 +61,8 @@ struct ht_call {
 	struct ht_site caller;
 	/** The function that it called; NULL if that is the allocator or one of its wrappers. */
 	const char *callee;
-	/** Whether the stack ends in the system, and not where a thread starts. */
-	bool ends_inside;
+	/** Its last function, if that is the system's and not where a thread starts; else NULL. */
+	const char *ends_inside;
 };
 
 struct ht_call ht_call_find(const struct ht_stacks *stacks, const struct ht_wrappers *wrappers,

@@ -89,7 +89,7 @@ struct ht_rtos {
 	struct {
 		/** Functions or source files. */
 		const char *code;
-		/** Paths within its source tree: a few that only it has, and all of its own. */
+		/** Paths within its source tree: a few that only it has, and its top folders. */
 		const char *landmarks;
 		const char *folders;
 		/** Functions that applications call, for an ELF that names no files. */

@@ -132,6 +132,7 @@ struct ht_error *ht_stacks_add_stamp(struct ht_stacks *stacks, struct ht_span ve
 				     struct ht_span elf_digest);
 
 size_t ht_stacks_count(const struct ht_stacks *stacks);
+size_t ht_stacks_max_depth(const struct ht_stacks *stacks);
 struct ht_stack ht_stacks_get(const struct ht_stacks *stacks, uint32_t stack);
 /** An order by address, which does not depend on the order of reading. */
 int ht_stacks_compare(const struct ht_stacks *stacks, uint32_t a, uint32_t b);

@@ -8,6 +8,7 @@
 #include "heaptally/analyze/check/check.h"
 #include "heaptally/analyze/group.h"
 #include "heaptally/analyze/heap/diff.h"
+#include "heaptally/analyze/heap/filter.h"
 #include "heaptally/analyze/heap/frag.h"
 #include "heaptally/model/result.h"
 
@@ -20,8 +21,8 @@ struct ht_heap_query {
 	/** The most groups and tasks to list. */
 	size_t top;
 	size_t top_tasks;
-	/** Whether ht_heap_keep_task() narrowed the profile. */
-	bool one_task;
+	/** What the snapshot was narrowed by. */
+	struct ht_block_filter filter;
 };
 
 /** Who holds the heap in one snapshot. */

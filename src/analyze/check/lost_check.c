@@ -52,6 +52,7 @@ struct ht_error *ht_lost_check(struct ht_suppressions *suppressions, struct ht_o
 			.site = lost->site.function,
 			.stack = suppression ? HT_STACK_EMPTY : lost->stack,
 			.first_shown_frame = lost->site.frame_index,
+			.cause = lost->cause,
 			.lost = { lost, suppression },
 		};
 		failed |= !suppression && lost->proven;

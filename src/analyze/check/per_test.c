@@ -14,7 +14,8 @@ static struct ht_outcome outcome_of(const struct ht_test *test, bool named)
 		outcome.task = largest->task;
 		outcome.site = named ? largest->site.function : NULL;
 		outcome.stack = largest->stack;
-		outcome.first_shown_frame = largest->site.frame_index;
+		outcome.first_shown_frame = ht_cause_first_frame(largest->cause, &largest->site);
+		outcome.cause = largest->cause;
 	}
 	return outcome;
 }

@@ -54,6 +54,7 @@ static void search_deinit(struct search *search)
 void ht_lost_findings_deinit(struct ht_lost_findings *findings)
 {
 	ht_vector_deinit(findings);
+	ht_arena_deinit(&findings->arena);
 	free(ht_take(findings->blocks));
 }
 
@@ -155,10 +156,12 @@ static struct ht_error *read_backtrace(const struct ht_stacks *stacks,
 				       struct ht_intern *texts, struct backtrace *ret)
 {
 	struct ht_site site = ht_site_find(stacks, wrappers, stack);
+	struct ht_call call = ht_call_find(stacks, wrappers, stack);
 	ht_scoped(ht_buffer) text = { 0 };
 
+	// All that one call of the application has lost reads the same.
 	ht_frames_for_each(walk, stacks, stack) {
-		if (walk.index >= site.frame_index)
+		if (walk.index >= HT_MAX(site.frame_index, call.caller.frame_index))
 			ht_buffer_printf(&text, "%s %" PRIu64 "\n", walk.frame->function ?: "",
 					 walk.frame->line ?: walk.location->address);
 	}
@@ -346,6 +349,28 @@ static int compare_findings(const void *left, const void *right)
 		       HT_COMPARE(*a->blocks, *b->blocks);
 }
 
+static struct ht_error *find_causes(const struct ht_stacks *stacks,
+				    const struct ht_wrappers *wrappers,
+				    struct ht_lost_findings *findings)
+{
+	ht_cleanup_free struct ht_leak_part *parts =
+		ht_new_array(struct ht_leak_part, findings->count);
+	// The system points to every resource that is still open, so a lost block stands for none.
+	struct ht_wrappers without_resources = *wrappers;
+
+	if (!parts)
+		return &ht_out_of_memory;
+	without_resources.resources.count = 0;
+	for (size_t i = 0; i < findings->count; i++)
+		parts[i] = (struct ht_leak_part){ findings->items[i].stack,
+						  findings->items[i].amount, .scope = { i } };
+	HT_TRY(ht_causes_find(stacks, &without_resources, &findings->arena, parts,
+			      findings->count));
+	for (size_t i = 0; i < findings->count; i++)
+		findings->items[i].cause = parts[i].cause;
+	return NULL;
+}
+
 struct ht_error *ht_lost_find(const struct ht_graph *graph, struct ht_stacks *stacks,
 			      const struct ht_wrappers *wrappers, struct ht_lost_findings *ret)
 {
@@ -372,7 +397,7 @@ struct ht_error *ht_lost_find(const struct ht_graph *graph, struct ht_stacks *st
 	}
 	ret->count = kept;
 	ht_vector_sort(ret, compare_findings);
-	return NULL;
+	return find_causes(stacks, wrappers, ret);
 }
 
 struct ht_error *ht_lost_add_to_profile(const struct ht_lost_findings *findings,

@@ -169,31 +169,3 @@ struct ht_error *ht_choice_finish(struct ht_choice *choice, const struct ht_run 
 	HT_TRY(warn_of_lost_backtraces(dump, warnings));
 	return choice->number ? NULL : ht_dump_warn_of_passed_over(run, index, warnings);
 }
-
-struct ht_error *ht_heap_keep_task(struct ht_snapshot *snapshot, int64_t pid)
-{
-	const struct ht_dump *dump = &snapshot->dump;
-	const struct ht_profile *all = snapshot->profile;
-	const char *advice = dump->rtos ? dump->rtos->advice.owners : NULL;
-	ht_owned(ht_profile) *kept = NULL;
-
-	if (!dump->has_owners)
-		return ht_error_input(HT_PLACE_FORMAT ": the dump names no owners, so --pid cannot "
-						      "be used%s%s",
-				      HT_PLACE_ARGS(dump->place), advice ? "; " : "", advice ?: "");
-	HT_TRY(ht_profile_create(all->stacks, all->unit, &kept));
-	ht_vector_for_each(share, &all->shares) {
-		uint32_t label = 0;
-		if (all->labels.items[share->label].pid != pid)
-			continue;
-		HT_TRY(ht_profile_label(kept, all->labels.items[share->label], &label));
-		HT_TRY(ht_profile_add(kept, share->stack, label, share->amount));
-	}
-	if (kept->total.count == 0 && !dump->whole)
-		return ht_error_input(HT_PLACE_FORMAT ": the dump has no block of pid %" PRId64
-						      ", but it is not the whole heap: %s",
-				      HT_PLACE_ARGS(dump->place), pid, dump->shortfall);
-	ht_profile_destroy(snapshot->profile);
-	snapshot->profile = ht_take(kept);
-	return NULL;
-}

@@ -29,6 +29,7 @@ void ht_tests_destroy(struct ht_tests *tests)
 	ht_vector_deinit(&tests->accounts);
 	ht_vector_deinit(&tests->runs);
 	ht_vector_deinit(&tests->active);
+	ht_vector_deinit(&tests->sequences);
 	ht_intern_deinit(&tests->names);
 	ht_intern_deinit(&tests->account_ids);
 	free(tests);
@@ -160,7 +161,21 @@ static struct ht_error *settle_account(const struct ht_tests *tests, struct ht_a
 	return ht_vector_push(&account->charges,
 			      (struct ht_charge){ tests->first_open_run,
 						  (uint32_t)tests->runs.count - 1, account->pid,
-						  within_peak, gained });
+						  within_peak, gained,
+						  tests->sequences.items[account->stack] });
+}
+
+static struct ht_error *note_sequences(struct ht_tests *tests, const struct ht_run *run,
+				       const struct ht_blocks *blocks)
+{
+	while (tests->sequences.count < ht_stacks_count(run->stacks))
+		HT_TRY(ht_vector_push(&tests->sequences, 0));
+	ht_vector_for_each(block, blocks) {
+		uint64_t *highest = &tests->sequences.items[block->stack];
+		if (block->flags & HT_BLOCK_HAS_SEQUENCE)
+			*highest = HT_MAX(*highest, block->sequence);
+	}
+	return NULL;
 }
 
 static struct ht_error *measure(struct ht_tests *tests, const struct ht_profile *profile)
@@ -199,11 +214,13 @@ struct ht_error *ht_tests_offer(void *tests, const struct ht_run *run, struct ht
 	} else {
 		self->has_levels = false;
 		self->active.count = 0;
+		self->sequences.count = 0;
 		self->first_open_run = (uint32_t)self->runs.count;
 	}
 	self->has_dump = true;
 	self->boot = dump->boot;
 	self->steps_before = dump->steps_before;
+	HT_TRY(note_sequences(self, run, &snapshot->blocks));
 	// A block without its backtrace would seem freed here, and allocated by the next test.
 	return dump->whole && !dump->lost_backtraces ? measure(self, snapshot->profile) : NULL;
 }

@@ -24,6 +24,8 @@ struct ht_charge {
 	/** Whether the account had held as much before. */
 	bool within_peak;
 	struct ht_amount amount;
+	/** Of the newest block that the stack had then; 0 if unknown. */
+	uint64_t sequence;
 };
 
 /** The blocks of one stack in one boot; without a backtrace, those of one owner. */
@@ -47,6 +49,8 @@ struct ht_tests {
 	struct ht_intern account_ids;
 	/** The accounts that hold blocks in the last dump or the present one. */
 	HT_VECTOR(uint32_t) active;
+	/** For each stack, the highest sequence number that its blocks have had in this boot. */
+	HT_VECTOR(uint64_t) sequences;
 	/** Of the latest dump of used blocks, and whether its boot has an intact one. */
 	bool has_dump;
 	bool has_levels;

@@ -95,6 +95,7 @@ void ht_test_findings_deinit(struct ht_test_findings *findings)
 {
 	ht_vector_deinit(findings);
 	ht_vector_deinit(&findings->suspects);
+	ht_arena_deinit(&findings->arena);
 }
 
 static struct ht_label name_task(const struct ht_run *run, uint32_t boot, int32_t pid)
@@ -166,6 +167,7 @@ static struct ht_error *add_charge(struct judge *judge, const struct ht_account 
 		.stack = stack,
 		.site = ht_site_find(run->stacks, judge->options->wrappers, stack),
 		.task = name_task(run, last->boot, charge->pid),
+		.sequence = charge->sequence,
 		.left = charge->amount,
 		.runs = 1,
 	};
@@ -252,6 +254,44 @@ static void give_verdicts(struct judge *judge)
 	}
 }
 
+/** Makes one suspect of all that one call left in a test. */
+static struct ht_error *merge_suspects(const struct judge *judge)
+{
+	struct ht_test_findings *findings = judge->findings;
+	struct ht_test_suspect *suspects = findings->suspects.items;
+	size_t count = findings->suspects.count;
+	ht_cleanup_free struct ht_leak_part *parts = ht_new_array(struct ht_leak_part, count);
+
+	if (!parts)
+		return &ht_out_of_memory;
+	for (size_t i = 0; i < count; i++)
+		parts[i] = (struct ht_leak_part){
+			.stack = suspects[i].stack,
+			.amount = suspects[i].left,
+			.scope = { suspects[i].test, suspects[i].suppression != NULL },
+			// What only one run left may be the call's set-up.
+			.rank = suspects[i].runs == 1,
+			.is_proven = suspects[i].runs > 1,
+			.sequence = suspects[i].sequence,
+		};
+	HT_TRY(ht_causes_find(findings->run->stacks, judge->options->wrappers, &findings->arena,
+			      parts, count));
+	for (size_t i = 0; i < count; i++) {
+		struct ht_test_suspect *lead = &suspects[parts[i].lead];
+		suspects[i].cause = parts[i].cause;
+		if (parts[i].cause)
+			continue;
+		ht_amount_add(&lead->left, suspects[i].left);
+		lead->runs = HT_MAX(lead->runs, suspects[i].runs);
+	}
+	findings->suspects.count = 0;
+	for (size_t i = 0; i < count; i++) {
+		if (parts[i].cause)
+			suspects[findings->suspects.count++] = suspects[i];
+	}
+	return NULL;
+}
+
 static int compare_suspects(const void *left, const void *right)
 {
 	const struct ht_test_suspect *a = left;
@@ -306,6 +346,8 @@ struct ht_error *ht_tests_judge(const struct ht_tests *tests, const struct ht_ru
 			HT_TRY(add_charge(&judge, account, charge));
 	}
 	give_verdicts(&judge);
+	if (run->stacks->namer && !options->names_doubtful)
+		HT_TRY(merge_suspects(&judge));
 	hand_out_suspects(ret);
 	return NULL;
 }

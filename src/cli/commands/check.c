@@ -83,6 +83,8 @@ static struct ht_error *run_check(struct ht_context *context)
 	HT_TRY(prepare_tests(args, &check, &marker, &reading));
 	if (check.leaks)
 		reading.detail |= HT_DETAIL_GRAPH;
+	if (check.tests)
+		reading.detail |= HT_DETAIL_BLOCKS;
 	if (check.leaks || check.baseline.count)
 		reading.detail |= HT_DETAIL_BLOCKS | HT_DETAIL_REPAIRS;
 	HT_TRY(ht_input_read(context, &reading, &input));

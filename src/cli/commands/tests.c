@@ -14,7 +14,7 @@ static struct ht_error *run_tests(struct ht_context *context)
 	ht_owned(ht_result) *result = NULL;
 
 	HT_TRY(ht_tests_create(&tests));
-	struct ht_console_options reading = { 0, ht_tests_offer, tests };
+	struct ht_console_options reading = { HT_DETAIL_BLOCKS, ht_tests_offer, tests };
 	HT_TRY(ht_marker_prepare(&context->args, &marker, &reading));
 	HT_TRY(ht_input_read(context, &reading, &input));
 	HT_TRY(ht_firmware_check(input.firmware, context));

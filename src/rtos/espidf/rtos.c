@@ -10,7 +10,7 @@ const struct ht_rtos ht_espidf_rtos = {
 		   "esp_mbedtls_mem_calloc, wifi_*alloc, wifi_*alloc_wrapper, esp_wifi_*alloc,"
 		   "*alloc_internal_wrapper, esp_*alloc_internal, osi_*alloc_func,"
 		   "nimble_platform_mem_*alloc",
-	.system.code = "*/esp-idf*/components/*, /IDF/components/*",
+	.system.code = "*/esp-idf/components/*, */esp-idf-v*/components/*, /IDF/components/*",
 	.task_creators = "xTaskCreate, xTaskCreatePinnedToCore",
 	.crash_code.reporters = "panic_abort, esp_system_abort, _esp_error_check_failed,"
 				"vApplicationStackOverflowHook, multi_heap_assert",

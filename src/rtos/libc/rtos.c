@@ -33,8 +33,8 @@ const struct ht_rtos ht_libc_rtos = {
 	// lwIP and Mbed TLS
 	"mem_malloc, mem_calloc, memp_malloc, memp_malloc_fn, do_memp_malloc_pool*,"
 	"mbedtls_calloc",
-	.system.code = "*/newlib/*, */lwip/src/*, lwip_*, pbuf_*, netconn_*, mbedtls_*,"
-		       "*/mbedtls/library/*",
+	.system.code = "*/newlib/*, */lwip/src/*, */mbedtls/library/*, pbuf_alloc, netconn_*,"
+		       "lwip_socket, mbedtls_ssl_*, mbedtls_x509_*, mbedtls_pk_*, mbedtls_mpi_*",
 	.crash_code.reporters = "abort, raise, __assert_func, __assert_fail, __stack_chk_fail,"
 				"__chk_fail, std::terminate*, __cxa_throw, __cxa_pure_virtual,"
 				"core::panicking::*, __asan_report_*",

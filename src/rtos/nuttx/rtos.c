@@ -29,13 +29,14 @@ const struct ht_rtos ht_nuttx_rtos = {
 		   "up_*heap_memalign, up_gnssram_*alloc, up_gnssram_memalign, bl_os_*alloc,"
 		   "nrf_modem_os_alloc, lib_get_tempbuffer, lib_get_pathbuffer",
 	// ? stands for either kind of slash. boards/ is left out: that code is the user's own.
-	.system.landmarks = "mm?mm_heap?mm_*, mm??mm_heap??mm_*, mm?mempool?mempool*, fs?vfs?fs_*,"
+	.system.landmarks = "mm?mm_heap?mm_*, mm?umm_heap?umm_*, mm?mempool?mempool*, fs?vfs?fs_*,"
 			    "fs?inode?fs_*, fs?tmpfs?fs_*, fs?procfs?fs_*, fs?socket?socket.c,"
 			    "fs?mqueue?mq_*, sched?task?task_*, sched?pthread?pthread_*,"
 			    "sched?timer?timer_*, sched?mqueue?mq_*, sched?group?group_*,"
 			    "libs?libc?*?lib_*, include?nuttx?*",
-	.system.folders = "arch?*, audio?*, binfmt?*, crypto?*, drivers?*, fs?*, graphics?*,"
-			  "include?*, libs?*, mm?*, net?*, sched?*, syscall?*, wireless?*",
+	.system.folders =
+		"arch, audio, binfmt, crypto, drivers, fs, graphics, include, libs, mm, net,"
+		"sched, syscall, wireless",
 	.system.code = "nxtask_start*, pthread_start*",
 	.system.public_calls = "open, fopen, opendir, write, fwrite, pipe2, socket, socketpair,"
 			       "accept4, mq_open, sem_open, timer_create, pthread_create",

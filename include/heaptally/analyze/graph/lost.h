@@ -8,7 +8,7 @@
 #ifndef HT_ANALYZE_GRAPH_LOST_H
 #define HT_ANALYZE_GRAPH_LOST_H
 
-#include "heaptally/analyze/site.h"
+#include "heaptally/analyze/cause.h"
 #include "heaptally/model/graph.h"
 
 /** In rising order of complexity. */
@@ -32,6 +32,7 @@ struct ht_lost {
 	/** The heads' backtrace and owner. The pid is unknown if they have several. */
 	uint32_t stack;
 	struct ht_site site;
+	const struct ht_cause *cause;
 	struct ht_label task;
 	/** The sizes of its smallest and largest block. */
 	uint64_t least_bytes;
@@ -54,6 +55,7 @@ struct ht_lost_findings {
 	/** NULL if the run has no memory. */
 	const struct ht_graph *graph;
 	uint32_t *blocks;
+	struct ht_arena arena;
 };
 
 void ht_lost_findings_deinit(struct ht_lost_findings *findings);

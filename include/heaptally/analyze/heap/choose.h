@@ -31,9 +31,6 @@ struct ht_error *ht_choice_offer_pair(void *choices, const struct ht_run *run,
 struct ht_error *ht_choice_finish(struct ht_choice *choice, const struct ht_run *run,
 				  struct ht_warnings *warnings);
 
-/** Narrows the snapshot's profile to one task. Fails if the dump cannot tell what that holds. */
-struct ht_error *ht_heap_keep_task(struct ht_snapshot *snapshot, int64_t pid);
-
 /** For messages: the log that holds the first dump. */
 const char *ht_run_log_name(const struct ht_run *run);
 /** The error for a --dump that is past the last one. */

@@ -41,11 +41,15 @@ enum ht_test_doubt {
 	HT_DOUBT_TRACE,
 };
 
-/** What one stack holds of a test's leftovers. */
+/** What one stack, or one call of the application, holds of a test's leftovers. */
 struct ht_test_suspect {
 	size_t test;
 	uint32_t stack;
 	struct ht_site site;
+	/** NULL without names. */
+	const struct ht_cause *cause;
+	/** Of a block from the first run that left some; 0 if unknown. */
+	uint64_t sequence;
 	/** The latest owner. */
 	struct ht_label task;
 	struct ht_amount left;
@@ -76,6 +80,7 @@ struct ht_test_findings {
 	HT_VECTOR_OF(struct ht_test);
 	HT_VECTOR(struct ht_test_suspect) suspects;
 	const struct ht_run *run;
+	struct ht_arena arena;
 };
 
 void ht_test_findings_deinit(struct ht_test_findings *findings);
