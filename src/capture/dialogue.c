@@ -3,6 +3,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "heaptally/base/cleanup.h"
+
 /*
  * A UART without flow control drops what comes in a burst, and some drivers stall for good on a
  * byte that follows hard on their echo. So each byte waits a while, and longer for an echo.
@@ -50,7 +52,7 @@ static void enter(struct ht_dialogue *dialogue, enum ht_dialogue_state state, do
 	dialogue->state = state;
 	dialogue->since = dialogue->finder.last_row = now;
 	dialogue->typed = 0;
-	dialogue->heard = false;
+	dialogue->heard = dialogue->line_open = false;
 }
 
 void ht_dialogue_start(struct ht_dialogue *dialogue, double now)
@@ -64,12 +66,23 @@ void ht_dialogue_start(struct ht_dialogue *dialogue, double now)
 	dialogue->user_sent = dialogue->password_sent = false;
 }
 
+/** A line editor that takes only the other line end rings the bell at this one. */
+static void change_line_end(struct ht_dialogue *dialogue, double now)
+{
+	dialogue->line_end = ht_take(dialogue->other_line_end);
+	enter(dialogue, HT_DIALOGUE_TYPING, now);
+	dialogue->typed = strlen(dialogue->text);
+}
+
 void ht_dialogue_hear(struct ht_dialogue *dialogue, struct ht_span bytes, double now)
 {
 	for (size_t i = 0; i < bytes.length; i++) {
 		// A line that is held low, as in a reset, reads as NULs.
 		if (bytes.text[i] == '\0')
 			continue;
+		if (bytes.text[i] == '\a' && dialogue->line_open && dialogue->other_line_end)
+			change_line_end(dialogue, now);
+		dialogue->line_open &= bytes.text[i] != '\n' && bytes.text[i] != '\r';
 		dialogue->heard = true;
 		dialogue->knock_answered |= dialogue->knocks > 0;
 		dialogue->unanswered = false;
@@ -289,11 +302,13 @@ static char type_byte(struct ht_dialogue *dialogue, double now)
 		dialogue->finder.line_ended = !ht_dialogue_is_at_command(dialogue);
 		dialogue->finder.line_length = 0;
 	}
-	if (at >= length && byte[1] == '\0')
+	if (at >= length && byte[1] == '\0') {
 		enter(dialogue,
 		      ht_dialogue_is_at_command(dialogue) ? HT_DIALOGUE_AWAITING :
 							    HT_DIALOGUE_GREETING,
 		      now);
+		dialogue->line_open = true;
+	}
 	return *byte;
 }
 

@@ -88,12 +88,14 @@ void ht_prompt_hear(struct ht_prompt_finder *finder, char byte, double now)
 		hear_escape(finder, byte);
 		return;
 	}
+	if (byte == '\a')
+		return;
 	if (finder->line_length == sizeof(finder->line))
 		memmove(finder->line, finder->line + 1, --finder->line_length);
 	finder->line[finder->line_length++] = byte;
 
 	if (byte == 'x' && ht_span_ends_with(current_line(finder), "0x"))
 		finder->last_row = now;
-	if (byte == ' ' && finder->line_ended)
+	if (byte == ' ')
 		look_for_prompt(finder, now);
 }

@@ -171,6 +171,19 @@ static void test_the_cursor_is_reported(void **state)
 	assert_string_equal(after(&bench, "\033[2Knsh> \033[6n", 0.3), "\033[24;6Rps\n");
 }
 
+static void test_a_refused_line_end_is_changed(void **state)
+{
+	struct bench bench = bench_with(1);
+
+	(void)state;
+	bench.dialogue.other_line_end = "\r";
+	assert_string_equal(after(&bench, "nsh> ", 0.3), "start\n");
+	assert_string_equal(after(&bench, "\a\033[24;6H\033[Kstart", 2), "\r");
+	assert_string_equal(after(&bench, "\r\n\ansh> ", 0.3), "ps\r");
+	// An editor may not echo the line end.
+	assert_string_equal(after(&bench, "\033[2Knsh> ", 0.3), "memdump\r");
+}
+
 static void test_no_command_goes_to_a_login(void **state)
 {
 	static const char *const prompts[] = { "login: ", "node7 login: ", "wlan up login: " };
@@ -219,6 +232,7 @@ int main(void)
 		cmocka_unit_test(test_a_long_command_is_waited_for),
 		cmocka_unit_test(test_a_lost_prompt_is_asked_for),
 		cmocka_unit_test(test_the_cursor_is_reported),
+		cmocka_unit_test(test_a_refused_line_end_is_changed),
 		cmocka_unit_test(test_no_command_goes_to_a_login),
 		cmocka_unit_test(test_login_and_again_after_a_reboot),
 		cmocka_unit_test(test_setup_is_sent_until_it_is_answered),

@@ -28,6 +28,8 @@ struct ht_dialogue {
 	/** How many of the first commands are sent once after each start, and not in each round. */
 	size_t setup_count;
 	const char *line_end;
+	/** The one to use from when the shell refuses that; may be NULL. */
+	const char *other_line_end;
 	/** The shell's usual prompt, which is recognized after other text on its line too. */
 	const char *prompt;
 	/** NULL if there is no login. */
@@ -51,6 +53,8 @@ struct ht_dialogue {
 	double round_started;
 	double last_heard;
 	bool heard;
+	/** Whether a line end was sent, and the board has not started a new line since. */
+	bool line_open;
 	/** The bare line ends that were sent for the awaited prompt, and whether any was echoed. */
 	unsigned knocks;
 	bool knock_answered;

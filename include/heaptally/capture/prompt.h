@@ -25,7 +25,8 @@ struct ht_prompt_finder {
 	/** The latest prompt, even if other output followed it. Its user clears it. */
 	enum ht_prompt seen;
 	double seen_at;
-	/** Whether a line has ended since its user cleared this. Until then, all is an echo. */
+	/** Whether a line has ended since its user cleared this. Until then, an unknown
+	 * prompt is taken for an echo. */
 	bool line_ended;
 	/** When something like a table's row last came. */
 	double last_row;

@@ -101,7 +101,7 @@ static const struct ht_option option_line_end = {
 	.name = "line-end",
 	.type = HT_OPTION_CHOICE,
 	.value_name = "lf|cr|crlf",
-	.help = "what ends a command; by default lf",
+	.help = "what ends a command; by default lf, or cr if the shell refuses that",
 };
 
 static const struct ht_option option_log = {
@@ -150,6 +150,7 @@ static struct ht_error *plan_dialogue(const struct ht_args *args, const struct h
 	ret->command_count = script->count;
 	ret->prompt = shell->prompt;
 	ret->line_end = line_ends[ht_args_integer(args, &option_line_end, 0)];
+	ret->other_line_end = ht_args_has(args, &option_line_end) ? NULL : "\r";
 	ret->interval_seconds = ht_args_real(args, &option_every, USUAL_INTERVAL_SECONDS);
 	return NULL;
 }
