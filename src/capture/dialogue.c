@@ -204,11 +204,24 @@ static void knock(struct ht_dialogue *dialogue, double now)
 	dialogue->finder.seen = seen;
 }
 
+/** A script may also give the name and the password, each one word, as its first set-up lines. */
+static void find_login_in_setup(struct ht_dialogue *dialogue)
+{
+	if (dialogue->user || dialogue->setup_count < 2 || strchr(dialogue->commands[0], ' ') ||
+	    strchr(dialogue->commands[1], ' '))
+		return;
+	dialogue->user = *dialogue->commands++;
+	dialogue->password = *dialogue->commands++;
+	dialogue->command_count -= 2;
+	dialogue->setup_count -= 2;
+}
+
 /** Each part is sent once: a board may lock itself after a few wrong tries. */
 static void log_in(struct ht_dialogue *dialogue, enum ht_prompt prompt, double now)
 {
 	dialogue->command = dialogue->knocks = 0;
 	dialogue->set_up = false;
+	find_login_in_setup(dialogue);
 	if (!dialogue->user || dialogue->password_sent ||
 	    (prompt == HT_PROMPT_USER && dialogue->user_sent)) {
 		enter(dialogue, HT_DIALOGUE_LOCKED_OUT, now);
@@ -326,13 +339,13 @@ bool ht_dialogue_step(struct ht_dialogue *dialogue, double now, char *ret)
 		dialogue->since = now;
 		return true;
 	}
-	if (wants_login(dialogue) && (resting || (typing && ht_dialogue_is_at_command(dialogue)))) {
+	if ((resting && dialogue->unanswered) ||
+	    (wants_login(dialogue) &&
+	     (resting || (typing && ht_dialogue_is_at_command(dialogue))))) {
 		greet(dialogue, 0, now);
 	} else if (typing) {
 		*ret = type_byte(dialogue, now);
 		return true;
-	} else if (resting && dialogue->unanswered) {
-		greet(dialogue, 0, now);
 	} else if (resting) {
 		begin_round(dialogue, now);
 	} else {

@@ -48,15 +48,13 @@ class ConsoleTest(WatchTest):
         self.assertEqual(self.read_line(), b"")
         os.write(self.line, b"\r\nlogin: ")
 
-    def log_in(self):
-        self.start(self.connect(), *ONE_DUMP, "--login", "admin", env=self.with_password())
+    def log_in(self, options=("--login", "admin")):
+        environment = {**os.environ, "HEAPTALLY_PASSWORD": "secret"}
+        self.start(self.connect(), *ONE_DUMP, *options, env=environment)
         self.ask_for_login()
         name = next(filter(None, iter(self.read_line, None)))
         os.write(self.line, name + b"\r\npassword: ")
         self.assertEqual((name, self.read_line()), (b"admin", b"secret"))
-
-    def with_password(self):
-        return {**os.environ, "HEAPTALLY_PASSWORD": "secret"}
 
     def assert_gives_up(self, pattern):
         self.wait_for(pattern)
@@ -73,7 +71,7 @@ class ConsoleTest(WatchTest):
         self.assertEqual(board.commands, [b"ps\n", b"memdump\n"])
 
     def test_a_login_prompt_gets_no_command(self):
-        self.start(self.connect(), *ONE_DUMP, "--setup", "start")
+        self.start(self.connect(), *ONE_DUMP, "--setup", "start", "--setup", "myapp &")
         self.ask_for_login()
         self.assert_gives_up("asks for a login; give --login")
 
@@ -82,6 +80,12 @@ class ConsoleTest(WatchTest):
         self.run_shell()
         self.finish()
         self.assertNotIn(b"secret", self.progress + self.log.read_bytes())
+
+    def test_logs_in_by_its_first_setup_lines(self):
+        self.log_in(("--setup", "admin\nsecret\nstart"))
+        board = self.run_shell()
+        self.finish()
+        self.assertEqual(board.commands, [b"start\n", b"ps\n", b"memdump\n"])
 
     def test_a_wrong_password_is_tried_once(self):
         self.log_in()

@@ -33,6 +33,7 @@ static struct ht_error *read_file(const char *path, struct ht_config *config,
 static struct ht_error *read_elf(struct ht_context *context, struct ht_config *built,
 				 const struct ht_rtos **rtos)
 {
+	const char *usual = ht_rtos_table[0]->name;
 	ht_owned(ht_firmware) *firmware = NULL;
 
 	HT_TRY(ht_firmware_open(context, &ht_option_elf, &firmware));
@@ -53,7 +54,7 @@ static struct ht_error *read_elf(struct ht_context *context, struct ht_config *b
 			       path, (*rtos)->name);
 	return ht_error_input("%s shows no build options: it is stripped, or not %s. Give the "
 			      "build's configuration file",
-			      path, ht_rtos_table[0]->name);
+			      path, usual);
 }
 
 static struct ht_error *print_lines(const struct ht_args *args,
