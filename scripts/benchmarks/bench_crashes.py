@@ -20,7 +20,9 @@ def group_against_gdb(bench: Bench) -> None:
     logs = bench.scratch / "logs"
     logs.mkdir()
     for number in range(LOGS):
-        (logs / f"{number}.log").write_text(CHATTER * 100 + samples[number % len(samples)].read_text())
+        (logs / f"{number}.log").write_text(
+            CHATTER * 100 + samples[number % len(samples)].read_text()
+        )
 
     argv = [str(part) for part in (HEAPTALLY, "crashes", logs, "--elf-dir", builds[0].parent)]
     report = json.loads(subprocess.check_output([*argv, "--format", "json"]))

@@ -168,6 +168,22 @@ static struct ht_error *unwind(struct ht_explainer *explainer, const struct ht_c
 	return NULL;
 }
 
+/** A process's core says where a position-independent program was started. */
+static void place_program(const struct ht_core *core, struct ht_loaded_image *image)
+{
+	ht_vector_for_each(note, &core->notes) {
+		struct ht_cursor pairs = { (const uint8_t *)note->data.text, note->data.length };
+		while (note->type == NT_AUXV && pairs.left && !pairs.failed) {
+			uint64_t key = ht_cursor_number(&pairs, core->word_bytes);
+			uint64_t value = ht_cursor_number(&pairs, core->word_bytes);
+			if (key == AT_ENTRY && image->elf->type == ET_DYN) {
+				image->offset = value - image->elf->entry;
+				image->placed = true;
+			}
+		}
+	}
+}
+
 static struct ht_error *choose_view(struct ht_explainer *explainer, const struct ht_core *core,
 				    struct view *best)
 {
@@ -179,6 +195,7 @@ static struct ht_error *choose_view(struct ht_explainer *explainer, const struct
 		if (!cpu->faults || (core->elf_machine && (core->elf_machine != cpu->elf_machine ||
 							   core->word_bytes < cpu->word_bytes)))
 			continue;
+		place_program(core, build->program->images.items);
 		HT_TRY(unwind(explainer, core, &view));
 		if (view.sure_frames > best->sure_frames)
 			HT_SWAP(view, *best);

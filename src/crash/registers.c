@@ -61,8 +61,10 @@ static void consult_code(struct ht_attempt *attempt)
 	struct ht_fault instruction = decode_instruction(attempt);
 
 	// Memory that holds no code may still be run, until a word of it is no instruction.
+	// A process also has the code of its libraries.
 	if (!ht_images_find(images, attempt->state.pc) &&
-	    (is_open || fault->cause == HT_CAUSE_ILLEGAL_INSTRUCTION)) {
+	    ((is_open && attempt->crash->stated_cause != HT_CAUSE_BAD_ACCESS) ||
+	     fault->cause == HT_CAUSE_ILLEGAL_INSTRUCTION)) {
 		*fault = (struct ht_fault){ HT_CAUSE_BAD_CALL,
 					    .reason = "the ELF has no code there" };
 	} else if (is_open && instruction.cause != HT_CAUSE_OTHER) {

@@ -30,9 +30,12 @@ enum ht_code_word ht_classify_word(const struct ht_images *images, const struct 
 		return HT_WORD_OUTSIDE;
 	if (ht_frame_is_entry(image, cpu, &plain_return, address))
 		return HT_WORD_FUNCTION;
-	if ((image->elf->has_symbol_table && !ht_function_at(images, address - 1)) ||
-	    ht_elf_code_state(image->elf, address - 1 - image->offset) == HT_CODE_DATA)
+	const struct ht_symbol *function = ht_function_at(images, address - 1);
+	if (image->elf->has_symbol_table && !function)
 		return HT_WORD_OUTSIDE;
+	// Strings may lie between functions, but nothing points at a function's own constants.
+	if (ht_elf_code_state(image->elf, address - 1 - image->offset) == HT_CODE_DATA)
+		return function && function->sized ? HT_WORD_STRAY : HT_WORD_OUTSIDE;
 	return !ht_image_can_decode(image, cpu, address - 1) ||
 			       ht_frame_fits(image, cpu, &plain_return, address) ?
 		       HT_WORD_AFTER_CALL :

@@ -1,8 +1,10 @@
 """`crashes`, and what the other commands say of a crash. The reports are the fuzzer's seeds."""
 
+import hashlib
+import re
 from xml.etree import ElementTree
 
-from program import DEMO, ROOT, ProgramTest, warning_codes
+from program import DEMO, FIXTURES, ROOT, ProgramTest, warning_codes
 
 SEEDS = ROOT / "tests/fuzz/seeds/crashes"
 ARM = (SEEDS / "nuttx-arm").read_text()
@@ -226,3 +228,78 @@ class OtherCommandsTest(ProgramTest):
             printed.removeprefix(ARM),
             r"^    \| Crash at line 2: .*0xc0000010.*\n(    \| .*\n)+nsh> ls\n$",
         )
+
+
+class WithElfTest(ProgramTest):
+    """The recorded crashes of fixtures/crashes. tests/crashes has many more builds."""
+
+    builds = FIXTURES / "crashes"
+    elf = builds / "cortex-m4f/firmware.elf"
+    log = (builds / "cortex-m4f/ota.log").read_text()
+    chain = ["blob_copy", "ota_write_chunk", "ota_apply", "task_main"]
+
+    def crash(self, log, *codes):
+        report = self.json("crashes", "-", "-e", self.elf, stdin=log)
+        self.assertEqual(warning_codes(report), list(codes))
+        return report["crashes"][0]
+
+    def test_the_first_three_lines(self):
+        printed = self.heaptally("crashes", "-", "-e", self.elf, stdin=self.log).stdout
+        self.assertRegex(
+            printed,
+            r"^write to 0xd0000010 \(precise bus error\)\nin task updater\n"
+            r"at blob_copy \(firmware/bugs.c:\d+\)\n",
+        )
+
+    def test_logs_and_cores_of_two_cpus_are_one_list_of_bugs(self):
+        inputs = self.builds / "cortex-m4f", self.builds / "rv32"
+        report = self.json("crashes", *inputs, "--elf-dir", self.builds)
+        self.assertEqual(warning_codes(report), [])
+        self.assertEqual([group["count"] for group in report["groups"]], [4] + [2] * 10)
+        signatures = [group["signature"] for group in report["groups"]]
+        self.assertEqual(signatures[0], "bad-access in blob_copy < ota_write_chunk < ota_apply")
+        self.assertIn("assert in ring_put < can_enqueue < can_receive", signatures)
+        self.assertIn("bad-call in timer_fire < timer_expire < task_main", signatures)
+        self.assertIn("stack-overflow in task parser", signatures)
+
+    def test_a_stack_that_was_not_printed_is_unknown(self):
+        lines = self.log.splitlines(keepends=True)
+        crash = self.crash("".join(line for line in lines if "stack_dump" not in line))
+        self.assertEqual([frame["function"] for frame in crash["frames"]], self.chain[:2])
+
+    def test_another_build_time_refutes_the_elf_in_every_command(self):
+        self.assertEqual(self.crash(self.log)["elf_match"], "confirmed")
+        other = re.sub(r" \d{4} (\d\d:)", r" 1999 \1", self.log)
+        crash = self.crash(other, "elf-mismatch", "unnamed-crashes")
+        self.assertEqual([frame["function"] for frame in crash["frames"]], [None])
+        dump = "nsh> uname -a\nNuttX 1.0.0 0 May  2 1999 11:08:19 arm board\n" + self.dump()
+        for command in "heap", "dumps", "decode", "report":
+            with self.subTest(command):
+                done = self.heaptally(command, "-", "-e", self.elf, stdin=dump)
+                self.assertIn("May  2 1999 11:08:19", done.stderr)
+
+    def test_a_digest_confirms_or_refutes_the_elf(self):
+        digest = hashlib.sha256(self.elf.read_bytes()).hexdigest()[:9]
+        for printed, match in (digest, "confirmed"), ("123456789", "refuted"):
+            log = f"abort() was called at PC 0x00000783 on core 0\nELF file SHA256: {printed}\n"
+            report = self.json("crashes", "-", "-e", self.elf, stdin=log)
+            self.assertEqual(report["crashes"][0]["elf_match"], match)
+
+    @staticmethod
+    def dump():
+        return (
+            "nsh> memdump\n   PID        Size    Sequence    Address Backtrace\n"
+            "     4          64           7 0xd0000000\n"
+            "  Total Blks  Total Size\n           1          64\n"
+        )
+
+    def test_the_block_of_the_fault_address(self):
+        log = self.dump() + self.log.partition("(NSH)")[2]
+        printed = self.heaptally("crashes", "-", "-e", self.elf, stdin=log).stdout
+        self.assertIn("lies 16 bytes into the 64-byte block at 0xd0000000", printed)
+
+    def test_decode_and_check_name_the_line(self):
+        printed = self.heaptally("decode", "-e", self.elf, stdin=self.log).stdout
+        self.assertEqual(re.findall(r"\| #\d +0x\w+ (\w+)", printed), self.chain)
+        report = self.json("check", "-", "-e", self.elf, stdin=self.log, status=4)
+        self.assertIn("in task updater, at blob_copy", report["reasons"][0]["message"])

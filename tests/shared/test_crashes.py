@@ -27,7 +27,9 @@ class CrashesTest(ProgramTest):
         self.assertEqual(len(self.report["crashes"]), len(self.truth))
         for right, crash in zip(self.truth, self.report["crashes"]):
             with self.subTest(right["log"]):
-                self.assertEqual(crash["cause"], SYMPTOMS.get(right["bug"]) or CAUSES[right["kind"]])
+                self.assertEqual(
+                    crash["cause"], SYMPTOMS.get(right["bug"]) or CAUSES[right["kind"]]
+                )
                 self.assertEqual(crash["task"], right["task"])
                 self.assertEqual(crash["pid"], right["pid"] if right["pid_printed"] else None)
 
