@@ -93,6 +93,11 @@ class BooksTest(ProgramTest):
         self.check(0, play(1000, leak_during([950])))
         self.check(1, play(300, buffer(lambda turn: 64 * (1 + turn), sites=2)))
 
+    def test_soak_shows_a_slow_climb_beneath_larger_ups_and_downs(self):
+        for start, status in ((0, 4), (650, 4), (1000, 0)):
+            sizes = [100 * (1 + turn * 5 % 8 + max(turn - start, 0) // 20) for turn in range(1000)]
+            self.check(status, play(1000, buffer(sizes.__getitem__)))
+
     def test_last_run_of_a_job_is_in_the_series(self):
         board = Board()
         for _ in range(6):

@@ -6,6 +6,8 @@
 static const double WARM_UP_PACE = 1.25;
 /** Values in random order get a higher rising_score() about once in seventy times. */
 static const double CHANCE_SCORE = 2.2;
+/** In fewer dumps, a quarter has too few to show how low the series goes. */
+enum { SHORTEST_DRIFT = 16 };
 
 void ht_floor_init(struct ht_floor *floor, const struct ht_series *series, enum ht_floor_unit unit,
 		   size_t start)
@@ -25,6 +27,7 @@ void ht_floor_init(struct ht_floor *floor, const struct ht_series *series, enum 
 		floor->values[i] = lowest = HT_MIN(lowest, least);
 		floor->most[i] =
 			least + (unit == HT_FLOOR_BYTES ? level->extra_bytes : level->extra_blocks);
+		floor->middle[i] = (least + floor->most[i]) / 2;
 	}
 	for (size_t i = start + 1; i < series->count; i++) {
 		if (floor->values[i] > floor->values[i - 1])
@@ -84,29 +87,63 @@ static double rising_score(const struct ht_floor *floor, size_t from)
 
 	for (size_t i = from; i <= floor->end; i++) {
 		for (size_t j = from; j < i; j++)
-			balance += HT_COMPARE(floor->most[i], floor->most[j]);
+			balance += HT_COMPARE(floor->middle[i], floor->middle[j]);
 	}
 	return balance / sqrt(count * (count - 1) * (2 * count + 5) / 18);
 }
 
+/** The first point that begins within the last @p dumps dumps, or else the last point. */
+static size_t point_within(const struct ht_floor *floor, double dumps)
+{
+	size_t point = floor->start;
+
+	while (point < floor->end && ht_floor_dumps(floor, point, floor->end) + 1 > dumps)
+		point++;
+	return point;
+}
+
+/** The floor as the last @p quarters quarters of the last @p dumps dumps begin. */
+static double low_of(const struct ht_floor *floor, double dumps, int quarters)
+{
+	return floor->values[point_within(floor, dumps * quarters / 4)];
+}
+
+static bool lows_rise(const struct ht_floor *floor, double dumps, double slack)
+{
+	for (int quarters = 1; quarters < 4; quarters++) {
+		if (low_of(floor, dumps, quarters) <= low_of(floor, dumps, quarters + 1))
+			return false;
+	}
+	return low_of(floor, dumps, 1) - low_of(floor, dumps, 3) > slack;
+}
+
+/** The most that the series held before its last @p dumps dumps. */
+static double most_before(const struct ht_floor *floor, double dumps)
+{
+	double most = 0;
+
+	for (size_t i = point_within(floor, dumps); i-- > floor->start;)
+		most = fmax(most, floor->most[i]);
+	return most;
+}
+
 bool ht_floor_drifts(const struct ht_floor *floor, double slack)
 {
-	enum { QUARTERS = 4 };
-	double dumps = ht_floor_dumps(floor, floor->start, floor->end) + 1;
-	size_t starts[QUARTERS] = { floor->start };
+	double all = ht_floor_dumps(floor, floor->start, floor->end) + 1;
 
-	for (size_t i = 1; i < QUARTERS; i++) {
-		size_t point = starts[i - 1];
-		while (point < floor->end &&
-		       QUARTERS * ht_floor_dumps(floor, floor->start, point) < (double)i * dumps)
-			point++;
-		if (floor->values[point] <= floor->values[starts[i - 1]])
-			return false;
-		starts[i] = point;
+	// The first quarter is left out of the score, as start-up makes nearly every series rise.
+	if (lows_rise(floor, all, slack) &&
+	    rising_score(floor, point_within(floor, all * 3 / 4)) > CHANCE_SCORE)
+		return true;
+	// A late climb must also have left behind all that came well before it, unlike a long
+	// period.
+	for (size_t dumps = (size_t)all / 2; dumps >= SHORTEST_DRIFT; dumps /= 2) {
+		double last = (double)dumps;
+		if (lows_rise(floor, last, slack) &&
+		    low_of(floor, last, 1) > most_before(floor, last * 3 / 2))
+			return true;
 	}
-	// The first quarter is left out, as start-up makes nearly every series rise.
-	return floor->values[starts[QUARTERS - 1]] - floor->values[starts[1]] > slack &&
-	       rising_score(floor, starts[1]) > CHANCE_SCORE;
+	return false;
 }
 
 static double slope(const struct ht_series *series, const double *values, size_t from, size_t to)

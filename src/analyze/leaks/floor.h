@@ -24,8 +24,9 @@ struct ht_floor {
 	size_t start;
 	size_t end;
 	double values[HT_LEAK_MAX_POINTS];
-	/** The most that the series held at each point. */
+	/** The most that the series held at each point, and halfway from its least to that. */
 	double most[HT_LEAK_MAX_POINTS];
+	double middle[HT_LEAK_MAX_POINTS];
 	/** The points at which it rises. */
 	size_t at[HT_LEAK_MAX_POINTS];
 	size_t rises;
@@ -73,7 +74,7 @@ size_t ht_floor_after_pause(const struct ht_floor *floor);
 
 /**
  * Whether the series climbs beneath its ups and downs: its lowest value is higher in each quarter
- * of its time, by over @p slack in the later half, and its values rise too regularly for chance.
+ * of its time or of a late part of it, by more than @p slack and than chance explains.
  */
 bool ht_floor_drifts(const struct ht_floor *floor, double slack);
 
