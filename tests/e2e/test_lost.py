@@ -220,6 +220,13 @@ class LostTest(ProgramTest):
         self.assertIn("g_history", [holder["name"] for holder in page["holders"]["holders"]])
         self.assertEqual(len(page["leaks"]["suspects"]), 7)
 
+    def test_the_report_has_the_free_space_and_the_types(self):
+        image = self.scene("leaky")
+        page = self.report("report", image)
+        self.assertEqual(page["frag"]["heaps"], self.report("frag", image)["heaps"])
+        self.assertGreater(page["frag"]["heaps"][0]["largest_free"], 50_000)
+        self.assertIn("struct sensor", [row["type"] for row in page["heap"]["stacks"]])
+
     def test_the_path_to_a_block(self):
         image = self.scene("leaky")
         sensor, calibration = self.blocks["held"][2:4]

@@ -45,6 +45,8 @@ static struct ht_error *offer_to_all(void *context, const struct ht_run *run,
 	HT_TRY(ht_vector_reserve(&copy.blocks, snapshot->blocks.count));
 	ht_vector_for_each(block, &snapshot->blocks)
 		HT_TRY(ht_vector_push(&copy.blocks, *block));
+	ht_vector_for_each(block, &snapshot->free_blocks)
+		HT_TRY(ht_vector_push(&copy.free_blocks, *block));
 	HT_TRY(ht_frag_offer(&page->frag, run, &copy));
 	HT_TRY(ht_holders_offer(&page->holders, run, snapshot));
 	HT_TRY(ht_check_offer(&page->check, run, snapshot));
@@ -89,6 +91,10 @@ static struct ht_error *add_heap(struct ht_context *context, struct page *page)
 	if (!page->choice.made && ht_frag_is_possible(&page->frag, page->input.run))
 		return NULL;
 	HT_TRY(ht_choice_finish(&page->choice, page->input.run, &context->warnings));
+	// Where the allocator records nothing of a block, only its type tells it from the others.
+	if (query.snapshot->graph && !query.snapshot->dump.has_owners &&
+	    !query.snapshot->dump.blocks_with_backtrace)
+		query.by = HT_BY_TYPE;
 	return ht_heap_report(&query, &page->overview.parts[HT_PART_HEAP]);
 }
 
