@@ -77,12 +77,12 @@ static int64_t growth_of(const struct ht_holder *row)
 	return (int64_t)(row->retained.weight - row->at_first.weight);
 }
 
-static void add_root_name(struct ht_buffer *text, unsigned kind, const char *name, int32_t pid)
+static void add_root_name(struct ht_buffer *text, unsigned kind, const char *name, bool is_task)
 {
 	ht_buffer_printf(text, "%s%s",
-			 kind == HT_HOLDER_SHARED			? "shared by " :
-			 kind == HT_ROOT_STACK && pid != HT_PID_UNKNOWN ? "task " :
-									  "",
+			 kind == HT_HOLDER_SHARED ? "shared by " :
+			 is_task		  ? "task " :
+						    "",
 			 name);
 }
 
@@ -90,7 +90,7 @@ static void add_root_name(struct ht_buffer *text, unsigned kind, const char *nam
 static void add_label(struct ht_buffer *text, const struct ht_holder *row, bool with_count)
 {
 	if (row->depth == 0)
-		return add_root_name(text, row->kind, row->name, row->pid);
+		return add_root_name(text, row->kind, row->name, row->is_task);
 	if (row->name && row->name[0] != '(' && strcmp(row->name, "[]") != 0)
 		ht_buffer_printf(text, "%s: ", row->name);
 	if (with_count && row->own.count > 1)
@@ -216,7 +216,7 @@ static void put_step(struct ht_result *table, const struct ht_graph *graph, stru
 	if (block)
 		ht_put_unsigned(table, block->size_bytes);
 	if (root)
-		add_root_name(&text, root->kind, root->name, root->pid);
+		add_root_name(&text, root->kind, root->name, root->is_task);
 	else
 		ht_add_type(&text, block->type ?: "untyped block",
 			    block->type && block->basis > HT_BASIS_POINTER);
@@ -264,7 +264,7 @@ static void add_path_headline(struct ht_buffer *text, const struct ht_graph *gra
 		return;
 	}
 	ht_buffer_add_text(text, " is reached from ");
-	add_root_name(text, root->kind, root->name, root->pid);
+	add_root_name(text, root->kind, root->name, root->is_task);
 	if (graph->reach[block] == HT_REACH_INTERIOR)
 		ht_buffer_add_text(text, ", but only through an interior pointer");
 }

@@ -338,7 +338,7 @@ static void put_advice(struct ht_result *report, const struct ht_leak_findings *
 	const char *how = ht_run_rtos(run)->advice.series;
 
 	if (findings->lost.graph)
-		ht_lost_add_advice(&text);
+		ht_lost_add_advice(&text, &findings->lost);
 	if (timeline->whole_dumps < HT_LEAK_MIN_DUMPS && !findings->only_images)
 		ht_buffer_printf(
 			&text,

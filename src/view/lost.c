@@ -67,8 +67,8 @@ static void add_referrer(struct ht_buffer *text, const struct ht_graph *graph, u
 
 	ht_buffer_printf(text, " Only interior pointers lead to %s", them);
 	if (root)
-		ht_buffer_printf(text, ", as from %s%s",
-				 root->pid != HT_PID_UNKNOWN ? "the stack of " : "", root->name);
+		ht_buffer_printf(text, ", as from %s%s", root->is_task ? "the stack of " : "",
+				 root->name);
 	else if (node != HT_NODE_NONE)
 		ht_buffer_printf(text, ", as from the block at 0x%" PRIx64,
 				 graph->blocks.items[node].address);
@@ -233,8 +233,13 @@ void ht_graph_add_summary(struct ht_buffer *text, const struct ht_run *run,
 					 "running code's registers point to would look lost.");
 }
 
-void ht_lost_add_advice(struct ht_buffer *text)
+void ht_lost_add_advice(struct ht_buffer *text, const struct ht_lost_findings *findings)
 {
+	if (findings->possible.count && !findings->graph->unseen)
+		ht_buffer_add_text(text,
+				   "Intrusive lists and pools are held by interior pointers "
+				   "as a rule; 'heaptally holders --address' shows the way to "
+				   "a block.\n");
 	ht_buffer_add_text(text,
 			   "A block that something points to may still leak: the pointer may be "
 			   "stale, or its list may grow for ever. 'heaptally holders' on two "

@@ -29,7 +29,7 @@ void ht_lost_put_headline(struct ht_result *report, const struct ht_leak_finding
 void ht_graph_add_summary(struct ht_buffer *text, const struct ht_run *run,
 			  const struct ht_graph *graph);
 /** Adds what one image cannot show, ending in a line end. */
-void ht_lost_add_advice(struct ht_buffer *text);
+void ht_lost_add_advice(struct ht_buffer *text, const struct ht_lost_findings *findings);
 /** These word an outcome of the rules `corrupt-heap` and `lost`. */
 void ht_damage_describe_outcome(struct ht_buffer *title, struct ht_buffer *text,
 				const struct ht_outcome *outcome);

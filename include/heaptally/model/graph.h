@@ -71,6 +71,8 @@ struct ht_root {
 	uint64_t address;
 	/** Of a stack; else HT_PID_UNKNOWN. */
 	int32_t pid;
+	/** Whether it is a task's stack, and not that of interrupts or of the start-up code. */
+	bool is_task;
 };
 
 struct ht_edge {

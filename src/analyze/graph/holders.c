@@ -86,9 +86,11 @@ static struct ht_error *row_of_root(struct ht_holders *holders, const struct ht_
 	struct key key = { root->name,
 			   root->kind == HT_ROOT_STACK ? (uint32_t)root->pid : root->address,
 			   HT_NODE_NONE, root->kind };
-	struct ht_holder row = {
-		.name = root->name, .type = root->type, .pid = root->pid, .address = root->address
-	};
+	struct ht_holder row = { .name = root->name,
+				 .type = root->type,
+				 .pid = root->pid,
+				 .is_task = root->is_task,
+				 .address = root->address };
 
 	return find_row(holders, key, row, ret);
 }

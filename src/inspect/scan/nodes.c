@@ -202,7 +202,8 @@ static struct ht_error *add_task(struct ht_scan *scan, const struct ht_walk_task
 		ht_buffer_add_text(&scan->text, "stack");
 	return end_root(
 		scan,
-		(struct ht_root){ HT_ROOT_STACK, .address = task->stack.start, .pid = task->pid },
+		(struct ht_root){ HT_ROOT_STACK, .address = task->stack.start, .pid = task->pid,
+				  .is_task = task->control_block || task->pid != HT_PID_UNKNOWN },
 		NULL);
 }
 

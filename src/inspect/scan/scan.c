@@ -44,18 +44,18 @@ static struct ht_error *give_tasks_their_blocks(struct ht_scan *scan)
 {
 	struct ht_graph *graph = scan->graph;
 	ht_cleanup_free bool *is_own = ht_new_array(bool, graph->blocks.count);
-	const char *stack_type = NULL;
 
 	if (!is_own)
 		return &ht_out_of_memory;
-	ht_buffer_add_text(&scan->text, "task stack");
-	HT_TRY(ht_scan_keep_text(scan, &stack_type));
 	ht_vector_for_each(own, &scan->task_blocks) {
+		struct ht_node *block = &graph->blocks.items[own->block];
 		is_own[own->block] = true;
-		if (!own->is_stack)
+		if (!own->is_stack && block->basis == HT_BASIS_POINTER)
 			continue;
-		graph->blocks.items[own->block].type = stack_type;
-		graph->blocks.items[own->block].basis = HT_BASIS_POINTER;
+		ht_buffer_add_text(&scan->text,
+				   own->is_stack ? "task stack" : "task control block");
+		HT_TRY(ht_scan_keep_text(scan, &block->type));
+		block->basis = HT_BASIS_POINTER;
 	}
 	ht_vector_for_each(edge, &graph->edges)
 		edge->interior |= is_own[edge->to];

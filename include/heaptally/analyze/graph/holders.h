@@ -35,6 +35,7 @@ struct ht_holder {
 	bool guessed;
 	/** Of a stack; else HT_PID_UNKNOWN. */
 	int32_t pid;
+	bool is_task;
 	/** Blocks without a type are told apart by their backtrace. */
 	uint32_t stack;
 	struct ht_site site;
