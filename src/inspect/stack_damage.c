@@ -9,17 +9,23 @@
 /** How far from the damage frames are looked for, and how many of their words must show. */
 enum { REACH_BYTES = 128, FEWEST_LINKS = 2 };
 
-/** Frames point at each other and at their own variables, which other data seldom does. */
-static bool has_frames(const struct ht_walker *walker, uint64_t address, struct ht_range stack)
+/** Frames point up into their own stack. Besides them, only the task's control block does. */
+static bool has_frames(const struct ht_walker *walker, uint64_t address,
+		       const struct ht_walk_task *task)
 {
+	const struct ht_chunk *control = ht_walker_chunk_at(walker, task->control_block);
+	struct ht_range stack = task->stack;
 	uint64_t start = ht_align_up(address - HT_MIN(address, REACH_BYTES), walker->word);
 	uint64_t end = HT_MIN(stack.start, address + REACH_BYTES);
 	unsigned links = 0;
 	uint64_t value = 0;
 
 	for (uint64_t word = start; word < end; word += walker->word) {
+		if (control && control->state == HT_CHUNK_LIVE && word >= control->payload &&
+		    word < control->address + control->size_bytes)
+			continue;
 		links += ht_memory_number(walker->input->memory, word, walker->word, &value) &&
-			 value > word && value <= stack.end;
+			 value > HT_MAX(word, address) && value <= stack.end;
 	}
 	return links >= FEWEST_LINKS;
 }
@@ -31,8 +37,7 @@ static void judge(struct ht_walker *walker, struct ht_problem *problem,
 	const char *name = task->name ?: "a task";
 
 	// Nothing should be writing near the end of a freed block, so the stack is likelier.
-	if (problem->kind == HT_PROBLEM_OVERFLOW &&
-	    !has_frames(walker, problem->address, task->stack)) {
+	if (problem->kind == HT_PROBLEM_OVERFLOW && !has_frames(walker, problem->address, task)) {
 		problem->evidence = ht_arena_printf(
 			arena, "%s; or else %s overran its stack, which starts at 0x%" PRIx64,
 			problem->evidence, name, task->stack.start);

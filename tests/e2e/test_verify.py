@@ -122,11 +122,54 @@ class VerifyTest(ProgramTest):
 
     def test_other_allocators_are_refused_by_name(self):
         operand = self.image("newlib")[0]
-        for variable, words in ("registered_heaps", "ESP-IDF"), ("g_plain", "none of the"):
+        for variable, words in [
+            ("registered_heaps", "ESP-IDF"),
+            ("_system_heap", "Zephyr"),
+            ("_tx_byte_pool_created_ptr", "ThreadX"),
+            ("_object_container", "RT-Thread"),
+            ("xNextFreeByte", "heap_1"),
+            ("g_plain", "none of the"),
+        ]:
             source = self.write("other.c", f"void *{variable}; int main(void) {{}}")
             compile_to(self.scratch / "other", source)
             self.assert_fails(3, [words], "verify", operand, "-e", self.scratch / "other")
         self.assert_fails(2, ["heap_4"], "verify", *self.image("newlib"), "--allocator", "tlfs")
+
+    def build(self, name, source, *flags):
+        self.elfs = {**self.elfs, name: self.scratch / name}
+        compile_to(self.elfs[name], SOURCES / source, *flags)
+
+    def symbols(self, elf):
+        rows = map(str.split, subprocess.check_output(["nm", "-S", elf], text=True).splitlines())
+        return {row[3]: (int(row[0], 16), int(row[1], 16)) for row in rows if len(row) == 4}
+
+    def test_the_regions_of_heap_5_from_a_table_without_a_type_or_from_the_user(self):
+        self.build("untyped", "freertos.c", "-DREGIONS", "-DHeapRegion=Other", "-fno-pie")
+        self.assertEqual(self.json("heap", *self.image("untyped"))["total"]["blocks"], 22)
+        self.build("bare", "freertos.c", "-DREGIONS", "-DNO_TABLE")
+        arguments, symbols = self.image("bare"), self.symbols(self.elfs["bare"])
+        self.assert_fails(3, ["heap_5", "--region"], "heap", *arguments)
+        low, high = ("--region={:#x}+{}".format(*symbols[name]) for name in ("g_low", "g_high"))
+        self.assertEqual(self.json("verify", *arguments, low, high)["verdict"], "sound")
+        report = self.json("verify", *arguments, high, status=4)
+        self.assertEqual(warning_codes(report), ["heap-unconfirmed"])
+
+    def test_a_protected_build_needs_both_elfs(self):
+        marker = self.write("marker.c", "struct userspace_s { void *heap; } g_userspace;")
+        flags = "-DRELEASE=121", "-DNESTED", "-Dg_mmheap=g_user_heap", marker
+        self.build("kernel", "nuttx.c", *flags)
+        ram, _, kernel = self.image("kernel")
+        user = self.scratch / "user"
+        source = self.write("user.c", "void *g_mmheap; void _start(void) {}")
+        compile_to(user, source, "-nostdlib", "-static", "-Wl,-Ttext-segment=0x10000000")
+        pointer = self.ram.read_bytes()[self.symbols(kernel)["g_user_heap"][0] - self.start :][:8]
+        ram += f",{self.write('user.ram', pointer)}@{self.symbols(user)['g_mmheap'][0]:#x}"
+        for half in kernel, user:
+            self.assert_fails(3, ["protected", "both ELFs"], "heap", ram, "-e", half)
+        for first, second in (kernel, user), (user, kernel):
+            report = self.json("heap", ram, "-e", first, "-e", second)
+            self.assertEqual(report["total"]["blocks"], len(self.truth["used"]))
+            self.assertEqual(report["warnings"], [])
 
     def test_a_log_is_not_memory(self):
         self.assert_fails(3, ["needs the target's memory"], "verify", "fixtures/demo/cortex-m.log")

@@ -23,10 +23,13 @@ enum { xHeapCanary = 0 };
 
 #ifdef REGIONS
 static ALIGNED char g_low[3 * CHUNK + H], g_high[(BLOCKS - 3) * CHUNK + H];
+#ifndef NO_TABLE
 const struct HeapRegion {
 	char *pucStartAddress;
 	size_t xSizeInBytes;
 } g_regions[] = { { g_low, sizeof(g_low) }, { g_high, sizeof(g_high) }, { NULL, 0 } };
+#endif
+size_t xNumberOfSuccessfulAllocations = BLOCKS - 2;
 #define CHUNK_AT(i) ((i) < 3 ? g_low + (i)*CHUNK : g_high + ((i)-3) * CHUNK)
 #else
 ALIGNED char ucHeap[BLOCKS * CHUNK + H];

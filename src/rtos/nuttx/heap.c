@@ -368,15 +368,15 @@ static struct ht_error *check_elfs(struct ht_walker *walker, const struct ht_dat
 	if (pointer.end - pointer.start != walker->word)
 		return ht_error_input("the firmware uses the allocator of TizenRT, or of a NuttX "
 				      "before 10.3, which cannot be walked");
-	if (!type)
-		return ht_error_input(
-			"the ELF does not describe struct mm_heap_s; build NuttX with "
-			"CONFIG_DEBUG_SYMBOLS=y");
 	if (!ht_walker_symbol(walker, "g_pidhash").start ||
 	    (!user.start && ht_types_find(walker->types, "userspace_s")))
 		return ht_error_input(
 			"this is one half of a protected build; give both ELFs, as in "
 			"-e nuttx -e nuttx_user.elf");
+	if (!type)
+		return ht_error_input(
+			"the ELF does not describe struct mm_heap_s; build NuttX with "
+			"CONFIG_DEBUG_SYMBOLS=y");
 	return compare_version(walker);
 }
 
