@@ -97,24 +97,23 @@ static struct ht_error *check_options(const struct ht_memory_input *input, struc
 	return read_regions(args, ret);
 }
 
-static struct ht_error *find_elf(const struct ht_memory_input *input, const char *name,
-				 const struct ht_elf **ret)
+static struct ht_error *require_elf(const struct ht_memory_input *input, const char *name)
 {
-	const struct ht_images *images = &input->firmware->program.images;
+	if (input->firmware->program.images.count > 0)
+		return NULL;
+	return ht_error_usage("%s is memory, which needs the firmware's ELF: give -e", name);
+}
 
-	if (images->count == 0)
-		return ht_error_usage("%s is memory, which needs the firmware's ELF: give -e",
-				      name);
-	*ret = images->items[0].elf;
-	return NULL;
+static const struct ht_elf *first_elf(const struct ht_memory_input *input)
+{
+	return input->firmware->program.images.items[0].elf;
 }
 
 static struct ht_error *check_machine(const struct ht_memory_input *input,
 				      const struct ht_core *core)
 {
-	const struct ht_elf *elf = NULL;
-
-	HT_TRY(find_elf(input, core->name, &elf));
+	HT_TRY(require_elf(input, core->name));
+	const struct ht_elf *elf = first_elf(input);
 	// A 64-bit emulator may write a 64-bit core of a 32-bit guest, but not the other way round.
 	if (core->kind != HT_CORE_RAW &&
 	    (core->elf_machine != elf->machine || 8U * core->word_bytes < elf->address_bits ||
@@ -205,14 +204,13 @@ static struct ht_error *inspect(const struct ht_memory_input *input, struct insp
 static struct ht_error *save(struct ht_memory_input *input, const struct ht_core *core)
 {
 	const char *path = ht_args_text(&input->context->args, &option_save, NULL);
-	const struct ht_elf *elf = NULL;
 	struct ht_core described = *core;
 	ht_scoped(ht_signals) signals = { 0 };
 	ht_scoped(ht_output) output = { 0 };
 
 	if (!path)
 		return NULL;
-	HT_TRY(find_elf(input, core->name, &elf));
+	const struct ht_elf *elf = first_elf(input);
 	described.elf_machine = elf->machine;
 	described.word_bytes = (uint8_t)(elf->address_bits / 8);
 	ht_signals_postpone(&signals);
@@ -312,10 +310,10 @@ struct ht_error *ht_memory_input_open_stub(const struct ht_memory_input *input, 
 {
 	ht_cleanup_free struct ht_ranges regions = { 0 };
 	const char *save_path = ht_args_text(&input->context->args, &option_save, NULL);
-	const struct ht_elf *elf = NULL;
 	ht_scoped(ht_output) trial = { 0 };
 
-	HT_TRY(find_elf(input, name, &elf));
+	HT_TRY(require_elf(input, name));
+	const struct ht_elf *elf = first_elf(input);
 	HT_TRY(check_options(input, &regions));
 	if (save_path)
 		HT_TRY(ht_output_open(&trial, save_path));
@@ -335,8 +333,8 @@ static struct ht_error *inspect_halted(const struct ht_memory_input *input, stru
 		return &ht_out_of_memory;
 	HT_TRY(prepare(input, core, (struct ht_place){ name }, ret));
 	if (!last && !ht_stub_found_halted(stub)) {
-		ht_owned(ht_error) *error =
-			ht_walk_heaps(&ret->input, input->run->rtos_table, &ret->walk);
+		// A failure that is not the busy allocator's comes again below.
+		ht_error_destroy(ht_walk_heaps(&ret->input, input->run->rtos_table, &ret->walk));
 		if (ret->walk.busy)
 			return NULL;
 		ht_walk_deinit(&ret->walk);
@@ -377,13 +375,13 @@ struct ht_error *ht_memory_input_add_operand(struct ht_memory_input *input, cons
 {
 	ht_owned(ht_stub) *stub = NULL;
 	ht_owned(ht_core) *core = NULL;
-	const struct ht_elf *elf = NULL;
 
 	if (ht_is_stub(operand)) {
 		HT_TRY(ht_memory_input_open_stub(input, operand, &stub));
 		return ht_memory_input_add_live(input, stub, NAN);
 	}
-	HT_TRY(find_elf(input, operand, &elf));
+	HT_TRY(require_elf(input, operand));
+	const struct ht_elf *elf = first_elf(input);
 	HT_TRY(ht_core_read_raw(operand, elf->big_endian, &core));
 	return add_core(input, core, operand);
 }

@@ -30,7 +30,7 @@ void ht_memory_input_deinit(struct ht_memory_input *input);
 struct ht_error *ht_memory_input_add_operand(struct ht_memory_input *input, const char *operand);
 struct ht_error *ht_memory_input_add_file(struct ht_memory_input *input, struct ht_source *source);
 /** A console's on_core(). A core that cannot be used is passed over: the log may have dumps. */
-struct ht_error *ht_memory_input_add_printed(void *input, const struct ht_printed_core *printed);
+struct ht_error *ht_memory_input_add_printed(void *context, const struct ht_printed_core *printed);
 /** Call after the last input. Fails if such a core was the only hope of a dump. */
 struct ht_error *ht_memory_input_finish(struct ht_memory_input *input);
 
