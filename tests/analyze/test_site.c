@@ -60,6 +60,33 @@ static void the_site_is_the_first_function_outside_the_allocator(void **state)
 	}
 }
 
+static void helpers_are_known_by_their_own_name_or_file(void **state)
+{
+	static const struct {
+		struct ht_frame frame;
+		bool is_helper;
+	} rows[] = {
+		{ { "std::__new_allocator<int>::allocate(unsigned long)" }, true },
+		{ { "int& std::vector<int, std::allocator<int> >::emplace_back<int>(int&&)" },
+		  true },
+		{ { "allocate", "/opt/arm/include/c++/13/bits/new_allocator.h" }, true },
+		{ { "__rustc::__rust_alloc" }, true },
+		{ { "<alloc::string::String as core::clone::Clone>::clone" }, true },
+		{ { "pvPortMalloc" }, true },
+		{ { "esp32_iramheap_malloc" }, true },
+		{ { "std::vector<int> load<int>(int, std::string)" }, false },
+		{ { "Table::operator<<(int, std::string)" }, false },
+		{ { "wifi_connect", "/app/wifi.c" }, false },
+	};
+	ht_scoped(ht_wrappers) wrappers = { 0 };
+
+	(void)state;
+	assert_ok(ht_wrappers_add_builtin(&wrappers, ht_rtos_table));
+	for (size_t i = 0; i < HT_COUNT_OF(rows); i++)
+		assert_int_equal(ht_frame_is_among(&wrappers.helpers, &rows[i].frame),
+				 rows[i].is_helper);
+}
+
 static size_t rows_after_matching(const char *const functions[HT_SIDE_COUNT][2])
 {
 	ht_owned(ht_stacks) *stacks = NULL;
@@ -109,6 +136,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(stale_frames_inside_the_allocator_are_no_sites),
 		cmocka_unit_test(the_site_is_the_first_function_outside_the_allocator),
+		cmocka_unit_test(helpers_are_known_by_their_own_name_or_file),
 		cmocka_unit_test(stacks_match_however_the_build_inlines_and_clones),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -8,7 +8,7 @@ PS = [
     "nsh> ps",
     "  PID GROUP PRI POLICY   TYPE    NPX STATE    EVENT     SIGMASK           STACK COMMAND",
     *(
-        f"{pid:5} {pid:5} 100 RR       Task      - Waiting  Semaphore 0000000000000000 002000 {name}"
+        f"{pid:5} {pid:5} 100 RR       Task      - Waiting  Semaphore 0000000000000000 02000 {name}"
         for pid, name in ((0, "Idle_Task"), (2, "net_rx"), (3, "net_tx"), (4, "logger"))
     ),
 ]
