@@ -331,6 +331,8 @@ struct ht_error *ht_tests_judge(const struct ht_tests *tests, const struct ht_ru
 
 	HT_TRY(number_runs(&judge));
 	ret->run = run;
+	if (!judge.runs.items)
+		return NULL;
 	for (uint32_t i = 0; i < ht_intern_count(&tests->names); i++) {
 		const char *name = ht_intern_key(&tests->names, i);
 		HT_TRY(ht_vector_push(ret,
