@@ -184,7 +184,10 @@ static struct ht_error *offer_to_listings(struct ht_console *console, const stru
 		if (!listing->state->active) {
 			if (!ht_span_find_words(line->text, listing->dialect->opener, &rest))
 				continue;
-			console->builder.run->writer = listing->state->rtos;
+			// A system that runs on another, and has no advice of its own, leaves it to
+			// that.
+			if (listing->state->rtos->advice.dump)
+				console->builder.run->writer = listing->state->rtos;
 		}
 		HT_TRY(listing->dialect->read_status(listing->state, line->text));
 	}

@@ -15,11 +15,11 @@ static bool take_number(struct ht_span *text, bool hex, int64_t *ret)
 	return value >> MOST_BITS == 0;
 }
 
-static bool matches_at(struct ht_span text, const char *pattern, int64_t *numbers)
+bool ht_scan_start(struct ht_span text, const char *pattern, int64_t *ret)
 {
 	for (; *pattern; pattern++) {
 		if (*pattern == '%') {
-			if (!take_number(&text, *++pattern == 'x', numbers++))
+			if (!take_number(&text, *++pattern == 'x', ret++))
 				return false;
 		} else if (*pattern == ' ') {
 			ht_span_skip_blanks(&text);
@@ -39,7 +39,7 @@ bool ht_scan(struct ht_span line, const char *pattern, int64_t *ret)
 	for (const char *at;
 	     line.length > 0 && (at = memchr(line.text, pattern[0], line.length));) {
 		line = ht_span_after(line, (size_t)(at - line.text));
-		if (matches_at(line, pattern, ret))
+		if (ht_scan_start(line, pattern, ret))
 			return true;
 		line = ht_span_after(line, 1);
 	}

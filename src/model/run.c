@@ -39,7 +39,7 @@ const char *ht_dump_kind_name(enum ht_dump_kind kind)
 		[HT_DUMP_SEQ] = "seq",	       [HT_DUMP_LEAK] = "leak",
 		[HT_DUMP_BIGGEST] = "biggest", [HT_DUMP_FREE] = "free",
 		[HT_DUMP_ORPHAN] = "orphan",   [HT_DUMP_MEMPOOL] = "mempool",
-		[HT_DUMP_UNKNOWN] = "unknown",
+		[HT_DUMP_LOST] = "lost",       [HT_DUMP_UNKNOWN] = "unknown",
 	};
 	return names[kind];
 }

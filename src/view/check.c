@@ -359,6 +359,12 @@ static void describe(struct ht_buffer *title, struct ht_buffer *text,
 							" To match it with the suppressions takes "
 							"the ELF of this build (-e)." :
 							"");
+	case HT_OUTCOME_CHECKER:
+		ht_add_amount(text, "By the target's own scan, nothing points to ",
+			      outcome->checker_dump->total);
+		return ht_buffer_printf(text,
+					"; 'heaptally heap --dump %zu' shows who allocated them.",
+					outcome->checker_dump->index + 1);
 	case HT_OUTCOME_TOTALS:
 	case HT_OUTCOME_TOTALS_BUDGET:
 		return ht_totals_describe_outcome(title, text, outcomes, outcome);

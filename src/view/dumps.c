@@ -22,6 +22,7 @@ static const struct ht_column dump_columns[] = {
 	{ "why_not_whole", "", HT_TYPE_TEXT, HT_COLUMN_PROSE | HT_COLUMN_OPTIONAL },
 	{ "lost_backtraces", NULL, HT_TYPE_COUNT },
 	{ "corrupt_blocks", NULL, HT_TYPE_COUNT },
+	{ "cut_backtraces", NULL, HT_TYPE_COUNT },
 	{ 0 },
 };
 
@@ -101,6 +102,7 @@ static void put_dump(struct ht_result *rows, const struct ht_dump *dump)
 	ht_put_text(rows, dump->shortfall);
 	ht_put_unsigned(rows, dump->lost_backtraces);
 	ht_put_unsigned(rows, dump->corrupt_blocks);
+	ht_put_unsigned(rows, dump->cut_backtraces);
 }
 
 static void put_table(struct ht_result *rows, const struct ht_run *run,

@@ -47,6 +47,14 @@ struct ht_table_notes {
 	/** Why blocks are not listed: a clause that lasts as long as the run. */
 	const char *omission;
 	uint64_t rejoined_rows;
+	/** The heap's name, and the totals that the table itself gives; NULL if it has none. */
+	const char *heap_name;
+	const struct ht_heap_stat *stat;
+	/** For a title that stands alone, where a trace is printed one kind of RAM at a time:
+	 * another table may follow, this one follows the last, and it lacks some of the records. */
+	bool may_be_continued;
+	bool continues;
+	bool lacks_other_kind;
 	unsigned frame_digits;
 	/** No more rows follow; the footer's numbers are next. */
 	bool footer_due;
@@ -105,6 +113,8 @@ struct ht_error *ht_table_add_backing(struct ht_dump_builder *builder, const str
 				      uint64_t line);
 void ht_table_note_damage(struct ht_dump_builder *builder, uint64_t line);
 void ht_table_note_lost_backtrace(struct ht_dump_builder *builder, uint64_t line);
+/** The next block has the frames that the edge of the window left whole. */
+void ht_table_note_cut_backtrace(struct ht_dump_builder *builder, uint64_t line);
 /** Whether the command wants single damaged bytes repaired: see HT_DETAIL_REPAIRS. */
 bool ht_table_takes_repairs(const struct ht_dump_builder *builder);
 /** The next block has no address, since a digit of the one @p printed was lost or doubled. */
@@ -135,6 +145,8 @@ struct ht_error *ht_boot_see_counter(struct ht_dump_builder *builder, uint64_t s
 struct ht_error *ht_boot_see_failed_allocation(struct ht_dump_builder *builder,
 					       const struct ht_rtos *rtos, struct ht_span text,
 					       uint64_t request_bytes);
+/** Whether the last event, apart from a crash, is a failed request for as much. */
+bool ht_boot_has_just_failed(const struct ht_dump_builder *builder, uint64_t request_bytes);
 /** The heap's totals, as printed after the last failed allocation. */
 void ht_boot_see_failure_summary(struct ht_dump_builder *builder, struct ht_heap_stat stat);
 

@@ -13,5 +13,7 @@
  * of the line. It must start with plain text. Numbers over 2^48, more than any heap, do not match.
  */
 bool ht_scan(struct ht_span line, const char *pattern, int64_t *ret);
+/** The same at the very start of @p text, where the pattern may start with a number. */
+bool ht_scan_start(struct ht_span text, const char *pattern, int64_t *ret);
 
 #endif

@@ -40,6 +40,8 @@ struct ht_table {
 	/** By pid. Kept only on request, and empty if the rows have no owner. */
 	const struct ht_pid_sum *pids;
 	size_t pid_count;
+	/** The totals that the table itself gives; NULL if none. */
+	const struct ht_heap_stat *stat;
 };
 
 /** A thread under one name, in the `ps` listings from first_listing to last_listing. */

@@ -34,6 +34,8 @@ enum ht_dump_kind {
 	HT_DUMP_FREE,
 	HT_DUMP_ORPHAN,
 	HT_DUMP_MEMPOOL,
+	/** The blocks that nothing points to, by a leak checker on the target. */
+	HT_DUMP_LOST,
 	/** Nothing tells what the rows were chosen by. */
 	HT_DUMP_UNKNOWN,
 };
@@ -86,6 +88,8 @@ struct ht_dump {
 	uint64_t blocks_with_backtrace;
 	/** Blocks that count, but whose backtrace was damaged and so is left out. */
 	uint64_t lost_backtraces;
+	/** Blocks that have only their innermost frames, as the row ends at the window's edge. */
+	uint64_t cut_backtraces;
 	uint64_t corrupt_blocks;
 	/** Rows that were torn or wrapped, and put together again. */
 	uint64_t mended_rows;

@@ -16,6 +16,7 @@ extern const struct ht_rtos ht_mbed_rtos;
 extern const struct ht_rtos ht_px4_rtos;
 extern const struct ht_rtos ht_zephyr_rtos;
 extern const struct ht_rtos ht_rtthread_rtos;
+extern const struct ht_rtos ht_tizenrt_rtos;
 extern const struct ht_rtos ht_host_rtos;
 extern const struct ht_rtos ht_freertos_rtos;
 extern const struct ht_rtos ht_libc_rtos;

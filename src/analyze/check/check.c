@@ -339,6 +339,7 @@ struct ht_error *ht_check_run(struct ht_check *check, const struct ht_run *run,
 	if (check->leaks)
 		HT_TRY(ht_leaks_judge(check->leaks, run, naming, &ret->findings));
 	HT_TRY(ht_lost_check(&check->suppressions, ret));
+	HT_TRY(ht_checker_check(check, ret));
 	if (check->recent_count == 0)
 		return ht_totals_check(check, warnings, ret);
 	if (check->baseline.count || check->leaks)

@@ -25,6 +25,7 @@ const struct ht_outcome_name ht_outcome_names[] = {
 	[HT_OUTCOME_BASELINE_NEEDS_TASKS] = { "baseline", "tasks" },
 	[HT_OUTCOME_WITHIN_BASELINE] = { "baseline", "heap" },
 	[HT_OUTCOME_BASELINE_WRITTEN] = { "baseline", "new baseline" },
+	[HT_OUTCOME_CHECKER] = { "lost", "leak checker" },
 	[HT_OUTCOME_TOTALS] = { "leak" },
 	[HT_OUTCOME_TOTALS_BUDGET] = { "budget" },
 };

@@ -131,6 +131,16 @@ struct ht_error *ht_boot_see_failed_allocation(struct ht_dump_builder *builder,
 						 .request_bytes = request_bytes });
 }
 
+bool ht_boot_has_just_failed(const struct ht_dump_builder *builder, uint64_t request_bytes)
+{
+	const struct ht_event *events = builder->run->events.items;
+	size_t count = builder->run->events.count;
+
+	count -= count > 0 && events[count - 1].kind == HT_EVENT_CRASH;
+	return count > 0 && events[count - 1].kind == HT_EVENT_ALLOCATION_FAILED &&
+	       events[count - 1].request_bytes == request_bytes;
+}
+
 void ht_boot_see_failure_summary(struct ht_dump_builder *builder, struct ht_heap_stat stat)
 {
 	size_t count = builder->run->events.count;

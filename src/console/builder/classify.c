@@ -94,8 +94,10 @@ bool ht_classify_same_dump(const struct ht_dump_builder *builder, enum ht_dump_k
 	const struct ht_row_stats *stats = &table->stats;
 	size_t count = dump->entry.heap_count;
 
-	if (table->title.alone || kind != dump->entry.kind || count == MOST_HEAPS ||
-	    selects_other_blocks(dump, table) || repeats_a_heap(dump, stats))
+	if (table->title.alone || dump->title.alone)
+		return table->notes.continues && dump->title.alone && count == 1;
+	if (kind != dump->entry.kind || count == MOST_HEAPS || selects_other_blocks(dump, table) ||
+	    repeats_a_heap(dump, stats))
 		return false;
 	// The heaps keep their order, so the first starts a dump even if the last one lost a table.
 	if (builder->boot.whole_tables > 1 && !table->request.once &&
@@ -156,7 +158,7 @@ struct ht_error *ht_classify_note_table(struct ht_dump_builder *builder)
 	if (!dump->lost_backtrace_line)
 		dump->lost_backtrace_line = table->dump.lost_backtrace_line;
 	if (table->needs_no_footer)
-		dump->complete = table->entry.complete;
+		dump->complete &= table->entry.complete;
 	if (table->entry.complete == dump->complete && table->notes.omission && !dump->shortfall)
 		return set_shortfall(builder, table->notes.omission);
 	if (table->entry.complete || !dump->complete)
@@ -245,7 +247,7 @@ static const char *why_partial(const struct ht_dump_builder *builder, struct ht_
 		return "its title was not captured, and it lacks the blocks of the start-up";
 	if (now->rows.count * 2 < stated_blocks(builder)) {
 		ht_buffer_printf(text, "it lists under half of the blocks that `%s` counts",
-				 dump->entry.rtos->shell.list_heaps);
+				 dump->entry.rtos->shell.list_heaps ?: "free");
 		return ht_buffer_text(text);
 	}
 	if (unasked && comparable && now->rows.count * 2 < before->rows.count &&
@@ -329,11 +331,15 @@ struct ht_error *ht_classify_dump(struct ht_dump_builder *builder)
 		[HT_DUMP_FREE] = "it lists free blocks",
 		[HT_DUMP_ORPHAN] = "it lists only the blocks next to free space",
 		[HT_DUMP_MEMPOOL] = "it lists only the blocks that pools are carved from",
+		[HT_DUMP_LOST] = "it lists only the blocks that nothing points to",
 	};
 	struct ht_dump *entry = &builder->dump.entry;
 
 	if (entry->kind == HT_DUMP_USED && !builder->dump.title.alone)
 		HT_TRY(classify_used(builder));
+	if (!entry->shortfall && builder->dump.lacks_other_kind &&
+	    entry->heap_count < builder->boot.whole_tables)
+		entry->shortfall = "it lists one kind of RAM, where the last whole dump has two";
 	if (!entry->shortfall)
 		entry->shortfall = parts[entry->kind];
 	entry->whole = !entry->shortfall;

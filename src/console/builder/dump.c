@@ -55,7 +55,9 @@ struct ht_error *ht_dump_take_table(struct ht_dump_builder *builder)
 
 	if (dump->open && !ht_classify_same_dump(builder, kind))
 		HT_TRY(ht_dump_close(builder));
-	if (!dump->open)
+	if (dump->open)
+		dump->entry.cut_backtraces += table->dump.cut_backtraces;
+	else
 		start_dump(builder, kind);
 	if (stats->rows.weight > INT64_MAX - dump->stats.rows.weight)
 		return ht_error_input("the sizes are too large to be real: their sum overflows");
@@ -64,6 +66,12 @@ struct ht_error *ht_dump_take_table(struct ht_dump_builder *builder)
 	struct ht_heap_range range = { stats->low_address, stats->high_address, stats->rows.count,
 				       ht_row_stats_is_guarded(stats) };
 	table->entry.mended_rows = table->notes.rejoined_rows;
+	table->entry.heap_name = table->notes.heap_name;
+	if (table->notes.stat &&
+	    !(table->entry.stat = ht_arena_copy(&builder->run->arena, table->notes.stat,
+						sizeof(*table->notes.stat))))
+		return &ht_out_of_memory;
+	dump->lacks_other_kind = table->notes.lacks_other_kind;
 	table->entry.dump = builder->run->dumps.count;
 	HT_TRY(ht_vector_push(&builder->run->tables, table->entry));
 	HT_TRY(ht_vector_push(&dump->ranges, range));
@@ -72,7 +80,7 @@ struct ht_error *ht_dump_take_table(struct ht_dump_builder *builder)
 	dump->end_seconds = table->entry.has_footer ? ht_events_seconds(builder) : NAN;
 	HT_TRY(ht_classify_note_table(builder));
 	HT_TRY(take_rows(builder, heap));
-	return table->title.alone ? ht_dump_close(builder) : NULL;
+	return table->title.alone && !table->notes.may_be_continued ? ht_dump_close(builder) : NULL;
 }
 
 static struct ht_error *build_profile(struct ht_dump_builder *builder)
@@ -123,7 +131,7 @@ static struct ht_error *describe_heaps(struct ht_dump_builder *builder)
 		if (count == builder->boot.heap_stat_count)
 			table->heap_name =
 				run->heap_stats.items[builder->boot.first_heap_stat + i].name;
-		heaps[i] = (struct ht_heap){ table->heap_name, table->rows };
+		heaps[i] = (struct ht_heap){ table->heap_name, table->rows, table->stat };
 		dump->entry.has_footers &= table->has_footer;
 		dump->entry.mended_rows += table->mended_rows;
 		if (table->footer_blocks > (int64_t)table->rows.count &&
@@ -133,7 +141,7 @@ static struct ht_error *describe_heaps(struct ht_dump_builder *builder)
 				      (struct ht_amount){
 					      (uint64_t)table->footer_blocks - table->rows.count,
 					      (uint64_t)table->footer_bytes - table->rows.weight });
-		if (dump->heap_stats.count < count)
+		if (dump->heap_stats.count < count || table->stat)
 			continue;
 		heaps[i].stat = ht_arena_copy(&run->arena,
 					      &run->heap_stats.items[dump->heap_stats.first + i],
@@ -172,12 +180,32 @@ static struct ht_error *warn_of_missed_heap(struct ht_dump_builder *builder)
 	const struct ht_boot *boot = &builder->boot;
 	size_t heaps = builder->dump.entry.heap_count;
 
-	if (!boot->unconfirmed.line || heaps <= boot->whole_tables)
+	if (!boot->unconfirmed.line || builder->dump.title.alone || heaps <= boot->whole_tables)
 		return NULL;
 	return ht_warn(builder->warnings, "incomplete-dump",
 		       "%s:%" PRIu64 ": this dump passed for whole, but has only %zu of the %zu "
 		       "heaps that the next one has; cut it from the log",
 		       boot->unconfirmed.file, boot->unconfirmed.line, boot->whole_tables, heaps);
+}
+
+/** What no report on the blocks would tell by itself. */
+static struct ht_error *warn_of_contents(struct ht_dump_builder *builder)
+{
+	const struct ht_dump *dump = &builder->dump.entry;
+
+	if (dump->cut_backtraces && !ht_warnings_find(builder->warnings, "cut-backtraces"))
+		HT_TRY(ht_warn(
+			builder->warnings, "cut-backtraces",
+			"%s:%" PRIu64 ": rows are cut at the window's edge, so their "
+			"backtraces lack the outer frames; turn on line wrap, or log to a file",
+			builder->first_cut.file, builder->first_cut.line));
+	if (dump->kind != HT_DUMP_LOST || !dump->total.count ||
+	    ht_warnings_find(builder->warnings, "lost-blocks"))
+		return NULL;
+	return ht_warn(builder->warnings, "lost-blocks",
+		       "%s:%" PRIu64 ": the target's leak checker lists blocks that nothing points "
+		       "to; 'heaptally heap --dump %zu' shows them",
+		       dump->place.file, dump->place.line, builder->run->dumps.count + 1);
 }
 
 static void remember_whole(struct ht_dump_builder *builder)
@@ -208,6 +236,7 @@ struct ht_error *ht_dump_close(struct ht_dump_builder *builder)
 	HT_TRY(ht_classify_dump(builder));
 	HT_TRY(check_restart(builder));
 	HT_TRY(ht_workload_see_dump(builder));
+	HT_TRY(warn_of_contents(builder));
 	if (dump->entry.whole) {
 		HT_TRY(warn_of_missed_heap(builder));
 		remember_whole(builder);

@@ -124,6 +124,8 @@ struct ht_open_dump {
 	double end_seconds;
 	/** Whether the title or the header of its first table was seen. */
 	bool has_start;
+	/** Of its last table: see struct ht_table_notes. */
+	bool lacks_other_kind;
 	/** Whether the shell came back after it. */
 	bool prompted;
 };
@@ -209,6 +211,8 @@ struct ht_dump_builder {
 	uint32_t heap_count_boot;
 	struct ht_intern corrupt_addresses;
 	unsigned event_warnings;
+	/** The first row whose backtrace was cut; line 0 if none. */
+	struct ht_place first_cut;
 	/** How many dumps came before the clock was last set. */
 	size_t timeless_dumps;
 	/** For each pid, its latest entry in the run's tasks. */

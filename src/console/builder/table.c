@@ -79,6 +79,13 @@ void ht_table_note_lost_backtrace(struct ht_dump_builder *builder, uint64_t line
 		builder->table.dump.lost_backtrace_line = line;
 }
 
+void ht_table_note_cut_backtrace(struct ht_dump_builder *builder, uint64_t line)
+{
+	builder->table.dump.cut_backtraces++;
+	if (!builder->first_cut.line)
+		builder->first_cut = (struct ht_place){ builder->place.file, line };
+}
+
 struct ht_error *ht_table_note_corrupt(struct ht_dump_builder *builder,
 				       const struct ht_block *block, uint64_t line,
 				       const char *what)

@@ -11,6 +11,9 @@
 extern const struct ht_setup ht_espidf_setup;
 extern const struct ht_dialect ht_espidf_dialect;
 extern const struct ht_dialect ht_espidf_heap_summary;
+extern const struct ht_dialect ht_espidf_task_tracking;
+extern const struct ht_dialect ht_espidf_failure_hook;
+extern const struct ht_dialect ht_espidf_failure_abort;
 extern const struct ht_crash_format ht_espidf_crashes;
 extern const struct ht_backtrace_form ht_espidf_backtrace_forms[];
 

@@ -13,19 +13,36 @@ enum {
 	LONGEST_RECORD = (CONFIG_MAX_FRAMES + 32) * sizeof("0x40376a10"),
 };
 
+/** The kinds of RAM that a trace's records lie in, as bits. Up to 4.4 they do not say. */
+enum { INTERNAL_RAM = 1 << 0, EXTERNAL_RAM = 1 << 1, UNNAMED_RAM = 1 << 2 };
+
+/** How much of the trace one printing lists. */
+struct listed {
+	/** As the title gives it; 0 if there was none. */
+	uint64_t stated_records;
+	uint64_t records;
+	unsigned kinds;
+};
+
 struct record {
 	struct ht_block block;
 	struct ht_span callers;
 	/** Whether all that follows the address is intact. */
 	bool sound;
+	bool freed;
+	unsigned kind;
 };
 
 struct heap_trace {
 	struct ht_dialect_host host;
 	bool open;
-	/** As the title gives it; 0 if there was none. */
-	uint64_t stated_records;
-	uint64_t records;
+	struct listed listed;
+	/** The printing before, if this one may list its other kind of RAM; else zeroed. */
+	struct listed first_part;
+	/** The kind that came first when two were last printed. */
+	unsigned first_kind;
+	/** Whether its title is that of a release that can print one kind. */
+	bool has_kinds;
 	/** The last record: more of it, or word that it was freed, may follow. */
 	struct ht_buffer held;
 	uint64_t held_line;
@@ -93,6 +110,13 @@ static bool parse_record(struct ht_span line, struct record *ret)
 	if (!find_count(line, " bytes", &ret->block.size_bytes, &rest) ||
 	    !ht_span_take_words(&rest, "(@") || !take_address(&rest, &ret->block.address))
 		return false;
+	ret->kind = ht_span_take_words(&rest, ", Internal") ? INTERNAL_RAM :
+		    ht_span_take_words(&rest, ", PSRAM")    ? EXTERNAL_RAM :
+							      UNNAMED_RAM;
+	// From 5.5, in place of a line with the callers that freed it, if there are none.
+	rest = ht_span_trim(rest);
+	ret->freed = ht_span_ends_with(rest, " freed");
+	rest.length -= ret->freed ? strlen(" freed") : 0;
 	ret->sound = ht_span_split(rest, "ccount", &skipped, &rest) &&
 		     take_address(&rest, &cycles) &&
 		     (ht_span_trim(rest).length == 0 ||
@@ -122,12 +146,50 @@ static struct ht_error *enter_held(struct heap_trace *espidf)
 
 	if (!parse_record(ht_buffer_span(&espidf->held), &record))
 		return NULL;
+	espidf->listed.kinds |= record.kind;
+	if (record.freed) {
+		ht_buffer_clear(&espidf->held);
+		return NULL;
+	}
 	if (record.sound)
 		HT_TRY(add_stack(espidf->host.stacks, record.callers, &record.block.stack));
 	else
 		ht_table_note_lost_backtrace(builder, espidf->held_line);
 	ht_buffer_clear(&espidf->held);
 	return ht_table_add(builder, &record.block, 1, espidf->held_line);
+}
+
+/** Whether @p second lists the kind of RAM that @p first left out. */
+static bool is_other_part(struct listed first, struct listed second)
+{
+	if (first.stated_records == 0 || first.kinds == second.kinds)
+		return false;
+	// The trace may have gone on between the two.
+	return (first.kinds && second.kinds && first.records < first.stated_records &&
+		second.records < second.stated_records) ||
+	       (first.stated_records == second.stated_records &&
+		first.records + second.records == first.stated_records);
+}
+
+/** heap_trace_dump_caps() lists one kind of RAM, which is then a heap. Gives whether this may. */
+static bool note_kind(struct heap_trace *espidf, struct ht_table_notes *notes)
+{
+	struct listed listed = espidf->listed;
+	struct listed before = espidf->first_part;
+
+	espidf->first_part = (struct listed){ 0 };
+	if (!espidf->has_kinds || listed.kinds > EXTERNAL_RAM)
+		return false;
+	notes->continues = is_other_part(before, listed) && !(listed.kinds & espidf->first_kind);
+	notes->may_be_continued = !notes->continues;
+	notes->lacks_other_kind = notes->continues || listed.records < listed.stated_records;
+	if (notes->continues)
+		espidf->first_kind = before.kinds;
+	else
+		espidf->first_part = listed;
+	if (listed.kinds && notes->lacks_other_kind)
+		notes->heap_name = listed.kinds == INTERNAL_RAM ? "Internal" : "PSRAM";
+	return true;
 }
 
 static struct ht_error *close_trace(void *state, bool cut)
@@ -138,8 +200,9 @@ static struct ht_error *close_trace(void *state, bool cut)
 	(void)cut;
 	espidf->open = false;
 	HT_TRY(enter_held(espidf));
-	if (!ht_table_notes(builder)->omission && ht_table_current(builder)->complete &&
-	    espidf->records < espidf->stated_records)
+	if (!note_kind(espidf, ht_table_notes(builder)) && !ht_table_notes(builder)->omission &&
+	    ht_table_current(builder)->complete &&
+	    espidf->listed.records < espidf->listed.stated_records)
 		ht_table_notes(builder)->omission = "it lists only some of the trace's records";
 	return ht_table_close(builder);
 }
@@ -156,8 +219,8 @@ static struct ht_error *open_trace(struct heap_trace *espidf, bool titled, uint6
 		ht_table_set_start(builder, *espidf->host.place);
 	ht_table_notes(builder)->frame_digits = ADDRESS_DIGITS;
 	espidf->open = true;
-	espidf->stated_records = stated_records;
-	espidf->records = 0;
+	espidf->listed = (struct listed){ stated_records };
+	espidf->has_kinds = false;
 	espidf->lines_after_totals = 0;
 	return NULL;
 }
@@ -229,7 +292,7 @@ static struct ht_error *read_record(struct heap_trace *espidf, struct ht_span li
 	if (!espidf->open || ht_table_current(espidf->host.builder)->has_footer)
 		HT_TRY(open_trace(espidf, false, 0));
 	HT_TRY(enter_held(espidf));
-	espidf->records++;
+	espidf->listed.records++;
 	espidf->held_line = espidf->host.place->line;
 	ht_buffer_add(&espidf->held, line.text, line.length);
 	return ht_buffer_check(&espidf->held);
@@ -261,7 +324,7 @@ static struct ht_error *try_tail(struct heap_trace *espidf, struct ht_span line,
 	// A head that has its size and address is held already.
 	if (espidf->held.count > 0 && espidf->held_line == espidf->torn_line) {
 		ht_buffer_clear(&espidf->held);
-		espidf->records--;
+		espidf->listed.records--;
 	}
 	ht_table_notes(espidf->host.builder)->rejoined_rows++;
 	return read_record(espidf, splice.joined);
@@ -297,8 +360,11 @@ static struct ht_error *read_dump(void *state, const struct ht_line *input, bool
 	*taken = true;
 	if (is_record)
 		return read_record(espidf, line);
-	if (parse_title(line, &blocks))
-		return open_trace(espidf, true, blocks);
+	if (parse_title(line, &blocks)) {
+		HT_TRY(open_trace(espidf, true, blocks));
+		espidf->has_kinds = ht_span_find(line, "records");
+		return NULL;
+	}
 	*taken = false;
 	if (!espidf->open)
 		return NULL;
@@ -324,6 +390,9 @@ static const struct ht_sign signs[] = {
 
 static const struct ht_dialect *const listings[] = {
 	&ht_espidf_heap_summary,
+	&ht_espidf_task_tracking,
+	&ht_espidf_failure_hook,
+	&ht_espidf_failure_abort,
 	NULL,
 };
 

@@ -246,6 +246,7 @@ static struct ht_error *end_boot(void *state)
 }
 
 extern const struct ht_crash_format ht_mbed_crashes;
+extern const struct ht_dialect ht_mbed_out_of_memory;
 
 static const struct ht_sign signs[] = {
 	{ "= System will be rebooted", HT_SIGN_BOOT },
@@ -257,6 +258,7 @@ const struct ht_dialect ht_mbed_dialect = {
 	.deinit = deinit,
 	.read_dump = read_dump,
 	.end_boot = end_boot,
+	.listings = (const struct ht_dialect *const[]){ &ht_mbed_out_of_memory, NULL },
 	.marks = (const char *const[]){ "Mbed OS", "MbedOS", NULL },
 	.signs = signs,
 	.crashes = &ht_mbed_crashes,

@@ -11,6 +11,8 @@ const struct ht_rtos ht_mbed_rtos = {
 	.crash_code.library = "*/mbed-os/*",
 	.advice.dump = "build Mbed OS with platform.memory-tracing-enabled, and call "
 		       "mbed_mem_trace_set_callback(mbed_mem_trace_default_callback)",
+	.advice.failure_summary = "print mbed_stats_heap_get()'s free bytes in mbed_error_hook(), "
+				  "and name that line with --figure",
 	.advice.series = "dump after each round without restarting the trace",
 	.advice.owners = "Mbed OS's memory trace does not record them",
 };

@@ -34,6 +34,33 @@ static bool may_be_usual(const struct ht_nuttx *nuttx, const struct ht_row *row)
 	return columns && frames && row->frames != HT_FRAMES_BROKEN && !nuttx->cut;
 }
 
+bool ht_nuttx_is_usual_width(size_t width)
+{
+	return width == 80 || width == 100 || width == 120 || width == 132;
+}
+
+/**
+ * A terminal that does not wrap cuts each long row at the same column, mostly within a frame. If
+ * @p text is such a row, gives its length up to the last whole frame; else 0.
+ */
+static size_t find_cut(struct ht_nuttx *nuttx, struct ht_span text, const struct ht_row *row)
+{
+	const char *blank = memrchr(text.text, ' ', text.length);
+	size_t end = blank ? (size_t)(blank - text.text) : 0;
+
+	if (!row->digits || end <= row->address_end || nuttx->cut || nuttx->wrap_width ||
+	    text.length < nuttx->table.longest_line || text.length - end > row->digits + 2 ||
+	    !ht_span_starts_with(ht_span_after(text, end), text.length - end > 2 ? " 0x" : " 0"))
+		return 0;
+
+	struct ht_span frames = { text.text + row->address_end, end - row->address_end };
+	if (ht_row_check_frames(frames, row->digits) != HT_FRAMES_PADDED)
+		return 0;
+	bool at_edge = ht_nuttx_is_usual_width(text.length) || text.length == nuttx->cut_width;
+	nuttx->cut_width = text.length;
+	return at_edge ? end : 0;
+}
+
 /** Saves what it can of a line that could not be rejoined; lost bytes may have glued two rows. */
 static struct ht_error *salvage(struct ht_nuttx *nuttx, struct ht_span text, uint64_t line)
 {
@@ -44,6 +71,12 @@ static struct ht_error *salvage(struct ht_nuttx *nuttx, struct ht_span text, uin
 		if (looks_like_row(nuttx, text))
 			ht_table_note_damage(nuttx->host.builder, line);
 		return NULL;
+	}
+	size_t whole = ht_nuttx_is_sound(nuttx, &row) ? 0 : find_cut(nuttx, text, &row);
+	if (whole) {
+		row.frames = HT_FRAMES_PADDED;
+		ht_table_note_cut_backtrace(nuttx->host.builder, line);
+		return ht_nuttx_enter(nuttx, (struct ht_span){ text.text, whole }, &row, line);
 	}
 	do {
 		if (ht_nuttx_is_sound(nuttx, &row) || may_be_usual(nuttx, &row))

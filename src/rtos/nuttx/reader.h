@@ -146,6 +146,8 @@ struct ht_nuttx {
 	struct ht_rejoiner rejoiner;
 	/** The window's width, once a row was seen to be wrapped; else 0. */
 	size_t wrap_width;
+	/** The length of the last row that ended within a frame. */
+	size_t cut_width;
 	bool holds_row;
 	struct ht_row held_row;
 	/** Whether the capture ends or the target restarts, perhaps in the middle of a row. */
@@ -211,6 +213,9 @@ bool ht_nuttx_parse_command(struct ht_span command, struct ht_request *ret);
 
 /** Tells the builder of the workload in @p command, and notes whether it lists tasks. */
 struct ht_error *ht_nuttx_note_command(struct ht_nuttx *nuttx, struct ht_span command);
+
+/** Whether terminals often are so many columns wide. */
+bool ht_nuttx_is_usual_width(size_t width);
 
 bool ht_ps_is_header(const struct ht_words *words);
 struct ht_error *ht_ps_read_header(struct ht_nuttx *nuttx, const struct ht_words *words);

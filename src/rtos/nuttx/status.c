@@ -267,17 +267,13 @@ static struct ht_error *read_kept_line(struct ht_nuttx *nuttx)
 	return NULL;
 }
 
-static bool is_usual_width(size_t width)
-{
-	return width == 80 || width == 100 || width == 120 || width == 132;
-}
-
 /** Such a line can pass for whole, with half a name or without its last columns. */
 static bool fills_window(const struct ht_nuttx_status *status, struct ht_span line)
 {
 	return line.length == status->longest_line && may_be_status(status, line) &&
 	       !status->head.count && !ht_span_find(line, "Allocation") &&
-	       (is_usual_width(line.length) || is_usual_width(line.length - status->margin) ||
+	       (ht_nuttx_is_usual_width(line.length) ||
+		ht_nuttx_is_usual_width(line.length - status->margin) ||
 		line.length == status->wrap_width);
 }
 

@@ -127,6 +127,8 @@ static const struct ht_crash_form forms[] = {
 };
 
 static const struct ht_crash_format crashes = { forms, .read_line = read_word, .finish = finish };
-static const struct ht_dialect dialect = { .crashes = &crashes };
+extern const struct ht_dialect ht_px4_top;
+static const struct ht_dialect *const listings[] = { &ht_px4_top, NULL };
+static const struct ht_dialect dialect = { .listings = listings, .crashes = &crashes };
 
 const struct ht_rtos ht_px4_rtos = { .name = "PX4", .dialect = &dialect };

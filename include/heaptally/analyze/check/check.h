@@ -50,6 +50,7 @@ enum ht_outcome_kind {
 	HT_OUTCOME_BASELINE_WRITTEN,
 	HT_OUTCOME_TOTALS,
 	HT_OUTCOME_TOTALS_BUDGET,
+	HT_OUTCOME_CHECKER,
 };
 
 /** By kind. CI keeps its history under these names. A NULL title depends on the subject. */
@@ -91,6 +92,7 @@ struct ht_outcome {
 	union {
 		const struct ht_event *event;
 		const struct ht_dump *corrupt_dump;
+		const struct ht_dump *checker_dump;
 		struct {
 			size_t last_whole_dump;
 			uint64_t whole_bytes;
@@ -176,6 +178,9 @@ struct ht_error *ht_check_run(struct ht_check *check, const struct ht_run *run,
 /** The part of ht_check_run() that adds an outcome for each test. */
 struct ht_error *ht_check_tests(struct ht_check *check, const struct ht_leak_options *naming,
 				struct ht_warnings *warnings, struct ht_outcomes *outcomes);
+
+/** The part of ht_check_run() for the blocks that a leak checker on the target lists. */
+struct ht_error *ht_checker_check(const struct ht_check *check, struct ht_outcomes *outcomes);
 
 /** Whether the log has only the heaps' totals, and nothing is to be checked that takes blocks. */
 bool ht_totals_can_decide(const struct ht_check *check, const struct ht_run *run);
