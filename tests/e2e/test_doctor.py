@@ -72,7 +72,8 @@ class ConfigTest(ProgramTest):
             "SYSLOG_DEFAULT_MASK=0x3f": "SYSLOG_DEFAULT_MASK=0xff",
             "SYSLOG_NONE=y": "SYSLOG_NONE=n SYSLOG=y",
             "DEBUG_ERROR=n": "DEBUG_ERROR=y",
-            "BUILD_PROTECTED=y": "MM_BACKTRACE=0",
+            "BUILD_PROTECTED=y": "MM_BACKTRACE=-1",
+            "BUILD_KERNEL=y": "MM_BACKTRACE=0",
             "DEFAULT_SMALL=y": f"{small} NSH_DISABLE_PS NSH_DISABLE_FREE ".replace(" ", "=n "),
         }.items():
             with self.subTest(change):
@@ -86,9 +87,12 @@ class ConfigTest(ProgramTest):
         self.assertEqual(advice(report), ["MM_BACKTRACE_SEQNO=y"])
 
     def test_builds_that_are_not_flat(self):
-        for build, words in ("PROTECTED", "does not link"), ("KERNEL", "processes' heaps"):
+        for build, depth, words in (
+            ("PROTECTED", "", "does not link"),
+            ("KERNEL", "MM_BACKTRACE=0", "processes' heaps"),
+        ):
             report = self.doctor(STOCK + lines(f"BUILD_{build}=y"))
-            wanted = "DEBUG_FEATURES=y DEBUG_MM=y MM_BACKTRACE=0 DEBUG_MM_WARN=y"
+            wanted = f"DEBUG_FEATURES=y DEBUG_MM=y {depth} DEBUG_MM_WARN=y"
             self.assertEqual(advice(report), wanted.split())
             self.assertIn(words, " ".join(report["notes"]))
 

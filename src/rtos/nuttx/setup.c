@@ -3,6 +3,8 @@
 
 #define FLAT "!BUILD_PROTECTED !BUILD_KERNEL"
 #define NOT_FLAT "BUILD_PROTECTED|BUILD_KERNEL"
+/* An ELF of a kernel build passes for a protected one too. */
+#define PROTECTED "BUILD_PROTECTED !BUILD_KERNEL"
 #define NOT_TO_CONSOLE "!SYSLOG_DEFAULT !SYSLOG_CONSOLE"
 
 static const struct ht_setup_default defaults[] = {
@@ -36,6 +38,8 @@ static const struct ht_setup_line dump_lines[] = {
 	{ "SYSLOG_DEFAULT_MASK", "0xff",
 	  "Dumps are printed at the INFO level, so its bit must be set.",
 	  .enough = "SYSLOG_DEFAULT_MASK&0x40" },
+	{ "MM_BACKTRACE", "-1", "With any other value, a protected build does not link.",
+	  PROTECTED },
 	{ 0 },
 };
 
@@ -44,8 +48,10 @@ static const struct ht_setup_line owner_lines[] = {
 	  "Records each block's task and 12 callers, for 14 more words in every block. 0 records "
 	  "only the task.",
 	  FLAT, "MM_BACKTRACE>=0" },
-	{ "MM_BACKTRACE", "0", "Records each block's task. More does not link in this build.",
-	  NOT_FLAT },
+	{ "MM_BACKTRACE", "0",
+	  "Records each block's task. With more, a process's malloc calls a function that only the "
+	  "kernel has.",
+	  "BUILD_KERNEL" },
 	{ "MM_BACKTRACE_SEQNO", "y",
 	  "Tells a new block from an old one at its address. Without it, rows with backtraces "
 	  "are printed as '*p'." },
@@ -101,7 +107,7 @@ static const struct ht_setup_line failure_lines[] = {
 
 static const struct ht_ability abilities[] = {
 	{ "dumps", "the heap's blocks, from memdump", dump_lines },
-	{ "owners", "which task holds each block", owner_lines },
+	{ "owners", "which task holds each block", owner_lines, .impossible = PROTECTED },
 	{ "task-names", "the tasks' names, from ps", name_lines, "dumps" },
 	{ "backtraces", "which call allocated each block", backtrace_lines, "owners", NOT_FLAT },
 	{ "source-lines", "source lines, and heaps read from a core", source_lines },
@@ -111,9 +117,11 @@ static const struct ht_ability abilities[] = {
 };
 
 static const struct ht_setup_note notes[] = {
-	{ "BUILD_PROTECTED !BUILD_KERNEL",
-	  "A protected build does not link with MM_BACKTRACE above 0, since the user's allocator "
-	  "then calls into the kernel. Growth by task works. For call stacks, use a flat build." },
+	{ PROTECTED, "On master, a protected build does not link with MM_BACKTRACE of 0 or more, "
+		     "since the user's "
+		     "allocator then calls into the kernel. Dumps give sizes, and growth by size. "
+		     "For tasks and "
+		     "call stacks, use a flat build." },
 	{ "BUILD_KERNEL",
 	  "A kernel build's dumps hold the kernel's heap and leave out the processes' heaps. For "
 	  "those, and for call stacks, run the program in a flat build." },
