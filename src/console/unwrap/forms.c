@@ -86,7 +86,7 @@ static bool add_escaped(struct ht_buffer *out, struct ht_span *text)
 {
 	static const char letters[] = "nrtabe\\'\"";
 	static const char meanings[] = "\n\r\t\a\b\033\\'\"";
-	const char *letter = text->length ? memchr(letters, text->text[0], strlen(letters)) : NULL;
+	const char *letter = text->length && *text->text ? strchr(letters, *text->text) : NULL;
 	struct ht_span rest = ht_span_after(*text, 1);
 	char bytes[4];
 	uint32_t code = 0;
@@ -95,9 +95,8 @@ static bool add_escaped(struct ht_buffer *out, struct ht_span *text)
 		ht_buffer_add(out, &meanings[letter - letters], 1);
 	} else if (ht_span_starts_with(*text, "u") && take_code(&rest, 4, false, &code)) {
 		ht_buffer_add(out, bytes, ht_text_encode(code, bytes));
-	} else if (ht_span_starts_with(*text, "x") && take_code(&rest, 2, false, &code)) {
-		ht_buffer_add(out, &(char){ (char)code }, 1);
-	} else if (rest = *text, take_code(&rest, 3, true, &code)) {
+	} else if ((ht_span_starts_with(*text, "x") && take_code(&rest, 2, false, &code)) ||
+		   (rest = *text, take_code(&rest, 3, true, &code))) {
 		ht_buffer_add(out, &(char){ (char)code }, 1);
 	} else {
 		return false;
@@ -216,7 +215,7 @@ static bool add_pictured(struct ht_buffer *out, struct ht_span *text)
 
 	if (code >= ' ' && code != SYMBOL_FOR_NEWLINE)
 		return false;
-	ht_buffer_add(out, &(char){ code < ' ' ? (char)code : '\n' }, 1);
+	ht_buffer_add(out, &(char){ (char)(code < ' ' ? code : '\n') }, 1);
 	*text = ht_span_after(*text, 1);
 	return true;
 }
