@@ -42,8 +42,8 @@ static struct ht_error *add_free(const struct ht_walk *walk, const struct ht_chu
 	struct ht_block *last = blocks->count ? &blocks->items[blocks->count - 1] : NULL;
 	unsigned seam = walk->heaps.items[chunk->heap].seam_bytes;
 
-	if (!last || (last->flags | block.flags) & HT_BLOCK_IN_POOL || last->heap != block.heap ||
-	    last->address + last->size_bytes + seam != block.address)
+	if (!blocks->count || (last->flags | block.flags) & HT_BLOCK_IN_POOL ||
+	    last->heap != block.heap || last->address + last->size_bytes + seam != block.address)
 		return ht_vector_push(blocks, block);
 	last->size_bytes += chunk->size_bytes;
 	return NULL;

@@ -22,7 +22,7 @@ void ht_walker_add_range(struct ht_walker *walker, struct ht_ranges *ranges, str
 
 	if (range.start >= range.end)
 		return;
-	if (last && range.start >= last->start && range.start <= last->end &&
+	if (ranges->count && range.start >= last->start && range.start <= last->end &&
 	    ranges == &walker->walk->missing)
 		last->end = HT_MAX(last->end, range.end);
 	else

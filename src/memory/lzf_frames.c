@@ -154,7 +154,7 @@ static bool share_out(struct unpacker *unpacker, size_t missing)
 		open = gap->likely ? open : gap;
 		open_count += !gap->likely;
 	}
-	if (sum < missing && open_count == 1)
+	if (sum < missing && open && open_count == 1)
 		open->frames += missing - sum;
 	return sum == missing || (sum < missing && open_count == 1);
 }

@@ -107,6 +107,12 @@ static void overflow(void)
 	print("overflowed\n");
 }
 
+static void churn(void)
+{
+	for (;;)
+		free(calloc(1, 100));
+}
+
 /** Sleeps until a key comes. A pending tick ends the sleep, though interrupts are masked. */
 static char read_key(void)
 {
@@ -124,10 +130,12 @@ static void forget(void)
 
 	for (size_t i = 0; i < sizeof(words) / sizeof(words[0]); i++)
 		words[i] = 0;
+#ifdef __arm__
 	__asm__ volatile("movs r0, #0; movs r1, #0; movs r2, #0; movs r3, #0; mov r12, r0"
 			 :
 			 :
 			 : "r0", "r1", "r2", "r3", "r12");
+#endif
 }
 
 void reset(void)
@@ -148,8 +156,8 @@ void reset(void)
 			overflow();
 		if (key == 'l')
 			allocate("lost", 400);
-		while (key == 's')
-			free(calloc(1, 100));
+		if (key == 's')
+			churn();
 	}
 }
 // NOLINTEND(performance-no-int-to-ptr,clang-analyzer-unix.Malloc,bugprone-reserved-identifier)
