@@ -1,4 +1,4 @@
-"""Grouping 1,000 crash logs of 10 builds, against GDB's backtraces of 10; and a long log's memory."""
+"""Grouping 1,000 crash logs against GDB's backtraces of 10, and the memory of a long log."""
 
 import json
 import subprocess

@@ -115,6 +115,9 @@ static struct ht_error *list_printed(const struct ht_attempt *attempt,
 	size_t depth = printed_depth(attempt);
 	size_t pc_index = find_printed_pc(attempt);
 	uint64_t pc = attempt->state.pc;
+	bool lacks_caller = is_wild(attempt) && pc_index < depth &&
+			    attempt->state.cpu->elf_machine != EM_XTENSA &&
+			    !(attempt->state.known >> attempt->state.cpu->return_address & 1);
 
 	if (pc_index < depth && !is_wild(attempt))
 		HT_TRY(ht_vector_push(ret,
@@ -128,7 +131,7 @@ static struct ht_error *list_printed(const struct ht_attempt *attempt,
 			break;
 		if (unwinder && location->kind != HT_ADDRESS_EXACT)
 			frame.instruction = printed_instruction(attempt, unwinder, frame.address);
-		if (unwinder && unwinder->finds_stale)
+		if ((unwinder && unwinder->finds_stale) || lacks_caller)
 			frame.found_by = HT_FOUND_BY_SCAN;
 		HT_TRY(ht_vector_push(ret, frame));
 	}
@@ -242,6 +245,32 @@ static bool prefers_printed(const struct ht_trace *unwound, const struct ht_trac
 	       (printed->count >= unwound->count || printed->count > sure + 2);
 }
 
+/**
+ * Replaces the guesses of @p unwound by the printed frames that follow its sure ones. A printed
+ * backtrace lacks the caller of a leaf or of a wild pc, which the link register gives.
+ */
+static struct ht_error *continue_with_printed(struct ht_trace *unwound,
+					      const struct ht_trace *printed)
+{
+	size_t sure = 0;
+	size_t next = 0;
+
+	for (; sure < unwound->count && unwound->items[sure].found_by != HT_FOUND_BY_SCAN; sure++) {
+		for (size_t i = next; i < printed->count; i++) {
+			if ((unwound->items[sure].address | 1) - printed->items[i].address <=
+			    MOST_PRINTED_SHIFT + 1) {
+				next = i + 1;
+				break;
+			}
+		}
+	}
+	unwound->count = sure;
+	unwound->cut_short = false;
+	for (; next < printed->count; next++)
+		HT_TRY(ht_vector_push(unwound, printed->items[next]));
+	return NULL;
+}
+
 struct ht_error *ht_attempt_trace(struct ht_attempt *attempt)
 {
 	ht_scoped(ht_trace) printed = { 0 };
@@ -260,9 +289,11 @@ struct ht_error *ht_attempt_trace(struct ht_attempt *attempt)
 	}
 	HT_TRY(list_printed(attempt, unwinder, &printed));
 	attempt->starts_at_fault = attempt->crash->is_fault;
-	if (prefers_printed(&attempt->trace, &printed)) {
-		attempt->starts_at_fault = find_printed_pc(attempt) < printed_depth(attempt);
-		HT_SWAP(attempt->trace, printed);
-	}
+	if (!prefers_printed(&attempt->trace, &printed))
+		return NULL;
+	attempt->starts_at_fault = find_printed_pc(attempt) < printed_depth(attempt);
+	if (attempt->starts_at_fault)
+		return continue_with_printed(&attempt->trace, &printed);
+	HT_SWAP(attempt->trace, printed);
 	return NULL;
 }

@@ -102,7 +102,7 @@ void ht_attempt_decode(struct ht_attempt *attempt, struct ht_memory memory)
 	if (!cpu || !cpu->faults)
 		cpu = printed;
 	attempt->state = (struct ht_thread_state){ cpu, .memory = memory };
-	if (!cpu)
+	if (!cpu || !cpu->faults)
 		return;
 	read_state(attempt);
 	if (!leaves_cause_to_cpu(crash))

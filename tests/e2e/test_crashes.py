@@ -267,6 +267,17 @@ class WithElfTest(ProgramTest):
         crash = self.crash("".join(line for line in lines if "stack_dump" not in line))
         self.assertEqual([frame["function"] for frame in crash["frames"]], self.chain[:2])
 
+    def test_a_printed_backtrace_gets_the_caller_that_it_lacks(self):
+        log = (self.builds / "cortex-m4f/event.log").read_text()
+        whole = self.crash(log)["frames"]
+        callers = " ".join(f"0x{int(frame['address'], 16):08x}" for frame in whole[1:])
+        log = re.sub("stack_dump.*\n", "", log)
+        log += f"sched_dumpstack: backtrace| 4: 0xd0000010 {callers}\n"
+        self.assertEqual(
+            [(frame["function"], frame["found_by"]) for frame in self.crash(log)["frames"]],
+            [("event_dispatch", "register"), ("event_loop", "printed"), ("task_main", "printed")],
+        )
+
     def test_another_build_time_refutes_the_elf_in_every_command(self):
         self.assertEqual(self.crash(self.log)["elf_match"], "confirmed")
         other = re.sub(r" \d{4} (\d\d:)", r" 1999 \1", self.log)
