@@ -31,6 +31,7 @@ LINK = $(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $(filter %.o %.a,$^) $(FOUND_LIBS) -
 
 SOURCES := $(sort $(shell find src -name '*.c'))
 RESOURCES := $(sort $(wildcard targets/*/target.ini data/*.ini data/templates/* src/report/page/*))
+MANUAL := $(sort $(wildcard docs/*.md))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/gen/resources.o
 MAIN := $(BUILD)/src/cli/main.o
 ARCHIVE := $(BUILD)/libheaptally.a
@@ -70,8 +71,11 @@ $(BUILD)/%.o: %.c $(BUILD)/gen/config.mk
 $(BUILD)/gen/resources.o: $(BUILD)/gen/resources.c $(BUILD)/gen/config.mk
 	$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -c -o $@ $<
 
-$(BUILD)/gen/resources.c: scripts/embed $(RESOURCES) $(BUILD)/gen/inputs
-	scripts/embed $(RESOURCES) >$@
+$(BUILD)/gen/resources.c: scripts/embed $(RESOURCES) $(BUILD)/gen/warning-meanings
+	scripts/embed $(RESOURCES) $(BUILD)/gen/warning-meanings >$@
+
+$(BUILD)/gen/warning-meanings: scripts/warning-meanings $(MANUAL) $(BUILD)/gen/inputs
+	scripts/warning-meanings $(MANUAL) >$@
 
 # Changes when a file is added or removed, so that nothing stale stays linked in.
 $(BUILD)/gen/inputs: FORCE

@@ -5,11 +5,13 @@
 #include "report/html.h"
 
 #include <assert.h>
+#include <sha2.h>
 #include <string.h>
 
 #include "config.h"
-#include "heaptally/base/hash.h"
+#include "heaptally/base/encode.h"
 #include "heaptally/base/resource.h"
+#include "heaptally/model/slices.h"
 #include "heaptally/report/cells.h"
 
 #define PAGE_FOLDER "src/report/page/"
@@ -58,14 +60,54 @@ static struct ht_error *gather(struct assets *assets)
 	return ht_buffer_check(&assets->style);
 }
 
-static void write_policy(FILE *out, const struct assets *assets)
+static void add_digest(struct ht_buffer *policy, const char *rule, const struct ht_buffer *text)
 {
+	uint8_t digest[SHA256_DIGEST_LENGTH];
+	SHA2_CTX state;
+
+	SHA256Init(&state);
+	SHA256Update(&state, (const uint8_t *)text->items, text->count);
+	SHA256Final(digest, &state);
+	ht_buffer_printf(policy, "%s 'sha256-", rule);
+	ht_base64_add(policy, (struct ht_span){ (const char *)digest, sizeof(digest) });
+	ht_buffer_add_text(policy, "'; ");
+}
+
+static struct ht_error *write_policy(FILE *out, const struct assets *assets)
+{
+	ht_scoped(ht_buffer) own = { 0 };
+
+	add_digest(&own, "script-src", &assets->script);
+	add_digest(&own, "style-src", &assets->style);
 	fprintf(out,
 		"<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
-		"script-src 'sha256-%s'; style-src 'sha256-%s'; img-src data:; base-uri 'none'; "
+		"%simg-src data:; base-uri 'none'; "
 		"form-action 'none'; require-trusted-types-for 'script'\" />",
-		ht_sha256_base64(ht_span_of(ht_buffer_text(&assets->script))).text,
-		ht_sha256_base64(ht_span_of(ht_buffer_text(&assets->style))).text);
+		ht_buffer_text(&own));
+	return ht_buffer_check(&own);
+}
+
+/** Writes the lines of scripts/warning-meanings that explain the report's warnings. */
+static struct ht_error *write_meanings(FILE *out, const struct ht_warnings *warnings)
+{
+	ht_cleanup_free char *text = strdup(ht_resource_find("warning-meanings")->text);
+	size_t written = 0;
+
+	if (!text)
+		return &ht_out_of_memory;
+	fputs("\"meanings\":[", out);
+	for (char *rest = text; rest;) {
+		char *line = strsep(&rest, "\n");
+		const char *code = strsep(&line, "\t");
+		if (!ht_warnings_find(warnings, code))
+			continue;
+		fprintf(out, "%s[\"%s\",\"%s\",", ht_json_comma(written++), code,
+			strsep(&line, "\t"));
+		ht_json_string(out, line);
+		fputc(']', out);
+	}
+	fputs("],\n", out);
+	return NULL;
 }
 
 static void write_member(FILE *out, const char *name, const struct ht_result *result,
@@ -116,14 +158,7 @@ static struct ht_error *write_pictures(struct ht_page_data *page, const struct h
 		fputs(",\n\"usage\":", page->out);
 		ht_json_object(page->out, report->usage, 0, 0, 0);
 	}
-	if (report->profile) {
-		fputs(",\n\"profile\":", page->out);
-		HT_TRY(ht_page_write_profile(page, report->profile));
-	}
-	if (report->old_profile) {
-		fputs(",\n\"oldProfile\":", page->out);
-		HT_TRY(ht_page_write_profile(page, report->old_profile));
-	}
+	HT_TRY(ht_page_write_profiles(page, report->profile, report->old_profile));
 	if (report->alignment) {
 		fputs(",\n\"weightSeconds\":[", page->out);
 		ht_json_real(page->out, report->alignment->weight_seconds);
@@ -146,8 +181,13 @@ static struct ht_error *write_data(FILE *out, const struct ht_report *report)
 	fputs("<script id=\"data\" type=\"application/json\">{\"warnings\":", out);
 	ht_json_warnings(out, report->warnings);
 	fputs(",\n", out);
+	HT_TRY(write_meanings(out, report->warnings));
 	HT_TRY(write_result(&page, report->result));
 	HT_TRY(write_pictures(&page, report));
+	if (report->slices && report->slices->count) {
+		fputs(",\n\"slices\":", out);
+		HT_TRY(ht_page_write_slices(&page, report->slices));
+	}
 	fputs(",\n", out);
 	HT_TRY(ht_page_write_stacks(&page));
 	fputs("}</script>", out);
@@ -162,7 +202,7 @@ static struct ht_error *fill_slot(FILE *out, struct ht_span name, const struct h
 	} else if (ht_span_equals(name, "version")) {
 		fputs(HT_VERSION, out);
 	} else if (ht_span_equals(name, "policy")) {
-		write_policy(out, assets);
+		return write_policy(out, assets);
 	} else if (ht_span_equals(name, "style")) {
 		fprintf(out, "<style>%s</style>", ht_buffer_text(&assets->style));
 	} else if (ht_span_equals(name, "script")) {

@@ -35,10 +35,14 @@ struct ht_error *ht_page_write_stacks(struct ht_page_data *page);
 
 /** Each writes one JSON value. */
 struct ht_error *ht_page_write_table(struct ht_page_data *page, const struct ht_result *table);
-struct ht_error *ht_page_write_profile(struct ht_page_data *page, const struct ht_profile *profile);
+struct ht_error *ht_page_write_slices(struct ht_page_data *page, const struct ht_slices *slices);
 struct ht_error *ht_page_write_map(struct ht_page_data *page, const struct ht_heap_map *map);
 
-/** Writes a task as `[pid, name, bytes]`; each may be null. */
+/** Adds the members "profile" and "oldProfile" to an object, each unless it is NULL. */
+struct ht_error *ht_page_write_profiles(struct ht_page_data *page, const struct ht_profile *profile,
+					const struct ht_profile *old_profile);
+
+/** Writes a task as `[pid, name]`, where each may be null. @p bytes follows unless negative. */
 void ht_page_write_task(FILE *out, struct ht_label task, int64_t bytes);
 
 #endif

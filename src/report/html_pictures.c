@@ -13,7 +13,7 @@
 
 #include "report/html.h"
 
-struct ht_error *ht_page_write_profile(struct ht_page_data *page, const struct ht_profile *profile)
+static struct ht_error *write_profile(struct ht_page_data *page, const struct ht_profile *profile)
 {
 	static const char *const unit_names[] = { [HT_UNIT_BYTES] = "bytes",
 						  [HT_UNIT_NANOSECONDS] = "nanoseconds",
@@ -39,6 +39,19 @@ struct ht_error *ht_page_write_profile(struct ht_page_data *page, const struct h
 	}
 	fputs("]}", page->out);
 	return NULL;
+}
+
+struct ht_error *ht_page_write_profiles(struct ht_page_data *page, const struct ht_profile *profile,
+					const struct ht_profile *old_profile)
+{
+	if (profile) {
+		fputs(",\n\"profile\":", page->out);
+		HT_TRY(write_profile(page, profile));
+	}
+	if (!old_profile)
+		return NULL;
+	fputs(",\n\"oldProfile\":", page->out);
+	return write_profile(page, old_profile);
 }
 
 struct map_writer {

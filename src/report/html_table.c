@@ -1,13 +1,15 @@
 /*
  * A result as the page takes it:
  *
- *     {fields: [{heading, key, kind, FLAG: true...}], rows: [{cells, owners, below}], note}
+ *     {fields: [{heading, key, kind, FLAG: true...}], rows, note}
+ *     row: {cells, owners, heap, address, below}
  *
  * A number or a path is [value, text], so that it sorts by the one and reads as in the other
  * formats. A stack is [number, first frame shown], and what is unknown or empty is null.
  */
 #include <inttypes.h>
 
+#include "heaptally/base/text.h"
 #include "heaptally/report/cells.h"
 #include "report/html.h"
 
@@ -68,6 +70,9 @@ static void write_pair(struct ht_page_data *page, const struct ht_column *column
 	fputc(']', page->out);
 }
 
+static struct ht_error *write_table(struct ht_page_data *page, const struct ht_result *table,
+				    bool of_heaps);
+
 static struct ht_error *write_cell(struct ht_page_data *page, const struct ht_column *column,
 				   const struct ht_cell *cell)
 {
@@ -79,7 +84,7 @@ static struct ht_error *write_cell(struct ht_page_data *page, const struct ht_co
 	if (ht_cell_is_empty(column, cell) && !is_kept) {
 		fputs("null", page->out);
 	} else if (column->type >= HT_TYPE_RECORD) {
-		return ht_page_write_table(page, cell->child);
+		return write_table(page, cell->child, ht_text_compare(column->key, "heaps") == 0);
 	} else if (column->type == HT_TYPE_FRAMES) {
 		HT_TRY(ht_page_stack(page, cell->frames.stacks, cell->frames.stack, &stack));
 		fprintf(page->out, "[%" PRIu32 ",%" PRIu32 "]", stack, cell->frames.first_shown);
@@ -100,33 +105,37 @@ void ht_page_write_task(FILE *out, struct ht_label task, int64_t bytes)
 		fprintf(out, "[%" PRId32 ",", task.pid);
 	ht_json_string(out, task.name);
 	if (bytes < 0)
-		fputs(",null]", out);
+		fputc(']', out);
 	else
 		fprintf(out, ",%" PRId64 "]", bytes);
 }
 
-/** The known cell under @p key, or NULL. */
-static const struct ht_cell *find_known(const struct ht_result *table, size_t row, const char *key)
+/** The known cell under @p key, if that is of @p type; else NULL. */
+static const struct ht_cell *find_known(const struct ht_result *table, size_t row, const char *key,
+					enum ht_type type)
 {
 	const struct ht_cell *cell = ht_result_find(table, row, key);
-	return cell && cell->known ? cell : NULL;
+
+	if (!cell || !cell->known)
+		return NULL;
+	return table->columns[cell - ht_result_row(table, row)].type == type ? cell : NULL;
 }
 
 static void write_owner(FILE *out, const struct ht_result *table, size_t row)
 {
-	const struct ht_cell *pid = find_known(table, row, "pid");
-	const struct ht_cell *name = find_known(table, row, "name");
-	const struct ht_cell *bytes = find_known(table, row, "bytes");
+	const struct ht_cell *pid = find_known(table, row, "pid", HT_TYPE_ID) ?:
+					    find_known(table, row, "old_pid", HT_TYPE_ID);
+	const struct ht_cell *name = find_known(table, row, "name", HT_TYPE_TEXT);
 	struct ht_label task = { pid ? (int32_t)pid->integer : HT_PID_UNKNOWN,
 				 name ? name->text : NULL };
 
-	ht_page_write_task(out, task, bytes ? bytes->integer : -1);
+	ht_page_write_task(out, task, -1);
 }
 
 /** A row is about the tasks of its "pids" table, or else about its own "pid". */
 static void write_owners(FILE *out, const struct ht_result *table, size_t row)
 {
-	const struct ht_cell *pids = find_known(table, row, "pids");
+	const struct ht_cell *pids = find_known(table, row, "pids", HT_TYPE_TABLE);
 
 	if (!pids && !ht_result_find(table, row, "pid"))
 		return;
@@ -140,6 +149,19 @@ static void write_owners(FILE *out, const struct ht_result *table, size_t row)
 	fputc(']', out);
 }
 
+/** A row's block is its "address", or else the first of those that it lists. */
+static void write_address(FILE *out, const struct ht_result *table, size_t row)
+{
+	const struct ht_cell *own = find_known(table, row, "address", HT_TYPE_ADDRESS);
+	const struct ht_cell *list = find_known(table, row, "addresses", HT_TYPE_TABLE) ?:
+					     find_known(table, row, "oldest", HT_TYPE_TABLE);
+
+	if (!own && list && ht_result_row_count(list->child))
+		own = find_known(list->child, 0, list->child->columns[0].key, HT_TYPE_ADDRESS);
+	if (own)
+		fprintf(out, ",\"address\":\"0x%" PRIx64 "\"", own->address);
+}
+
 static const struct ht_cell *cell_to_show(const struct ht_field *field,
 					  const struct ht_result *table, size_t row)
 {
@@ -150,11 +172,14 @@ static const struct ht_cell *cell_to_show(const struct ht_field *field,
 }
 
 static struct ht_error *write_rows(struct ht_page_data *page, const struct ht_fields *fields,
-				   const struct ht_result *table);
+				   const struct ht_result *table, bool of_heaps);
 
 static struct ht_error *write_row(struct ht_page_data *page, const struct ht_fields *fields,
-				  const struct ht_result *table, size_t row)
+				  const struct ht_result *table, size_t row, bool of_heaps)
 {
+	const struct ht_cell *heap =
+		find_known(table, row, of_heaps ? "name" : "heap", HT_TYPE_TEXT);
+
 	fputs("{\"cells\":[", page->out);
 	for (size_t i = 0; i < fields->count; i++) {
 		const struct ht_field *field = &fields->items[i];
@@ -163,21 +188,26 @@ static struct ht_error *write_row(struct ht_page_data *page, const struct ht_fie
 	}
 	fputc(']', page->out);
 	write_owners(page->out, table, row);
+	write_address(page->out, table, row);
+	if (heap) {
+		fputs(",\"heap\":", page->out);
+		ht_json_string(page->out, heap->text);
+	}
 	if (ht_row_subtree(table, row)) {
 		fputs(",\"below\":", page->out);
-		HT_TRY(write_rows(page, fields, ht_row_subtree(table, row)));
+		HT_TRY(write_rows(page, fields, ht_row_subtree(table, row), false));
 	}
 	fputc('}', page->out);
 	return NULL;
 }
 
 static struct ht_error *write_rows(struct ht_page_data *page, const struct ht_fields *fields,
-				   const struct ht_result *table)
+				   const struct ht_result *table, bool of_heaps)
 {
 	fputc('[', page->out);
 	for (size_t row = 0; row < ht_result_row_count(table); row++) {
 		fputs(row ? ",\n" : "", page->out);
-		HT_TRY(write_row(page, fields, table, row));
+		HT_TRY(write_row(page, fields, table, row, of_heaps));
 	}
 	fputc(']', page->out);
 	return NULL;
@@ -207,7 +237,8 @@ static struct ht_error *choose_fields(const struct ht_result *table, struct ht_f
 		ret, (struct ht_field){ &table->columns[spare_frames], .index = spare_frames });
 }
 
-struct ht_error *ht_page_write_table(struct ht_page_data *page, const struct ht_result *table)
+static struct ht_error *write_table(struct ht_page_data *page, const struct ht_result *table,
+				    bool of_heaps)
 {
 	ht_cleanup_free struct ht_fields fields = { 0 };
 
@@ -218,9 +249,14 @@ struct ht_error *ht_page_write_table(struct ht_page_data *page, const struct ht_
 		write_field(page, &fields.items[i]);
 	}
 	fputs("],\"rows\":", page->out);
-	HT_TRY(write_rows(page, &fields, table));
+	HT_TRY(write_rows(page, &fields, table, of_heaps));
 	fputs(",\"note\":", page->out);
 	ht_json_string(page->out, table->note);
 	fputc('}', page->out);
 	return ht_buffer_check(&page->text);
+}
+
+struct ht_error *ht_page_write_table(struct ht_page_data *page, const struct ht_result *table)
+{
+	return write_table(page, table, false);
 }

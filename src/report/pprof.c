@@ -3,11 +3,9 @@
  * labelled, as `pprof -diff_base` would make it.
  */
 #include <inttypes.h>
-#include <limits.h>
 #include <string.h>
-#define ZLIB_CONST
-#include <zlib.h>
 
+#include "heaptally/base/encode.h"
 #include "heaptally/base/text.h"
 #include "heaptally/report/cells.h"
 #include "heaptally/report/format.h"
@@ -211,27 +209,6 @@ static void add_head(struct encoder *encoder, const struct ht_report *report)
 			   string_id(encoder, warning->message));
 }
 
-static struct ht_error *write_gzipped(FILE *out, const struct ht_buffer *bytes)
-{
-	enum { WITH_GZIP_HEADER = 16, MEMORY_LEVEL = 8 };
-	z_stream stream = { .next_in = (const Bytef *)bytes->items,
-			    .avail_in = (uInt)bytes->count };
-	unsigned char room[16 * 1024];
-
-	if (bytes->count > UINT_MAX)
-		return ht_error_input("the profile is too large for pprof");
-	int status = deflateInit2(&stream, Z_DEFAULT_COMPRESSION, Z_DEFLATED,
-				  MAX_WBITS + WITH_GZIP_HEADER, MEMORY_LEVEL, Z_DEFAULT_STRATEGY);
-	while (status == Z_OK) {
-		stream.next_out = room;
-		stream.avail_out = sizeof(room);
-		status = deflate(&stream, Z_FINISH);
-		fwrite(room, 1, sizeof(room) - stream.avail_out, out);
-	}
-	deflateEnd(&stream);
-	return status == Z_STREAM_END ? NULL : &ht_out_of_memory;
-}
-
 static bool has_counts(const struct ht_profile *profile)
 {
 	return !profile || profile->total.count || !profile->total.weight;
@@ -252,5 +229,9 @@ struct ht_error *ht_write_pprof(FILE *out, const struct ht_report *report)
 		add_sample(&encoder, report->old_profile, &report->old_profile->shares.items[i],
 			   true);
 	HT_TRY(ht_buffer_check(&encoder.profile));
-	return write_gzipped(out, &encoder.profile);
+
+	ht_scoped(ht_buffer) packed = { 0 };
+	HT_TRY(ht_gzip(ht_buffer_span(&encoder.profile), &packed));
+	fwrite(packed.items, 1, packed.count, out);
+	return NULL;
 }

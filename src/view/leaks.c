@@ -286,12 +286,26 @@ static void add_outlook(struct ht_buffer *text, const struct ht_leak_findings *f
 	ht_buffer_add_text(text, " at most.");
 }
 
+/** Stands in for the summary, whose figures are those of all tasks and heaps. */
+static void put_sharing(struct ht_result *report, const struct ht_leak_findings *whole)
+{
+	bool shared = false;
+
+	ht_vector_for_each(leak, whole)
+		shared |= leak->task_count > 1;
+	ht_put_text(report, shared ? "What several tasks share is listed under one of them, "
+				     "with the figures of all." :
+				     NULL);
+}
+
 static void put_summary(struct ht_result *report, const struct ht_leak_findings *findings)
 {
 	const struct ht_leak_timeline *timeline = &findings->timeline;
 	const struct ht_dump *dumps = findings->run->dumps.items;
 	ht_scoped(ht_buffer) text = { 0 };
 
+	if (findings->whole)
+		return put_sharing(report, findings->whole);
 	if (findings->lost.graph)
 		ht_graph_add_summary(&text, findings->run, findings->lost.graph);
 	if (findings->only_images)

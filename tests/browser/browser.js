@@ -28,11 +28,14 @@ export function settled(page) {
   });
 }
 
-/** `faults` collects what no page may do: log, throw, open a dialog, or ask for another file. */
-export async function open(browser, file, options = {}) {
-  const page = await browser.newPage({ viewport: { width: 1280, height: 900 }, ...options });
-  const url = pathToFileURL(file).href;
+/**
+ * A tab, and `visit(file, options)` to show a page in it. `faults` collects what no page may do:
+ * log, throw, open a dialog, or ask for another file.
+ */
+export async function openTab(browser) {
+  const page = await browser.newPage();
   const faults = [];
+  let url = null;
   page.on("console", (message) => faults.push(`console: ${message.text()}`));
   page.on("pageerror", (error) => faults.push(`error: ${error.stack}`));
   page.on("request", (request) => request.url() === url || faults.push(`get: ${request.url()}`));
@@ -40,7 +43,15 @@ export async function open(browser, file, options = {}) {
     faults.push(`dialog: ${dialog.message()}`);
     return dialog.dismiss();
   });
-  await page.goto(url);
-  await settled(page);
-  return { page, faults };
+
+  async function visit(file, { viewport = { width: 1280, height: 900 }, colorScheme = "light" }) {
+    url = pathToFileURL(file).href;
+    faults.length = 0;
+    await page.setViewportSize(viewport);
+    await page.emulateMedia({ media: null, colorScheme });
+    await page.goto(url);
+    await page.locator("#no-script").waitFor({ state: "detached" });
+    await settled(page);
+  }
+  return { page, faults, visit };
 }

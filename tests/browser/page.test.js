@@ -1,44 +1,9 @@
 // Uses the pages that test_page.py wrote to the folder in PAGES, as a reader would.
 import assert from "node:assert/strict";
-import { readdirSync, readFileSync } from "node:fs";
+import { readdirSync } from "node:fs";
 import path from "node:path";
-import { after, test } from "node:test";
-import { launch, open, settled } from "./browser.js";
-
-const folder = process.env.PAGES;
-const facts = JSON.parse(readFileSync(path.join(folder, "facts.json")));
-const browser = await launch();
-after(() => browser.close());
-
-/** A test on a fresh copy of a page, which must also cause no fault. */
-function on(name, title, body, options) {
-  test(`${name}: ${title}`, async () => {
-    const { page, faults } = await open(browser, path.join(folder, `${name}.html`), options);
-    try {
-      assert.deepEqual(faults, []);
-      await body(page, faults);
-      await settled(page);
-      assert.deepEqual(faults, []);
-    } finally {
-      await page.close();
-    }
-  });
-}
-
-const card = (page, title) => page.locator(`.card:has(> .card-head > h3:text-is("${title}"))`);
-const box = (page, name) => page.locator(`.box:text-is("${name}")`);
-const status = (page) => page.locator(".status").textContent();
-const grouped = (number) => number.toLocaleString("en-US");
-
-async function column(table, heading) {
-  const headings = await table.locator("thead").first().locator("tr > *").allTextContents();
-  assert.ok(headings.includes(heading), `no column ${heading} among ${headings}`);
-  return table.locator(`.row > :nth-child(${headings.indexOf(heading) + 1})`).allTextContents();
-}
-
-async function press(page, ...keys) {
-  for (const key of keys) await page.keyboard.press(key);
-}
+import { settled } from "./browser.js";
+import { box, card, column, facts, folder, grouped, on, press, status } from "./reader.js";
 
 /** Whether the heap map has a pixel in the colour of that task's button. */
 function mapShows(page, task) {
@@ -57,13 +22,20 @@ for (const file of readdirSync(folder).filter((name) => name.endsWith(".html")))
     assert.equal(await page.locator("#no-script").count(), 0);
     assert.doesNotMatch(await page.locator("main").textContent(), /undefined|NaN|null|\[object/);
     assert.ok(await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth));
+    const names = page.locator(".row > .strong > *, .row .task");
+    assert.deepEqual(
+      await names.evaluateAll((all) =>
+        all.filter((n) => n.getBoundingClientRect().right > innerWidth).map((n) => n.textContent),
+      ),
+      [],
+    );
   };
-  const options = { viewport: { width: 400, height: 800 }, colorScheme: "dark" };
+  const options = { viewport: { width: 375, height: 800 }, colorScheme: "dark" };
   on(path.basename(file, ".html"), "is drawn, and fits a narrow window", fitsPhone, options);
 }
 
 on("report", "leads with the verdict, and has each planted leak with its series", async (page) => {
-  assert.match(await page.locator("main > :first-child .badge").textContent(), /fail/);
+  assert.match(await page.locator("#summary .badge").textContent(), /fail/);
   const suspects = card(page, "Suspects");
   assert.equal((await column(suspects, "Site")).length, 6);
   assert.equal((await column(suspects, "Bytes"))[0], "2,352");
@@ -229,10 +201,9 @@ on("hostile-perf", "function names are shown as text", async (page) => {
 
 on("perf-top", "threads are chosen by name, and callers unfold", async (page) => {
   assert.equal(await status(page), "all: 0.100 s in 100 samples");
-  await page.getByLabel("Show one thread").selectOption("worker");
+  await page.getByLabel("Thread", { exact: true }).selectOption("worker");
   assert.equal(await status(page), "worker: 0.070 s in 70 samples");
   const functions = card(page, "Functions");
-  assert.match(await functions.locator(".table-foot").textContent(), /of all threads/);
   await functions.getByRole("button", { name: "Details" }).first().click();
   assert.deepEqual(await column(functions.locator(".details"), "Function"), ["parse", "main"]);
 });
@@ -274,7 +245,7 @@ on("large", "is exact, and builds only what is in sight", async (page) => {
   );
   const stacks = card(page, "Largest stacks");
   await stacks.getByRole("searchbox").fill(facts.large.frame);
-  assert.deepEqual(await column(stacks, `Bytes of ${task}`), [grouped(facts.large.frameBytes)]);
+  assert.deepEqual(await column(stacks, "Bytes"), [grouped(facts.large.frameBytes)]);
 
   await page.locator("canvas.map").press("ArrowRight");
   await press(page, "+", "+", "ArrowDown");

@@ -1,17 +1,18 @@
-"""Writes a page of every kind, and has page.test.js use them in Chromium."""
+"""Writes a page of every kind, and has the *.test.js files use them in Chromium."""
 
 import json
 import os
 import subprocess
 
 import pages
+from figures import Figures
 from perf_test import HELPER, MAIN, PID, WORK, PerfDataTest
 from program import DEMO, ROOT
 
 LOG, ELF = DEMO / "cortex-m.log", DEMO / "cortex-m.elf"
 
 
-class PageTest(PerfDataTest):
+class PageTest(PerfDataTest, Figures):
     def page(self, name, *arguments, **options):
         path = self.scratch / f"{name}.html"
         self.heaptally(*arguments, "-o", path, **options)
@@ -26,6 +27,9 @@ class PageTest(PerfDataTest):
         self.page("oom", "report", DEMO / "cortex-m-oom.log", "-e", ELF)
         fixed = DEMO / "cortex-m-fixed.log", "-e", DEMO / "cortex-m-fixed.elf"
         self.page("diff", "diff", LOG, *fixed, "--old-elf", ELF)
+        self.page("two-heaps", "report", self.write("two.log", pages.two_heaps_log()))
+        core = DEMO / "production.core", "-e", DEMO / "production.elf"
+        self.page("memory", "report", *core)
         self.page("hostile", "report", self.write("<b>.log", pages.hostile_log()))
 
     def write_perf_pages(self):
@@ -70,13 +74,14 @@ class PageTest(PerfDataTest):
         facts = {
             "hostileNames": pages.HOSTILE_NAMES,
             "firstPin": self.json("frag", LOG)["heaps"][0]["pins"][0]["address"],
+            "figures": self.write_pages_with_figures(),
             "large": self.write_large_page(),
         }
         self.write("facts.json", json.dumps(facts))
 
         subprocess.run([ROOT / "scripts/install-node-tools"], check=True)
         done = subprocess.run(
-            ["node", "--test", "--test-reporter=spec", "page.test.js"],
+            ["node", "--test", "--test-reporter=spec", "--test-concurrency=2"],
             cwd=ROOT / "tests/browser",
             env={**os.environ, "PAGES": str(self.scratch)},
             timeout=900,

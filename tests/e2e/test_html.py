@@ -3,10 +3,11 @@
 import base64
 import hashlib
 import itertools
+import re
 
 import pages
 from pages import Page
-from program import DEMO, ProgramTest, warning_codes
+from program import DEMO, HEAPTALLY, ROOT, ProgramTest, warning_codes
 
 LOG, ELF = DEMO / "cortex-m.log", DEMO / "cortex-m.elf"
 
@@ -158,6 +159,23 @@ class HtmlTest(ProgramTest):
         self.assertEqual(page.texts["title"], "heaptally report <b>&'\".log")
         names = [name for _, name, _ in page.data["profile"]["labels"]]
         self.assertCountEqual(names, pages.HOSTILE_NAMES)
+
+    def test_many_tasks_do_not_multiply_the_page(self):
+        def size(task_count):
+            blocks = [
+                (1 + n % task_count, 64, 0x20000000 + 64 * n, [0x1000 + 2 * n, 0x800])
+                for n in range(3000)
+            ]
+            return len(self.heaptally("report", "-", stdin=pages.table(blocks)).stdout)
+
+        self.assertLess(size(500), 1.25 * size(2))
+
+    def test_every_warning_has_its_meaning_in_the_manual(self):
+        sources = "".join(path.read_text() for path in (ROOT / "src").rglob("*.c"))
+        codes = set(re.findall(r'ht_warn\([^"]*"([a-z-]+)"', sources))
+        meanings = (HEAPTALLY.parent / "gen/warning-meanings").read_text().splitlines()
+        self.assertGreater(len(codes), 50)
+        self.assertEqual(codes - {line.split("\t")[0] for line in meanings}, set())
 
     def test_top_limits_the_tables_and_not_the_pictures(self):
         log = pages.table([(1, 64, 0x20000000 + 64 * n, [0x1000 + 2 * n]) for n in range(5001)])

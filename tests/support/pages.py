@@ -62,6 +62,27 @@ def hostile_log():
     return listing(HOSTILE_NAMES) + table(blocks)
 
 
+def two_heaps_log():
+    """Six dumps of two heaps. All tasks share a stack, two leak, and `setup` frees all it had."""
+    text = listing(["shell", "radio", "camera", "setup"])
+    for dump in range(6):
+        dma = [(pid, 64 * pid, [0x1010, 0x2000]) for pid in (1, 2, 3)]
+        dma += [(3, 256, [0x1020, 0x2000])] * (dump + 1)
+        main = [(pid, 72 + 8 * n, [0x1100 + 2 * n, 0x2000]) for pid in (1, 2, 3) for n in range(5)]
+        main += [(4, 512, [0x1030, 0x2000])] * (dump == 0)
+        main += [(2, 96, [0x1040, 0x2000])] * (dump + 1)
+        text += "nsh> free\n      total       used       free    maxused    maxfree  nused  nfree name\n"
+        tables = []
+        for name, base, blocks in ("dma", 0x20000000, dma), ("Umem", 0x30000000, main):
+            used = sum(size for _, size, _ in blocks)
+            figures = 65536, used, 65536 - used, used, 65536 - used
+            text += "".join(f"{n:11}" for n in figures) + f"{len(blocks):7}{1:7} {name}\n"
+            rows = [(pid, size, base + 1024 * n, at) for n, (pid, size, at) in enumerate(blocks)]
+            tables.append(table(rows).removeprefix("nsh> memdump\n"))
+        text += "nsh> memdump\n" + "".join(tables)
+    return text
+
+
 def large_heap(count=100_000, stack_count=5000):
     """Blocks of 16 tasks that share their stacks, with a gap after one in ten."""
     rng = random.Random(1)

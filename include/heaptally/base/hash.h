@@ -24,11 +24,4 @@ uint64_t ht_hash_bytes(const void *bytes, size_t size);
 		(entry)->hh.tbl ? NULL : &ht_out_of_memory;  \
 	})
 
-struct ht_digest_text {
-	char text[45];
-};
-
-/** The SHA-256 digest of @p bytes, in Base64, as a page's content security policy has it. */
-struct ht_digest_text ht_sha256_base64(struct ht_span bytes);
-
 #endif

@@ -8,7 +8,7 @@
 #include <stddef.h>
 
 struct ht_resource {
-	/** Relative to the top of the source tree. */
+	/** Relative to the top of the source tree; for a generated file, just its name. */
 	const char *path;
 	/** Followed by a NUL. */
 	const char *text;

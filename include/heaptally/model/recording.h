@@ -72,6 +72,7 @@ struct ht_timed_sample {
 /** A Children figure of report text: the weight of the samples that pass through a location. */
 struct ht_inclusive {
 	uint32_t location;
+	uint32_t label;
 	uint64_t weight;
 };
 

@@ -176,6 +176,7 @@ const struct ht_cell *ht_result_find(const struct ht_result *result, size_t row,
 
 struct ht_alike;
 struct ht_heap_map;
+struct ht_slices;
 
 /** What a perf diff did to its two profiles, so that a picture of them agrees with its table. */
 struct ht_alignment {
@@ -209,6 +210,8 @@ struct ht_report {
 	/** For formats that draw; either may be NULL. The usage is from ht_usage_chart(). */
 	const struct ht_heap_map *map;
 	const struct ht_result *usage;
+	/** For formats that let the reader choose a task or a heap; may be NULL. */
+	const struct ht_slices *slices;
 	/** What the classic mode has in place of a result. */
 	const struct ht_alike *alike;
 	const struct ht_warnings *warnings;

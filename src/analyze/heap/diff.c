@@ -45,20 +45,20 @@ static bool has_task_names(const struct ht_profile *profile)
 	return named;
 }
 
-/** A pid means the same task only within one boot. */
-static struct ht_error *sum_tasks(const struct ht_heap_diff *diff, struct ht_tally *tasks)
+static struct ht_error *sum_tasks(struct ht_heap_diff *diff, struct ht_tally *tasks)
 {
 	bool one_boot = diff->sides[HT_SIDE_OLD].run == diff->sides[HT_SIDE_NEW].run &&
 			dump_of(diff, HT_SIDE_OLD)->boot == dump_of(diff, HT_SIDE_NEW)->boot;
-	bool by_name = !one_boot && has_task_names(profile_of(diff, HT_SIDE_OLD)) &&
-		       has_task_names(profile_of(diff, HT_SIDE_NEW));
 	ht_scoped(ht_buffer) key = { 0 };
 
+	diff->tasks_by_name |= !one_boot && has_task_names(profile_of(diff, HT_SIDE_OLD)) &&
+			       has_task_names(profile_of(diff, HT_SIDE_NEW));
 	for (enum ht_side side = 0; side < HT_SIDE_COUNT; side++) {
 		const struct ht_profile *profile = profile_of(diff, side);
 		ht_vector_for_each(share, &profile->shares) {
 			const struct ht_label *owner = &profile->labels.items[share->label];
-			struct ht_label task = { owner->pid, by_name ? owner->name : NULL };
+			struct ht_label task = { owner->pid,
+						 diff->tasks_by_name ? owner->name : NULL };
 			ht_buffer_clear(&key);
 			ht_task_describe(&key, task);
 			HT_TRY(ht_buffer_check(&key));

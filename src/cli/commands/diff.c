@@ -1,6 +1,6 @@
 #include "cli/logs.h"
 #include "heaptally/analyze/heap/choose.h"
-#include "heaptally/view/reports.h"
+#include "heaptally/view/slices.h"
 
 enum { SHOWN_ROWS = 10 };
 
@@ -59,11 +59,17 @@ static struct ht_error *read_options(const struct ht_args *args, struct sides *s
 	return NULL;
 }
 
+/** A page can narrow to one heap, which takes the blocks. */
+static unsigned detail_for(const struct ht_context *context)
+{
+	return HT_DETAIL_PROFILE | (context->format->draws ? HT_DETAIL_BLOCKS : 0);
+}
+
 static struct ht_error *read_one_log(struct ht_context *context, struct sides *sides)
 {
 	const char *const *path = context->args.operands.items;
 	const struct ht_choice *new = &sides->choices[HT_SIDE_NEW];
-	struct ht_console_options reading = { HT_DETAIL_PROFILE, ht_choice_offer_pair,
+	struct ht_console_options reading = { detail_for(context), ht_choice_offer_pair,
 					      sides->choices };
 
 	HT_TRY(ht_logs_read(context, path, 1, sides->firmware[HT_SIDE_NEW], &reading,
@@ -79,7 +85,7 @@ static struct ht_error *read_one_log(struct ht_context *context, struct sides *s
 static struct ht_error *read_two_logs(struct ht_context *context, struct sides *sides)
 {
 	for (enum ht_side side = 0; side < HT_SIDE_COUNT; side++) {
-		struct ht_console_options reading = { HT_DETAIL_PROFILE, ht_choice_offer,
+		struct ht_console_options reading = { detail_for(context), ht_choice_offer,
 						      &sides->choices[side] };
 		HT_TRY(ht_logs_read(context, &context->args.operands.items[side], 1,
 				    firmware_of(sides, side), &reading, &sides->runs[side]));
@@ -92,6 +98,7 @@ static struct ht_error *run_diff(struct ht_context *context)
 	ht_scoped(sides) sides = { 0 };
 	ht_owned(ht_result) *result = NULL;
 	ht_scoped(ht_heap_diff) diff = { 0 };
+	ht_scoped(ht_slices) slices = { 0 };
 	struct ht_diff_limits limits = { ht_context_top(context, SHOWN_ROWS),
 					 context->format->shows_all };
 
@@ -113,8 +120,11 @@ static struct ht_error *run_diff(struct ht_context *context)
 	}
 	HT_TRY(ht_heap_diff_compare(&diff, &context->warnings));
 	HT_TRY(ht_heap_diff_report(&diff, limits, &result));
+	if (context->format->draws)
+		HT_TRY(ht_slice_heap_diff(&diff, limits, &slices));
 	struct ht_report report = {
 		.result = result,
+		.slices = &slices,
 		.profile = sides.choices[HT_SIDE_NEW].snapshot.profile,
 		.old_profile = sides.choices[HT_SIDE_OLD].snapshot.profile,
 	};

@@ -1,6 +1,6 @@
 #include "cli/logs.h"
 #include "heaptally/analyze/heap/choose.h"
-#include "heaptally/view/reports.h"
+#include "heaptally/view/slices.h"
 
 enum { SHOWN_STACKS = 10, SHOWN_GROUPS = 20, SHOWN_TASKS = 20 };
 
@@ -51,6 +51,7 @@ static struct ht_error *run_heap(struct ht_context *context)
 	ht_scoped(ht_choice) choice = { .number = (uint64_t)ht_args_integer(args, &ht_option_dump,
 									    0) };
 	ht_scoped(ht_heap_map) map = { 0 };
+	ht_scoped(ht_slices) slices = { 0 };
 	bool draws = context->format->draws;
 	struct ht_block_filter filter = {
 		.has_pid = ht_args_has(args, &option_pid),
@@ -91,9 +92,12 @@ static struct ht_error *run_heap(struct ht_context *context)
 	};
 	query.top_tasks = context->format->shows_all ? SIZE_MAX : HT_MAX(query.top, SHOWN_TASKS);
 	HT_TRY(ht_heap_report(&query, &result));
+	if (draws)
+		HT_TRY(ht_slice_heap(&query, "", &slices));
 	return ht_context_emit(context, (struct ht_report){ .result = result,
 							    .profile = choice.snapshot.profile,
-							    .map = &map });
+							    .map = &map,
+							    .slices = &slices });
 }
 
 const struct ht_command ht_command_heap = {

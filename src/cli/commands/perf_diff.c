@@ -1,7 +1,7 @@
 #include <math.h>
 
 #include "cli/recordings.h"
-#include "heaptally/view/perf/reports.h"
+#include "heaptally/view/slices.h"
 
 enum { ROWS = 25 };
 
@@ -61,6 +61,7 @@ static struct ht_error *run(struct ht_context *context)
 	ht_owned(ht_perf_input) *old = NULL;
 	ht_owned(ht_perf_input) *new = NULL;
 	ht_owned(ht_result) *result = NULL;
+	ht_scoped(ht_slices) slices = { 0 };
 	ht_scoped(ht_name_merger) merger = {
 		.keeps_clones = ht_args_has(args, &option_keep_clones),
 		.strips_suffixes = ht_args_has(args, &option_strip_suffixes),
@@ -82,11 +83,14 @@ static struct ht_error *run(struct ht_context *context)
 	};
 	HT_TRY(ht_perf_diff_compare(&diff));
 	HT_TRY(ht_perf_diff_report(&diff, ht_context_top(context, ROWS), &result));
+	if (context->format->draws)
+		HT_TRY(ht_slice_perf_diff(&diff, ht_context_top(context, ROWS), &slices));
 
 	struct ht_alignment alignment = { weight_seconds(&diff.sides[HT_SIDE_OLD]),
 					  weight_seconds(&diff.sides[HT_SIDE_NEW]), merge_name,
 					  &merger };
 	return ht_context_emit(context, (struct ht_report){ .result = result,
+							    .slices = &slices,
 							    .profile = new->recording->profile,
 							    .old_profile = old->recording->profile,
 							    .alignment = &alignment });

@@ -1,5 +1,5 @@
 #include "cli/recordings.h"
-#include "heaptally/view/perf/reports.h"
+#include "heaptally/view/slices.h"
 
 enum { ROWS = 25, ROWS_WITH_TREES = 8, TREE_DEPTH = 12 };
 enum sort_order { SORT_SELF, SORT_TOTAL };
@@ -43,6 +43,7 @@ static struct ht_error *run(struct ht_context *context)
 	const struct ht_args *args = &context->args;
 	ht_owned(ht_perf_input) *input = NULL;
 	ht_owned(ht_result) *result = NULL;
+	ht_scoped(ht_slices) slices = { 0 };
 	struct ht_top_options options = {
 		.by_total = ht_args_integer(args, &option_sort, SORT_SELF) == SORT_TOTAL,
 		.callers = ht_args_has(args, &option_callers),
@@ -57,7 +58,10 @@ static struct ht_error *run(struct ht_context *context)
 	HT_TRY(ht_perf_input_open(context, args->operands.items[0], NULL,
 				  trees ? HT_NEED_SOURCE : 0, &input));
 	HT_TRY(ht_top_report(input->recording, &options, &result));
+	if (context->format->draws)
+		HT_TRY(ht_slice_top(input->recording, &options, &slices));
 	return ht_context_emit(context, (struct ht_report){ .result = result,
+							    .slices = &slices,
 							    .profile = input->recording->profile });
 }
 

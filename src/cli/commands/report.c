@@ -2,7 +2,7 @@
 #include "cli/logs.h"
 #include "heaptally/analyze/heap/choose.h"
 #include "heaptally/view/holders.h"
-#include "heaptally/view/reports.h"
+#include "heaptally/view/slices.h"
 
 enum { SHOWN_ROWS = 10 };
 
@@ -19,10 +19,12 @@ struct page {
 	struct ht_result *usage;
 	struct ht_heap_map map;
 	struct ht_overview overview;
+	struct ht_slices slices;
 };
 
 static void page_deinit(struct page *page)
 {
+	ht_slices_deinit(&page->slices);
 	ht_overview_deinit(&page->overview);
 	ht_heap_map_deinit(&page->map);
 	ht_result_destroy(page->usage);
@@ -74,6 +76,8 @@ static struct ht_error *add_leaks(struct ht_context *context, struct page *page)
 
 	HT_TRY(ht_leak_findings_warn(findings, &context->warnings));
 	HT_TRY(ht_usage_chart(page->check.leaks, findings, &page->usage));
+	if (context->format->draws)
+		HT_TRY(ht_slice_leaks(findings, page->top, "leaks", &page->slices));
 	return ht_leak_findings_result(findings, page->top, &page->overview.parts[HT_PART_LEAKS]);
 }
 
@@ -95,6 +99,8 @@ static struct ht_error *add_heap(struct ht_context *context, struct page *page)
 	if (query.snapshot->graph && !query.snapshot->dump.has_owners &&
 	    !query.snapshot->dump.blocks_with_backtrace)
 		query.by = HT_BY_TYPE;
+	if (context->format->draws)
+		HT_TRY(ht_slice_heap(&query, "heap", &page->slices));
 	return ht_heap_report(&query, &page->overview.parts[HT_PART_HEAP]);
 }
 
@@ -163,6 +169,7 @@ static struct ht_error *run_report(struct ht_context *context)
 		.profile = page.choice.snapshot.profile,
 		.map = page.input.run->dumps.count ? &page.map : NULL,
 		.usage = page.usage,
+		.slices = &page.slices,
 	};
 	return ht_context_emit(context, report);
 }

@@ -57,6 +57,18 @@ function framePlace(frame) {
   return frame.line ? `${tail}:${frame.line}` : tail;
 }
 
+/** The frames that matter with their places, as running text: for paper, where nothing unfolds. */
+export function frameLine([stack, firstShown]) {
+  const items = framesOf(stack)
+    .slice(firstShown)
+    .map((frame, index) => [
+      index > 0 && " ← ",
+      frameName(frame),
+      framePlace(frame) && html("span", { class: "faint" }, ` ${framePlace(frame)}`),
+    ]);
+  return html("p", { class: "frame-line" }, items);
+}
+
 /** Every frame of a stack, the allocator's own dimmed. */
 export function frameList([stack, firstShown]) {
   const items = framesOf(stack).map((frame, index) =>
@@ -76,15 +88,25 @@ export function frameList([stack, firstShown]) {
   return html("ol", { class: "frames" }, items);
 }
 
-/** All the text that a filter may find in a cell. */
-export function searchableText(field, cell) {
-  if (cell === null || field.kind === "series") return "";
+/** All that a cell shows, folded or not; and numbers without their commas, and whole paths. */
+function searchableText(field, cell) {
+  if (cell === null) return ["text", "number"].includes(field.kind) ? cellText(field, cell) : "";
+  if (field.kind === "series") return `${seriesText(cell)} ${cell.join(" ")}`;
   if (field.kind === "frames") {
-    const words = (frame) => [frame.name, frame.file, frame.address].join(" ");
-    return framesOf(cell[0]).map(words).join(" ");
+    const words = (frame) => [
+      frame.address,
+      frameName(frame),
+      frame.inlined ? "inlined" : "",
+      frame.file ? `${frame.file}:${frame.line || ""}` : frame.image,
+    ];
+    return [stackPreview(cell), ...framesOf(cell[0]).flatMap(words)].join(" ");
   }
-  if (field.kind === "table") return cell.rows.map((row) => rowText(cell, row)).join(" ");
-  return Array.isArray(cell) ? cell.join(" ") : cell;
+  if (field.kind === "table") {
+    return [...cell.rows.map((row) => rowText(cell, row)), cell.note].join(" ");
+  }
+  if (field.kind === "prose" && field.heading) return `${field.heading}: ${cell}`;
+  if (!Array.isArray(cell)) return cell;
+  return `${cell[1]} ${field.path ? cell[0] : cell[1].replaceAll(",", "")}`;
 }
 
 export function rowText(table, row) {

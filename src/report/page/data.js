@@ -2,6 +2,8 @@
 
 export const data = JSON.parse(document.getElementById("data").textContent);
 
+data.isPerf = Boolean(data.arms) || (data.profile?.unit ?? "bytes") !== "bytes";
+
 const framesByLocation = new Array(data.locations.length);
 const framesByStack = new Array(data.stacks.length);
 

@@ -52,33 +52,18 @@ export function button(label, onclick, attributes = {}) {
   return html("button", { type: "button", onclick, ...attributes }, label);
 }
 
-/** A drop-down list; `onChoice` gets the index of the chosen option. */
-export function chooser(label, options, onChoice) {
-  return html(
-    "select",
-    { "aria-label": label, onchange: (event) => onChoice(event.target.selectedIndex) },
-    options.map((option) => html("option", {}, option)),
-  );
-}
-
-/** A search box; `onQuery` gets its text in lower case. */
-export function searchBox(label, placeholder, onQuery) {
-  const oninput = (event) => onQuery(event.target.value.trim().toLowerCase());
-  return html("input", { type: "search", "aria-label": label, placeholder, oninput });
-}
-
 export function swatch(colour) {
   return html("span", { class: "swatch", style: { background: colour } });
 }
 
-/** A keydown listener that runs `actions[key]` in place of what the browser would do. */
+/** A keydown listener that runs `actions[key]`. One that gives false leaves the key to others. */
 export function keys(actions) {
   return (event) => {
     const action = actions[event.key];
     if (!action || event.ctrlKey || event.metaKey || event.altKey) return;
+    if (action() === false) return;
     event.preventDefault();
     event.stopPropagation();
-    action();
   };
 }
 

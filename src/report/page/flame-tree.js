@@ -2,7 +2,7 @@
 // so the cost follows what is on the screen.
 import { data, frameName, framesOf, records } from "./data.js";
 import { grouped, sum } from "./numbers.js";
-import { taskName, taskOf } from "./tasks.js";
+import { taskName, taskOf, taskTitle } from "./tasks.js";
 
 /** Events may be scaled, or parts of a whole, so they are only ever shown as percentages. */
 export function flameUnit() {
@@ -23,8 +23,8 @@ export function hasFlame() {
 }
 
 /** Each task's part of each stack, in the new profile and then in the old one. */
-export function readShares() {
-  return [data.profile, data.oldProfile].flatMap((profile, side) => {
+export function readShares({ profile, oldProfile }) {
+  return [profile, oldProfile].flatMap((profile, side) => {
     if (!profile) return [];
     const owners = profile.labels.map(([pid, name]) => taskOf(pid, name));
     const shares = records(profile.shares, "stack", "label", "count", "weight");
@@ -39,6 +39,15 @@ export function readShares() {
   });
 }
 
+/** Copies whose weights add up to 100 on each side. */
+export function rescaled(shares) {
+  const totals = [false, true].map((old) => sum(shares, (s) => (s.old === old ? s.weight : 0)));
+  return shares.map((share) => ({
+    ...share,
+    weight: (100 * share.weight) / (totals[+share.old] || 1),
+  }));
+}
+
 /** A library's nameless addresses are one box, as they are one row of the tables. */
 export function boxName(frame) {
   if (frame.name !== null || frame.image === null) return frameName(frame);
@@ -51,6 +60,8 @@ export class FlameNode {
     this.shape = shape;
     this.parent = parent;
     this.name = name;
+    // What stands for it in the address.
+    this.key = name;
     this.depth = parent ? parent.depth + 1 : 0;
     // How many names of each stack lie above this node's children.
     this.level = parent ? parent.level + 1 : 0;
@@ -93,6 +104,20 @@ export class FlameNode {
     return node;
   }
 
+  /** The keys that lead from the root to this node. */
+  get path() {
+    return this.parent ? [...this.parent.path, this.key] : [];
+  }
+
+  /** The node that those keys lead to, or the last one on the way. */
+  descend([key, ...rest]) {
+    const narrower = Number(/^([\d,]+) narrower$/.exec(key)?.[1].replaceAll(",", ""));
+    const child =
+      this.children.find((node) => node.key === key) ??
+      (narrower <= this.children.length && this.remainder(this.children.slice(-narrower)));
+    return child ? child.descend(rest) : this;
+  }
+
   grow() {
     const { byTask, innermostFirst } = this.shape;
     const level = this.level - (byTask ? 1 : 0);
@@ -107,7 +132,7 @@ export class FlameNode {
     for (const share of this.shares) {
       const { task, frames } = share;
       if (level < 0) {
-        child(task, taskName(task), { task }).add(share);
+        child(task, taskName(task), { task, key: taskTitle(task) }).add(share);
       } else if (level < frames.length) {
         const frame = frames[innermostFirst ? level : frames.length - 1 - level];
         child(boxName(frame), boxName(frame), { frame }).add(share);

@@ -1,10 +1,12 @@
 // The flame graph, with zoom and search; differential if there is an old profile.
 import { data } from "./data.js";
-import { button, card, chooser, classes, fill, html, keys, searchBox, swatch } from "./dom.js";
-import { boxName, flameRoot, flameUnit, readShares } from "./flame-tree.js";
+import { button, card, classes, fill, html, keys, swatch } from "./dom.js";
+import { boxName, flameRoot, flameUnit, readShares, rescaled } from "./flame-tree.js";
 import { counted, percent, seconds, signed, sum } from "./numbers.js";
-import { chosenTask, colourOf, onTaskChoice, taskName, taskNoun } from "./tasks.js";
+import { chosenHeap, sliceOf, unnarrowed } from "./slices.js";
+import { chosenTask, colourOf, taskName, taskNoun } from "./tasks.js";
 import { hideTip, showTip } from "./tip.js";
+import { changeView, chooser, follow, searchBox, searchText, viewList, viewValue } from "./view.js";
 
 const BOX_HEIGHT = 22;
 const NARROWEST_BOX = 0.002;
@@ -17,26 +19,29 @@ const UNITS = {
   percent: { measures: ["Share"], weight: (n) => percent(n), count: "sample" },
 };
 
+let flameGraph = null;
+
 class FlameGraph {
-  constructor() {
+  /** `part` is that of the report whose profile is drawn. */
+  constructor(part) {
+    this.part = part;
     this.unit = UNITS[flameUnit()];
-    this.shares = readShares();
+    this.shares = readShares(data);
     // A perf diff's two programs may have different names, and must still be matched.
     this.manyTasks =
       !data.weightSeconds && this.shares.some(({ task }) => task !== this.shares[0].task);
-    this.shape = { measure: "weight", innermostFirst: false };
     this.query = "";
     this.imageRanks = new Map();
     this.nodesByBox = new Map();
     this.status = html("p", { class: "status", "aria-live": "polite" });
     this.found = html("span", { class: "faint found", "aria-live": "polite" });
-    this.reset = button("Reset zoom", () => this.zoomTo(this.root));
+    this.reset = button("Reset zoom", () => this.askZoom(this.root));
     this.element = html("div", {
       class: "flame",
       tabindex: 0,
       role: "application",
       "aria-label": "Flame graph. Arrow keys move, Enter zooms in, Escape zooms out.",
-      onclick: (event) => this.zoomTo(this.nodesByBox.get(event.target)),
+      onclick: (event) => this.askZoom(this.nodesByBox.get(event.target)),
       onpointermove: (event) => this.hover(event),
       onpointerleave: hideTip,
       onkeydown: keys({
@@ -44,23 +49,38 @@ class FlameGraph {
         ArrowDown: () => this.select([...this.boxes.keys()].find((n) => n.parent === this.current)),
         ArrowLeft: () => this.stepSideways(-1),
         ArrowRight: () => this.stepSideways(1),
-        Enter: () => this.zoomTo(this.current),
-        Escape: () => this.zoomTo(this.root),
+        Enter: () => this.askZoom(this.current),
+        Escape: () => this.zoom !== this.root && this.askZoom(this.root),
       }),
     });
-    onTaskChoice(() => this.reshape({}));
-    this.reshape({});
+    const shaping = ["task", "heap", "width", "order"];
+    follow(this.element, shaping, () => this.reshape());
+    follow(this.element, [...shaping, "zoom"], () =>
+      this.zoomTo(this.root.descend(viewList("zoom"))),
+    );
+    follow(this.element, [...shaping, "search"], () => this.search(searchText("search")));
   }
 
-  reshape(change) {
-    const task = chosenTask();
-    this.shape = { ...this.shape, ...change };
-    this.shape.byTask = this.manyTasks && !task && !this.shape.innermostFirst;
-    const shares = task ? this.shares.filter((share) => share.task === task) : this.shares;
-    this.root = flameRoot(this.shape, task ? taskName(task) : "all", shares);
+  reshape() {
+    const [task, heap] = [chosenTask(), chosenHeap()];
+    const innermostFirst = viewValue("order") === "callees";
+    const byCount = viewValue("width") === "count" && this.unit.measures.length > 1;
+    const byTask = this.manyTasks && !task && !innermostFirst;
+    this.shape = { measure: byCount ? "count" : "weight", innermostFirst, byTask };
+
+    const slice = heap && sliceOf(this.part, null, heap);
+    let shares = slice ? readShares(slice) : this.shares;
+    if (task) shares = shares.filter((share) => share.task === task);
+    // Shares of a recording are of what is chosen, as in the tables.
+    if (task && this.unit === UNITS.percent) shares = rescaled(shares);
+    const name = [task ? taskName(task) : "all", slice ? `in ${heap}` : unnarrowed(false)];
+    this.root = flameRoot(this.shape, name.filter(Boolean).join(" "), shares);
     this.root.task = task;
-    this.zoomTo(this.root);
-    this.search(this.query);
+    this.names = null;
+  }
+
+  askZoom(node) {
+    if (node) changeView({ zoom: node.path });
   }
 
   amount(value) {
@@ -129,8 +149,8 @@ class FlameGraph {
   }
 
   zoomTo(target) {
-    if (!target) return;
     this.zoom = target;
+    this.element.dataset.chosen = target.parent ? `Zoom: ${target.path.join(" › ")}` : "";
     this.boxes = new Map();
     this.nodesByBox.clear();
     for (let node = target.parent; node; node = node.parent) this.addBox(node, 0, 1);
@@ -173,8 +193,9 @@ class FlameGraph {
     else hideTip();
   }
 
+  /** A query in quotes is a whole name. */
   matches(frame) {
-    frame.searched ??= boxName(frame).toLowerCase();
+    frame.searched ??= `"${boxName(frame).toLowerCase()}"`;
     return frame.searched.includes(this.query);
   }
 
@@ -197,6 +218,18 @@ class FlameGraph {
   }
 }
 
+/** Whether the flame graph, as it is narrowed, has a function of this name. */
+export function flameHas(name) {
+  if (!flameGraph) return false;
+  if (!flameGraph.names) {
+    flameGraph.names = new Set();
+    for (const frames of new Set(flameGraph.root.shares.map((share) => share.frames))) {
+      for (const frame of frames) flameGraph.names.add(boxName(frame));
+    }
+  }
+  return flameGraph.names.has(name);
+}
+
 function flameKey() {
   if (!data.oldProfile) {
     const colour = data.profile.unit === "bytes" ? taskNoun() : "program or library";
@@ -209,16 +242,25 @@ function flameKey() {
   ];
 }
 
-export function flameCard(title) {
-  const graph = new FlameGraph();
+export function flameCard(title, part) {
+  const graph = (flameGraph = new FlameGraph(part));
   const { measures } = graph.unit;
   const tools = [
     graph.found,
-    searchBox("Search the flame graph", "Search functions", (query) => graph.search(query)),
+    searchBox("search", "Search the flame graph", "Search functions"),
     measures.length > 1 &&
-      chooser("Width", measures, (index) => graph.reshape({ measure: ["weight", "count"][index] })),
-    chooser("Order", ["Callers on top", "Callees on top"], (index) =>
-      graph.reshape({ innermostFirst: index === 1 }),
+      chooser("width", "Width", [
+        [null, measures[0]],
+        ["count", measures[1]],
+      ]),
+    chooser(
+      "order",
+      "Order",
+      [
+        [null, "Callers on top"],
+        ["callees", "Callees on top"],
+      ],
+      { zoom: null },
     ),
     graph.reset,
   ];
@@ -228,5 +270,5 @@ export function flameCard(title) {
     graph.status,
     html("p", { class: "key" }, flameKey()),
   );
-  return card(title, tools, graph.element, foot);
+  return Object.assign(card(title, tools, graph.element, foot), { id: "flame" });
 }

@@ -1,6 +1,7 @@
 // Draws a stretch of a heap region, wrapped into rows like text.
 import { address } from "./numbers.js";
 import { resolvedColour } from "./theme.js";
+import { isPrinting } from "./view.js";
 
 const MAP_ROW = { pitch: 26, bar: 17, marker: 7 };
 
@@ -24,10 +25,10 @@ export class MapCanvas {
 
   /** `view` is { start, rows, rowBytes }, with `start` counted from the region's own. */
   begin(region, view) {
-    const scale = devicePixelRatio;
+    // Paper has more dots than a screen.
+    const scale = isPrinting() ? 3 : devicePixelRatio;
     const width = this.canvas.clientWidth;
     const height = view.rows * MAP_ROW.pitch;
-    this.canvas.style.height = `${height}px`;
     Object.assign(this.canvas, { width: width * scale, height: height * scale });
     this.pen = this.canvas.getContext("2d");
     this.pen.scale(scale, scale);

@@ -1,12 +1,14 @@
 // The heap by address, coloured by task, with the blocks that split free space marked.
 import { frameList } from "./cells.js";
 import { data, frameName, framesOf, records } from "./data.js";
-import { button, card, chooser, fill, html, keys, onWidth, swatch } from "./dom.js";
+import { button, card, fill, html, keys, onWidth, swatch } from "./dom.js";
 import { MapCanvas, spanIndexAt } from "./map-canvas.js";
 import { address, clamp, counted, shortBytes } from "./numbers.js";
-import { chosenTask, keepingFocus, onTaskChoice, taskButton, taskOf, taskTitle } from "./tasks.js";
+import { chosenHeap } from "./slices.js";
+import { chosenTask, taskButton, taskOf, taskTitle } from "./tasks.js";
 import { onTheme } from "./theme.js";
 import { hideTip, showTip } from "./tip.js";
+import { changeView, chooser, follow, isPrinting, keepingFocus, viewValue } from "./view.js";
 
 const MAP_ROWS = 12;
 const LEAST_ROW_BYTES = 256;
@@ -31,6 +33,14 @@ function readRegion(region, owners) {
   return { ...region, blocks, pins, free: placed(records(region.free, "start", "bytes")) };
 }
 
+/** The innermost block that starts at an address, which is text from anywhere; else null. */
+function blockAt(region, text) {
+  if (!/^0x[\da-f]{1,16}$/.test(text)) return null;
+  const offset = Number(BigInt(text) - BigInt(region.address));
+  const block = region.blocks[spanIndexAt(region.blocks, offset)];
+  return block?.start === offset ? block : null;
+}
+
 function rowBytesFor(bytes) {
   return Math.max(LEAST_ROW_BYTES, 2 ** Math.ceil(Math.log2(bytes / MAP_ROWS)));
 }
@@ -43,6 +53,8 @@ function pinRemark(block) {
   return block.splits && `It splits what would be a free run of ${counted(block.splits, "byte")}.`;
 }
 
+let heapMap = null;
+
 class HeapMap {
   constructor(map) {
     const owners = map.labels.map(([pid, name]) => taskOf(pid, name));
@@ -54,16 +66,17 @@ class HeapMap {
     this.nextPin = button("Next ▼", () => this.stepPin(), { title: "Next block that splits" });
     this.strip = new MapCanvas(this.stripCanvas(), false);
     this.detail = new MapCanvas(this.detailCanvas(), true);
-    this.showRegion(0);
+    follow(this.detail.canvas, ["task", "heap", "region", "block", "map", "print"], () =>
+      this.readView(),
+    );
     onWidth(this.detail.canvas, () => this.draw());
     onTheme(() => this.draw());
-    onTaskChoice(() => this.select(null));
   }
 
   stripCanvas() {
     const pan = (event) => {
       const place = event.buttons === 1 && this.strip.locate(event.offsetX, 0);
-      if (place) this.moveTo(place.offset, this.view.rowBytes);
+      if (place) this.askView(place.offset, this.view.rowBytes);
     };
     const title = "The whole region. Click or drag to move the view.";
     return html("canvas", { class: "strip", title, onpointerdown: pan, onpointermove: pan });
@@ -92,31 +105,48 @@ class HeapMap {
     });
   }
 
+  /** The regions of the chosen heap, if it has any. */
+  chosenRegions() {
+    const own = this.regions.filter((region) => region.heap === chosenHeap());
+    return chosenHeap() && own.length ? own : this.regions;
+  }
+
   /** Starts on the part that is in use, since many heaps end in one long free run. */
-  showRegion(index) {
-    this.region = this.regions[index];
-    this.selected = null;
+  firstRowBytes() {
     const { bytes, free } = this.region;
     const tail = free.findLast((run) => run.bytes > bytes / 2);
     const ending = tail && bytes - tail.start - tail.bytes < LEAST_ROW_BYTES;
-    this.moveTo(0, rowBytesFor(ending ? tail.start + 1 : bytes));
-    this.describe();
+    return rowBytesFor(ending ? tail.start + 1 : bytes);
   }
 
-  moveTo(middle, rowBytes) {
+  /** The address has the region's start, the chosen block's, and "map=MIDDLE-ROWBYTES". */
+  readView() {
+    const regions = this.chosenRegions();
+    this.region = regions.find(({ address }) => address === viewValue("region")) ?? regions[0];
+    this.selected = blockAt(this.region, viewValue("block"));
+    const [, middle, asked] = /^(\d{1,15})-(\d{1,15})$/.exec(viewValue("map")) ?? [];
+    const rowBytes = asked
+      ? clamp(Number(asked), LEAST_ROW_BYTES, rowBytesFor(this.region.bytes))
+      : this.firstRowBytes();
     const allRows = Math.ceil(this.region.bytes / rowBytes);
     const rows = Math.min(MAP_ROWS, allRows);
-    const first = clamp(Math.round(middle / rowBytes - rows / 2), 0, allRows - rows);
+    const centre = Number(middle ?? this.selected?.start ?? 0);
+    const first = clamp(Math.round(centre / rowBytes - rows / 2), 0, allRows - rows);
     this.view = { start: first * rowBytes, rows, rowBytes };
     this.zoomIn.disabled = rowBytes <= LEAST_ROW_BYTES;
     this.zoomOut.disabled = rows === allRows;
     this.draw();
+    this.describe();
+  }
+
+  askView(middle, rowBytes, block = viewValue("block")) {
+    changeView({ map: `${Math.round(middle)}-${rowBytes}`, block }, true);
   }
 
   zoom(factor, place) {
     const { start, rows, rowBytes } = this.view;
     const middle = place?.offset ?? this.selected?.start ?? start + (rows * rowBytes) / 2;
-    this.moveTo(middle, clamp(rowBytes * factor, LEAST_ROW_BYTES, rowBytesFor(this.region.bytes)));
+    this.askView(middle, clamp(rowBytes * factor, LEAST_ROW_BYTES, rowBytesFor(this.region.bytes)));
   }
 
   draw() {
@@ -173,10 +203,8 @@ class HeapMap {
   select(block) {
     const { start, rows, rowBytes } = this.view;
     const hidden = block && (block.start >= start + rows * rowBytes || block.start < start);
-    this.selected = block;
-    if (hidden) this.moveTo(block.start, rowBytes);
-    else this.draw();
-    this.describe();
+    const middle = hidden ? block.start : start + (rows * rowBytes) / 2;
+    this.askView(middle, rowBytes, block && address(this.region.address, block.start));
   }
 
   describe() {
@@ -185,7 +213,7 @@ class HeapMap {
     for (const { task, bytes } of blocks) held.set(task, (held.get(task) ?? 0) + bytes);
     const owners = [...held.keys()].sort((a, b) => held.get(b) - held.get(a));
     const entry = (mark, text) => html("span", {}, mark, text);
-    keepingFocus(this.key, () =>
+    keepingFocus(() =>
       fill(
         this.key,
         owners.slice(0, TASKS_IN_KEY).map((task) => taskButton(task)),
@@ -208,21 +236,39 @@ class HeapMap {
   }
 }
 
+/** The view of the block at an address; else of a stack's first, held by one of `tasks`; or null. */
+export function placeOnMap(wanted, stack, tasks) {
+  const isOwn = (block) => tasks.length === 0 || tasks.includes(block.task);
+  for (const region of heapMap?.chosenRegions() ?? []) {
+    region.byStack ??= Map.groupBy(region.blocks, (block) => block.stack);
+    const block = wanted ? blockAt(region, wanted) : region.byStack.get(stack)?.find(isOwn);
+    if (block && isOwn(block)) {
+      return { region: region.address, block: address(region.address, block.start), map: null };
+    }
+  }
+  return null;
+}
+
 export function mapCard(map) {
-  const view = new HeapMap(map);
-  const names = map.regions.map(
-    (region) => `${region.heap ?? "Heap"} at ${region.address}, ${shortBytes(region.bytes)}`,
-  );
-  const region =
-    names.length > 1
-      ? chooser("Region", names, (index) => view.showRegion(index))
-      : html("span", { class: "faint" }, names[0]);
-  return card(
+  const view = (heapMap = new HeapMap(map));
+  const name = (region) =>
+    `${region.heap ?? "Heap"} at ${region.address}, ${shortBytes(region.bytes)}`;
+  const regions = html("span", { class: "faint regions" });
+  follow(regions, ["heap", "print"], () => {
+    const options = view.chosenRegions().map((region) => [region.address, name(region)]);
+    const list = options.length > 1 && !isPrinting();
+    fill(
+      regions,
+      list ? chooser("region", "Region", options, { block: null, map: null }) : name(view.region),
+    );
+  });
+  const node = card(
     `Heap map of dump ${map.dump}`,
-    [region, view.nextPin, view.zoomOut, view.zoomIn],
+    [regions, view.nextPin, view.zoomOut, view.zoomIn],
     view.strip.canvas,
     view.detail.canvas,
     view.key,
     view.details,
   );
+  return Object.assign(node, { id: "map" });
 }

@@ -1,9 +1,16 @@
 // Any command's result: its sentences, figures and tables, in the order of its columns.
-import { cellText, frameList, inlineCell, seriesText, sparkline } from "./cells.js";
-import { classes, html } from "./dom.js";
-import { innerTable, tableCard } from "./table.js";
+import { cellText, frameLine, frameList, inlineCell, seriesText, sparkline } from "./cells.js";
+import { classes, fill, html } from "./dom.js";
+import { grouped } from "./numbers.js";
+import { selectRows } from "./rows.js";
+import { chosenHeap } from "./slices.js";
+import { filterBox, filterWords, innerTable, tableCard } from "./table.js";
+import { chosenTask } from "./tasks.js";
+import { follow, isPrinting } from "./view.js";
 
 const FIGURE_KINDS = ["text", "number"];
+// The keys of the tables that go to the top of the page.
+const URGENT_KEYS = ["failures"];
 
 function longContent(field, cell) {
   switch (field.kind) {
@@ -12,7 +19,7 @@ function longContent(field, cell) {
     case "series":
       return html("p", { class: "values" }, seriesText(cell));
     case "frames":
-      return frameList(cell);
+      return isPrinting() ? frameLine(cell) : frameList(cell);
     default:
       return innerTable(cell);
   }
@@ -24,15 +31,20 @@ export function longCell(field, cell) {
     const label = field.heading && html("span", { class: "label" }, `${field.heading}: `);
     return html("p", { class: classes({ prose: true, strong: field.strong }) }, label, cell);
   }
-  const label = field.heading && html("div", { class: "label" }, field.heading);
+  const isPlain = isPrinting() && field.kind === "frames";
+  const label = field.heading && !isPlain && html("div", { class: "label" }, field.heading);
   return html("div", { class: "long" }, label, longContent(field, cell));
 }
 
-/** A row as a list of { field, cell }, less what there is no need to call unknown. */
-function entriesOf(table, row) {
+/**
+ * A row as a list of { field, cell, id, narrowed }, less what there is no need to call unknown.
+ * The id names a table in the address. One that is `narrowed` has only the chosen task and heap.
+ */
+function entriesOf(table, row, parentId, narrowed) {
   const isFigure = (field) => FIGURE_KINDS.includes(field.kind) && !field.optional;
+  const idOf = (field, index) => [parentId, field.key ?? `t${index}`].filter(Boolean).join(".");
   return table.fields
-    .map((field, index) => ({ field, cell: row.cells[index] }))
+    .map((field, index) => ({ field, cell: row.cells[index], id: idOf(field, index), narrowed }))
     .filter(({ field, cell }) => cell !== null || isFigure(field));
 }
 
@@ -41,23 +53,47 @@ function figure({ field, cell }) {
   return html("div", {}, html("dt", {}, field.heading), html("dd", { class: field.kind }, value));
 }
 
-function sectionCard(table, row) {
-  const [first, ...rest] = entriesOf(table, row);
+function sectionCard(table, row, id, narrowed) {
+  const [first, ...rest] = entriesOf(table, row, `${id}.${table.rows.indexOf(row)}`, narrowed);
   const title = html("h3", {}, first && cellText(first.field, first.cell));
   return html("div", { class: "card section" }, title, entryNodes(rest));
+}
+
+/** A table whose rows are cards. */
+function sectionCards({ field, cell: table, id, narrowed }) {
+  const cards = html("div", { class: "slot" });
+  follow(cards, [`filter.${id}`], () => {
+    const choice = narrowed ? {} : { task: chosenTask(), heap: chosenHeap() };
+    const rows = selectRows(table, { ...choice, words: filterWords(id), column: null });
+    const all = table.rows.length;
+    const notes = [
+      rows.length < all && `${grouped(rows.length)} of ${grouped(all)} match.`,
+      table.note,
+    ];
+    fill(
+      cards,
+      rows.map((row) => sectionCard(table, row, id, narrowed)),
+      notes.map((note) => note && html("p", { class: "faint" }, note)),
+    );
+  });
+  const title = field.heading && html("h3", {}, field.heading);
+  const search = filterBox(field.heading || titleOf(field.key), table, id);
+  const tools = html("div", { class: "tools" }, search);
+  return [(title || search) && html("div", { class: "card-head" }, title, tools), cards];
 }
 
 function titleOf(key) {
   return key ? key[0].toUpperCase() + key.slice(1).replaceAll("_", " ") : "";
 }
 
-function entryNode({ field, cell }) {
-  if (field.kind === "table" && field.sections) {
-    const sections = cell.rows.map((row) => sectionCard(cell, row));
-    const note = cell.note && html("p", { class: "faint" }, cell.note);
-    return [field.heading && html("h3", {}, field.heading), sections, note];
+function entryNode(entry) {
+  const { field, cell } = entry;
+  if (field.kind === "table" && field.sections) return sectionCards(entry);
+  if (field.kind === "table") {
+    const card = tableCard(field.heading || titleOf(field.key), entry);
+    card.classList.toggle("urgent", URGENT_KEYS.includes(field.key));
+    return card;
   }
-  if (field.kind === "table") return tableCard(field.heading || titleOf(field.key), cell);
   if (FIGURE_KINDS.includes(field.kind)) {
     return longCell({ ...field, kind: "prose" }, cellText(field, cell));
   }
@@ -80,10 +116,11 @@ export function entryNodes(entries) {
   return nodes;
 }
 
-/** Splits a result into the sentences and figures that it opens with, and the rest. */
-export function splitResult(result) {
-  const entries = result ? entriesOf(result, result.rows[0]) : [];
+/** Splits a result into the sentences and figures that it opens with, what is urgent, and the rest. */
+export function splitResult(result, part, narrowed) {
+  const entries = entriesOf(result, result.rows[0], part, narrowed);
   const end = entries.findIndex(({ field }) => ![...FIGURE_KINDS, "prose"].includes(field.kind));
-  const opening = end < 0 ? entries.length : end;
-  return { opening: entries.slice(0, opening), rest: entries.slice(opening) };
+  const rest = entries.splice(end < 0 ? entries.length : end);
+  const top = rest.filter(({ field }) => URGENT_KEYS.includes(field.key));
+  return { opening: entries, top, rest: rest.filter((entry) => !top.includes(entry)) };
 }

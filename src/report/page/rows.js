@@ -2,19 +2,20 @@
 import { rowText, sortValue } from "./cells.js";
 import { taskOf } from "./tasks.js";
 
-/** The tasks that a row is about, each with its bytes where the row is shared. */
+/** The tasks that a row is about. */
 export function ownersOf(row) {
   row.tasks ??= (row.owners ?? [])
     .filter(([pid, name]) => pid !== null || name !== null)
-    .map(([pid, name, bytes]) => ({
-      task: taskOf(pid, name),
-      bytes,
-    }));
+    .map(([pid, name]) => taskOf(pid, name));
   return row.tasks;
 }
 
 export function hasOwners(table) {
   return table.rows.some((row) => ownersOf(row).length > 0);
+}
+
+export function hasHeaps(table) {
+  return table.rows.some((row) => row.heap);
 }
 
 /** A tree's rows one after the other, each with its depth and place, but not below closed ones. */
@@ -36,12 +37,11 @@ function sorted(rows, valueOf, descending) {
   return entries.map((entry) => entry.row);
 }
 
-/** `view` has the task, the filter's words, and the column to sort by; each may be null. */
+/** `view` has the task, the heap, the filter's words, and the column to sort by, or nulls. */
 export function selectRows(table, view) {
   let rows = table.rows;
-  if (view.task && hasOwners(table)) {
-    rows = rows.filter((row) => ownersOf(row).some((owner) => owner.task === view.task));
-  }
+  if (view.task && hasOwners(table)) rows = rows.filter((row) => ownersOf(row).includes(view.task));
+  if (view.heap && hasHeaps(table)) rows = rows.filter((row) => row.heap === view.heap);
   for (const word of view.words) rows = rows.filter((row) => rowText(table, row).includes(word));
   if (view.column === null) return rows;
   const field = table.fields[view.column];

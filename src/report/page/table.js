@@ -1,10 +1,14 @@
 // A table that sorts and filters, and whose rows unfold to show frames and inner tables.
 import { cellText, inlineCell, rowText, sparkline, stackPreview } from "./cells.js";
-import { button, card, classes, fill, html, searchBox } from "./dom.js";
-import { grouped, sum } from "./numbers.js";
+import { button, card, classes, fill, html } from "./dom.js";
+import { rowLinks } from "./links.js";
+import { grouped } from "./numbers.js";
 import { longCell } from "./result.js";
-import { flattened, hasOwners, ownersOf, selectRows } from "./rows.js";
-import { chosenTask, keepingFocus, onTaskChoice, taskButton, taskName, taskNoun } from "./tasks.js";
+import { flattened, hasHeaps, hasOwners, ownersOf, selectRows } from "./rows.js";
+import { chosenHeap, unnarrowed } from "./slices.js";
+import { chosenTask, taskButton } from "./tasks.js";
+import { changeView, follow, isPrinting, keepingFocus, searchBox } from "./view.js";
+import { searchText, viewValue } from "./view.js";
 
 const FIRST_ROWS = 15;
 const SPARE_ROWS = 3;
@@ -15,10 +19,12 @@ const FOLDED_KINDS = ["series", "frames", "table", "code"];
 const TASK_HEADINGS = ["Task", "Held by", "PID"];
 
 class TableView {
-  constructor(table) {
-    this.table = table;
+  /** With an `id`, its order and filter are in the address. */
+  constructor(table, id, narrowed) {
+    Object.assign(this, { table, id, narrowed });
     this.isTree = table.rows.some((row) => row.below?.length);
-    this.view = { task: null, words: [], column: null, descending: true };
+    this.view = { words: [], column: null, descending: true };
+    if (!narrowed) Object.assign(this.view, { task: chosenTask(), heap: chosenHeap() });
     this.limit = table.rows.length <= FIRST_ROWS + SPARE_ROWS ? Infinity : FIRST_ROWS;
     this.unfolded = new Set();
     // A call tree, which is pruned already, starts open; so does a tree with one trunk.
@@ -36,27 +42,39 @@ class TableView {
     ).find((index) => index >= 0);
     this.treeColumn =
       this.columns.find((index) => table.fields[index].strong) ?? this.columns.at(-1);
+    if (id) follow(this.element, [`filter.${id}`, `sort.${id}`, "print"], () => this.readView());
+    else this.draw();
+  }
+
+  /** The order is a column's heading, after a minus if it descends. */
+  readView() {
+    const [, minus, heading] = /^(-?)(.*)$/s.exec(viewValue(`sort.${this.id}`) ?? "");
+    const column = this.columns.find((index) => heading && this.label(index) === heading) ?? null;
+    this.view = { ...this.view, words: filterWords(this.id), column, descending: minus !== "" };
     this.draw();
+  }
+
+  label(index) {
+    const { heading, kind } = this.table.fields[index];
+    return heading || (kind === "frames" ? "Backtrace" : "");
   }
 
   /** A filter opens the branches that it matches. */
   isOpen(row) {
     const { words } = this.view;
     const matches = (below) => words.some((word) => rowText(this.table, below).includes(word));
-    return this.opened.has(row) || row.below.some(matches);
+    return isPrinting() || this.opened.has(row) || row.below.some(matches);
   }
 
   change(view) {
     Object.assign(this.view, view);
-    keepingFocus(this.element, () => this.draw());
+    keepingFocus(() => this.draw());
   }
 
   draw() {
     const selected = selectRows(this.table, this.view);
     const rows = this.isTree ? flattened(selected, (row) => this.isOpen(row)) : selected;
-    // A shared row's figures are those of all its tasks, so the chosen one's part gets a column.
-    this.showsPart = Boolean(this.view.task) && rows.some((row) => ownersOf(row).length > 1);
-    const shown = this.isTree ? rows : rows.slice(0, this.limit);
+    const shown = this.isTree || isPrinting() ? rows : rows.slice(0, this.limit);
     const bodies = shown.map((row) => this.rowGroup(row));
     const grid = html("table", {}, html("thead", {}, this.headings()), bodies);
     fill(
@@ -67,12 +85,10 @@ class TableView {
   }
 
   headings() {
-    const part = this.showsPart && `Bytes of ${taskName(this.view.task)}`;
     return html(
       "tr",
       {},
       this.folded.length > 0 && html("td", { class: "fold" }),
-      part && html("th", { scope: "col", class: "number" }, part),
       this.columns.map((index) => this.heading(index)),
       html("td", { class: "rest" }),
     );
@@ -82,8 +98,11 @@ class TableView {
     const field = this.table.fields[index];
     const active = this.view.column === index;
     const descending = active ? !this.view.descending : ["number", "series"].includes(field.kind);
-    const sort = () => this.change({ column: index, descending });
-    const label = field.heading || (field.kind === "frames" ? "Backtrace" : "");
+    const label = this.label(index);
+    const sort = () => {
+      if (this.id) changeView({ [`sort.${this.id}`]: (descending ? "-" : "") + label });
+      else this.change({ column: index, descending });
+    };
     const order = this.view.descending ? "descending" : "ascending";
     return html(
       "th",
@@ -100,7 +119,7 @@ class TableView {
     if (field.kind === "series") return cell && sparkline(cell);
     if (field.kind === "frames") return cell && stackPreview(cell);
     if (index === this.taskColumn && owners.length === 1 && cell !== null) {
-      return taskButton(owners[0].task, cellText(field, cell));
+      return taskButton(owners[0], cellText(field, cell));
     }
     const content = inlineCell(field, cell);
     return field.kind === "text" ? html("span", { class: "words" }, content) : content;
@@ -110,10 +129,12 @@ class TableView {
     const { kind, strong } = this.table.fields[index];
     const names = classes({ [kind]: true, strong, faint: row.cells[index] === null });
     const content = this.content(row, index);
-    if (!this.isTree || index !== this.treeColumn) return html("td", { class: names }, content);
-    const style = { "padding-left": `${16 * row.depth}px` };
+    // A narrow window has no room for columns, and labels each cell instead.
+    const attributes = { class: names, "data-label": this.label(index) };
+    if (!this.isTree || index !== this.treeColumn) return html("td", attributes, content);
+    const style = { "--depth": row.depth };
     const twig = html("span", { class: "fold" }, row.below?.length > 0 && this.branchButton(row));
-    return html("td", { class: names, style }, html("div", { class: "branch" }, twig, content));
+    return html("td", attributes, html("div", { class: "branch", style }, twig, content));
   }
 
   branchButton(row) {
@@ -139,15 +160,13 @@ class TableView {
     };
     const folded = known(this.folded);
     const sentences = known(this.sentences);
-    const part = ownersOf(row).filter((owner) => owner.task === this.view.task);
     const fold = folded.length > 0 && button("", null, { "aria-label": "Details" });
     const line = html(
       "tr",
       { class: classes({ row: true, folds: fold }) },
       this.folded.length > 0 && html("td", { class: "fold" }, fold),
-      this.showsPart && html("td", { class: "number strong" }, grouped(sum(part, (p) => p.bytes))),
       this.columns.map((index) => this.cell(row, index)),
-      html("td", { class: "rest" }),
+      html("td", { class: "rest" }, !isPrinting() && rowLinks(this.table, row)),
     );
     const group = html("tbody", {}, line, sentences.length > 0 && under(sentences, "sentences"));
     if (fold) this.makeFoldable(row, group, fold, () => under(folded, "details"));
@@ -160,10 +179,10 @@ class TableView {
       if (open) group.append(details());
       else group.querySelector(":scope > .details")?.remove();
     };
-    show(this.unfolded.has(row));
+    show(isPrinting() || this.unfolded.has(row));
     group.firstChild.addEventListener("click", (event) => {
       const selecting = !fold.contains(event.target) && !getSelection().isCollapsed;
-      if (selecting || event.target.closest(".task")) return;
+      if (selecting || event.target.closest(".task, a")) return;
       if (!this.unfolded.delete(row)) this.unfolded.add(row);
       show(this.unfolded.has(row));
     });
@@ -175,10 +194,11 @@ class TableView {
       this.limit += MORE_ROWS;
       this.change({});
     };
+    const scope = !this.narrowed && unnarrowed(!hasOwners(this.table), !hasHeaps(this.table));
     const remarks = [
       matching < all && `${grouped(matching)} of ${grouped(all)} rows match.`,
       all === 0 && !this.table.note && "None.",
-      all > 0 && this.view.task && !hasOwners(this.table) && `These are of all ${taskNoun()}s.`,
+      all > 0 && scope && `These are ${scope}.`,
       this.table.note,
     ].filter(Boolean);
     const label = `Show ${hidden > MORE_ROWS ? `${MORE_ROWS} of ` : ""}${grouped(hidden)} more`;
@@ -193,15 +213,21 @@ class TableView {
 
 /** A table inside another's row: it is about that row, whichever task is chosen. */
 export function innerTable(table) {
-  return new TableView(table).element;
+  return new TableView(table, null, true).element;
 }
 
-export function tableCard(title, table) {
-  const view = new TableView(table);
-  const filter = (query) => view.change({ words: query.split(/\s+/).filter(Boolean) });
-  table.rows.forEach(ownersOf);
-  onTaskChoice(() => view.change({ task: chosenTask() }));
-  const search =
-    table.rows.length >= FILTER_FROM_ROWS && searchBox(`Filter ${title}`.trim(), "Filter", filter);
-  return card(title, search, view.element);
+export function filterWords(id) {
+  return searchText(`filter.${id}`).split(/\s+/).filter(Boolean);
+}
+
+/** False for a table that is too short to need one. */
+export function filterBox(title, table, id) {
+  const isNeeded = flattened(table.rows).length >= FILTER_FROM_ROWS || filterWords(id).length > 0;
+  return isNeeded && searchBox(`filter.${id}`, `Filter ${title}`.trim(), "Filter");
+}
+
+export function tableCard(title, { cell: table, id, narrowed }) {
+  const node = card(title, filterBox(title, table, id), new TableView(table, id, narrowed).element);
+  node.id = `table.${id}`;
+  return node;
 }

@@ -1,4 +1,4 @@
-// Light or dark: as the system has it, until the reader says otherwise.
+// Light or dark: as the system has it, until the reader says otherwise. Paper is light.
 import { button } from "./dom.js";
 
 const themeListeners = [];

@@ -1,7 +1,9 @@
 // Heap use over the dumps, stacked by task.
 import { card, fill, html, keys, onWidth, svg, swatch } from "./dom.js";
 import { clamp, grouped, largest, shortBytes, signed, sum } from "./numbers.js";
-import { chosenTask, colourOf, keepingFocus, onTaskChoice, taskButton, taskOf } from "./tasks.js";
+import { unnarrowed } from "./slices.js";
+import { chosenTask, colourOf, taskButton, taskOf } from "./tasks.js";
+import { follow, keepingFocus } from "./view.js";
 
 const PLOT = { height: 250, left: 62, right: 14, top: 10, bottom: 26 };
 const OWN_BANDS = 8;
@@ -16,7 +18,7 @@ class UsageChart {
     this.dumps = usage.dumps;
     this.series = usage.tasks.map(({ pid, name, bytes }) => ({ task: taskOf(pid, name), bytes }));
     this.point = this.dumps.length - 1;
-    this.legend = html("table", { class: "legend" });
+    this.legend = html("table", { id: "legend", class: "legend" });
     this.plot = html("div", {
       class: "plot",
       tabindex: 0,
@@ -33,9 +35,8 @@ class UsageChart {
         End: () => this.show(Infinity),
       }),
     });
-    this.draw();
+    follow(this.plot, ["task", "print"], () => this.draw());
     onWidth(this.plot, () => this.draw());
-    onTaskChoice(() => this.draw());
   }
 
   added(series) {
@@ -97,7 +98,7 @@ class UsageChart {
     const step = axisStep(most);
     this.ceiling = Math.ceil(most / step) * step;
     this.cursor = svg("line", { class: "cursor", y1: PLOT.top, y2: this.y(0) });
-    const size = { width: this.plot.clientWidth, height: PLOT.height, "aria-hidden": true };
+    const size = { viewBox: `0 0 ${this.plot.clientWidth} ${PLOT.height}`, "aria-hidden": true };
     fill(this.plot, svg("svg", size, this.axes(step), this.areas(), this.cursor));
     this.show(this.point);
   }
@@ -133,7 +134,7 @@ class UsageChart {
       html("th", { scope: "col", class: index ? "number" : null }, text),
     );
     const rows = this.bands.map((band) => this.legendRow(label(band), band.bytes)).reverse();
-    keepingFocus(this.legend, () =>
+    keepingFocus(() =>
       fill(
         this.legend,
         html("thead", {}, html("tr", {}, headings)),
@@ -146,7 +147,10 @@ class UsageChart {
 
 export function usageCard(usage) {
   const chart = new UsageChart(usage);
-  const remark = usage.remark && html("span", { class: "faint" }, usage.remark);
+  const remark = html("span", { class: "faint" });
+  follow(remark, ["heap"], () => {
+    fill(remark, [usage.remark, unnarrowed(false)].filter(Boolean).join(", "));
+  });
   const body = html("div", { class: "usage" }, chart.plot, chart.legend);
   return card("Heap use over the dumps", remark, body);
 }

@@ -31,6 +31,8 @@ struct ht_heap_diff {
 	bool comparable;
 	/** Sides with one stack table are matched by address, others by function names. */
 	bool by_address;
+	/** A pid means the same task only within one boot. May be set beforehand. */
+	bool tasks_by_name;
 	/** The rows' examples are labels. There are none unless both sides have owners. */
 	struct ht_changes tasks;
 	/** The rows' examples are stacks. */

@@ -186,6 +186,8 @@ struct ht_leak_findings {
 	bool only_images;
 	/** Empty unless the log lists no blocks. It is then all that is judged. */
 	struct ht_totals totals;
+	/** Where these are just one task's or heap's: all of them. Else NULL. */
+	const struct ht_leak_findings *whole;
 	const struct ht_run *run;
 	struct ht_arena arena;
 };

@@ -114,7 +114,8 @@ static struct ht_error *add_row(const struct ht_report_table *table,
 	uint32_t image = recording->stacks->locations.items[row->location].image;
 	uint32_t stack = 0;
 
-	struct ht_inclusive inclusive = { row->location, part_of(whole, row->children_percent) };
+	struct ht_inclusive inclusive = { row->location, row->label,
+					  part_of(whole, row->children_percent) };
 	if (table->has_children && ht_recording_keeps(recording, row->label, image))
 		HT_TRY(ht_vector_push(&recording->inclusive, inclusive));
 	if (row->self.weight == 0 && row->self.count == 0)
