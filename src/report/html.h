@@ -42,7 +42,10 @@ struct ht_error *ht_page_write_map(struct ht_page_data *page, const struct ht_he
 struct ht_error *ht_page_write_profiles(struct ht_page_data *page, const struct ht_profile *profile,
 					const struct ht_profile *old_profile);
 
-/** Writes a task as `[pid, name]`, where each may be null. @p bytes follows unless negative. */
+/**
+ * Writes a task as `[pid, name]`, where each may be null. Unless @p bytes is negative it follows,
+ * and then `true` if the name is a guess.
+ */
 void ht_page_write_task(FILE *out, struct ht_label task, int64_t bytes);
 
 #endif

@@ -107,7 +107,8 @@ void ht_page_write_task(FILE *out, struct ht_label task, int64_t bytes)
 	if (bytes < 0)
 		fputc(']', out);
 	else
-		fprintf(out, ",%" PRId64 "]", bytes);
+		fprintf(out, ",%" PRId64 "%s]", bytes,
+			task.name && task.from_command ? ",true" : "");
 }
 
 /** The known cell under @p key, if that is of @p type; else NULL. */

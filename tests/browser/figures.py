@@ -135,4 +135,10 @@ class Figures:
         threads = "worker", "app"
         figures["threads-top"] = self.perf_views(top, threads, Samples=("self_samples", ","))
         figures["threads-diff"] = self.perf_views(diff, threads, Change=("change_seconds", "+.3f"))
+        self.page("threads-hotspots", "perf", "hotspots", new)
+        figures["threads-hotspots"] = []
+        for thread in threads:
+            text = self.heaptally("perf", "hotspots", new, "--comm", thread).stdout
+            [line] = re.findall(r"^Threads: .*", text, re.MULTILINE)
+            figures["threads-hotspots"].append({"task": thread, "lines": [line], "tables": {}})
         return figures

@@ -9,7 +9,9 @@ function chooseAndRead({ task, heap, tables }) {
     [document.getElementById("task"), task],
   ]) {
     if (!list && !text) continue;
-    list.selectedIndex = text ? [...list.options].findIndex((option) => option.text === text) : 0;
+    list.selectedIndex = text
+      ? [...list.options].findIndex((option) => option.text.replace(", guessed", "") === text)
+      : 0;
     list.dispatchEvent(new Event("change"));
   }
   const read = ([id, columns]) => {
@@ -21,7 +23,7 @@ function chooseAndRead({ task, heap, tables }) {
   };
   return {
     tables: Object.fromEntries(Object.entries(tables).map(read)),
-    headlines: [...document.querySelectorAll(".prose.strong")].map((p) => p.textContent).join("\n"),
+    sentences: [...document.querySelectorAll(".prose")].map((p) => p.textContent).join("\n"),
     flame: document.querySelector(".status")?.textContent,
   };
 }
@@ -34,7 +36,7 @@ for (const [name, views] of Object.entries(facts.figures)) {
       const choice = `task ${view.task}, heap ${view.heap}`;
       assert.deepEqual({ choice, ...shown.tables }, { choice, ...view.tables });
       for (const line of view.lines) {
-        assert.ok(shown.headlines.includes(line), `${choice}: no "${line}" in ${shown.headlines}`);
+        assert.ok(shown.sentences.includes(line), `${choice}: no "${line}" in ${shown.sentences}`);
       }
       if (view.flame) assert.ok(shown.flame.includes(view.flame), `${choice}: ${shown.flame}`);
     }
@@ -47,7 +49,7 @@ on("two-heaps", "says which figures are still those of all", async (page) => {
   await page.getByLabel("Heap", { exact: true }).selectOption("Umem");
   for (const part of ["#summary", "#space", "#dumps"]) {
     const remark = await page.locator(`${part} .scope`).textContent();
-    assert.equal(remark, "This is of all tasks and heaps.");
+    assert.equal(remark, "These figures are of all tasks and heaps.");
   }
   assert.equal(await page.locator(":is(#heap, #leaks) .scope").count(), 0);
   assert.equal(await page.locator("#space .section").count(), 1);

@@ -84,12 +84,12 @@ on("oom", "a failed allocation is on the first screen", async (page) => {
   assert.ok(await isInSight(card(page, "Failed allocations").locator(".row").first()));
 });
 
-on("hostile", "a warning leads to its meaning, and on to its part", async (page) => {
+on("hostile", "a warning leads to its meaning, and to its part", async (page) => {
   await page.getByRole("link", { name: "too-few-dumps" }).click();
   const meaning = page.locator("#warning-too-few-dumps");
   assert.ok(await isInSight(meaning));
   assert.match(await meaning.textContent(), /four whole dumps.*docs\/leaks\.md/);
-  await meaning.getByRole("link").click();
+  await page.getByRole("link", { name: "See “Leaks”" }).click();
   assert.ok(await isInSight(page.locator("#leaks")));
 });
 
@@ -152,6 +152,7 @@ const printed = async (page) => {
     return all.filter((node) => right(node) > right(node.closest(".card"))).length;
   });
   assert.equal(jutting, 0);
+  assert.ok((await card(page, "Suspects").locator(".row").first().boundingBox()).height < 30);
 
   await page.emulateMedia({ media: "screen" });
   await settled(page);

@@ -157,7 +157,7 @@ class HtmlTest(ProgramTest):
         page = self.page("report", self.write("<b>&'\".log", pages.hostile_log()))
         self.assertEqual(page.tags(), plain.tags())
         self.assertEqual(page.texts["title"], "heaptally report <b>&'\".log")
-        names = [name for _, name, _ in page.data["profile"]["labels"]]
+        names = [name for _, name, *_ in page.data["profile"]["labels"]]
         self.assertCountEqual(names, pages.HOSTILE_NAMES)
 
     def test_many_tasks_do_not_multiply_the_page(self):

@@ -21,5 +21,7 @@ struct ht_error *ht_slice_top(const struct ht_recording *recording,
 			      const struct ht_top_options *options, struct ht_slices *slices);
 struct ht_error *ht_slice_perf_diff(const struct ht_perf_diff *diff, size_t top,
 				    struct ht_slices *slices);
+struct ht_error *ht_slice_hotspots(const struct ht_hotspots_query *query,
+				   struct ht_hotspots_options options, struct ht_slices *slices);
 
 #endif

@@ -2,7 +2,7 @@
 #include "cli/perf_capture.h"
 #include "heaptally/base/text.h"
 #include "heaptally/perf/code.h"
-#include "heaptally/view/perf/reports.h"
+#include "heaptally/view/slices.h"
 
 enum { PAGE_BYTES = 36 * 1024 };
 static const double min_percent = 1;
@@ -64,6 +64,7 @@ static struct ht_error *report(struct ht_context *context, struct ht_perf_input 
 						     context->format->shows_all ? 0 : PAGE_BYTES),
 	};
 	ht_scoped(ht_hotspots) hotspots = { 0 };
+	ht_scoped(ht_slices) slices = { 0 };
 
 	code.disassembler.tool_prefix = ht_args_text(args, &ht_option_prefix, NULL);
 	code.disassembler.always_objdump = ht_args_has(args, &option_objdump);
@@ -74,11 +75,14 @@ static struct ht_error *report(struct ht_context *context, struct ht_perf_input 
 			&code, HT_MIN(query.min_percent, query.min_caller_percent)));
 	HT_TRY(ht_hotspots_init(&hotspots, &query));
 	HT_TRY(ht_hotspots_report(&hotspots, options, &result));
+	if (context->format->draws)
+		HT_TRY(ht_slice_hotspots(&query, options, &slices));
 	ht_buffer_printf(&title, "Hotspots of %s",
 			 ht_path_tail(args->child ? args->child[0] : input->recording->name, 1));
 	HT_TRY(ht_buffer_check(&title));
 	return ht_context_emit(context, (struct ht_report){ .title = ht_buffer_text(&title),
 							    .result = result,
+							    .slices = &slices,
 							    .profile = input->recording->profile });
 }
 

@@ -233,7 +233,7 @@ export function flameHas(name) {
 function flameKey() {
   if (!data.oldProfile) {
     const colour = data.profile.unit === "bytes" ? taskNoun() : "program or library";
-    return `Coloured by ${colour}. Click a box to zoom.`;
+    return [`Coloured by ${colour}.`, html("span", { class: "hint" }, "Click a box to zoom.")];
   }
   return [
     html("span", {}, swatch("var(--grew)"), "grew"),

@@ -14,13 +14,16 @@ function cellWhere(table, row, fits) {
   return index < 0 ? null : { field: table.fields[index], cell: row.cells[index] };
 }
 
-export function rowLinks(table, row) {
+/** With `byStack`, a row stands for all the blocks that have its backtrace. */
+export function rowLinks(table, row, byStack) {
   const [stack, firstShown] = cellWhere(table, row, ({ kind }) => kind === "frames")?.cell ?? [];
   const site = stack === undefined ? null : framesOf(stack)[firstShown];
   const label = cellWhere(table, row, ({ heading }) => FUNCTION_HEADINGS.includes(heading));
-  const names = [label && cellText(label.field, label.cell), site && boxName(site)];
+  // An inlined function is labelled "inner in outer".
+  const text = label && cellText(label.field, label.cell);
+  const names = [text, text?.split(" in ")[0], site && boxName(site)];
   const name = names.find((candidate) => candidate && flameHas(candidate));
-  const place = placeOnMap(row.address, site ? stack : null, ownersOf(row));
+  const place = (row.address || byStack) && placeOnMap(row.address, stack, ownersOf(row));
 
   // The quotes ask for that name, and none that merely contains it.
   const search = { search: `"${name}"`, zoom: null, at: "flame" };

@@ -32,7 +32,8 @@ function chosenEntries(part, whole) {
     return { opening: [sentence(`Nothing is listed ${place.join(" ")}`, true)], rest: [], top: [] };
   }
   const entries = splitResult(whole, part, false);
-  if (unnarrowed() && entries.opening.length > 0) entries.scope = `This is ${unnarrowed()}.`;
+  if (unnarrowed() && entries.opening.length > 0)
+    entries.scope = `These figures are ${unnarrowed()}.`;
   return entries;
 }
 
@@ -110,14 +111,24 @@ function strayChoices() {
 function layOut() {
   const drawn = pictures();
   const lead = partSlots(data.lead, data.result ?? data.parts.check, summary);
-  const top = [html("p", { id: "chosen" }), strayChoices(), lead.opening, warningList(), lead.top];
-  if (!data.parts) return [top, Object.values(drawn), lead.rest, warningMeanings([])];
+  const top = (places) => [
+    html("p", { id: "chosen" }),
+    strayChoices(),
+    lead.opening,
+    warningList(places),
+    lead.top,
+  ];
+  if (!data.parts) return [top([]), Object.values(drawn), lead.rest, warningMeanings()];
 
   const sections = overviewSections(lead.rest, drawn);
+  const urgent = sections.map((part) => part.top);
+  const urgentPlaces = urgent
+    .flatMap((slot) => [...(slot?.children ?? [])])
+    .map((node) => ({ id: node.id, title: node.querySelector("h3").textContent }));
   const links = sections.map(({ id, title }) => viewLink(title, { at: id }));
   fill(document.getElementById("contents"), links);
   const section = ({ id, title, nodes }) => html("section", { id }, html("h2", {}, title), nodes);
-  return [top, sections.map((part) => part.top), sections.map(section), warningMeanings(sections)];
+  return [top([...sections, ...urgentPlaces]), urgent, sections.map(section), warningMeanings()];
 }
 
 /** Paper has no controls, so a line says how they were set. */

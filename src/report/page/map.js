@@ -242,7 +242,8 @@ export function placeOnMap(wanted, stack, tasks) {
   for (const region of heapMap?.chosenRegions() ?? []) {
     region.byStack ??= Map.groupBy(region.blocks, (block) => block.stack);
     const block = wanted ? blockAt(region, wanted) : region.byStack.get(stack)?.find(isOwn);
-    if (block && isOwn(block)) {
+    // Another dump may have had another block at that address.
+    if (block && (isOwn(block) || block.stack === stack)) {
       return { region: region.address, block: address(region.address, block.start), map: null };
     }
   }

@@ -14,7 +14,7 @@ const FIRST_ROWS = 15;
 const SPARE_ROWS = 3;
 const MORE_ROWS = 100;
 const FILTER_FROM_ROWS = 6;
-const COLUMN_KINDS = ["text", "number", "series", "frames"];
+const COLUMN_KINDS = ["text", "number", "series"];
 const FOLDED_KINDS = ["series", "frames", "table", "code"];
 const TASK_HEADINGS = ["Task", "Held by", "PID"];
 
@@ -34,7 +34,8 @@ class TableView {
 
     const indices = [...table.fields.keys()];
     const ofKinds = (kinds) => indices.filter((index) => kinds.includes(table.fields[index].kind));
-    this.columns = ofKinds(COLUMN_KINDS);
+    // A backtrace takes the room that is left, so it comes last.
+    this.columns = [...ofKinds(COLUMN_KINDS), ...ofKinds(["frames"])];
     this.folded = ofKinds(FOLDED_KINDS);
     this.sentences = ofKinds(["prose"]);
     this.taskColumn = TASK_HEADINGS.map((heading) =>
@@ -166,7 +167,11 @@ class TableView {
       { class: classes({ row: true, folds: fold }) },
       this.folded.length > 0 && html("td", { class: "fold" }, fold),
       this.columns.map((index) => this.cell(row, index)),
-      html("td", { class: "rest" }, !isPrinting() && rowLinks(this.table, row)),
+      html(
+        "td",
+        { class: "rest" },
+        !isPrinting() && rowLinks(this.table, row, /\bstacks$/.test(this.id)),
+      ),
     );
     const group = html("tbody", {}, line, sentences.length > 0 && under(sentences, "sentences"));
     if (fold) this.makeFoldable(row, group, fold, () => under(folded, "details"));

@@ -46,11 +46,19 @@ export function taskOf(pid, name) {
 }
 
 export function taskName(task) {
+  if (task.isGuess) return `${task.name} (guessed)`;
   return task.name ?? (task.pid === null ? `unknown ${taskNoun()}` : `pid ${task.pid}`);
 }
 
 export function taskTitle(task) {
-  return task.name !== null && task.pid !== null ? `${task.name} (${task.pid})` : taskName(task);
+  if (task.name === null || task.pid === null) return taskName(task);
+  return `${task.name} (${task.pid}${task.isGuess ? ", guessed" : ""})`;
+}
+
+/** The name, with the pid if another task has that name too. */
+function distinctName(task) {
+  const isShared = tasks.some((other) => other !== task && other.name === task.name);
+  return isShared ? taskTitle(task) : taskName(task);
 }
 
 function ownersIn(rows) {
@@ -65,7 +73,9 @@ export function rankTasks() {
   const weights = new Map();
   const weigh = (task, weight) => weights.set(task, (weights.get(task) ?? 0) + weight);
   for (const part of [data.profile ?? data.map, data.oldProfile]) {
-    for (const [pid, name, weight] of part?.labels ?? []) weigh(taskOf(pid, name), weight);
+    for (const [pid, name, weight, isGuess] of part?.labels ?? []) {
+      weigh(Object.assign(taskOf(pid, name), { isGuess }), weight);
+    }
   }
   for (const { pid, name, bytes } of data.usage?.tasks ?? []) {
     weigh(taskOf(pid, name), Math.max(...bytes));
@@ -88,7 +98,7 @@ export function chooseTask(task) {
 }
 
 /** A button that chooses the task, or all tasks again. */
-export function taskButton(task, label = taskName(task)) {
+export function taskButton(task, label = distinctName(task)) {
   const isChosen = chosenTask() === task;
   const choose = () => chooseTask(isChosen ? null : task);
   return button([swatch(task.colour), html("span", {}, label)], choose, {

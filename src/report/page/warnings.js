@@ -8,14 +8,20 @@ import { viewLink } from "./view.js";
 const WARNING_PARTS = [
   [/^(incomplete-dump|damaged-backtraces|corrupt-heap|clock-jump)$/, "dumps"],
   [/^(too-few-dumps|leak-undecided|lost-unproven|no-task-list)$/, "leaks"],
-  [/^(allocation-failed|free-space-estimated)$/, "space"],
+  [/^(crash|damaged-crash|totals-only)$/, "checks"],
+  [/^free-space-estimated$/, "space"],
+  [/^allocation-failed$/, "table.frag.failures"],
 ];
 
-export function warningList() {
+/** `places` are those on the page that a warning may point to, as { id, title }. */
+export function warningList(places) {
   if (data.warnings.length === 0) return null;
   const items = data.warnings.map(({ code, message }) => {
     const link = viewLink(html("code", {}, code), { at: `warning-${code}` });
-    return html("li", {}, link, message);
+    const part = WARNING_PARTS.find(([codes]) => codes.test(code))?.[1];
+    const place = places.find(({ id }) => id === part);
+    const see = place && viewLink(`See “${place.title}”`, { at: place.id }, { class: "see" });
+    return html("li", {}, link, message, see);
   });
   const title = html("h2", {}, counted(items.length, "warning"));
   return html("div", { id: "warnings", class: "warnings" }, title, html("ul", {}, items));
@@ -32,14 +38,10 @@ function meaningsOf(code) {
   });
 }
 
-/** `sections` are those on the page, as { id, title }. */
-export function warningMeanings(sections) {
+export function warningMeanings() {
   const entries = [...new Set(data.warnings.map(({ code }) => code))].map((code) => {
-    const part = WARNING_PARTS.find(([codes]) => codes.test(code))?.[1];
-    const section = sections.find(({ id }) => id === part);
-    const link = section && viewLink(`See “${section.title}”`, { at: section.id });
     const term = html("dt", {}, html("code", {}, code));
-    return html("div", { id: `warning-${code}` }, term, html("dd", {}, meaningsOf(code), link));
+    return html("div", { id: `warning-${code}` }, term, html("dd", {}, meaningsOf(code)));
   });
   const title = html("h3", {}, "What the warnings mean");
   return (

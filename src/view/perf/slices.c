@@ -1,8 +1,11 @@
-/* The slices of `perf top` and `perf diff`: one for each thread's name, as with --comm. */
+/* The slices of `perf top`, `diff` and `hotspots`: one for each thread's name, as with --comm. */
 #include "heaptally/view/slices.h"
 
 #include "heaptally/analyze/split.h"
 #include "heaptally/base/text.h"
+
+/** Each of these has its code disassembled anew. */
+enum { MOST_HOTSPOT_THREADS = 16 };
 
 /** Of its recording, it owns only the Children figures. */
 struct narrowed {
@@ -39,59 +42,99 @@ static struct ht_error *narrow(const struct ht_recording *whole, const char *nam
 	return NULL;
 }
 
-struct ht_error *ht_slice_top(const struct ht_recording *recording,
-			      const struct ht_top_options *options, struct ht_slices *slices)
+/** Makes one command's report of the recordings. Only a diff has an old one. */
+typedef struct ht_error *report_fn(const void *context, const struct ht_recording *old,
+				   const struct ht_recording *new, struct ht_result **ret);
+
+static struct ht_error *slice_threads(const struct ht_recording *old,
+				      const struct ht_recording *new, size_t most,
+				      report_fn *report, const void *context,
+				      struct ht_slices *slices)
 {
+	const struct ht_profile *sides[] = { old ? old->profile : NULL, new->profile };
 	ht_scoped(ht_task_parts) parts = { 0 };
 
-	HT_TRY(ht_split_by_task((const struct ht_profile *[]){ NULL, recording->profile }, true,
-				&parts));
+	HT_TRY(ht_split_by_task(sides, true, &parts));
 	for (size_t i = 0; parts.count > 1 && i < parts.count; i++) {
 		const struct ht_task_part *part = &parts.items[i];
-		ht_scoped(narrowed) one = { 0 };
+		ht_scoped(narrowed) of_old = { 0 };
+		ht_scoped(narrowed) of_new = { 0 };
 		struct ht_slice *slice = NULL;
 
 		HT_TRY(ht_slices_add(slices, "", NULL, &part->task, &slice));
-		if (i >= HT_MOST_SLICED_TASKS)
+		if (i >= most)
 			continue;
-		HT_TRY(narrow(recording, part->task.name, part->profiles[HT_SIDE_NEW], &one));
-		HT_TRY(ht_top_report(&one.recording, options, &slice->result));
+		if (old)
+			HT_TRY(narrow(old, part->task.name, part->profiles[HT_SIDE_OLD], &of_old));
+		HT_TRY(narrow(new, part->task.name, part->profiles[HT_SIDE_NEW], &of_new));
+		HT_TRY(report(context, &of_old.recording, &of_new.recording, &slice->result));
 	}
 	return NULL;
 }
 
-static struct ht_error *diff_thread(const struct ht_perf_diff *whole,
-				    const struct ht_task_part *part, size_t top,
-				    struct ht_result **ret)
+static struct ht_error *report_top(const void *options, const struct ht_recording *old,
+				   const struct ht_recording *new, struct ht_result **ret)
 {
-	ht_scoped(narrowed) old = { 0 };
-	ht_scoped(narrowed) new = { 0 };
-	struct narrowed *sides[] = { &old, &new };
-	ht_scoped(ht_perf_diff) diff = { .merger = whole->merger, .children = whole->children };
+	(void)old;
+	return ht_top_report(new, options, ret);
+}
 
-	for (enum ht_side side = 0; side < HT_SIDE_COUNT; side++) {
-		HT_TRY(narrow(whole->sides[side].recording, part->task.name, part->profiles[side],
-			      sides[side]));
-		diff.sides[side].recording = &sides[side]->recording;
-		diff.sides[side].measured_seconds = whole->sides[side].measured_seconds;
-	}
+struct ht_error *ht_slice_top(const struct ht_recording *recording,
+			      const struct ht_top_options *options, struct ht_slices *slices)
+{
+	return slice_threads(NULL, recording, HT_MOST_SLICED_TASKS, report_top, options, slices);
+}
+
+struct diff_request {
+	const struct ht_perf_diff *whole;
+	size_t top;
+};
+
+static struct ht_error *report_diff(const void *context, const struct ht_recording *old,
+				    const struct ht_recording *new, struct ht_result **ret)
+{
+	const struct diff_request *request = context;
+	const struct ht_perf_diff *whole = request->whole;
+	ht_scoped(ht_perf_diff) diff = {
+		.sides = { { old, whole->sides[HT_SIDE_OLD].measured_seconds },
+			   { new, whole->sides[HT_SIDE_NEW].measured_seconds } },
+		.merger = whole->merger,
+		.children = whole->children,
+	};
+
 	HT_TRY(ht_perf_diff_compare(&diff));
-	return ht_perf_diff_report(&diff, top, ret);
+	return ht_perf_diff_report(&diff, request->top, ret);
 }
 
 struct ht_error *ht_slice_perf_diff(const struct ht_perf_diff *diff, size_t top,
 				    struct ht_slices *slices)
 {
-	const struct ht_profile *sides[] = { diff->sides[HT_SIDE_OLD].recording->profile,
-					     diff->sides[HT_SIDE_NEW].recording->profile };
-	ht_scoped(ht_task_parts) parts = { 0 };
+	return slice_threads(diff->sides[HT_SIDE_OLD].recording, diff->sides[HT_SIDE_NEW].recording,
+			     HT_MOST_SLICED_TASKS, report_diff, &(struct diff_request){ diff, top },
+			     slices);
+}
 
-	HT_TRY(ht_split_by_task(sides, true, &parts));
-	for (size_t i = 0; parts.count > 1 && i < parts.count; i++) {
-		struct ht_slice *slice = NULL;
-		HT_TRY(ht_slices_add(slices, "", NULL, &parts.items[i].task, &slice));
-		if (i < HT_MOST_SLICED_TASKS)
-			HT_TRY(diff_thread(diff, &parts.items[i], top, &slice->result));
-	}
-	return NULL;
+struct hotspots_request {
+	const struct ht_hotspots_query *query;
+	struct ht_hotspots_options options;
+};
+
+static struct ht_error *report_hotspots(const void *context, const struct ht_recording *old,
+					const struct ht_recording *new, struct ht_result **ret)
+{
+	const struct hotspots_request *request = context;
+	struct ht_hotspots_query query = *request->query;
+	ht_scoped(ht_hotspots) hotspots = { 0 };
+
+	(void)old;
+	query.recording = new;
+	HT_TRY(ht_hotspots_init(&hotspots, &query));
+	return ht_hotspots_report(&hotspots, request->options, ret);
+}
+
+struct ht_error *ht_slice_hotspots(const struct ht_hotspots_query *query,
+				   struct ht_hotspots_options options, struct ht_slices *slices)
+{
+	return slice_threads(NULL, query->recording, MOST_HOTSPOT_THREADS, report_hotspots,
+			     &(struct hotspots_request){ query, options }, slices);
 }
