@@ -45,5 +45,5 @@ def compare(bench: Bench, script: Path, elf: Path, frames: int, code_kb: int) ->
 def run(bench: Bench) -> None:
     if script := bench.peer("parsememdump.py"):
         python = Path("/usr/bin/python3.11d")
-        compare(bench, script, python, 5000, 3000)
+        compare(bench, script, python, 5000, 2700)
         compare(bench, script, python, 4000, 400)

@@ -131,7 +131,6 @@ class Hotspots(SplitTest):
             stderr=subprocess.PIPE,
             text=True,
             env=self.environment(TMPDIR=str(self.scratch)),
-            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
         ) as process:
             self.assertEqual(process.stderr.readline(), "started\n")
             children = children_of(process.pid)

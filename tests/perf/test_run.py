@@ -123,7 +123,6 @@ class Run(Recording):
             with subprocess.Popen(
                 [HEAPTALLY, *self.arguments(arms)],
                 env={**os.environ, **self.env},
-                preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
             ) as process:
                 while process.poll() is None and not (note.exists() and note.read_text()):
                     time.sleep(0.02)

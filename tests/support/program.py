@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import subprocess
 import tempfile
 import unittest
@@ -12,6 +13,12 @@ HEAPTALLY = Path(os.environ.get("HEAPTALLY", ROOT / "build/heaptally"))
 FIXTURES = ROOT / "fixtures"
 DEMO = FIXTURES / "demo"
 SHARED_LOGS = ROOT.parent / "shared/logs"
+
+# A background job or nohup ignores these, and so would the program under test. A handler, unlike
+# "ignore", is not inherited.
+for number in signal.SIGINT, signal.SIGHUP:
+    if signal.getsignal(number) == signal.SIG_IGN:
+        signal.signal(number, lambda *_: None)
 
 
 def built_with(option):
