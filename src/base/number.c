@@ -31,7 +31,8 @@ static uint64_t unit_bytes(const char *unit)
 	if (!strcasecmp(unit, "B") || !strcasecmp(unit, "bytes"))
 		return 1;
 	const char *letter = unit[0] ? strchr(letters, toupper((unsigned char)unit[0])) : NULL;
-	if (letter && (!unit[1] || !strcasecmp(unit + 1, "B") || !strcasecmp(unit + 1, "iB")))
+	if (letter && (!unit[1] || !strcasecmp(unit + 1, "B") || !strcasecmp(unit + 1, "iB") ||
+		       !strcasecmp(unit + 1, "byte") || !strcasecmp(unit + 1, "bytes")))
 		return UINT64_C(1024) << (10 * (letter - letters));
 	return 0;
 }

@@ -180,9 +180,9 @@ static struct ht_error *check_figure(struct ht_context *context, const struct ht
 		return ht_warn(&context->warnings, "figure-unused",
 			       "the log has dumps, so they are judged and not --figure");
 	ht_vector_for_each(reading, &run->readings) {
-		if (!reading->stat.name && !reading->damaged)
+		if (reading->label && !reading->damaged)
 			return NULL;
-		if (!reading->stat.name && !unreadable)
+		if (reading->label && !unreadable)
 			unreadable = &reading->stat.place;
 	}
 	if (!unreadable)

@@ -191,9 +191,10 @@ static struct ht_error *offer_to_listings(struct ht_console *console, const stru
 		}
 		HT_TRY(listing->dialect->read_status(listing->state, line->text));
 	}
-	return console->builder.options.figure ?
-		       ht_readings_read_figure(&console->builder, line->text) :
-		       NULL;
+	if (console->builder.options.figure)
+		HT_TRY(ht_figure_read(&console->builder, line->text));
+	ht_readings_see_date(&console->builder, line->text);
+	return NULL;
 }
 
 /** Only a log without dumps needs this: each dump names its RTOS. */
@@ -339,6 +340,7 @@ struct ht_error *ht_console_finish(struct ht_console *console)
 	HT_TRY(ht_crash_reader_end_series(console->crashes));
 	HT_TRY(at_line(console, end_boot(console, false)));
 	HT_TRY(at_line(console, ht_dump_close(&console->builder)));
+	HT_TRY(ht_figure_finish(console->builder.run));
 	// A banner that no later stamp contradicted was a reboot.
 	return console->builder.boot.banner.line ?
 		       at_line(console, ht_boot_use(&console->builder)) :

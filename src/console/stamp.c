@@ -54,8 +54,8 @@ struct stamp {
 	bool has_zone;
 };
 
-/* [  731.201731] */
-static double uptime_in(struct ht_span text)
+/* [  731.201731]. After other text, it takes three decimals: `temperature [20.5]` is none. */
+static double uptime_in(struct ht_span text, bool starts_line)
 {
 	uint64_t whole = 0;
 	double seconds = 0;
@@ -63,18 +63,20 @@ static double uptime_in(struct ht_span text)
 	ht_span_skip_blanks(&text);
 	struct ht_span rest = text;
 	if (!ht_span_take_decimal(&rest, &whole) || !ht_span_starts_with(rest, ".") ||
-	    !ht_span_take_real(&text, &seconds) || !ht_span_starts_with(text, "]"))
+	    !ht_span_take_real(&text, &seconds) || !ht_span_starts_with(text, "]") ||
+	    (!starts_line && text.text - rest.text <= 3))
 		return NAN;
 	return seconds;
 }
 
 double ht_stamp_uptime(struct ht_span line)
 {
+	const char *start = line.text;
 	double uptime = NAN;
 
 	line.length = HT_MIN(line.length, LONGEST_PREFIX);
 	for (struct ht_span before; isnan(uptime) && ht_span_split(line, "[", &before, &line);)
-		uptime = uptime_in(line);
+		uptime = uptime_in(line, line.text == start + 1);
 	return uptime;
 }
 
@@ -162,11 +164,27 @@ static const char *find_time(const char *text)
 	return NULL;
 }
 
+/** Seconds since 1970 with a fraction, as `ts %.s` writes them and the unwrapper does for JSON. */
+static bool read_epoch(const char *text, struct stamp *ret)
+{
+	enum { DIGITS = 10 };
+	struct ht_span rest = ht_span_of(text);
+
+	if (strspn(text, "0123456789") != DIGITS || text[DIGITS] != '.' ||
+	    !ht_span_take_real(&rest, &ret->readings[0]))
+		return false;
+	for (size_t i = 1; i < HT_CLOCK_LAYOUTS; i++)
+		ret->readings[i] = NAN;
+	return ret->has_zone = true;
+}
+
 static bool read_stamp(struct ht_span line, struct stamp *ret)
 {
 	char text[LONGEST_PREFIX + 1];
 
 	snprintf(text, sizeof(text), "%.*s", (int)HT_MIN(line.length, LONGEST_PREFIX), line.text);
+	if (read_epoch(text, ret))
+		return true;
 	const char *colon = find_time(text);
 	if (!colon)
 		return false;

@@ -42,6 +42,8 @@ FORMS = {
     "docker in parts": [json.dumps({"log": part}) for part in ["\n", *pieces(CONSOLE, 200)]],
     "message": [json.dumps({"level": 6, "message": line}) for line in BARE],
     "lava": lava(),
+    "journald": [json.dumps({"MESSAGE": list(line.encode() + b"\r")}) for line in BARE],
+    "json after a stamp": [f"[{TIME}] " + json.dumps({"msg": line}) for line in BARE],
     "readline": [repr(line.encode()) for line in LINES],
     "read": [f"DEBUG:uart:{part.encode()!r}" for part in ["\r\n", *pieces(CONSOLE, 200)]],
     "stripped": [f"INFO rx {line.encode()!r}" for line in BARE],
@@ -147,6 +149,17 @@ class ClockTest(ProgramTest):
     def test_time_beside_the_text(self):
         log = leaking(every(2), lambda time, line: json.dumps({"msg": line, "time": str(time)}))
         self.assertAlmostEqual(self.rate(log), 50, 2)
+
+    def test_times_since_1970(self):
+        seconds = [1798192800 + 7200 * n for n in range(8)]
+        stores = (
+            "{}.250000 {}".format,
+            lambda time, line: json.dumps({"msg": line, "ts": time + 0.25}),
+            lambda time, line: json.dumps({"msg": line, "time": time * 1000}),
+            lambda time, line: json.dumps({"MESSAGE": line, "__REALTIME_TIMESTAMP": f"{time}000000"}),
+        )
+        for store in stores:
+            self.assertAlmostEqual(self.rate(leaking(seconds, store)), 50, 2)
 
     def test_a_clock_that_is_set_gives_no_rate(self):
         for hours, shift in ((0.25, 1), (0.25, -1), (2, -1), (2, 24 * 365 * 20)):

@@ -175,6 +175,10 @@ class TotalsTest(ProgramTest):
             "heap: ([0-9]+)": lambda free: f"heap: {free}, min 100",
             "heap:": lambda free: f"heap: {free:,} bytes",
             "heap=[0-9]+": lambda free: f"7 tasks, heap={free} min=3",
+            "(Heap|heap)=([0-9]+)": lambda free: f"heap={free}",
+            "[0-9]+ bytes free": lambda free: f"{free} bytes free, 7 tasks",
+            "state": lambda free: f"state {free}.00000 B",
+            "room": lambda free: f"room {free / 1024} kbytes",
             "left (0x[0-9a-f]+)": lambda free: f"left {free:#x}",
             "left ([0-9.]+)": lambda free: f"left {free / 1024} KB",
         }
@@ -185,6 +189,38 @@ class TotalsTest(ProgramTest):
                 self.assertEqual((heap["free_bytes"], heap["used_bytes"]), (48_640, None))
                 self.assertAlmostEqual(heap["bytes_per_hour"], 512 * 60)
                 self.check(log, 1, "--figure", regex)
+
+    def test_figure_after_different_words_is_of_different_heaps(self):
+        log = "".join(
+            f"I ({60_000 * i}) app: internal free: {9000 - 50 * i}\n"
+            f"I ({60_000 * i}) app: psram free: 400000\n"
+            for i in range(12)
+        )
+        heaps = self.json("leaks", "-", "--figure", "free:", stdin=log)["heaps"]
+        self.assertEqual(
+            [(heap["name"], heap["verdict"], heap["bytes_per_hour"]) for heap in heaps],
+            [("internal free", "growing", 3000), ("psram free", "steady", None)],
+        )
+
+    def test_figure_after_a_word_that_does_not_recur_is_of_the_same_heap(self):
+        steps = "boot", "wifi", "loop", "loop", "loop", "loop"
+        log = "".join(f"{step} free: {9000 - 50 * i}\n" for i, step in enumerate(steps))
+        self.assertEqual(self.heap(log, "--figure", "free:")["readings"], 6)
+
+    def test_clocks_of_readings(self):
+        logs = {
+            "a value in brackets": lambda i: f"10:{i:02}:00 temp [{20 + i}.5] heap",
+            "Arduino": lambda i: f"[{60_000 * i:6}][I][main.cpp:42] loop(): heap",
+            "date": lambda i: f"nsh> date\nThu, Dec 31 10:{i:02}:00 2026\nnsh> app\nheap",
+        }
+        for name, words in logs.items():
+            with self.subTest(name):
+                log = "".join(f"{words(i)} {9000 - 50 * i}\n" for i in range(8))
+                self.assertAlmostEqual(self.heap(log, "--figure", "heap")["bytes_per_hour"], 3000)
+
+    def test_a_last_figure_that_was_cut_leaves_the_rate(self):
+        log = "".join(f"heap {90_000 - 50 * i}\n" for i in range(20)) + "heap 89\n"
+        self.assertEqual(self.heap(log, "--figure", "heap")["bytes_per_dump"], 50)
 
     def test_figure_with_the_largest_block(self):
         report = self.json("frag", "-", "--figure", "([0-9]+)/([0-9]+)", stdin="ram 800/200\n")

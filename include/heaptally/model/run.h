@@ -132,6 +132,8 @@ struct ht_reading {
 	double seconds;
 	uint32_t clock_jumps;
 	size_t events_before;
+	/** For --figure, the words before the number; else NULL. */
+	const char *label;
 };
 
 struct ht_run {

@@ -53,9 +53,12 @@ struct ht_drift ht_drift_of(const struct ht_sample *samples, size_t count, doubl
 
 	// The median slope ignores outliers. With none, it would only underrate a staircase.
 	const struct ht_sample *last = &samples[count - 1];
+	double usual = median(slopes, slope_count);
+	// A last figure that was cut short looks like one step that outweighs all the others.
+	bool leaps = usual > 0 && 2 * (last->y - last[-1].y) > last->y - samples->y;
 	return (struct ht_drift){
 		balance / sqrt((double)(n * (n - 1) * (2 * n + 5)) / 18),
-		fell || !slope_count ? median(slopes, slope_count) :
-				       (last->y - samples->y) / (last->x - samples->x),
+		fell || leaps || !slope_count ? usual :
+						(last->y - samples->y) / (last->x - samples->x),
 	};
 }

@@ -1,18 +1,19 @@
-/* Keeps each reading of a heap's totals with its time, and reads the application's own figure. */
-#include <ctype.h>
+/* Keeps each reading of a heap's totals with its time. */
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
+#include <time.h>
 
 #include "console/builder/state.h"
-#include "heaptally/base/number.h"
 #include "heaptally/console/scan.h"
 
-enum { JITTER_SECONDS = 1, LONGEST_FIGURE = 32 };
+enum { JITTER_SECONDS = 1 };
 
-/** Also from a level and the milliseconds since the start: `I (88120) app: ...` */
+/** Also from a level and the milliseconds since the start: `I (88120) `, `[ 88120][I]` */
 static double find_uptime(struct ht_span line)
 {
-	static const char *const patterns[] = { "I (%d) ", "W (%d) ", "E (%d) ", "D (%d) " };
+	static const char *const patterns[] = { "I (%d) ", "W (%d) ", "E (%d) ", "D (%d) ",
+						"[%d][I]", "[%d][W]", "[%d][E]", "[%d][D]" };
 	int64_t milliseconds = 0;
 
 	for (size_t i = 0; i < HT_COUNT_OF(patterns); i++) {
@@ -20,6 +21,22 @@ static double find_uptime(struct ht_span line)
 			return (double)milliseconds / 1000;
 	}
 	return ht_stamp_uptime(line);
+}
+
+/* Thu, Dec 31 01:08:50 2026 */
+void ht_readings_see_date(struct ht_dump_builder *builder, struct ht_span line)
+{
+	enum { SHORTEST = sizeof("Thu Dec 1 01:08:50 2026") - 1 };
+	char text[HT_LONGEST_DATE_LINE];
+	struct tm date;
+
+	if (line.length < SHORTEST || line.length >= sizeof(text) || builder->boot.has_dump ||
+	    !memchr(line.text, ':', line.length))
+		return;
+	snprintf(text, sizeof(text), "%.*s", HT_SPAN_ARGS(line));
+	const char *rest = strptime(text, "%a", &date);
+	if (rest && (*rest == ',' || *rest == ' '))
+		memcpy(builder->boot.readings.date, text, sizeof(text));
 }
 
 /** Readings keep a clock of their own, so that they change nothing about the dumps. */
@@ -36,6 +53,10 @@ static struct ht_error *read_clock(struct ht_dump_builder *builder)
 	}
 	clock->seconds =
 		ht_log_clock_read(&clock->stamps, builder->margin, builder->line, &was_set);
+	if (isnan(clock->seconds))
+		clock->seconds = ht_log_clock_read(&clock->stamps, ht_span_of(clock->date),
+						   builder->line, &was_set);
+	clock->date[0] = '\0';
 	if (!isnan(uptime))
 		clock->seconds = clock->uptime = uptime;
 	// An uptime outranks the terminal's stamps, whose jumps then do not matter.
@@ -57,70 +78,4 @@ struct ht_error *ht_builder_add_reading(struct ht_dump_builder *builder, struct 
 	reading.damaged |= reading.stat.free_bytes < 0 ||
 			   reading.stat.largest_free_bytes > reading.stat.free_bytes;
 	return ht_vector_push(&builder->run->readings, reading);
-}
-
-/** The first number from @p text on, with any fraction and commas between thousands. */
-static struct ht_span find_number(const char *text)
-{
-	text += strcspn(text, "0123456789");
-	if (text[0] == '0' && text[1] == 'x')
-		return (struct ht_span){ text, 2 + strspn(text + 2, "0123456789abcdefABCDEF") };
-
-	size_t length = strspn(text, "0123456789");
-	bool grouped = length <= 3;
-	while ((text[length] == '.' && isdigit((unsigned char)text[length + 1])) ||
-	       (grouped && text[length] == ',' && strspn(text + length + 1, "0123456789") == 3))
-		length += 1 + strspn(text + length + 1, "0123456789");
-	return (struct ht_span){ text, length };
-}
-
-/** In bytes, with the unit that follows @p number in its line; -1 if it is no size. */
-static int64_t parse_figure(struct ht_span number)
-{
-	char text[2 * LONGEST_FIGURE] = "";
-	const char *unit = number.text + number.length;
-	size_t length = 0;
-	uint64_t bytes = 0;
-
-	if (number.length > LONGEST_FIGURE)
-		return -1;
-	for (size_t i = 0; i < number.length; i++) {
-		if (number.text[i] != ',')
-			text[length++] = number.text[i];
-	}
-	unit += *unit == ' ';
-	size_t end = length;
-	while (isalpha((unsigned char)*unit) && end + 1 < sizeof(text))
-		text[end++] = *unit++;
-	if (ht_parse_size(text, &bytes))
-		return (int64_t)bytes;
-	text[length] = '\0';
-	return ht_parse_size(text, &bytes) ? (int64_t)bytes : -1;
-}
-
-static struct ht_span group_of(const char *line, regmatch_t match)
-{
-	return (struct ht_span){ line + match.rm_so, (size_t)(match.rm_eo - match.rm_so) };
-}
-
-struct ht_error *ht_readings_read_figure(struct ht_dump_builder *builder, struct ht_span line)
-{
-	struct ht_reading reading = { HT_NO_FIGURES, "--figure" };
-	ht_cleanup_free char *text = strndup(line.text, line.length);
-	regmatch_t matches[3];
-
-	if (!text)
-		return &ht_out_of_memory;
-	if (regexec(builder->options.figure, text, HT_COUNT_OF(matches), matches, 0) != 0)
-		return NULL;
-
-	// Without a group: the number that the match ends in, or else the next one.
-	const char *end = text + matches[0].rm_eo;
-	while (end > text + matches[0].rm_so && (isdigit((unsigned char)end[-1]) || end[-1] == '.'))
-		end--;
-	reading.stat.free_bytes =
-		parse_figure(matches[1].rm_so < 0 ? find_number(end) : group_of(text, matches[1]));
-	if (matches[2].rm_so >= 0)
-		reading.stat.largest_free_bytes = parse_figure(group_of(text, matches[2]));
-	return ht_builder_add_reading(builder, reading, true);
 }

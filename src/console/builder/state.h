@@ -131,11 +131,15 @@ struct ht_open_dump {
 };
 
 /** The time of the last reading of totals. */
+enum { HT_LONGEST_DATE_LINE = 40 };
+
 struct ht_reading_clock {
 	struct ht_log_clock stamps;
 	double seconds;
 	double uptime;
 	uint32_t jumps;
+	/** What `date` printed since the last reading; empty if nothing. */
+	char date[HT_LONGEST_DATE_LINE];
 };
 
 /** What is known of the current boot. */
@@ -234,7 +238,11 @@ struct ht_dump_builder {
 void ht_builder_deinit(struct ht_dump_builder *builder);
 
 /** Adds a reading if @p line has the figure that the options ask for. */
-struct ht_error *ht_readings_read_figure(struct ht_dump_builder *builder, struct ht_span line);
+struct ht_error *ht_figure_read(struct ht_dump_builder *builder, struct ht_span line);
+/** If the figure was found after different words, again and again, names a heap for each. */
+struct ht_error *ht_figure_finish(struct ht_run *run);
+/** If @p line is the output of `date`, keeps it as the time of the next reading. */
+void ht_readings_see_date(struct ht_dump_builder *builder, struct ht_span line);
 
 /** Looks for a restart in the current line's uptime. @p of_table: the line starts a table. */
 struct ht_error *ht_boot_see_time(struct ht_dump_builder *builder, bool of_table);

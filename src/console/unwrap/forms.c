@@ -1,8 +1,12 @@
 #include "console/unwrap/forms.h"
 
 #include <jansson.h>
+#include <limits.h>
+#include <math.h>
+#include <stdio.h>
 #include <string.h>
 
+#include "heaptally/base/number.h"
 #include "heaptally/base/text.h"
 
 /** One form's turn. If the form applies, it writes the plain text to @c out and returns true. */
@@ -21,49 +25,86 @@ static void keep_margin(struct turn turn, struct ht_span margin)
 	turn.stored->margin = ht_buffer_span(&turn.unwrapper->margin);
 }
 
-static struct ht_span first_string(const json_t *object, const char *const *keys)
+static struct ht_span string_of(const json_t *value)
 {
-	for (; *keys; keys++) {
-		const json_t *value = json_object_get(object, *keys);
-		if (json_is_string(value))
-			return (struct ht_span){ json_string_value(value),
-						 json_string_length(value) };
-	}
-	return (struct ht_span){ 0 };
+	return (struct ht_span){ json_string_value(value), json_string_length(value) };
 }
 
-#define KEYS(...) ((const char *const[]){ __VA_ARGS__, NULL })
+/** journald writes a message that has control characters as an array of its bytes. */
+static bool add_text_of(struct ht_buffer *out, const json_t *object)
+{
+	static const char *const keys[] = { "log",     "msg",	      "message", "MESSAGE",
+					    "Message", "textPayload", "text",	 "line",
+					    "output",  "Output",      "data" };
+	const json_t *bytes = json_object_get(object, "MESSAGE");
+
+	for (size_t i = 0; i < HT_COUNT_OF(keys); i++) {
+		struct ht_span text = string_of(json_object_get(object, keys[i]));
+		if (text.text) {
+			ht_buffer_add(out, text.text, text.length);
+			return true;
+		}
+	}
+	for (size_t i = 0; i < json_array_size(bytes); i++) {
+		double code = json_number_value(json_array_get(bytes, i));
+		ht_buffer_add(out, &(char){ (char)(int)fmin(fabs(code), UCHAR_MAX) }, 1);
+	}
+	return json_is_array(bytes);
+}
+
+/** A time is a text, or a count since 1970 of seconds or of any thousandth part of them. */
+static void keep_time_of(struct turn turn, const json_t *object)
+{
+	static const char *const keys[] = { "time",	  "dt",	     "timestamp",
+					    "@timestamp", "Time",    "ts",
+					    "asctime",	  "created", "__REALTIME_TIMESTAMP" };
+
+	for (size_t i = 0; i < HT_COUNT_OF(keys); i++) {
+		const json_t *value = json_object_get(object, keys[i]);
+		double count = json_number_value(value);
+		char seconds[32];
+		if (json_is_string(value) && !ht_parse_real(json_string_value(value), &count))
+			return keep_margin(turn, string_of(value));
+		if (count < 1e9 || count >= 1e19)
+			continue;
+		while (count >= 1e10)
+			count /= 1000;
+		snprintf(seconds, sizeof(seconds), "%.3f", count);
+		return keep_margin(turn, ht_span_of(seconds));
+	}
+}
 
 /*
  * {"log":"nsh\u003e ps\r\n","stream":"stdout","time":"2026-12-25T10:00:00.3Z"}
  * - {"dt": "2026-12-25T10:00:00.300000", "lvl": "target", "msg": "nsh> ps"}
+ * [2026-12-25T10:00:00.300Z] {"msg": "nsh> ps"}
  */
 static bool undo_json(struct turn turn)
 {
 	struct ht_span record = turn.stored->text;
-	bool is_lava = ht_span_take_prefix(&record, "- ");
+	struct ht_span stamp = { record.text, 0 };
 	json_error_t fault;
 
+	while (stamp.length < record.length &&
+	       strchr("0123456789-+:.TZ[] ", record.text[stamp.length]))
+		stamp.length++;
+	record = ht_span_after(record, stamp.length);
 	if (!ht_span_starts_with(record, "{\"") && !ht_span_starts_with(record, "{ \""))
 		return false;
 	record.length -= ht_span_ends_with(record, ",");
 	json_auto_t *object = json_loadb(record.text, record.length,
 					 JSON_ALLOW_NUL | JSON_DECODE_INT_AS_REAL, &fault);
 	turn.out->failed |= !object && json_error_code(&fault) == json_error_out_of_memory;
-	struct ht_span text = first_string(object, KEYS("log", "msg", "message", "MESSAGE",
-							"Message", "textPayload", "text", "line",
-							"output", "Output", "data"));
-	if (!text.text)
+	if (!add_text_of(turn.out, object))
 		return false;
 
-	struct ht_span level = first_string(object, KEYS("lvl"));
-	struct ht_span time = first_string(
-		object, KEYS("time", "dt", "timestamp", "@timestamp", "Time", "ts", "asctime"));
+	bool is_lava = ht_span_ends_with(stamp, "- ");
+	struct ht_span level = string_of(json_object_get(object, "lvl"));
 	turn.stored->foreign = is_lava && level.text && !ht_span_equals(level, "target") &&
 			       !ht_span_equals(level, "feedback");
 	turn.stored->quoted = !is_lava;
-	keep_margin(turn, time);
-	ht_buffer_add(turn.out, text.text, text.length);
+	keep_time_of(turn, object);
+	keep_margin(turn, stamp);
 	return true;
 }
 
