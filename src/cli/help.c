@@ -8,7 +8,7 @@ enum { WIDTH = 80, HELP_COLUMN = 28 };
 
 void ht_help_overview(FILE *out, const char *prefix)
 {
-	fputs("Who holds the heap, what leaks, and where an allocator's time goes.\n\n"
+	fputs("Who holds a firmware's heap, what leaks, and why it crashed.\n\n"
 	      "Usage: heaptally COMMAND [OPTION...] [INPUT...]\n\nCommands:\n",
 	      out);
 	for (const struct ht_command *const *command = ht_commands; *command; command++) {
