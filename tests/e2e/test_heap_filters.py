@@ -42,6 +42,16 @@ class FilterTest(ProgramTest):
                 self.assertEqual(report["total"]["bytes"], expected, options)
                 self.assertEqual(sum(row["bytes"] for row in report["stacks"]), expected, options)
 
+    def test_a_task_that_has_exited_goes_by_its_command_without_arguments(self):
+        before = memdump.table(KERNEL)
+        after = memdump.table([*KERNEL, Block(5, 96, 20, 0x20000400)])
+        text = memdump.text(
+            PS, "nsh> memdump", before, "nsh> upload -n 3", PS, "nsh> memdump", after
+        )
+        for pattern in ("upload", "upload -n *"):
+            report = self.json("heap", "-", "--task", pattern, stdin=text)
+            self.assertEqual(report["total"]["bytes"], 96)
+
     def test_what_the_dump_cannot_tell_is_an_error(self):
         for options, text, words in (
             ("--task net", log(), ["no task matches 'net'", "net_rx, net_tx, logger"]),
@@ -49,5 +59,6 @@ class FilterTest(ProgramTest):
             ("--task net*", log("B"), ["no owners", "--task"]),
             ("--since 1", log("F"), ["sequence number"]),
             ("--heap dma", log(), ["no heap 'dma'", "Kmem, Umem"]),
+            ("--heap Umem", memdump.text(memdump.table(USER)), ["a number (1)", "'free'"]),
         ):
             self.assert_fails(3, words, "heap", "-", *options.split(), stdin=text)

@@ -1,6 +1,8 @@
 #include "heaptally/analyze/heap/filter.h"
 
 #include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
 #include <strings.h>
 
 #include "heaptally/base/number.h"
@@ -42,6 +44,16 @@ static struct ht_error *check_owners(const struct ht_dump *dump, const char *opt
 			      HT_PLACE_ARGS(dump->place), option, advice ? "; " : "", advice ?: "");
 }
 
+/** A task that has exited is named by the command that ran it, which may have had arguments. */
+static bool takes_name(const struct selection *selection, const char *name)
+{
+	char program[64];
+
+	snprintf(program, sizeof(program), "%.*s", name ? (int)strcspn(name, " ") : 0, name ?: "");
+	return ht_patterns_match(&selection->task, name) ||
+	       (name && ht_patterns_match(&selection->task, program));
+}
+
 /** A pattern that no task has is more likely a slip than a task that holds nothing. */
 static struct ht_error *find_tasks(struct selection *selection)
 {
@@ -56,7 +68,7 @@ static struct ht_error *find_tasks(struct selection *selection)
 	HT_TRY(ht_patterns_add(&selection->task, ht_span_of(selection->filter->task)));
 	for (size_t i = 0; i < snapshot->tasks.count; i++) {
 		const char *name = snapshot->tasks.items[i].name;
-		if (ht_patterns_match(&selection->task, name))
+		if (takes_name(selection, name))
 			return NULL;
 		if (!name || (i && ht_text_compare(name, snapshot->tasks.items[i - 1].name) == 0))
 			continue;
@@ -77,6 +89,7 @@ static struct ht_error *find_heap(struct selection *selection)
 {
 	const struct ht_dump *dump = &selection->snapshot->dump;
 	const char *wanted = selection->filter->heap;
+	const char *lister = dump->rtos ? dump->rtos->shell.list_heaps : NULL;
 	ht_scoped(ht_buffer) names = { 0 };
 
 	for (size_t i = 0; i < dump->heap_count; i++) {
@@ -88,6 +101,11 @@ static struct ht_error *find_heap(struct selection *selection)
 			return NULL;
 		ht_buffer_printf(&names, "%s%s", i ? ", " : "", name ?: number.text);
 	}
+	if (dump->heap_count && !dump->heaps[0].name && lister)
+		return ht_error_input(HT_PLACE_FORMAT ": the dump has no heap '%s'; give a number "
+						      "(%s), or capture a '%s' for the names",
+				      HT_PLACE_ARGS(dump->place), wanted, ht_buffer_text(&names),
+				      lister);
 	return ht_error_input(HT_PLACE_FORMAT ": the dump has no heap '%s'; it has %s",
 			      HT_PLACE_ARGS(dump->place), wanted,
 			      names.count ? ht_buffer_text(&names) : "none");
@@ -98,7 +116,7 @@ static bool takes_owner(const struct selection *selection, struct ht_label owner
 	const struct ht_block_filter *filter = selection->filter;
 
 	return (!filter->has_pid || owner.pid == filter->pid) &&
-	       (!filter->task || ht_patterns_match(&selection->task, owner.name));
+	       (!filter->task || takes_name(selection, owner.name));
 }
 
 static struct ht_error *keep(const struct selection *selection, struct ht_label owner,
