@@ -54,9 +54,9 @@ static void count_resource(struct ht_cause *cause, const struct ht_resource_type
 static struct ht_error *make_cause(struct ht_arena *arena, const struct member *lead)
 {
 	struct ht_cause *cause = ht_arena_new(arena, struct ht_cause, 1);
-	size_t count = 0;
+	size_t count = 1;
 
-	for (const struct member *member = lead; member; member = member->next)
+	for (const struct member *member = lead->next; member; member = member->next)
 		count++;
 	if (!cause || !(cause->parts = ht_arena_new(arena, struct ht_leak_part, count)))
 		return &ht_out_of_memory;

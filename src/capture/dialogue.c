@@ -16,6 +16,10 @@ static const double settle_seconds = 0.03;
 static const double longest_settle_seconds = 0.5;
 /* What only looks like a prompt must stay the last output for this long. */
 static const double new_prompt_seconds = 0.3;
+/* Less will do for the answer to a bare line end, which other output may soon follow. */
+static const double knocked_prompt_seconds = 0.05;
+/* What a command prints may look like a login, as "cloud login: " before a slow "ok". */
+static const double login_in_answer_seconds = 5;
 static const double knock_seconds = 0.3;
 static const double quiet_seconds = 1;
 static const double patience_seconds = 3;
@@ -94,8 +98,32 @@ void ht_dialogue_hear(struct ht_dialogue *dialogue, struct ht_span bytes, double
 /** When the board has paused for @p quiet, or has printed no table for @p chatter. */
 static double pause_at(const struct ht_dialogue *dialogue, double quiet, double chatter)
 {
-	return fmin(fmax(dialogue->last_heard, dialogue->since) + quiet,
-		    dialogue->finder.last_row + chatter);
+	// No table was asked for yet, so whatever looks like one must not put off the greeting.
+	double busy_at = dialogue->state == HT_DIALOGUE_GREETING ? dialogue->since :
+								   dialogue->finder.last_row;
+
+	return fmin(fmax(dialogue->last_heard, dialogue->since) + quiet, busy_at + chatter);
+}
+
+static bool has_knocked(const struct ht_dialogue *dialogue)
+{
+	return dialogue->state == HT_DIALOGUE_GREETING && dialogue->knocks > 0;
+}
+
+static enum ht_prompt prompt_on_line(const struct ht_dialogue *dialogue)
+{
+	if (has_knocked(dialogue) && ht_prompt_is_repeated(&dialogue->finder))
+		return HT_PROMPT_SHELL;
+	return ht_prompt_on_line(&dialogue->finder);
+}
+
+/** How long what looks like @p prompt must stay the last output. */
+static double seconds_to_believe(const struct ht_dialogue *dialogue, enum ht_prompt prompt)
+{
+	if (prompt == HT_PROMPT_SHELL)
+		return has_knocked(dialogue) ? knocked_prompt_seconds : new_prompt_seconds;
+	return dialogue->state == HT_DIALOGUE_AWAITING ? login_in_answer_seconds :
+							 new_prompt_seconds;
 }
 
 static double greeting_deadline(const struct ht_dialogue *dialogue)
@@ -115,12 +143,13 @@ static double greeting_deadline(const struct ht_dialogue *dialogue)
 static double answer_deadline(const struct ht_dialogue *dialogue)
 {
 	const struct ht_prompt_finder *finder = &dialogue->finder;
+	enum ht_prompt on_line = prompt_on_line(dialogue);
 
 	if (finder->seen == HT_PROMPT_SHELL)
 		return fmin(dialogue->last_heard + settle_seconds,
 			    fmax(finder->seen_at, finder->last_row) + longest_settle_seconds);
-	if (ht_prompt_on_line(finder) != HT_PROMPT_NONE)
-		return pause_at(dialogue, new_prompt_seconds, INFINITY);
+	if (on_line != HT_PROMPT_NONE)
+		return pause_at(dialogue, seconds_to_believe(dialogue, on_line), INFINITY);
 	if (dialogue->state == HT_DIALOGUE_GREETING)
 		return greeting_deadline(dialogue);
 	if (!dialogue->heard)
@@ -271,7 +300,7 @@ static void end_answer(struct ht_dialogue *dialogue, bool prompted, double now)
 static enum ht_prompt believed_prompt(const struct ht_dialogue *dialogue)
 {
 	enum ht_prompt seen = dialogue->finder.seen;
-	enum ht_prompt on_line = ht_prompt_on_line(&dialogue->finder);
+	enum ht_prompt on_line = prompt_on_line(dialogue);
 
 	if (seen == HT_PROMPT_SHELL)
 		return seen;

@@ -101,6 +101,56 @@ static void test_chatter_ends_but_rows_do_not(void **state)
 	assert_true(went_on);
 }
 
+static void test_chatter_with_addresses_holds_nothing_up(void **state)
+{
+	struct bench bench = bench_with(0);
+	bool knocked = false;
+	bool went_on = false;
+
+	(void)state;
+	for (int i = 0; i < 30; i++)
+		knocked |= *after(&bench, "rx 4 0x1234\r\n", 0.2) == '\n';
+	assert_true(knocked);
+	assert_string_equal(after(&bench, "\r\ngw> ", 0.15), "ps\n");
+
+	bench = bench_with(0);
+	start_without_prompt(&bench);
+	for (int i = 0; i < 11; i++)
+		went_on |= *after(&bench, "rx at 0x1234\n", 0.5) == 'm';
+	assert_true(went_on);
+}
+
+static void test_any_prompt_is_learnt_by_its_repeat(void **state)
+{
+	static const char *const prompts[] = { "\r\nmy node> ", "\r\nnsh>", "\r\n[root@gw /]# ",
+					       "\r\n>", "\r\n> " };
+
+	(void)state;
+	for (size_t i = 0; i < HT_COUNT_OF(prompts); i++) {
+		struct bench bench = bench_with(0);
+		after(&bench, "", 0.6);
+		if (*after(&bench, prompts[i], 0.4) == '\n')
+			after(&bench, prompts[i], 0.2);
+		assert_string_equal(bench.sent, "ps\n");
+		assert_string_equal(after(&bench, "ps\r\n0 -> 1\r\n", 20), "");
+		assert_string_equal(after(&bench, prompts[i], 0.3), "memdump\n");
+	}
+}
+
+static void test_a_command_may_print_what_looks_like_a_login(void **state)
+{
+	struct bench bench = bench_with(1);
+
+	(void)state;
+	assert_string_equal(after(&bench, "nsh> ", 0.3), "start\n");
+	assert_string_equal(after(&bench, "start\r\nwifi password: ", 2), "");
+	assert_string_equal(after(&bench, "set\r\ncloud login: ", 4), "");
+	assert_string_equal(after(&bench, "ok\r\nnsh> ", 0.3), "ps\n");
+	// The board may also have rebooted.
+	assert_string_equal(after(&bench, "ps\r\nlogin: ", 6), "");
+	assert_int_equal(bench.dialogue.state, HT_DIALOGUE_LOCKED_OUT);
+}
+
 #define TWELVE_KNOCKS "\n\n\n\n\n\n\n\n\n\n\n\n"
 
 static void test_silence(void **state)
@@ -186,7 +236,8 @@ static void test_a_refused_line_end_is_changed(void **state)
 
 static void test_no_command_goes_to_a_login(void **state)
 {
-	static const char *const prompts[] = { "login: ", "node7 login: ", "wlan up login: " };
+	static const char *const prompts[] = { "login: ", "node7 login: ", "wlan up login: ",
+					       "Login:", "User name: " };
 
 	(void)state;
 	for (size_t i = 0; i < HT_COUNT_OF(prompts); i++) {
@@ -227,6 +278,9 @@ int main(void)
 		cmocka_unit_test(test_bytes_wait_for_their_echo),
 		cmocka_unit_test(test_without_a_prompt_quiet_ends_the_answer),
 		cmocka_unit_test(test_chatter_ends_but_rows_do_not),
+		cmocka_unit_test(test_chatter_with_addresses_holds_nothing_up),
+		cmocka_unit_test(test_any_prompt_is_learnt_by_its_repeat),
+		cmocka_unit_test(test_a_command_may_print_what_looks_like_a_login),
 		cmocka_unit_test(test_silence),
 		cmocka_unit_test(test_nothing_is_typed_while_it_boots),
 		cmocka_unit_test(test_a_long_command_is_waited_for),

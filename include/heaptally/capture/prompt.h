@@ -36,6 +36,8 @@ struct ht_prompt_finder {
 	/** The end of what has arrived of the current line, and of an escape sequence. */
 	char line[HT_PROMPT_BYTES];
 	size_t line_length;
+	/** The last line before it that was not empty. */
+	char previous[HT_PROMPT_BYTES + 1];
 	char escape[4];
 	size_t escape_length;
 };
@@ -43,6 +45,8 @@ struct ht_prompt_finder {
 void ht_prompt_hear(struct ht_prompt_finder *finder, char byte, double now);
 /** What the current line looks like. Unlike `seen`, this takes any word and sign for a shell. */
 enum ht_prompt ht_prompt_on_line(const struct ht_prompt_finder *finder);
+/** Whether the current line ends in a prompt's sign and repeats the one before, as "my node> ". */
+bool ht_prompt_is_repeated(const struct ht_prompt_finder *finder);
 /** Takes the current line as this shell's prompt. */
 void ht_prompt_learn(struct ht_prompt_finder *finder);
 
