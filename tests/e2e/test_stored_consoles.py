@@ -1,4 +1,4 @@
-"""A console as CI systems, loggers and terminals store it, and the clocks that they put before it."""
+"""A console as CI systems, loggers and terminals store it, and the clocks before its lines."""
 
 import json
 import random
@@ -156,7 +156,9 @@ class ClockTest(ProgramTest):
             "{}.250000 {}".format,
             lambda time, line: json.dumps({"msg": line, "ts": time + 0.25}),
             lambda time, line: json.dumps({"msg": line, "time": time * 1000}),
-            lambda time, line: json.dumps({"MESSAGE": line, "__REALTIME_TIMESTAMP": f"{time}000000"}),
+            lambda time, line: json.dumps(
+                {"MESSAGE": line, "__REALTIME_TIMESTAMP": f"{time}000000"}
+            ),
         )
         for store in stores:
             self.assertAlmostEqual(self.rate(leaking(seconds, store)), 50, 2)

@@ -184,7 +184,9 @@ class TotalsTest(ProgramTest):
         }
         for regex, words in cases.items():
             with self.subTest(regex):
-                log = "".join(f"I ({60_000 * i}) app: {words(51_200 - 512 * i)}\n" for i in range(6))
+                log = "".join(
+                    f"I ({60_000 * i}) app: {words(51_200 - 512 * i)}\n" for i in range(6)
+                )
                 heap = self.heap(log, "--figure", regex)
                 self.assertEqual((heap["free_bytes"], heap["used_bytes"]), (48_640, None))
                 self.assertAlmostEqual(heap["bytes_per_hour"], 512 * 60)
