@@ -17,6 +17,7 @@ static const struct ht_column usage_columns[] = {
 	{ "dumps", NULL, HT_TYPE_SERIES },
 	{ "tasks", NULL, HT_TYPE_TABLE, 0, task_columns },
 	{ "remark", NULL, HT_TYPE_TEXT },
+	{ "noun", NULL, HT_TYPE_TEXT },
 	{ 0 },
 };
 
@@ -44,6 +45,7 @@ struct ht_error *ht_usage_chart(const struct ht_leaks *leaks,
 	HT_TRY(ht_result_create(usage_columns, ret));
 	if (findings->totals.count) {
 		ht_totals_put_chart(*ret, &findings->totals);
+		ht_put_text(*ret, "reading");
 		return ht_result_check(*ret);
 	}
 	for (size_t i = 0; i < usage.timeline.point_count; i++)
@@ -56,6 +58,7 @@ struct ht_error *ht_usage_chart(const struct ht_leaks *leaks,
 		ht_put_series(tasks, row->bytes, usage.timeline.point_count);
 	}
 	put_remark(*ret, findings->run, &usage.timeline);
+	ht_put_text(*ret, "dump");
 	return ht_result_check(*ret);
 }
 

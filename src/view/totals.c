@@ -209,8 +209,8 @@ void ht_totals_put_chart(struct ht_result *chart, const struct ht_totals *totals
 	struct ht_result *bands = ht_put_child(chart);
 	ht_put_task(bands, (struct ht_label){ HT_PID_UNKNOWN, stat->name ?: "heap" });
 	ht_put_series(bands, heap->bytes, heap->point_count);
-	ht_put_textf(chart, "%s by %s reading%s from %s",
-		     stat->used_bytes >= 0 ? "in use" : "below the most that was free",
+	ht_put_textf(chart, "%s, in %s reading%s from %s",
+		     stat->used_bytes >= 0 ? "bytes in use" : "bytes below the most that was free",
 		     ht_grouped((int64_t)heap->reading_count).text, ht_plural(heap->reading_count),
 		     heap->last->source);
 }

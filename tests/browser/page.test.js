@@ -17,10 +17,24 @@ function mapShows(page, task) {
   });
 }
 
+async function fitsPaper(page) {
+  await page.emulateMedia({ media: "print" });
+  await page.setViewportSize({ width: 640, height: 900 });
+  await settled(page);
+  const jutting = await page.locator(".card :is(svg, canvas, table, pre)").evaluateAll((all) => {
+    const right = (node) => node.getBoundingClientRect().right;
+    const wide = all.filter((node) => right(node) > right(node.closest(".card")));
+    return wide.map((node) => node.textContent.slice(0, 80));
+  });
+  assert.deepEqual(jutting, []);
+  assert.equal(await page.locator("thead button").count(), 0);
+}
+
 for (const file of readdirSync(folder).filter((name) => name.endsWith(".html"))) {
-  const fitsPhone = async (page) => {
+  const fits = async (page) => {
     assert.equal(await page.locator("#no-script").count(), 0);
-    assert.doesNotMatch(await page.locator("main").textContent(), /undefined|NaN|null|\[object/);
+    const text = await page.locator("main").textContent();
+    assert.doesNotMatch(text, /undefined(?! instruction)|NaN|null|\[object/);
     assert.ok(await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth));
     const names = page.locator(".row > .strong > *, .row .task");
     assert.deepEqual(
@@ -29,9 +43,10 @@ for (const file of readdirSync(folder).filter((name) => name.endsWith(".html")))
       ),
       [],
     );
+    if (file !== "large.html") await fitsPaper(page);
   };
   const options = { viewport: { width: 375, height: 800 }, colorScheme: "dark" };
-  on(path.basename(file, ".html"), "is drawn, and fits a narrow window", fitsPhone, options);
+  on(path.basename(file, ".html"), "is drawn, and fits a phone and paper", fits, options);
 }
 
 on("report", "leads with the verdict, and has each planted leak with its series", async (page) => {
@@ -251,4 +266,16 @@ on("large", "is exact, and builds only what is in sight", async (page) => {
   await press(page, "+", "+", "ArrowDown");
   assert.match(await page.locator(".map-details").textContent(), new RegExp(`held by ${task}\\.`));
   assert.ok((await elements()) < 10000);
+});
+
+on("totals", "the chart counts readings, and its heap is no task", async (page) => {
+  const chart = card(page, "Heap use over the readings");
+  assert.match(await chart.locator(".legend").textContent(), /^Reading 8.*heap350\+350$/);
+  assert.equal(await chart.getByRole("button").count(), 0);
+});
+
+on("holders", "a holder leads to its box, which no task colours", async (page) => {
+  await page.locator(".row", { hasText: "g_event_log" }).getByText("graph").click();
+  assert.deepEqual(await page.locator(".box.match").allTextContents(), ["g_event_log"]);
+  assert.doesNotMatch(await page.locator("#flame .key").textContent(), /task/);
 });

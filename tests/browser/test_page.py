@@ -30,6 +30,11 @@ class PageTest(PerfDataTest, Figures):
         self.page("two-heaps", "report", self.write("two.log", pages.two_heaps_log()))
         core = DEMO / "production.core", "-e", DEMO / "production.elf"
         self.page("memory", "report", *core)
+        self.page("holders", "holders", *core)
+        crashed = ROOT / "fixtures/crashes/cortex-m4f"
+        self.page("crashes", "crashes", *crashed.glob("*.log"), "-e", crashed / "firmware.elf")
+        readings = "".join(f"heap {9000 - 50 * n}\n" for n in range(8))
+        self.page("totals", "report", "-", "--figure", "heap", stdin=readings)
         self.page("hostile", "report", self.write("<b>.log", pages.hostile_log()))
 
     def write_perf_pages(self):
@@ -40,6 +45,9 @@ class PageTest(PerfDataTest, Figures):
         seconds = "--old-seconds", 2, "--new-seconds", 1
         self.page("perf-diff", "perf", "diff", old, script, "--rename", "draw=render", *seconds)
         self.page("perf-buckets", "perf", "buckets", f"old={old}", f"new={script}")
+        long_names = pages.perf_script({("app", "Parser_" * 30, "main"): 1})
+        long_names = long_names.replace("/usr/bin/app", f"/usr/lib/lib{'codec' * 16}.so")
+        self.page("long-names", "perf", "top", "-", stdin=long_names)
         hostile = pages.perf_script({("app", name, "main"): 1 for name in pages.HOSTILE_NAMES})
         self.page("hostile-perf", "perf", "top", "-", stdin=hostile)
 

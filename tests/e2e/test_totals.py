@@ -251,7 +251,7 @@ class TotalsTest(ProgramTest):
         self.assertEqual(report["check"]["verdict"], "fail")
         self.assertEqual(report["frag"]["heaps"][0]["free_bytes"], 177_900)
         page = self.heaptally("report", "-", stdin=free_log(LEAK)).stdout
-        self.assertIn("in use by 8 readings", page)
+        self.assertIn("bytes in use, in 8 readings", page)
 
     def test_heap_points_to_the_commands_that_read_totals(self):
         self.assert_fails(3, ["heaptally leaks", "memdump"], "heap", "-", stdin=free_log(LEAK))

@@ -233,7 +233,9 @@ export function flameHas(name) {
 function flameKey() {
   if (!data.oldProfile) {
     const colour = data.profile.unit === "bytes" ? taskNoun() : "program or library";
-    return [`Coloured by ${colour}.`, html("span", { class: "hint" }, "Click a box to zoom.")];
+    const hasKey = data.isPerf || data.profile.labels.some(([pid]) => pid !== null);
+    const hint = html("span", { class: "hint" }, "Click a box to zoom.");
+    return [hasKey && `Coloured by ${colour}.`, hint];
   }
   return [
     html("span", {}, swatch("var(--grew)"), "grew"),

@@ -7,7 +7,7 @@ import { placeOnMap } from "./map.js";
 import { ownersOf } from "./rows.js";
 import { viewLink } from "./view.js";
 
-const FUNCTION_HEADINGS = ["Site", "Function"];
+const FUNCTION_HEADINGS = ["Site", "Function", "Holder"];
 
 function cellWhere(table, row, fits) {
   const index = table.fields.findIndex((field, at) => fits(field) && row.cells[at] !== null);

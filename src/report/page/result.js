@@ -82,7 +82,7 @@ function sectionCards({ field, cell: table, id, narrowed }) {
   return [(title || search) && html("div", { class: "card-head" }, title, tools), cards];
 }
 
-function titleOf(key) {
+export function titleOf(key) {
   return key ? key[0].toUpperCase() + key.slice(1).replaceAll("_", " ") : "";
 }
 

@@ -105,10 +105,12 @@ class TableView {
       else this.change({ column: index, descending });
     };
     const order = this.view.descending ? "descending" : "ascending";
+    // A button is left blank where the headings are repeated on a later sheet.
+    const isPlain = this.isTree || !label || isPrinting();
     return html(
       "th",
       { scope: "col", class: field.kind, "aria-sort": active ? order : null },
-      this.isTree || !label ? label : button(label, sort, { "data-focus": `sort-${index}` }),
+      isPlain ? html("span", {}, label) : button(label, sort, { "data-focus": `sort-${index}` }),
     );
   }
 

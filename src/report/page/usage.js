@@ -1,6 +1,7 @@
 // Heap use over the dumps, stacked by task.
 import { card, fill, html, keys, onWidth, svg, swatch } from "./dom.js";
 import { clamp, grouped, largest, shortBytes, signed, sum } from "./numbers.js";
+import { titleOf } from "./result.js";
 import { unnarrowed } from "./slices.js";
 import { chosenTask, colourOf, taskButton, taskOf } from "./tasks.js";
 import { follow, keepingFocus } from "./view.js";
@@ -16,6 +17,7 @@ function axisStep(most) {
 class UsageChart {
   constructor(usage) {
     this.dumps = usage.dumps;
+    this.noun = usage.noun;
     this.series = usage.tasks.map(({ pid, name, bytes }) => ({ task: taskOf(pid, name), bytes }));
     this.point = this.dumps.length - 1;
     this.legend = html("table", { id: "legend", class: "legend" });
@@ -23,7 +25,7 @@ class UsageChart {
       class: "plot",
       tabindex: 0,
       role: "slider",
-      "aria-label": "Dump shown in the legend",
+      "aria-label": `The ${this.noun} shown in the legend`,
       "aria-valuemin": this.dumps[0],
       "aria-valuemax": this.dumps.at(-1),
       onpointermove: (event) => this.pointAt(event.offsetX),
@@ -75,8 +77,8 @@ class UsageChart {
     this.dumps.forEach((dump, point) => {
       if (this.x(point) < free) return;
       const place = { x: this.x(point), y: PLOT.height - 6, "text-anchor": "middle" };
-      marks.push(svg("text", place, point === 0 ? `dump ${dump}` : dump));
-      free = this.x(point) + 48;
+      marks.push(svg("text", place, point === 0 ? `${this.noun} ${dump}` : dump));
+      free = this.x(point) + (point === 0 ? 6 * this.noun.length + 24 : 48);
     });
     return marks;
   }
@@ -126,12 +128,18 @@ class UsageChart {
     const total = this.added(this.bands);
     this.cursor.setAttribute("transform", `translate(${this.x(this.point)})`);
     this.plot.setAttribute("aria-valuenow", dump);
-    this.plot.setAttribute("aria-valuetext", `dump ${dump}: ${grouped(total[this.point])} bytes`);
+    this.plot.setAttribute(
+      "aria-valuetext",
+      `${this.noun} ${dump}: ${grouped(total[this.point])} bytes`,
+    );
 
-    const label = ({ task, count }) =>
-      task ? taskButton(task) : [swatch(colourOf(OWN_BANDS)), `${count} others`];
-    const headings = [`Dump ${dump}`, "Bytes", `Since ${this.dumps[0]}`].map((text, index) =>
-      html("th", { scope: "col", class: index ? "number" : null }, text),
+    const label = ({ task, count }) => {
+      if (!task) return [swatch(colourOf(OWN_BANDS)), `${count} others`];
+      // Readings are of a heap, which is no task to choose.
+      return this.noun === "dump" ? taskButton(task) : [swatch(task.colour), task.name];
+    };
+    const headings = [titleOf(`${this.noun} ${dump}`), "Bytes", `Since ${this.dumps[0]}`].map(
+      (text, index) => html("th", { scope: "col", class: index ? "number" : null }, text),
     );
     const rows = this.bands.map((band) => this.legendRow(label(band), band.bytes)).reverse();
     keepingFocus(() =>
@@ -152,5 +160,5 @@ export function usageCard(usage) {
     fill(remark, [usage.remark, unnarrowed(false)].filter(Boolean).join(", "));
   });
   const body = html("div", { class: "usage" }, chart.plot, chart.legend);
-  return card("Heap use over the dumps", remark, body);
+  return card(`Heap use over the ${usage.noun}s`, remark, body);
 }

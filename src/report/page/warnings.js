@@ -6,7 +6,7 @@ import { viewLink } from "./view.js";
 
 // Where `report` shows what a warning is about.
 const WARNING_PARTS = [
-  [/^(incomplete-dump|damaged-backtraces|corrupt-heap|clock-jump)$/, "dumps"],
+  [/^(incomplete-dump|(damaged|cut)-backtraces|corrupt-heap|clock-jump|reboot)$/, "dumps"],
   [/^(too-few-dumps|leak-undecided|lost-unproven|no-task-list)$/, "leaks"],
   [/^(crash|damaged-crash|totals-only)$/, "checks"],
   [/^free-space-estimated$/, "space"],
