@@ -1,4 +1,4 @@
-"""The listings and failed allocations of ESP-IDF, TizenRT, PX4 and Mbed OS, and rows that are cut."""
+"""The listings of ESP-IDF, Mbed OS, TizenRT and PX4, rows that are cut, and refusals."""
 
 from program import ProgramTest, warning_codes
 
@@ -170,7 +170,9 @@ class TizenRtTest(ListingTest):
         lines = heapinfo(TIZEN_BLOCKS).splitlines(keepends=True)
         self.assertEqual(self.dumps("".join(lines), "whole"), [(True,)])
         for lost in range(1, 5):
-            self.assertEqual(self.dumps("".join(lines[:lost] + lines[lost + 1 :]), "whole"), [(False,)])
+            self.assertEqual(
+                self.dumps("".join(lines[:lost] + lines[lost + 1 :]), "whole"), [(False,)]
+            )
         self.assertEqual(self.dumps(lines[0] + lines[4], "kind"), [("pid",)])
 
     def test_two_heaps_and_a_leak(self):
@@ -223,6 +225,13 @@ class NamesTest(ListingTest):
             with self.subTest(header):
                 ps = f"  PID PRI POLICY   {header} COMMAND\n    3 100 RR       {row} pump\n"
                 self.assertEqual(self.bytes_by("name", ps + memdump("")), {"pump": 192})
+
+    def test_a_line_after_a_row_as_wide_as_a_window_is_no_part_of_its_name(self):
+        header = "  PID PRI POLICY   TYPE    NPX STATE    EVENT       STACK COMMAND"
+        row = "    3 100 RR       Task    --- Waiting  Signal     002000 "
+        name = "p" * (80 - len(row))
+        log = f"{header}\n{row}{name}\nwifi: beacon lost\n" + memdump("")
+        self.assertEqual(self.bytes_by("name", log), {name: 192})
 
 
 class CutRowTest(ListingTest):

@@ -277,10 +277,13 @@ static bool fills_window(const struct ht_nuttx_status *status, struct ht_span li
 		line.length == status->wrap_width);
 }
 
+/** What another task prints has a tag, as in `wifi: beacon lost`; the rest of a row has none. */
 static bool is_tail(const struct ht_nuttx_status *status, struct ht_span line)
 {
-	return !has_policy(line) && !ht_span_find(line, "total ") &&
-	       line.length < status->longest_line * 3 / 4;
+	struct ht_span head = ht_buffer_span(&status->at_edge);
+
+	return !ht_span_find(ht_rejoin_tail(head, line, head.length), ": ") && !has_policy(line) &&
+	       !ht_span_find(line, "total ") && line.length < status->longest_line * 3 / 4;
 }
 
 struct ht_error *ht_nuttx_read_status(void *state, struct ht_span line)
