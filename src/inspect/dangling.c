@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "heaptally/base/buffer.h"
+#include "heaptally/base/sorted.h"
 #include "heaptally/program/elf/parts.h"
 #include "inspect/steps.h"
 

@@ -2,6 +2,7 @@
 #include <gelf.h>
 
 #include "heaptally/base/number.h"
+#include "heaptally/base/sorted.h"
 #include "memory/loading.h"
 
 enum { NOTE_ALIGNMENT = 4 };
@@ -96,16 +97,7 @@ struct ht_error *ht_core_measure(const struct ht_core *core, struct ht_span star
 /** The first extent that ends after @p offset, or the count. */
 static size_t find_extent(const struct ht_extents *held, uint64_t offset)
 {
-	size_t low = 0;
-
-	for (size_t high = held->count; low < high;) {
-		size_t middle = low + (high - low) / 2;
-		if (held->items[middle].end <= offset)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return ht_first_where(i, held->count, held->items[i].end > offset);
 }
 
 static struct ht_error *add_thread(struct ht_core *core, const struct ht_core_note *note)

@@ -5,20 +5,14 @@
 #include <string.h>
 
 #include "heaptally/base/cleanup.h"
+#include "heaptally/base/sorted.h"
 
 /** The last segment that starts at or below @p address, or else the first. */
 static size_t find_sorted(const struct ht_memory *memory, uint64_t address)
 {
-	size_t low = 0;
+	size_t next = ht_first_where(i, memory->count, memory->segments[i].address > address);
 
-	for (size_t high = memory->count; high - low > 1;) {
-		size_t middle = low + (high - low) / 2;
-		if (memory->segments[middle].address <= address)
-			low = middle;
-		else
-			high = middle;
-	}
-	return low;
+	return next ? next - 1 : 0;
 }
 
 struct ht_memory_range ht_memory_at(const struct ht_memory *memory, uint64_t address)

@@ -6,6 +6,7 @@
 #include "heaptally/analyze/check/baseline.h"
 #include "heaptally/base/ini.h"
 #include "heaptally/base/number.h"
+#include "heaptally/base/sorted.h"
 
 enum { FORMAT_VERSION = 1, MAX_PERCENT = 1000000 };
 
@@ -69,11 +70,6 @@ static void add_name(struct ht_buffer *text, const char *name, const char *delim
 	}
 }
 
-static int compare_lines(const void *a, const void *b)
-{
-	return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 static void add_line(struct ht_buffer *line, const struct ht_baseline_entry *entry)
 {
 	ht_buffer_add_text(line, entry->site ? "site " : entry->task ? "task " : "heap");
@@ -100,7 +96,7 @@ struct ht_error *ht_baseline_write(const struct ht_baseline *baseline, struct ht
 		const char *text = ht_intern_text(&texts, line.items, line.count);
 		HT_TRY(text ? ht_vector_push(&lines, text) : &ht_out_of_memory);
 	}
-	ht_vector_sort(&lines, compare_lines);
+	ht_vector_sort(&lines, ht_compare_texts);
 
 	ht_buffer_printf(
 		ret,

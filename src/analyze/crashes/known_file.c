@@ -4,6 +4,7 @@
 
 #include "heaptally/analyze/crashes/groups.h"
 #include "heaptally/base/ini.h"
+#include "heaptally/base/sorted.h"
 
 #define FORMAT "format = heaptally known-crashes"
 enum { FORMAT_VERSION = 1 };
@@ -64,18 +65,13 @@ struct ht_error *ht_known_crashes_read(struct ht_source *source, struct ht_inter
 	return reader.has_format ? NULL : not_ours(ht_source_name(source));
 }
 
-static int compare_texts(const void *a, const void *b)
-{
-	return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 struct ht_error *ht_known_crashes_write(const struct ht_crash_groups *groups, FILE *out)
 {
 	ht_scoped_vector(const char *) lines = { 0 };
 
 	ht_vector_for_each(group, groups)
 		HT_TRY(ht_vector_push(&lines, group->signature));
-	ht_vector_sort(&lines, compare_texts);
+	ht_vector_sort(&lines, ht_compare_texts);
 	fprintf(out,
 		"# Crashes that `heaptally crashes --known` accepts. Delete a line when its bug is "
 		"fixed.\n" FORMAT " %d\n\n",

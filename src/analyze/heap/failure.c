@@ -1,20 +1,15 @@
 #include "heaptally/analyze/heap/frag.h"
+#include "heaptally/base/sorted.h"
 
 /** The whole dump that follows the event at once, or NULL. */
 static const struct ht_dump *dump_after(const struct ht_run *run, size_t event)
 {
-	size_t low = 0;
-
-	for (size_t high = run->dumps.count; low < high;) {
-		size_t middle = low + (high - low) / 2;
-		if (run->dumps.items[middle].events_before <= event)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	bool follows = low < run->dumps.count && run->dumps.items[low].events_before == event + 1 &&
-		       run->dumps.items[low].whole;
-	return follows ? &run->dumps.items[low] : NULL;
+	size_t first =
+		ht_first_where(i, run->dumps.count, run->dumps.items[i].events_before > event);
+	bool follows = first < run->dumps.count &&
+		       run->dumps.items[first].events_before == event + 1 &&
+		       run->dumps.items[first].whole;
+	return follows ? &run->dumps.items[first] : NULL;
 }
 
 /** Whether a reading is of one whole heap, and lies between two events. */
@@ -28,16 +23,10 @@ static const struct ht_reading *reading_after(const struct ht_run *run, size_t e
 {
 	enum { MOST_LOOKED_AT = 64 };
 	const struct ht_reading *found = NULL;
-	size_t low = 0;
+	size_t first = ht_first_where(i, run->readings.count,
+				      run->readings.items[i].events_before > event);
 
-	for (size_t high = run->readings.count; low < high;) {
-		size_t middle = low + (high - low) / 2;
-		if (run->readings.items[middle].events_before <= event)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	for (size_t i = low; i < HT_MIN(run->readings.count, low + MOST_LOOKED_AT); i++) {
+	for (size_t i = first; i < HT_MIN(run->readings.count, first + MOST_LOOKED_AT); i++) {
 		const struct ht_reading *reading = &run->readings.items[i];
 		if (!is_usable(reading, event + 1))
 			continue;

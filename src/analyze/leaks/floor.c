@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "heaptally/base/sorted.h"
+
 /** An early rise this much faster than the later ones has set-up or a cache in it. */
 static const double WARM_UP_PACE = 1.25;
 /** Values in random order get a higher rising_score() about once in seventy times. */
@@ -180,11 +182,6 @@ static double mean_size(const struct ht_series *series, size_t from, size_t to)
 	return (double)sum.weight / (double)sum.count;
 }
 
-static int compare_reals(const void *a, const void *b)
-{
-	return HT_COMPARE(*(const double *)a, *(const double *)b);
-}
-
 /** The median of the slopes of the bytes between all pairs of points: outliers do not move it. */
 static double median_slope(const struct ht_series *series, size_t from, size_t to)
 {
@@ -197,8 +194,7 @@ static double median_slope(const struct ht_series *series, size_t from, size_t t
 		for (size_t j = from; j < i; j++)
 			slopes[count++] = slope(series, bytes, j, i);
 	}
-	ht_sort(slopes, count, sizeof(*slopes), compare_reals);
-	return count ? (slopes[(count - 1) / 2] + slopes[count / 2]) / 2 : 0;
+	return count ? ht_median(slopes, count) : 0;
 }
 
 /** The least that the bytes gained from one point to the next; below 0 if they ever fell. */

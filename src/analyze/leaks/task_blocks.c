@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "analyze/leaks/owners.h"
+#include "heaptally/base/sorted.h"
 #include "heaptally/base/text.h"
 
 enum {
@@ -237,15 +238,9 @@ static bool claim_stack(const struct search *search, const struct ht_task *task)
 {
 	uint64_t wanted = (uint64_t)task->stack_bytes;
 	const struct candidate *best = NULL;
-	size_t place = 0;
+	size_t place = ht_first_where(i, search->count,
+				      search->by_size[i].live->block.size_bytes >= wanted);
 
-	for (size_t end = search->count; place < end;) {
-		size_t middle = place + (end - place) / 2;
-		if (search->by_size[middle].live->block.size_bytes < wanted)
-			place = middle + 1;
-		else
-			end = middle;
-	}
 	for (; place < search->count && search->by_size[place].live->block.size_bytes - wanted <=
 						STACK_EXTRA_BYTES + search->most_overhead_bytes;
 	     place = search->by_size[place].size_end) {

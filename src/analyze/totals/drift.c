@@ -3,28 +3,18 @@
 #include <math.h>
 #include <stdbool.h>
 
+#include "heaptally/base/sorted.h"
 #include "heaptally/base/vector.h"
 
 /** A longer series is cut into this many stretches, and each counts by its median. */
 enum { MOST_STRETCHES = 24 };
-
-static int compare_reals(const void *a, const void *b)
-{
-	return HT_COMPARE(*(const double *)a, *(const double *)b);
-}
-
-static double median(double *values, size_t count)
-{
-	ht_sort(values, count, sizeof(*values), compare_reals);
-	return count ? (values[(count - 1) / 2] + values[count / 2]) / 2 : NAN;
-}
 
 static struct ht_sample middle_of(const struct ht_sample *samples, size_t count, double *scratch)
 {
 	for (size_t i = 0; i < count; i++)
 		scratch[i] = samples[i].y;
 	return (struct ht_sample){ (samples[(count - 1) / 2].x + samples[count / 2].x) / 2,
-				   median(scratch, count) };
+				   ht_median(scratch, count) };
 }
 
 struct ht_drift ht_drift_of(const struct ht_sample *samples, size_t count, double *scratch)
@@ -53,7 +43,7 @@ struct ht_drift ht_drift_of(const struct ht_sample *samples, size_t count, doubl
 
 	// The median slope ignores outliers. With none, it would only underrate a staircase.
 	const struct ht_sample *last = &samples[count - 1];
-	double usual = median(slopes, slope_count);
+	double usual = ht_median(slopes, slope_count);
 	// A last figure that was cut short looks like one step that outweighs all the others.
 	bool leaps = usual > 0 && 2 * (last->y - last[-1].y) > last->y - samples->y;
 	return (struct ht_drift){

@@ -1,6 +1,7 @@
 /* What is scanned: the live blocks, and as roots the globals, the stacks and the registers. */
 #include <inttypes.h>
 
+#include "heaptally/base/sorted.h"
 #include "heaptally/program/naming/symbol_names.h"
 #include "inspect/scan/state.h"
 
@@ -91,16 +92,10 @@ struct global {
 
 static const struct ht_variable *variable_before(const struct ht_types *types, uint64_t address)
 {
-	size_t low = 0;
+	size_t next = ht_first_where(i, ht_types_variable_count(types),
+				     ht_types_variable(types, i)->address > address);
 
-	for (size_t high = ht_types_variable_count(types); low < high;) {
-		size_t middle = low + (high - low) / 2;
-		if (ht_types_variable(types, middle)->address <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low ? ht_types_variable(types, low - 1) : NULL;
+	return next ? ht_types_variable(types, next - 1) : NULL;
 }
 
 /** By the debug information, or else by the symbols. */

@@ -1,4 +1,5 @@
 /* Decides which words are pointers, and to which blocks. */
+#include "heaptally/base/sorted.h"
 #include "inspect/scan/state.h"
 
 enum { BLOCKS_PER_BUCKET = 2, BATCH_WORDS = 128 };
@@ -68,15 +69,9 @@ uint32_t ht_scan_block_before(const struct ht_scan *scan, uint64_t address)
 		return HT_NODE_NONE;
 
 	const uint32_t *bucket = bucket_of(scan, address);
-	uint32_t low = bucket[0];
-	for (uint32_t high = bucket[1]; low < high;) {
-		uint32_t middle = low + (high - low) / 2;
-		if (scan->payloads[middle] <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low ? low - 1 : HT_NODE_NONE;
+	const uint64_t *payloads = scan->payloads + bucket[0];
+	size_t next = bucket[0] + ht_first_where(i, bucket[1] - bucket[0], payloads[i] > address);
+	return next ? (uint32_t)next - 1 : HT_NODE_NONE;
 }
 
 /** A program's `sbrk`, and its start-up code, keep the ends of the heap in variables of their own.

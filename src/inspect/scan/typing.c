@@ -1,6 +1,7 @@
 /* Gives blocks their types by following declared pointers, starting from the globals. */
 #include <inttypes.h>
 
+#include "heaptally/base/sorted.h"
 #include "heaptally/program/naming/symbol_names.h"
 #include "inspect/scan/state.h"
 

@@ -1,5 +1,6 @@
 #include "perf/images/symbol_list.h"
 
+#include "heaptally/base/sorted.h"
 #include "heaptally/base/source.h"
 #include "heaptally/program/elf/parts.h"
 

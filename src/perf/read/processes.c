@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "heaptally/base/hash.h"
+#include "heaptally/base/sorted.h"
 
 enum { RECENT_BITS = 14 };
 
@@ -186,17 +187,7 @@ static struct ht_error *unshare_maps(struct process *process)
 /** The index of the first map that ends past @p address. */
 static size_t first_reaching(const struct map_list *maps, uint64_t address)
 {
-	size_t low = 0;
-	size_t high = maps->count;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-		if (maps->items[middle].end <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return ht_first_where(i, maps->count, maps->items[i].end > address);
 }
 
 static struct ht_error *insert_mapping(struct map_list *maps, struct ht_mapping mapping)

@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <dwarf.h>
 
+#include "heaptally/base/sorted.h"
 #include "heaptally/program/elf/parts.h"
 
 struct decoder {

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "heaptally/base/sorted.h"
 #include "heaptally/base/span.h"
 #include "heaptally/program/elf/parts.h"
 
@@ -41,27 +42,6 @@ const char *ht_section_dwarf_name(const struct ht_section *section)
 		ht_span_take_prefix(&name, ".debug_") || ht_span_take_prefix(&name, ".zdebug_");
 
 	return found && section->header.sh_type != SHT_NOBITS ? name.text : NULL;
-}
-
-size_t ht_count_below(const void *items, size_t count, size_t item_size, uint64_t address)
-{
-	size_t low = 0;
-
-	while (count) {
-		size_t half = count / 2;
-		uint64_t middle = 0;
-		memcpy(&middle, (const char *)items + (low + half) * item_size, sizeof(middle));
-		low += middle < address ? count - half : 0;
-		count = half;
-	}
-	return low;
-}
-
-const void *ht_last_up_to(const void *items, size_t count, size_t item_size, uint64_t address)
-{
-	if (address < UINT64_MAX)
-		count = ht_count_below(items, count, item_size, address + 1);
-	return count ? (const char *)items + (count - 1) * item_size : NULL;
 }
 
 static struct ht_error *damaged(const struct ht_elf *elf)

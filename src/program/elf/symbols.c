@@ -1,4 +1,5 @@
 /* The functions, variables and mapping symbols of an ELF. */
+#include "heaptally/base/sorted.h"
 #include "heaptally/program/elf/parts.h"
 
 /** Assembly may put a sized function inside another. */

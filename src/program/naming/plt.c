@@ -2,6 +2,7 @@
  * The stubs through which x86-64 and AArch64 code calls into other libraries. They have no
  * symbols: each is named after the slot that it jumps through.
  */
+#include "heaptally/base/sorted.h"
 #include "heaptally/base/span.h"
 #include "heaptally/program/elf/parts.h"
 #include "heaptally/program/naming/symbol_names.h"

@@ -8,6 +8,7 @@
 #endif
 #include <string.h>
 
+#include "heaptally/base/sorted.h"
 #include "heaptally/base/text.h"
 #include "heaptally/program/elf/parts.h"
 #include "program/naming/backend.h"

@@ -1,4 +1,5 @@
 /* From a row to a block: its stack, and whether it is a guard, a pool's, or a pool's backing. */
+#include "heaptally/base/sorted.h"
 #include "rtos/nuttx/reader.h"
 
 enum {
@@ -95,18 +96,11 @@ static struct ht_error *collect_pool_block(struct ht_nuttx *nuttx, const struct 
 static bool holds_pool_block(const struct ht_nuttx *nuttx, const struct ht_block *block)
 {
 	const uint64_t *addresses = nuttx->pool_addresses.items;
-	size_t low = 0;
+	size_t next =
+		ht_first_where(i, nuttx->pool_addresses.count, addresses[i] >= block->address);
 
-	for (size_t high = nuttx->pool_addresses.count; low < high;) {
-		size_t middle = low + (high - low) / 2;
-		if (addresses[middle] < block->address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-
-	return low < nuttx->pool_addresses.count &&
-	       addresses[low] - block->address < block->size_bytes;
+	return next < nuttx->pool_addresses.count &&
+	       addresses[next] - block->address < block->size_bytes;
 }
 
 static struct ht_error *add_block(struct ht_nuttx *nuttx, struct ht_row *row, uint64_t line)

@@ -42,12 +42,4 @@ const struct ht_symbol *ht_elf_aliases(const struct ht_elf *elf, const struct ht
 /** Tag_CPU_arch_profile from the contents of .ARM.attributes, or 0. */
 char ht_arm_profile(struct ht_cursor attributes);
 
-/**
- * How many of @p items lie below @p address. Each starts with its own 64-bit address, and they are
- * in order of that.
- */
-size_t ht_count_below(const void *items, size_t count, size_t item_size, uint64_t address);
-/** The last such item at or below @p address, or NULL. */
-const void *ht_last_up_to(const void *items, size_t count, size_t item_size, uint64_t address);
-
 #endif

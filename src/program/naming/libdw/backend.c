@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "heaptally/base/pool.h"
+#include "heaptally/base/sorted.h"
 
 /** A further worker has to open the file for itself, which a few units do not repay. */
 enum { LEAST_UNITS_PER_WORKER = 4 };

@@ -1,6 +1,7 @@
 /* Turns the addresses of one compilation unit into frames. */
 #include <dwarf.h>
 
+#include "heaptally/base/sorted.h"
 #include "program/naming/libdw/units.h"
 
 struct batch {
