@@ -82,7 +82,7 @@ static struct ht_error *add_run(struct ht_free_space *space, uint64_t address, u
 		      (struct ht_amount){ 1, size_bytes });
 	space->free_bytes += size_bytes;
 	space->largest_bytes = HT_MAX(space->largest_bytes, size_bytes);
-	return ht_vector_push(&space->runs, (struct ht_extent){ address, size_bytes });
+	return ht_vector_push(&space->runs, (struct ht_free_run){ address, size_bytes });
 }
 
 static struct ht_error *runs_from_table(const struct ht_blocks *free, uint16_t heap,
@@ -177,7 +177,7 @@ static struct ht_error *runs_from_gaps(const struct layout *layout, const struct
 }
 
 /** Whether the blocks from @p first to @p end fill just the space between two runs. */
-static bool fill_between(const struct ht_extent *before, const struct ht_block *first,
+static bool fill_between(const struct ht_free_run *before, const struct ht_block *first,
 			 const struct ht_block *end, uint64_t seam)
 {
 	uint64_t next = end_of(before->address, before->size_bytes) + seam;
@@ -190,7 +190,7 @@ static bool fill_between(const struct ht_extent *before, const struct ht_block *
 	return first < end && next == before[1].address;
 }
 
-static struct ht_error *add_pins(struct ht_free_space *space, const struct ht_extent *before,
+static struct ht_error *add_pins(struct ht_free_space *space, const struct ht_free_run *before,
 				 const struct ht_block *first, size_t count, uint64_t seam)
 {
 	uint64_t left = before[0].size_bytes;
@@ -229,7 +229,7 @@ static struct ht_error *find_pins(const struct layout *layout, struct ht_free_sp
 	size_t end = 0;
 
 	for (size_t i = 0; blocks && i + 1 < space->runs.count; i++) {
-		const struct ht_extent *before = &space->runs.items[i];
+		const struct ht_free_run *before = &space->runs.items[i];
 		size_t first = end;
 
 		while (first < layout->heap.count && blocks[first].address < before->address)

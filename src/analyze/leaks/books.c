@@ -83,7 +83,7 @@ static struct ht_error *doubt_task(const struct ht_judge *judge, struct ht_track
 	return NULL;
 }
 
-static struct ht_error *key_heap(struct ht_judge *judge, struct ht_member *member)
+static struct ht_error *key_heap(struct ht_judge *judge, struct ht_group_member *member)
 {
 	return ht_enter(&judge->entries, member, 0, 0, 0);
 }
@@ -103,7 +103,7 @@ static struct ht_error *doubt_stacks(const struct ht_judge *judge, struct ht_tra
 }
 
 /** Whether only a sum can show its growth: it rose just once, or holds new tasks' stacks. */
-static bool needs_a_sum(const struct ht_members *members, const struct ht_member *member)
+static bool needs_a_sum(const struct ht_members *members, const struct ht_group_member *member)
 {
 	const struct ht_track *track = member->track;
 	uint32_t blocks = 0;
@@ -123,12 +123,12 @@ static bool needs_a_sum(const struct ht_members *members, const struct ht_member
 	return rises == 1 && !(track->has_freed && track->now.blocks);
 }
 
-static struct ht_error *key_task_rest(struct ht_judge *judge, struct ht_member *member)
+static struct ht_error *key_task_rest(struct ht_judge *judge, struct ht_group_member *member)
 {
 	return needs_a_sum(judge->members, member) ? ht_key_task(judge, member) : NULL;
 }
 
-static struct ht_error *key_heap_rest(struct ht_judge *judge, struct ht_member *member)
+static struct ht_error *key_heap_rest(struct ht_judge *judge, struct ht_group_member *member)
 {
 	return needs_a_sum(judge->members, member) ? key_heap(judge, member) : NULL;
 }
@@ -149,7 +149,7 @@ static struct ht_error *doubt_sum(const struct ht_judge *judge, struct ht_track_
 			    (struct ht_leak){ HT_LEAK_UNDECIDED, HT_REASON_SPREAD, trend });
 }
 
-static struct ht_error *key_settled(struct ht_judge *judge, struct ht_member *member)
+static struct ht_error *key_settled(struct ht_judge *judge, struct ht_group_member *member)
 {
 	if (member->trend != HT_TREND_RESTED && member->trend != HT_TREND_DIED_DOWN)
 		return NULL;

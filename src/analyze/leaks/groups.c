@@ -20,7 +20,7 @@ static struct ht_error *list_members(struct ht_members *members)
 	for (size_t i = 0; i < history->tracks.count; i++) {
 		const struct ht_track *track = &history->tracks.items[i];
 		size_t start = i ? ends[i - 1] : 0;
-		struct ht_member member = {
+		struct ht_group_member member = {
 			.track = track,
 			.owner = ht_owners_find(&members->owners, track->key.pid),
 			.blocks = members->block_order + start,
@@ -48,8 +48,8 @@ static size_t common_depth(struct ht_stack a, struct ht_stack b)
 
 static int compare_stacks(const void *a, const void *b)
 {
-	const struct ht_track *x = ((const struct ht_member *)a)->track;
-	const struct ht_track *y = ((const struct ht_member *)b)->track;
+	const struct ht_track *x = ((const struct ht_group_member *)a)->track;
+	const struct ht_track *y = ((const struct ht_group_member *)b)->track;
 
 	return x->key.stack != y->key.stack ? HT_COMPARE(x->key.stack, y->key.stack) :
 					      HT_COMPARE(x, y);
@@ -57,8 +57,8 @@ static int compare_stacks(const void *a, const void *b)
 
 static int compare_paths(const void *a, const void *b)
 {
-	struct ht_stack x = ((const struct ht_member *)a)->path;
-	struct ht_stack y = ((const struct ht_member *)b)->path;
+	struct ht_stack x = ((const struct ht_group_member *)a)->path;
+	struct ht_stack y = ((const struct ht_group_member *)b)->path;
 	size_t depth = common_depth(x, y);
 
 	if (depth < x.depth && depth < y.depth)
@@ -84,7 +84,7 @@ static struct ht_error *number_call(struct ht_intern *calls, const struct ht_loc
 	return ht_intern_add(calls, ht_buffer_text(&key), key.count, ret);
 }
 
-static struct ht_error *find_named_path(struct ht_members *members, struct ht_member *member,
+static struct ht_error *find_named_path(struct ht_members *members, struct ht_group_member *member,
 					const struct ht_wrappers *wrappers)
 {
 	const struct ht_stacks *stacks = members->owners.run->stacks;
@@ -308,7 +308,7 @@ static struct ht_holding holding_of(const struct ht_members *members, struct ht_
 	};
 
 	for (size_t i = 0; i < group.count; i++) {
-		const struct ht_member *member = group.entries[i].member;
+		const struct ht_group_member *member = group.entries[i].member;
 		ht_track_add_levels(member->track, holding.series.levels, holding.series.count);
 		holding.series.has_freed |= member->track->has_freed;
 		holding.series.mixed |= member->path_id == 0;

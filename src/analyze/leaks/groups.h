@@ -11,7 +11,7 @@
 #include "analyze/leaks/owners.h"
 #include "analyze/leaks/trend.h"
 
-struct ht_member {
+struct ht_group_member {
 	const struct ht_track *track;
 	const struct ht_owner *owner;
 	/** The ids of its calls from the site outwards; without names, its whole stack. */
@@ -31,7 +31,7 @@ struct ht_member {
 
 struct ht_members {
 	/** All tracks but those of pool backing and of corrupt blocks. */
-	HT_VECTOR_OF(struct ht_member);
+	HT_VECTOR_OF(struct ht_group_member);
 	const struct ht_history *history;
 	struct ht_owners owners;
 	/** An enum ht_block_use for each of the history's blocks. */
@@ -49,7 +49,7 @@ void ht_members_deinit(struct ht_members *members);
 /** A member with a sort key. Entries with equal keys form a group, which is sorted by pid. */
 struct ht_entry {
 	uint64_t key[3];
-	struct ht_member *member;
+	struct ht_group_member *member;
 };
 
 struct ht_entries {

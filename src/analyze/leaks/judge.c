@@ -1,7 +1,7 @@
 #include "analyze/leaks/judge.h"
 
-struct ht_error *ht_enter(struct ht_entries *entries, struct ht_member *member, uint64_t owner,
-			  uint64_t first, uint64_t second)
+struct ht_error *ht_enter(struct ht_entries *entries, struct ht_group_member *member,
+			  uint64_t owner, uint64_t first, uint64_t second)
 {
 	struct ht_entry entry = { { owner << 16 | member->track->key.heap, first, second },
 				  member };
@@ -9,12 +9,12 @@ struct ht_error *ht_enter(struct ht_entries *entries, struct ht_member *member, 
 	return ht_vector_push(entries, entry);
 }
 
-uint64_t ht_owner_key(const struct ht_member *member)
+uint64_t ht_owner_key(const struct ht_group_member *member)
 {
 	return (uint64_t)(uint32_t)member->track->key.pid + 1;
 }
 
-struct ht_error *ht_key_task(struct ht_judge *judge, struct ht_member *member)
+struct ht_error *ht_key_task(struct ht_judge *judge, struct ht_group_member *member)
 {
 	return ht_enter(&judge->entries, member, ht_owner_key(member), 0, 0);
 }

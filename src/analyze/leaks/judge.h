@@ -22,7 +22,7 @@ struct ht_judge {
 
 struct ht_rule {
 	/** Adds the member to the judge's entries under the keys that it is grouped by, if any. */
-	struct ht_error *(*key)(struct ht_judge *judge, struct ht_member *member);
+	struct ht_error *(*key)(struct ht_judge *judge, struct ht_group_member *member);
 	struct ht_error *(*judge)(const struct ht_judge *judge, struct ht_track_group group);
 	size_t smallest_group;
 	/** Whether it also sees the members of tasks that have exited. */
@@ -41,10 +41,10 @@ struct ht_error *ht_judge_add(const struct ht_judge *judge, struct ht_track_grou
 void ht_take_group(struct ht_track_group group);
 
 /** Adds an entry. Its key is the member's heap and the three numbers. */
-struct ht_error *ht_enter(struct ht_entries *entries, struct ht_member *member, uint64_t owner,
-			  uint64_t first, uint64_t second);
-uint64_t ht_owner_key(const struct ht_member *member);
+struct ht_error *ht_enter(struct ht_entries *entries, struct ht_group_member *member,
+			  uint64_t owner, uint64_t first, uint64_t second);
+uint64_t ht_owner_key(const struct ht_group_member *member);
 /** Groups by task. */
-struct ht_error *ht_key_task(struct ht_judge *judge, struct ht_member *member);
+struct ht_error *ht_key_task(struct ht_judge *judge, struct ht_group_member *member);
 
 #endif

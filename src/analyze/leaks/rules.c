@@ -8,7 +8,8 @@ enum {
 	MAX_REALLOC_BACKTRACES = 4,
 };
 
-static struct ht_holding holding_of_one(const struct ht_judge *judge, struct ht_member *member)
+static struct ht_holding holding_of_one(const struct ht_judge *judge,
+					struct ht_group_member *member)
 {
 	struct ht_entry entry = { .member = member };
 
@@ -68,7 +69,7 @@ static bool all_from_first_dump(const struct ht_holding *holding)
 
 /* Tasks that have exited: a job that is run again and again makes one finding. */
 
-static struct ht_error *key_exited(struct ht_judge *judge, struct ht_member *member)
+static struct ht_error *key_exited(struct ht_judge *judge, struct ht_group_member *member)
 {
 	const struct ht_owner *owner = member->owner;
 
@@ -139,7 +140,7 @@ static struct ht_error *judge_exited(const struct ht_judge *judge, struct ht_tra
 
 /* One buffer that realloc reaches by several backtraces: they all hold the address of its call. */
 
-static struct ht_error *key_buffer(struct ht_judge *judge, struct ht_member *member)
+static struct ht_error *key_buffer(struct ht_judge *judge, struct ht_group_member *member)
 {
 	size_t depth = HT_MIN(member->path.depth, (size_t)MAX_ALLOCATOR_FRAMES);
 
@@ -182,7 +183,7 @@ static struct ht_error *judge_buffer(const struct ht_judge *judge, struct ht_tra
 
 /* One task's stack. */
 
-static struct ht_error *key_path(struct ht_judge *judge, struct ht_member *member)
+static struct ht_error *key_path(struct ht_judge *judge, struct ht_group_member *member)
 {
 	return ht_enter(&judge->entries, member, 0, member->path_id,
 			member->path_id ? 0 : ht_owner_key(member));
@@ -204,7 +205,7 @@ static bool only_moved(const struct ht_series *part, struct ht_trend trend,
 static bool moved_from_no_backtrace(const struct ht_judge *judge, struct ht_track_group part,
 				    const struct ht_holding *holding, struct ht_trend trend)
 {
-	const struct ht_member *member = part.entries->member;
+	const struct ht_group_member *member = part.entries->member;
 
 	ht_vector_for_each(entry, &judge->no_backtrace) {
 		const struct ht_track *track = entry->member->track;
@@ -260,7 +261,7 @@ static size_t count_survivor_points(const struct ht_series *series)
 	return points;
 }
 
-static struct ht_error *key_shared(struct ht_judge *judge, struct ht_member *member)
+static struct ht_error *key_shared(struct ht_judge *judge, struct ht_group_member *member)
 {
 	if (member->path_id)
 		return ht_enter(&judge->entries, member, 0, member->path_id, 0);
@@ -293,7 +294,7 @@ static struct ht_error *judge_shared(const struct ht_judge *judge, struct ht_tra
 
 /* One call under many backtraces, as stale frames and recursion give. */
 
-static struct ht_error *key_site(struct ht_judge *judge, struct ht_member *member)
+static struct ht_error *key_site(struct ht_judge *judge, struct ht_group_member *member)
 {
 	if (!member->path_id || (!member->site_named && member->track->has_freed))
 		return NULL;

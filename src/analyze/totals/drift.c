@@ -9,17 +9,18 @@
 /** A longer series is cut into this many stretches, and each counts by its median. */
 enum { MOST_STRETCHES = 24 };
 
-static struct ht_sample middle_of(const struct ht_sample *samples, size_t count, double *scratch)
+static struct ht_drift_point middle_of(const struct ht_drift_point *samples, size_t count,
+				       double *scratch)
 {
 	for (size_t i = 0; i < count; i++)
 		scratch[i] = samples[i].y;
-	return (struct ht_sample){ (samples[(count - 1) / 2].x + samples[count / 2].x) / 2,
-				   ht_median(scratch, count) };
+	return (struct ht_drift_point){ (samples[(count - 1) / 2].x + samples[count / 2].x) / 2,
+					ht_median(scratch, count) };
 }
 
-struct ht_drift ht_drift_of(const struct ht_sample *samples, size_t count, double *scratch)
+struct ht_drift ht_drift_of(const struct ht_drift_point *samples, size_t count, double *scratch)
 {
-	struct ht_sample points[MOST_STRETCHES];
+	struct ht_drift_point points[MOST_STRETCHES];
 	double slopes[MOST_STRETCHES * MOST_STRETCHES / 2];
 	size_t n = HT_MIN(count, (size_t)MOST_STRETCHES);
 	size_t slope_count = 0;
@@ -42,7 +43,7 @@ struct ht_drift ht_drift_of(const struct ht_sample *samples, size_t count, doubl
 		fell |= samples[i].y < samples[i - 1].y;
 
 	// The median slope ignores outliers. With none, it would only underrate a staircase.
-	const struct ht_sample *last = &samples[count - 1];
+	const struct ht_drift_point *last = &samples[count - 1];
 	double usual = ht_median(slopes, slope_count);
 	// A last figure that was cut short looks like one step that outweighs all the others.
 	bool leaps = usual > 0 && 2 * (last->y - last[-1].y) > last->y - samples->y;

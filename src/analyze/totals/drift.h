@@ -8,7 +8,7 @@
 
 #include <stddef.h>
 
-struct ht_sample {
+struct ht_drift_point {
 	double x;
 	double y;
 };
@@ -21,6 +21,6 @@ struct ht_drift {
 };
 
 /** @p samples are in the order of x. @p scratch has room for @p count values. */
-struct ht_drift ht_drift_of(const struct ht_sample *samples, size_t count, double *scratch);
+struct ht_drift ht_drift_of(const struct ht_drift_point *samples, size_t count, double *scratch);
 
 #endif

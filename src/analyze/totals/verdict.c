@@ -15,7 +15,7 @@ static const double SURE_DRIFT = 3;
 
 struct series {
 	/** The bytes taken at each reading, over its index. */
-	struct ht_sample *samples;
+	struct ht_drift_point *samples;
 	size_t count;
 	double *scratch;
 };
@@ -100,7 +100,7 @@ static void set_rates(struct series *series, const struct ht_readings *readings,
 		if (!isnan(reading->seconds) &&
 		    reading->clock_jumps == readings->items[to - 1]->clock_jumps)
 			series->samples[timed++] =
-				(struct ht_sample){ reading->seconds, series->samples[i].y };
+				(struct ht_drift_point){ reading->seconds, series->samples[i].y };
 	}
 	// Two readings of many are too few to stand for the rest.
 	if (timed >= HT_MIN(to - from, (size_t)HT_TOTALS_MIN_READINGS))
@@ -144,7 +144,7 @@ static void judge(struct series *series, const struct ht_readings *readings, boo
 			  heap);
 }
 
-static void measure(const struct ht_readings *readings, struct ht_sample *samples)
+static void measure(const struct ht_readings *readings, struct ht_drift_point *samples)
 {
 	bool has_used = true;
 	int64_t most_free = 0;
@@ -156,7 +156,7 @@ static void measure(const struct ht_readings *readings, struct ht_sample *sample
 	for (size_t i = 0; i < readings->count; i++) {
 		const struct ht_heap_stat *stat = &readings->items[i]->stat;
 		int64_t taken = has_used ? stat->used_bytes : most_free - stat->free_bytes;
-		samples[i] = (struct ht_sample){ (double)i, fmin((double)taken, 0x1p62) };
+		samples[i] = (struct ht_drift_point){ (double)i, fmin((double)taken, 0x1p62) };
 	}
 }
 
@@ -164,7 +164,7 @@ struct ht_error *ht_totals_judge_boot(const struct ht_readings *readings, bool h
 				      struct ht_heap_totals *ret)
 {
 	size_t count = readings->count;
-	ht_cleanup_free struct ht_sample *samples = ht_new_array(struct ht_sample, count);
+	ht_cleanup_free struct ht_drift_point *samples = ht_new_array(struct ht_drift_point, count);
 	ht_cleanup_free double *scratch = ht_new_array(double, count);
 
 	if (!samples || !scratch)

@@ -63,8 +63,8 @@ struct ht_error *ht_programs_find(const struct ht_recording *recording, struct h
 
 static int compare_threads(const void *left, const void *right)
 {
-	const struct ht_thread *a = left;
-	const struct ht_thread *b = right;
+	const struct ht_thread_sum *a = left;
+	const struct ht_thread_sum *b = right;
 
 	return HT_COMPARE(b->amount.weight, a->amount.weight) ?: ht_text_compare(a->name, b->name);
 }
@@ -78,7 +78,7 @@ struct ht_error *ht_threads_sum(const struct ht_profile *profile, struct ht_thre
 		uint32_t id = 0;
 		HT_TRY(ht_intern_add(&ids, &name, sizeof(name), &id));
 		if (id >= ret->count)
-			HT_TRY(ht_vector_push(ret, (struct ht_thread){ .name = name }));
+			HT_TRY(ht_vector_push(ret, (struct ht_thread_sum){ .name = name }));
 		ht_amount_add(&ret->items[id].amount, share->amount);
 	}
 	ht_vector_sort(ret, compare_threads);

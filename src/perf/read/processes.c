@@ -330,7 +330,7 @@ enum marker {
 	MARKER_LOWEST = -4095,
 };
 
-struct ht_error *ht_chain_start(struct ht_chain *chain, struct ht_processes *processes,
+struct ht_error *ht_chain_start(struct ht_call_chain *chain, struct ht_processes *processes,
 				const struct ht_thread *thread, bool kernel, uint64_t ip)
 {
 	chain->depth = 1;
@@ -339,7 +339,7 @@ struct ht_error *ht_chain_start(struct ht_chain *chain, struct ht_processes *pro
 				   &chain->locations[0]);
 }
 
-struct ht_error *ht_chain_add(struct ht_chain *chain, struct ht_processes *processes,
+struct ht_error *ht_chain_add(struct ht_call_chain *chain, struct ht_processes *processes,
 			      const struct ht_thread *thread, bool kernel, const uint64_t *entries,
 			      size_t count)
 {

@@ -75,7 +75,7 @@ struct ht_error *ht_processes_locate(struct ht_processes *processes, const struc
 				     uint32_t *ret);
 
 /** A stack in the making, innermost first. What does not fit is left out. */
-struct ht_chain {
+struct ht_call_chain {
 	size_t depth;
 	/** If not 0, its user-space part is in the later record that has this cookie. */
 	uint64_t cookie;
@@ -83,14 +83,14 @@ struct ht_chain {
 };
 
 /** Starts @p chain with the sampled instruction. */
-struct ht_error *ht_chain_start(struct ht_chain *chain, struct ht_processes *processes,
+struct ht_error *ht_chain_start(struct ht_call_chain *chain, struct ht_processes *processes,
 				const struct ht_thread *thread, bool kernel, uint64_t ip);
 
 /**
  * Adds the @p entries of that sample's chain. They end at a user address where nothing is mapped:
  * from there on the kernel followed something that was no frame pointer.
  */
-struct ht_error *ht_chain_add(struct ht_chain *chain, struct ht_processes *processes,
+struct ht_error *ht_chain_add(struct ht_call_chain *chain, struct ht_processes *processes,
 			      const struct ht_thread *thread, bool kernel, const uint64_t *entries,
 			      size_t count);
 

@@ -85,7 +85,7 @@ static void describe_threads(struct ht_buffer *text, const struct ht_recording *
 	if (threads->count == 1 && !threads->items[0].name)
 		return;
 	for (size_t i = 0; i < HT_MIN(threads->count, MOST_NAMED); i++) {
-		const struct ht_thread *thread = &threads->items[i];
+		const struct ht_thread_sum *thread = &threads->items[i];
 		double percent = ht_recording_percent(recording, thread->amount.weight);
 		ht_buffer_printf(text, "%s%s %s%.1f%%",
 				 i ? ", " : "Threads: ", thread->name ? thread->name : "(unnamed)",

@@ -14,7 +14,7 @@
 
 enum { HT_SIZE_CLASSES = 63 };
 
-struct ht_extent {
+struct ht_free_run {
 	uint64_t address;
 	uint64_t size_bytes;
 };
@@ -35,7 +35,7 @@ struct ht_pin {
  */
 struct ht_free_space {
 	/** By address. */
-	HT_VECTOR(struct ht_extent) runs;
+	HT_VECTOR(struct ht_free_run) runs;
 	/** The runs by size: class n has those from 2^n bytes to below twice that. */
 	struct ht_amount size_classes[HT_SIZE_CLASSES];
 	/** Those that would gain the most come first. */

@@ -16,14 +16,14 @@ struct ht_programs {
 struct ht_error *ht_programs_find(const struct ht_recording *recording, struct ht_programs *ret);
 
 /** All the threads of one name. */
-struct ht_thread {
+struct ht_thread_sum {
 	const char *name;
 	struct ht_amount amount;
 };
 
 /** Heaviest first. */
 struct ht_threads {
-	HT_VECTOR_OF(struct ht_thread);
+	HT_VECTOR_OF(struct ht_thread_sum);
 };
 
 struct ht_error *ht_threads_sum(const struct ht_profile *profile, struct ht_threads *ret);

@@ -24,7 +24,7 @@ struct ht_perf_reader {
 	struct ht_record_stream stream;
 	struct ht_record_order order;
 	struct ht_processes *processes;
-	struct ht_chain chain;
+	struct ht_call_chain chain;
 	/** As uname prints it; NULL if the file does not say. */
 	const char *machine;
 

@@ -240,7 +240,7 @@ static struct ht_error *replay_deferred_chain(struct ht_perf_reader *reader,
 	const uint64_t *entries =
 		(const void *)ht_cursor_array(&fields, count, sizeof(uint64_t)).text;
 	struct ht_thread_id id = take_thread(&fields);
-	struct ht_chain *chain = &reader->chain;
+	struct ht_call_chain *chain = &reader->chain;
 	struct ht_thread *thread = NULL;
 	uint32_t stack = 0;
 

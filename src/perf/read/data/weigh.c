@@ -86,7 +86,7 @@ static struct ht_error *unwind(struct ht_perf_reader *reader, const struct ht_th
 			       bool kernel, struct ht_thread_state *state)
 {
 	const struct ht_perf_data_options *options = reader->options;
-	struct ht_chain *chain = &reader->chain;
+	struct ht_call_chain *chain = &reader->chain;
 
 	// The registers of a sample in user space are at the frame that the chain already has.
 	for (bool known = !kernel; chain->depth < HT_COUNT_OF(chain->locations); known = false) {
@@ -110,7 +110,7 @@ static struct ht_error *unwind(struct ht_perf_reader *reader, const struct ht_th
 static bool has_user_callers(const struct ht_perf_reader *reader)
 {
 	const struct ht_stacks *stacks = reader->recording->stacks;
-	const struct ht_chain *chain = &reader->chain;
+	const struct ht_call_chain *chain = &reader->chain;
 	uint32_t outermost = stacks->locations.items[chain->locations[chain->depth - 1]].image;
 
 	return chain->depth > 1 && !stacks->images.items[outermost].kernel;
@@ -147,7 +147,7 @@ static struct ht_error *find_stack(struct ht_perf_reader *reader, const struct h
 				   unsigned mode, uint32_t *ret)
 {
 	struct ht_stacks *stacks = reader->recording->stacks;
-	struct ht_chain *chain = &reader->chain;
+	struct ht_call_chain *chain = &reader->chain;
 	bool kernel = mode == PERF_RECORD_MISC_KERNEL;
 
 	chain->cookie = 0;

@@ -221,7 +221,7 @@ struct reader {
 	uint32_t open_slot;
 	HT_VECTOR(uint64_t) entries;
 	uint64_t entries_left;
-	struct ht_chain chain;
+	struct ht_call_chain chain;
 	/** Whether user stacks were copied, to be unwound: the chains then stop short. */
 	bool has_stack_copies;
 
@@ -251,7 +251,7 @@ bool ht_perf_dump_recognize(struct ht_span start)
 static struct ht_error *close_sample(struct reader *reader)
 {
 	const struct ht_dump_record *record = &reader->open;
-	struct ht_chain *chain = &reader->chain;
+	struct ht_call_chain *chain = &reader->chain;
 	struct ht_thread *thread = NULL;
 	bool is_deferred = record->type == HT_DUMP_DEFERRED_CHAIN;
 
