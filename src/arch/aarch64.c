@@ -66,6 +66,13 @@ static const struct ht_fault_model faults = {
 	.branch_target = branch_target,
 };
 
+static const struct ht_register_run order[] = {
+	{ 0, 32 },
+	{ HT_LISTED_PC, 1 },
+	{ HT_LISTED_STATUS, 1 },
+	{ 0 },
+};
+
 const struct ht_cpu ht_cpu_aarch64 = {
 	.name = "aarch64",
 	.elf_machine = EM_AARCH64,
@@ -77,6 +84,7 @@ const struct ht_cpu ht_cpu_aarch64 = {
 	.signature_bits = 0xffff000000000000,
 	.is_call = is_call,
 	.faults = &faults,
+	.orders = { order, order },
 	.call_bytes = { 4, 4, 4 },
 	.perf = { .machine = "aarch64", .usual_mask = 0x1ffffffff, .pc = 32 },
 };

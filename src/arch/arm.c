@@ -22,6 +22,10 @@ static bool is_arm_call(uint64_t code, size_t size)
 			     (code & 0xff000000) == 0xef000000); // svc
 }
 
+static const struct ht_register_run order[] = {
+	{ 0, 15 }, { HT_LISTED_PC, 1 }, { HT_LISTED_STATUS, 1 }, { HT_LISTED_OTHER, 1 }, { 0 },
+};
+
 const struct ht_cpu ht_cpu_thumb = {
 	.name = "thumb",
 	.elf_machine = EM_ARM,
@@ -29,9 +33,11 @@ const struct ht_cpu ht_cpu_thumb = {
 	.register_count = 16,
 	.stack_pointer = 13,
 	.return_address = 14,
+	.program_counter = 15,
 	.thumb_bit = 1,
 	.is_call = is_thumb_call,
 	.faults = &ht_faults_thumb,
+	.orders = { order, order },
 	.call_bytes = { 2, 4, 2 },
 };
 
@@ -42,9 +48,11 @@ const struct ht_cpu ht_cpu_arm = {
 	.register_count = 16,
 	.stack_pointer = 13,
 	.return_address = 14,
+	.program_counter = 15,
 	.thumb_bit = 1,
 	.is_call = is_arm_call,
 	.faults = &ht_faults_arm,
+	.orders = { order, order },
 	.call_bytes = { 4, 8, 4 },
 	.thumb = &ht_cpu_thumb,
 };

@@ -27,3 +27,12 @@ struct ht_error *ht_cpu_find(const char *name, const struct ht_cpu **ret)
 	}
 	return ht_ini_unknown("instruction set", name, known);
 }
+
+const struct ht_cpu *ht_cpu_of_machine(uint16_t elf_machine)
+{
+	for (size_t i = 0; ht_cpus[i]; i++) {
+		if (ht_cpus[i]->elf_machine == elf_machine)
+			return ht_cpus[i];
+	}
+	return &ht_cpu_none;
+}

@@ -20,6 +20,9 @@ static bool is_rv32_call(uint64_t code, size_t size)
 	return is_rv64_call(code, size) || (size == 2 && (code & 0xe003) == 0x2001); // c.jal
 }
 
+static const struct ht_register_run note_order[] = { { HT_LISTED_PC, 1 }, { 1, 31 }, { 0 } };
+static const struct ht_register_run stub_order[] = { { 0, 32 }, { HT_LISTED_PC, 1 }, { 0 } };
+
 const struct ht_cpu ht_cpu_rv32 = {
 	.name = "rv32",
 	.elf_machine = EM_RISCV,
@@ -31,6 +34,7 @@ const struct ht_cpu ht_cpu_rv32 = {
 	.frame_record = -2,
 	.is_call = is_rv32_call,
 	.faults = &ht_faults_riscv,
+	.orders = { note_order, stub_order },
 	.call_bytes = { 2, 4, 2 },
 };
 
@@ -45,5 +49,6 @@ const struct ht_cpu ht_cpu_rv64 = {
 	.frame_record = -2,
 	.is_call = is_rv64_call,
 	.faults = &ht_faults_riscv,
+	.orders = { note_order, stub_order },
 	.call_bytes = { 2, 4, 2 },
 };

@@ -18,6 +18,32 @@ static bool is_call(uint64_t code, size_t size)
 
 static const uint8_t perf_numbers[] = { 0, 3, 2, 1, 4, 5, 6, 7, 16, 17, 18, 19, 20, 21, 22, 23, 8 };
 
+static const struct ht_register_run note_order[] = {
+	{ 15, 1 },
+	{ 14, 1 },
+	{ 13, 1 },
+	{ 12, 1 },
+	{ 6, 1 },
+	{ 3, 1 },
+	{ 11, 1 },
+	{ 10, 1 },
+	{ 9, 1 },
+	{ 8, 1 },
+	{ 0, 1 },
+	{ 2, 1 },
+	{ 1, 1 },
+	{ 4, 2 },
+	{ HT_LISTED_OTHER, 1 },
+	{ HT_LISTED_PC, 1 },
+	{ HT_LISTED_OTHER, 2 },
+	{ 7, 1 },
+	{ HT_LISTED_OTHER, 7 },
+	{ 0 },
+};
+static const struct ht_register_run stub_order[] = {
+	{ 0, 1 }, { 3, 1 }, { 2, 1 }, { 1, 1 }, { 4, 12 }, { HT_LISTED_PC, 1 }, { 0 },
+};
+
 static const struct ht_fault_model faults = {
 	.signs = "RIP",
 	.pc = "RIP",
@@ -32,8 +58,10 @@ const struct ht_cpu ht_cpu_x86 = {
 	.stack_pointer = 7,
 	.return_address = 16,
 	.frame_pointer = 6,
+	.red_zone_bytes = 128,
 	.is_call = is_call,
 	.faults = &faults,
+	.orders = { note_order, stub_order },
 	.call_bytes = { 2, 7, 1 },
 	.perf = { .machine = "x86_64", .usual_mask = 0xff0fff, .pc = 8, .numbers = perf_numbers },
 };

@@ -46,6 +46,7 @@ const struct ht_cpu ht_cpu_xtensa = {
 	.register_count = 16,
 	.stack_pointer = 1,
 	.return_address = 0,
+	.window_entry = 0x36, // entry
 	.is_call = is_call,
 	.faults = &faults,
 	.call_bytes = { 3, 3, 1 },

@@ -1,8 +1,6 @@
 #include "crash/cause.h"
 
 enum {
-	/** Cortex-M's xPSR has the number of the active exception in these bits. */
-	XPSR_EXCEPTION = 0x1ff,
 	/** A fault this close below both the stack and sp is a push into the stack's guard. */
 	GUARD_BYTES = 256,
 };
@@ -81,7 +79,8 @@ void ht_attempt_note_fault(const struct ht_attempt *attempt, struct ht_crash *cr
 	}
 	findings->reason = fault->reason;
 	findings->imprecise = fault->imprecise;
-	findings->in_interrupt = ht_crash_register(crash, "XPSR", &xpsr) && (xpsr & XPSR_EXCEPTION);
+	findings->in_interrupt =
+		ht_crash_register(crash, "XPSR", &xpsr) && (xpsr & HT_XPSR_EXCEPTION);
 }
 
 void ht_attempt_find_cause(const struct ht_attempt *attempt, struct ht_crash *crash)

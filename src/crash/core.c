@@ -9,11 +9,6 @@
 #include "heaptally/memory/core.h"
 #include "heaptally/unwind/calls.h"
 
-/** The numbers of Cortex-M's fault exceptions, from HardFault to SecureFault. */
-enum { XPSR_EXCEPTION = 0x1ff, FIRST_FAULT = 3, LAST_FAULT = 7 };
-/** GDB's numbers of the pc. The general registers come before it, in DWARF's order. */
-enum { ARM_PC = 15, OTHER_PC = 32 };
-
 /** The core's running thread, as one build shows it. */
 struct view {
 	const struct ht_program *program;
@@ -63,7 +58,8 @@ static struct ht_error *read_kept_registers(const struct ht_rtos *rtos, const st
 {
 	const struct ht_loaded_image *image = view->program->images.items;
 	const struct ht_cpu *cpu = view->state.cpu;
-	unsigned pc_number = cpu->elf_machine == EM_ARM ? ARM_PC : OTHER_PC;
+	// GDB's number of the pc. The general registers come before it, in DWARF's order.
+	unsigned pc_number = cpu->program_counter ?: HT_MOST_REGISTERS;
 
 	if (!rtos->crash_code.kept_registers || cpu->register_count < pc_number)
 		return NULL;
@@ -115,14 +111,15 @@ static struct ht_error *read_crash(const struct ht_explainer *explainer, const s
 				   const struct ht_core_thread *thread, struct ht_crash *crash)
 {
 	struct ht_elf *elf = view->program->images.items->elf;
-	uint64_t exception = ht_is_cortex_m(view->state.cpu) ? thread->status & XPSR_EXCEPTION : 0;
+	uint64_t exception =
+		ht_is_cortex_m(view->state.cpu) ? thread->status & HT_XPSR_EXCEPTION : 0;
 	uint64_t pc = 0;
 	size_t after = 0;
 
 	for (size_t i = 0; i < view->trace.count; i++)
 		after = frame_is_in(&explainer->reporters, view, i) ? i + 1 : after;
 	bool reported = after > 0;
-	bool faulted = (exception >= FIRST_FAULT && exception <= LAST_FAULT) ||
+	bool faulted = (exception >= HT_XPSR_FIRST_FAULT && exception <= HT_XPSR_LAST_FAULT) ||
 		       (reported && frame_is_in(&explainer->exception_entries, view, after));
 
 	if (elf->data.count == 0)

@@ -116,7 +116,7 @@ static struct ht_error *list_printed(const struct ht_attempt *attempt,
 	size_t pc_index = find_printed_pc(attempt);
 	uint64_t pc = attempt->state.pc;
 	bool lacks_caller = is_wild(attempt) && pc_index < depth &&
-			    attempt->state.cpu->elf_machine != EM_XTENSA &&
+			    !attempt->state.cpu->window_entry &&
 			    !(attempt->state.known >> attempt->state.cpu->return_address & 1);
 
 	if (pc_index < depth && !is_wild(attempt))

@@ -4,9 +4,6 @@
 #include "heaptally/program/elf/parts.h"
 #include "inspect/steps.h"
 
-/** What a function on x86-64 may use below the stack pointer. */
-enum { RED_ZONE_BYTES = 128 };
-
 /** With no sign of where the main stack ends, this much above its pointer is taken for it. */
 enum { MOST_MAIN_STACK_BYTES = 1 << 20 };
 
@@ -92,8 +89,9 @@ void ht_walker_add_task(struct ht_walker *walker, struct ht_walk_task task, uint
 		if (pointer > floor && pointer < task.stack.end + task.running)
 			live = live ? HT_MIN(live, pointer) : pointer;
 	}
-	if (input->program->images.items[0].elf->machine == EM_X86_64 && live < task.stack.end)
-		live -= HT_MIN(live, RED_ZONE_BYTES);
+	const struct ht_cpu *cpu = ht_cpu_of_machine(input->program->images.items[0].elf->machine);
+	if (live < task.stack.end)
+		live -= HT_MIN(live, cpu->red_zone_bytes);
 	if (live > floor && floor >= task.stack.start)
 		task.dead = (struct ht_range){ floor, live };
 	if (walker->walk->tasks.count < HT_MOST_TASKS)

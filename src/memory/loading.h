@@ -40,12 +40,6 @@ struct ht_error *ht_core_measure(const struct ht_core *core, struct ht_span star
 struct ht_error *ht_core_parse(struct ht_core *core, struct ht_span file,
 			       const struct ht_extents *held);
 
-/** Where a list of registers comes from, which decides their order. */
-enum ht_register_order {
-	HT_ORDER_OF_NOTE,
-	HT_ORDER_OF_STUB,
-};
-
 /** Reads a list of the core's words. False if it is too short, or the CPU is unknown. */
 bool ht_registers_read(const struct ht_core *core, enum ht_register_order order,
 		       struct ht_cursor words, struct ht_core_thread *ret);

@@ -2,13 +2,8 @@
 #include "unwind/exidx.h"
 #include "unwind/tracer.h"
 
-enum {
-	/** A stack pointer this far below a stack is taken to have run off it. */
-	MOST_OVERFLOW_BYTES = 64 << 10,
-	ARM_PC = 15,
-	/** The first byte of `entry`, with which Xtensa's windowed functions start. */
-	XTENSA_ENTRY = 0x36,
-};
+/** A stack pointer this far below a stack is taken to have run off it. */
+enum { MOST_OVERFLOW_BYTES = 64 << 10 };
 
 /** What one way of unwinding made of a frame. */
 enum result { NOT_FOUND, FOUND, OUTERMOST };
@@ -93,14 +88,14 @@ static enum result judge(const struct ht_tracer *tracer, struct ht_thread_state 
 static bool resumes_interrupted(const struct ht_tracer *tracer, struct ht_thread_state *caller)
 {
 	const struct ht_cpu *cpu = tracer->cpu;
-	unsigned holder = cpu->elf_machine == EM_ARM ? ARM_PC : cpu->return_address;
+	unsigned holder = cpu->program_counter ?: cpu->return_address;
 
 	if (!knows(caller, holder) || !knows(caller, cpu->stack_pointer) ||
 	    !in_exception_entry(tracer, instruction_of(&tracer->state)) ||
-	    (holder != ARM_PC && caller->registers[holder] == tracer->state.pc))
+	    (!cpu->program_counter && caller->registers[holder] == tracer->state.pc))
 		return false;
 	// The entry code also has functions in C, which are called as any other is.
-	if (holder != ARM_PC &&
+	if (!cpu->program_counter &&
 	    (in_exception_entry(tracer, caller->pc) ||
 	     ht_follow_call(tracer->input->images, cpu, caller->pc,
 			    instruction_of(&tracer->state)) == HT_CALL_LEADS_THERE))
@@ -194,7 +189,7 @@ static bool try_register_window(const struct ht_tracer *tracer, const struct ht_
 	const uint8_t *code = function ? ht_elf_code_bytes(image->elf, function->address, 1) : NULL;
 	uint64_t sp = sp_of(&caller);
 
-	if (tracer->cpu->elf_machine != EM_XTENSA || !code || *code != XTENSA_ENTRY)
+	if (!tracer->cpu->window_entry || !code || *code != tracer->cpu->window_entry)
 		return false;
 	if (knows(&caller, 0) && knows(&caller, 1)) {
 		return_to(&caller, (caller.registers[0] & ~region) | (caller.pc & region));
@@ -377,10 +372,10 @@ static void move_to(struct ht_tracer *tracer, const struct ht_thread_state *stat
 	const struct ht_cpu *cpu = tracer->cpu;
 
 	tracer->state = *state;
-	if (cpu->elf_machine == EM_ARM)
-		tracer->state.known &= ~(1U << ARM_PC);
+	if (cpu->program_counter)
+		tracer->state.known &= ~(1U << cpu->program_counter);
 	// A call overwrites the link register, and only the innermost frame can be in an epilogue.
-	if (state->pc_kind == HT_ADDRESS_RETURN && cpu->elf_machine != EM_XTENSA)
+	if (state->pc_kind == HT_ADDRESS_RETURN && !cpu->window_entry)
 		tracer->state.known &= ~(1U << cpu->return_address);
 	tracer->state.stack_address = state->pc_kind == HT_ADDRESS_EXACT ? sp_of(state) : 0;
 	tracer->stack =

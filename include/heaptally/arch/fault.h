@@ -47,6 +47,14 @@ struct ht_fault_model {
 	bool (*jump_register)(uint64_t code, size_t size, uint64_t *ret);
 };
 
+enum {
+	/** Cortex-M's xPSR has the number of the active exception in these bits. */
+	HT_XPSR_EXCEPTION = 0x1ff,
+	/** The numbers of the faults, from HardFault to SecureFault. */
+	HT_XPSR_FIRST_FAULT = 3,
+	HT_XPSR_LAST_FAULT = 7,
+};
+
 bool ht_is_cortex_m(const struct ht_cpu *cpu);
 
 /** The CPU whose registers a report prints; NULL if it has none that tell. */
