@@ -139,16 +139,7 @@ static struct ht_error *rank(struct ht_functions *functions, size_t location_cou
 	return NULL;
 }
 
-struct ht_error *ht_functions_rank(const struct ht_profile *profile, struct ht_functions *ret)
-{
-	ht_scoped(finder) finder = { profile->stacks, ret };
-
-	HT_TRY(sum(&finder, profile));
-	return rank(ret, profile->stacks->locations.count);
-}
-
-struct ht_error *ht_functions_rank_recording(const struct ht_recording *recording,
-					     struct ht_functions *ret)
+struct ht_error *ht_functions_rank(const struct ht_recording *recording, struct ht_functions *ret)
 {
 	ht_scoped(finder) finder = { recording->stacks, ret };
 

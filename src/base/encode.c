@@ -1,6 +1,7 @@
 #include "heaptally/base/encode.h"
 
 #include <limits.h>
+#include <resolv.h>
 
 #define ZLIB_CONST
 #include <zlib.h>
@@ -27,18 +28,13 @@ struct ht_error *ht_gzip(struct ht_span bytes, struct ht_buffer *ret)
 
 void ht_base64_add(struct ht_buffer *buffer, struct ht_span bytes)
 {
-	static const char digits[] =
-		"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+	enum { GROUPS = 256 };
+	char text[4 * GROUPS + 1];
 
-	for (size_t at = 0; at < bytes.length; at += 3) {
-		size_t count = HT_MIN(bytes.length - at, (size_t)3);
-		char group[] = "====";
-		uint32_t bits = 0;
-
-		for (size_t i = 0; i < count; i++)
-			bits |= (uint32_t)(unsigned char)bytes.text[at + i] << (16 - 8 * i);
-		for (size_t i = 0; i <= count; i++)
-			group[i] = digits[bits >> (18 - 6 * i) & 63];
-		ht_buffer_add_text(buffer, group);
+	while (bytes.length > 0) {
+		size_t count = HT_MIN(bytes.length, (size_t)3 * GROUPS);
+		b64_ntop((const unsigned char *)bytes.text, count, text, sizeof(text));
+		ht_buffer_add_text(buffer, text);
+		bytes = ht_span_after(bytes, count);
 	}
 }

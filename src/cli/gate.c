@@ -1,4 +1,4 @@
-#include "cli/logs.h"
+#include "cli/gate.h"
 
 #include <string.h>
 #include <sys/stat.h>

@@ -1,13 +1,13 @@
 /**
  * @file
- * What the commands on logs and memory share: reading them, the leak report and the gate.
+ * What the commands on logs and memory share: reading them, and the leak report.
  */
 #ifndef HT_CLI_LOGS_H
 #define HT_CLI_LOGS_H
 
 #include "cli/marker.h"
 #include "cli/memory.h"
-#include "heaptally/analyze/check/check.h"
+#include "heaptally/analyze/leaks/leaks.h"
 #include "heaptally/console/console.h"
 
 /** Reads @p paths, logs and memory, in order into a new run. Fails if they hold no dump. */
@@ -32,15 +32,5 @@ void ht_input_deinit(struct ht_input *input);
 /** How `leaks` and `watch` end: checks the ELF, judges the dumps, and writes the report. */
 struct ht_error *ht_leak_report_emit(struct ht_context *context, struct ht_firmware *firmware,
 				     const struct ht_leaks *leaks, const struct ht_run *run);
-
-/** The options that say what `check` and `report` hold a log against. */
-extern const struct ht_option_group ht_gate_options;
-
-/**
- * Fills in a zeroed @p check from the options and the files that they name. @p new_baseline is the
- * path of the baseline that will be written, or NULL.
- */
-struct ht_error *ht_gate_prepare(const struct ht_args *args, const char *new_baseline,
-				 struct ht_check *check);
 
 #endif

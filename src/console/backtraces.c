@@ -48,18 +48,33 @@ static struct ht_error *close_backtrace(struct ht_backtraces *reader)
 	return reader->list ? ht_vector_push(reader->list, backtrace) : NULL;
 }
 
+bool ht_backtrace_has_next_index(const struct ht_backtrace_head *before, uint64_t first_frame,
+				 const struct ht_backtrace_line *line)
+{
+	(void)first_frame;
+	return line->head.index == before->index + 1;
+}
+
+bool ht_backtrace_continues(const struct ht_backtrace_head *before, uint64_t first_frame,
+			    const struct ht_backtrace_line *line)
+{
+	const struct ht_backtrace_form *form = line->head.form;
+
+	if (form != before->form || line->head.thread != before->thread || before->damaged)
+		return false;
+	return form->continues ? form->continues(before, first_frame, line) : form->line_per_frame;
+}
+
 static bool continues(const struct ht_backtraces *reader, const struct ht_backtrace_line *line)
 {
 	const struct ht_backtrace_head *before = &reader->latest;
 	const struct ht_backtrace_head *now = &line->head;
 
-	if (reader->open.count == 0 || now->form != before->form || now->thread != before->thread ||
-	    before->damaged || now->line - before->line > MOST_LINES_APART ||
+	if (reader->open.count == 0 || now->line - before->line > MOST_LINES_APART ||
 	    reader->open.count + now->frame_count > CONFIG_MAX_FRAMES)
 		return false;
 	uint64_t first_frame = reader->stacks->locations.items[reader->open.items[0]].address;
-	return now->form->continues ? now->form->continues(before, first_frame, line) :
-				      now->form->line_per_frame;
+	return ht_backtrace_continues(before, first_frame, line);
 }
 
 static struct ht_error *add_piece(struct ht_backtraces *reader, size_t end, const char *line_end)

@@ -1,5 +1,5 @@
 /* Reads the time stamps before a line, and follows a log's clock from one stamp to the next. */
-#include "heaptally/console/stamp.h"
+#include "console/stamp.h"
 
 #include <ctype.h>
 #include <math.h>

@@ -3,7 +3,6 @@
 
 #include "config.h"
 #include "heaptally/base/sorted.h"
-#include "heaptally/program/elf/parts.h"
 #include "inspect/steps.h"
 
 enum {

@@ -3,7 +3,6 @@
 
 #include "heaptally/base/buffer.h"
 #include "heaptally/base/sorted.h"
-#include "heaptally/program/elf/parts.h"
 #include "inspect/steps.h"
 
 enum { MOST_DEPTH = 16, MOST_STEPS = 1 << 22 };

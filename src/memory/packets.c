@@ -25,7 +25,7 @@ void ht_remote_deinit(struct ht_remote *remote)
 	ht_signals_deinit(&remote->signals);
 }
 
-bool ht_remote_is_interrupted(const struct ht_remote *remote)
+static bool is_interrupted(const struct ht_remote *remote)
 {
 	struct pollfd event = { remote->signals.descriptor, POLLIN };
 
@@ -192,7 +192,7 @@ struct ht_error *ht_remote_ask(struct ht_remote *remote, const char *format, ...
 	char text[64];
 	va_list arguments;
 
-	if (ht_remote_is_interrupted(remote))
+	if (is_interrupted(remote))
 		return ht_error_from_errno(EINTR, "reading %s", remote->link.name);
 	va_start(arguments, format);
 	vsnprintf(text, sizeof(text), format, arguments);

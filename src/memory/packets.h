@@ -31,7 +31,6 @@ struct ht_remote {
 };
 
 void ht_remote_deinit(struct ht_remote *remote);
-bool ht_remote_is_interrupted(const struct ht_remote *remote);
 
 /** Sends a request and waits for its answer. Stop replies that come between are only noted. */
 struct ht_error *ht_remote_ask(struct ht_remote *remote, const char *format, ...) HT_PRINTF(2, 3);

@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 
 #include "heaptally/base/text.h"
-#include "heaptally/perf/read/text.h"
+#include "perf/read/text.h"
 
 enum { PEEK_BYTES = 64 * 1024 };
 

@@ -74,7 +74,8 @@ static void add_symptom(struct ht_buffer *text, const struct ht_crash *crash)
 		ht_buffer_printf(text, " at %s:%" PRIu32, crash->assert_file, crash->assert_line);
 }
 
-void ht_crash_add_what(struct ht_buffer *text, const struct ht_crash *crash)
+/** Adds what happened, as a clause: "write to 0x10, just past a null pointer". */
+static void add_what(struct ht_buffer *text, const struct ht_crash *crash)
 {
 	const struct ht_crash_findings *findings = &crash->findings;
 
@@ -125,7 +126,7 @@ static void add_site(struct ht_buffer *text, const struct ht_crash *crash)
 
 void ht_crash_add_summary(struct ht_buffer *text, const struct ht_crash *crash)
 {
-	ht_crash_add_what(text, crash);
+	add_what(text, crash);
 	if (crash->task || crash->pid != HT_PID_UNKNOWN || crash->findings.in_interrupt) {
 		ht_buffer_add_text(text, ", ");
 		add_task(text, crash);
@@ -203,7 +204,7 @@ void ht_crash_add_explanation(struct ht_buffer *text, const struct ht_crash *cra
 		[HT_BUILD_REFUTED] = "at an unknown line: the ELF is not the build that crashed",
 	};
 
-	ht_crash_add_what(text, crash);
+	add_what(text, crash);
 	ht_buffer_add_text(text, "\n");
 	add_task(text, crash);
 	ht_buffer_add_text(text, "\n");

@@ -320,3 +320,8 @@ void ht_add_duration(struct ht_buffer *text, double seconds)
 	double count = rint(seconds / units[unit].seconds);
 	ht_buffer_printf(text, "%.0f %s%s", count, units[unit].name, count == 1 ? "" : "s");
 }
+
+struct ht_number_text ht_rounded(double value)
+{
+	return ht_grouped(llround(fmin(value, 0x1p62)));
+}

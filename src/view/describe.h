@@ -6,6 +6,7 @@
 #define HT_VIEW_DESCRIBE_H
 
 #include "heaptally/analyze/leaks/leaks.h"
+#include "heaptally/base/number.h"
 #include "heaptally/model/result.h"
 
 /** Puts a pid, or unknown for HT_PID_UNKNOWN. */
@@ -50,6 +51,8 @@ void ht_add_heap(struct ht_buffer *text, const char *name, uint16_t heap);
 void ht_add_amount(struct ht_buffer *text, const char *before, struct ht_amount amount);
 /** Adds "3 days", in the largest unit of which there are two. */
 void ht_add_duration(struct ht_buffer *text, double seconds);
+/** A rate or an estimate as a whole number, with commas between thousands. */
+struct ht_number_text ht_rounded(double value);
 bool ht_has_several_boots(const struct ht_run *run);
 
 #endif

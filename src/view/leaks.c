@@ -258,11 +258,6 @@ static void put_headline(struct ht_result *report, const struct ht_leak_findings
 		ht_put_text(report, "No leak found");
 }
 
-static struct ht_number_text whole(double value)
-{
-	return ht_grouped(llround(fmin(value, 0x1p62)));
-}
-
 static void add_outlook(struct ht_buffer *text, const struct ht_leak_findings *findings,
 			const struct ht_leak_outlook *outlook)
 {
@@ -271,18 +266,18 @@ static void add_outlook(struct ht_buffer *text, const struct ht_leak_findings *f
 	ht_buffer_add_text(text, several ? "\nThe " : "\nThe heap");
 	if (several)
 		ht_add_heap(text, outlook->heap_name, outlook->heap);
-	ht_buffer_printf(text, " loses %s bytes a dump", whole(outlook->bytes_per_dump).text);
+	ht_buffer_printf(text, " loses %s bytes a dump", ht_rounded(outlook->bytes_per_dump).text);
 	if (isfinite(outlook->bytes_per_hour))
-		ht_buffer_printf(text, ", %s an hour", whole(outlook->bytes_per_hour).text);
+		ht_buffer_printf(text, ", %s an hour", ht_rounded(outlook->bytes_per_hour).text);
 	ht_buffer_add_text(text, ".");
 	if (!isfinite(outlook->free_bytes))
 		return;
-	ht_buffer_printf(text, "\nIts %s free bytes last ", whole(outlook->free_bytes).text);
+	ht_buffer_printf(text, "\nIts %s free bytes last ", ht_rounded(outlook->free_bytes).text);
 	if (isfinite(outlook->seconds_until_full))
 		ht_add_duration(text, outlook->seconds_until_full);
 	else
 		ht_buffer_printf(text, "%s dumps",
-				 whole(outlook->free_bytes / outlook->bytes_per_dump).text);
+				 ht_rounded(outlook->free_bytes / outlook->bytes_per_dump).text);
 	ht_buffer_add_text(text, " at most.");
 }
 

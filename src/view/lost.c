@@ -75,8 +75,9 @@ static void add_referrer(struct ht_buffer *text, const struct ht_graph *graph, u
 	ht_buffer_add_text(text, ".");
 }
 
-void ht_lost_add_evidence(struct ht_buffer *text, const struct ht_graph *graph,
-			  const struct ht_lost *lost)
+/** Adds the sentences that say what the blocks are, and why they count as lost. */
+static void add_evidence(struct ht_buffer *text, const struct ht_graph *graph,
+			 const struct ht_lost *lost)
 {
 	static const char *const grounds[] = {
 		[HT_BASIS_VTABLE] = "by its vtable",
@@ -144,7 +145,7 @@ static void put_row(struct ht_result *table, const struct ht_run *run, const str
 	ht_scoped(ht_buffer) evidence = { 0 };
 	ht_scoped(ht_buffer) text = { 0 };
 
-	ht_lost_add_evidence(&evidence, graph, lost);
+	add_evidence(&evidence, graph, lost);
 	put_keys(table, run, graph, lost, &evidence);
 	if (lost->task.name || lost->task.pid != HT_PID_UNKNOWN)
 		ht_task_describe(&text, lost->task);
@@ -264,7 +265,7 @@ static void describe_finding(struct ht_buffer *title, struct ht_buffer *text,
 		ht_buffer_add_text(title, "blocks of several sizes");
 	ht_buffer_printf(text, "Nothing points to these %s bytes. ",
 			 ht_grouped((int64_t)lost->amount.weight).text);
-	ht_lost_add_evidence(text, graph, lost);
+	add_evidence(text, graph, lost);
 	if (suppression)
 		ht_buffer_printf(text, " Suppressed by '%s' (%s:%" PRIu64 ").", suppression->text,
 				 ht_path_tail(suppression->place.file, 1), suppression->place.line);

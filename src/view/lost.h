@@ -15,9 +15,6 @@ extern const struct ht_column ht_text_list[];
 /** Adds the proven findings, or the others, to a table of leaks. It fills the columns by name. */
 void ht_lost_put_rows(struct ht_result *table, const struct ht_run *run,
 		      const struct ht_lost_findings *findings, bool proven, struct ht_cut *cut);
-/** Adds the sentences that say what the blocks are, and why they count as lost. */
-void ht_lost_add_evidence(struct ht_buffer *text, const struct ht_graph *graph,
-			  const struct ht_lost *lost);
 /** Adds "struct node", or for a guess "probably struct node". */
 void ht_add_type(struct ht_buffer *text, const char *type, bool guessed);
 

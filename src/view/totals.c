@@ -28,18 +28,13 @@ const struct ht_column ht_totals_columns[] = {
 	{ 0 },
 };
 
-static struct ht_number_text whole(double value)
-{
-	return ht_grouped(llround(fmin(value, 0x1p62)));
-}
-
 /** A slow leak keeps its fraction of a byte. */
 static void add_rate(struct ht_buffer *text, double bytes)
 {
 	if (bytes < 10)
 		ht_buffer_printf(text, "%.2g", bytes);
 	else
-		ht_buffer_add_text(text, whole(bytes).text);
+		ht_buffer_add_text(text, ht_rounded(bytes).text);
 }
 
 static void add_outlook(struct ht_buffer *text, const struct ht_heap_totals *heap)
@@ -62,7 +57,8 @@ static void add_outlook(struct ht_buffer *text, const struct ht_heap_totals *hea
 	else
 		ht_buffer_printf(
 			text, "%s readings",
-			whole((double)heap->last->stat.free_bytes / heap->bytes_per_reading).text);
+			ht_rounded((double)heap->last->stat.free_bytes / heap->bytes_per_reading)
+				.text);
 	ht_buffer_add_text(text, " at most.");
 }
 

@@ -45,7 +45,8 @@ static void fill(struct heap *heap)
 					   &label));
 		assert_ok(ht_profile_add(heap->profile, stack, label, shares[i].amount));
 	}
-	assert_ok(ht_functions_rank(heap->profile, &heap->functions));
+	struct ht_recording recording = { .stacks = heap->stacks, .profile = heap->profile };
+	assert_ok(ht_functions_rank(&recording, &heap->functions));
 }
 
 static void functions_rank_by_their_own_bytes_and_count_a_block_once(void **state)

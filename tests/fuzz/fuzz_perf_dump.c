@@ -1,8 +1,8 @@
 /* Reads the text of perf report -D, and draws the heat map of its main program. */
 #include "heaptally/perf/analyze/programs.h"
-#include "heaptally/perf/read/text.h"
 #include "heaptally/report/format.h"
 #include "heaptally/view/perf/reports.h"
+#include "perf/read/text.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -1,6 +1,6 @@
 /* Reads the text of perf script and perf report, and compares it with itself. */
-#include "heaptally/perf/read/text.h"
 #include "heaptally/view/perf/reports.h"
+#include "perf/read/text.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -2,8 +2,8 @@
  */
 #include <inttypes.h>
 
+#include "console/stamp.h"
 #include "heaptally/console/splitter.h"
-#include "heaptally/console/stamp.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

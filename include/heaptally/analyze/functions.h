@@ -40,11 +40,8 @@ struct ht_functions {
 	bool has_totals;
 };
 
-/** Names all the profile's stacks, and sums them. */
-struct ht_error *ht_functions_rank(const struct ht_profile *profile, struct ht_functions *ret);
-/** The same for a recording, whose totals may come from Children figures instead of stacks. */
-struct ht_error *ht_functions_rank_recording(const struct ht_recording *recording,
-					     struct ht_functions *ret);
+/** Names all the stacks, and sums them. Totals may come from Children figures instead. */
+struct ht_error *ht_functions_rank(const struct ht_recording *recording, struct ht_functions *ret);
 void ht_functions_deinit(struct ht_functions *functions);
 
 #endif

@@ -66,6 +66,13 @@ struct ht_backtrace_form {
 			  const struct ht_backtrace_line *line);
 };
 
+/** A form's continues(), where the lines of a backtrace are numbered one by one. */
+bool ht_backtrace_has_next_index(const struct ht_backtrace_head *before, uint64_t first_frame,
+				 const struct ht_backtrace_line *line);
+/** Whether @p line goes on with the backtrace of the line @p before, by the rule of their form. */
+bool ht_backtrace_continues(const struct ht_backtrace_head *before, uint64_t first_frame,
+			    const struct ht_backtrace_line *line);
+
 struct ht_dialect {
 	/** The size of its state, which starts out zeroed but for its host. */
 	size_t state_bytes;

@@ -154,8 +154,6 @@ struct ht_crash {
 	bool is_from_core;
 	/** Of a core: the target ran on after the crash, which ended only a task. */
 	bool outlived;
-	/** The report says that the stack pointer lies outside the task's stack. */
-	bool sp_outside_stack;
 	/** NULL and HT_PID_UNKNOWN if unknown. */
 	const char *task;
 	int32_t pid;

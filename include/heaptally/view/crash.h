@@ -7,9 +7,7 @@
 
 #include "heaptally/model/crash.h"
 
-/** Adds what happened, as a clause: "write to 0x10, just past a null pointer". */
-void ht_crash_add_what(struct ht_buffer *text, const struct ht_crash *crash);
-/** Adds that, the task and the user's own line, as one clause. */
+/** Adds what happened, the task and the user's own line, as one clause. */
 void ht_crash_add_summary(struct ht_buffer *text, const struct ht_crash *crash);
 /**
  * Adds three lines: what happened, in which task, and where. Further lines say what else is known,

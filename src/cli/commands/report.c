@@ -1,4 +1,5 @@
 #include "cli/crash_logs.h"
+#include "cli/gate.h"
 #include "cli/logs.h"
 #include "heaptally/analyze/heap/choose.h"
 #include "heaptally/view/holders.h"

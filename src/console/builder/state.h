@@ -7,11 +7,11 @@
 #ifndef HT_CONSOLE_BUILDER_STATE_H
 #define HT_CONSOLE_BUILDER_STATE_H
 
+#include "console/stamp.h"
 #include "heaptally/base/index.h"
 #include "heaptally/console/builder.h"
 #include "heaptally/console/console.h"
 #include "heaptally/console/splitter.h"
-#include "heaptally/console/stamp.h"
 
 enum { HT_SEQUENCE_WORDS = 1024 };
 

@@ -86,12 +86,10 @@ static bool is_own_backtrace(const struct ht_crash_reader *reader)
 		return false;
 	if (!before->form)
 		return true;
-	if (now->form != before->form || now->thread != before->thread || before->damaged ||
-	    report->frames.count == 0)
+	if (report->frames.count == 0)
 		return false;
 	uint64_t first = report->stacks->locations.items[report->frames.items[0]].address;
-	return now->form->continues ? now->form->continues(before, first, &reader->parsed) :
-				      now->form->line_per_frame;
+	return ht_backtrace_continues(before, first, &reader->parsed);
 }
 
 static struct ht_error *add_backtrace(struct ht_crash_reader *reader, const struct ht_rtos *rtos)

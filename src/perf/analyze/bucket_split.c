@@ -221,7 +221,7 @@ struct ht_error *ht_bucket_split_init(struct ht_bucket_split *split, const struc
 	split->sums = ht_new_array(struct ht_amount, ht_intern_count(&rules->buckets));
 	if (!split->sums)
 		return &ht_out_of_memory;
-	HT_TRY(ht_functions_rank_recording(recording, &split->functions));
+	HT_TRY(ht_functions_rank(recording, &split->functions));
 	HT_TRY(sorter_prepare(&sorter, &arena));
 	for (size_t pass = 0; pass < HT_COUNT_OF(passes); pass++) {
 		ht_vector_for_each(rule, rules) {

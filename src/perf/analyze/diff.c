@@ -66,7 +66,7 @@ static struct ht_error *add_side(struct ht_perf_diff *diff, enum ht_side which)
 
 	usage.cpu_seconds = side->measured_seconds;
 	HT_TRY(ht_cpu_time_of(side->recording, &usage, &side->seconds));
-	HT_TRY(ht_functions_rank_recording(side->recording, &side->functions));
+	HT_TRY(ht_functions_rank(side->recording, &side->functions));
 	ht_cleanup_free uint32_t *row_of = ht_new_array(uint32_t, side->functions.count);
 	if (!row_of)
 		return &ht_out_of_memory;

@@ -117,7 +117,7 @@ struct ht_error *ht_hotspots_init(struct ht_hotspots *hotspots,
 	ht_owned(ht_call_trees) *trees = NULL;
 
 	hotspots->query = query;
-	HT_TRY(ht_functions_rank_recording(recording, &hotspots->functions));
+	HT_TRY(ht_functions_rank(recording, &hotspots->functions));
 	HT_TRY(find_hot(hotspots));
 	HT_TRY(find_sites(hotspots));
 	if (recording->has_chains)

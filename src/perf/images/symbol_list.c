@@ -1,8 +1,9 @@
 #include "perf/images/symbol_list.h"
 
+#include <string.h>
+
 #include "heaptally/base/sorted.h"
 #include "heaptally/base/source.h"
-#include "heaptally/program/elf/parts.h"
 
 enum {
 	READ_STEP_BYTES = 256 * 1024,

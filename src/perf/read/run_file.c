@@ -7,7 +7,7 @@
 #include "heaptally/base/lines.h"
 #include "heaptally/base/number.h"
 #include "heaptally/base/text.h"
-#include "heaptally/perf/read/text.h"
+#include "perf/read/text.h"
 
 enum { MOST_BYTES = 64 << 20, MOST_ARMS = 20000 };
 

@@ -128,8 +128,8 @@ static struct ht_error *read_segments(struct ht_elf *elf)
 	for (size_t i = 0; i < count; i++) {
 		if (!gelf_getphdr(elf->handle, (int)i, &header))
 			return damaged(elf);
-		struct ht_segment segment = { header.p_vaddr, header.p_memsz, header.p_offset,
-					      header.p_filesz, header.p_flags & PF_X };
+		struct ht_segment segment = { header.p_vaddr, header.p_offset, header.p_filesz,
+					      header.p_flags & PF_X };
 		if (header.p_type == PT_LOAD)
 			HT_TRY(ht_vector_push(&elf->segments, segment));
 	}

@@ -73,16 +73,10 @@ static bool parse_numbered(struct ht_span line, struct ht_backtrace_line *ret)
 	return true;
 }
 
-static bool continues_numbered(const struct ht_backtrace_head *before, uint64_t first_frame,
-			       const struct ht_backtrace_line *line)
-{
-	(void)first_frame;
-	return line->head.index == before->index + 1;
-}
-
 const struct ht_backtrace_form ht_espidf_backtrace_forms[] = {
 	{ parse_crash, HT_ADDRESS_PRINTED, .of_thread = true },
-	{ parse_numbered, HT_ADDRESS_PRINTED, .of_thread = true, .continues = continues_numbered },
+	{ parse_numbered, HT_ADDRESS_PRINTED, .of_thread = true,
+	  .continues = ht_backtrace_has_next_index },
 	{ parse_callers, HT_ADDRESS_RETURN },
 	{ 0 },
 };

@@ -123,17 +123,11 @@ static bool continues_dumpstack(const struct ht_backtrace_head *before, uint64_t
 	       (line->head.line == before->line + 1 || line->frames[0] != first_frame);
 }
 
-static bool continues_indexed(const struct ht_backtrace_head *before, uint64_t first_frame,
-			      const struct ht_backtrace_line *line)
-{
-	(void)first_frame;
-	return line->head.index == before->index + 1;
-}
-
 const struct ht_backtrace_form ht_nuttx_backtrace_forms[] = {
 	{ parse_dumpstack, HT_ADDRESS_PRINTED, .of_thread = true,
 	  .continues = continues_dumpstack },
-	{ parse_indexed, HT_ADDRESS_PRINTED, .of_thread = true, .continues = continues_indexed },
+	{ parse_indexed, HT_ADDRESS_PRINTED, .of_thread = true,
+	  .continues = ht_backtrace_has_next_index },
 	{ parse_title, HT_ADDRESS_PRINTED },
 	{ parse_named, HT_ADDRESS_PRINTED, .of_thread = true, .line_per_frame = true },
 	{ parse_row, HT_ADDRESS_PRINTED },

@@ -76,14 +76,6 @@ static struct ht_error *set_sp(struct ht_crash_report *report, const struct ht_c
 	return NULL;
 }
 
-static struct ht_error *note_stray_sp(struct ht_crash_report *report,
-				      const struct ht_crash_match *match)
-{
-	(void)match;
-	report->crash.sp_outside_stack |= !report->others_follow;
-	return NULL;
-}
-
 /** `R8: 00000000 00000000 00000000 00000000 00000000 2000a3e0 08001b33 08001b40`, in 10.2 */
 static struct ht_error *take_bare_registers(struct ht_crash_report *report,
 					    const struct ht_crash_match *match)
@@ -347,7 +339,7 @@ static const struct ht_crash_form forms[] = {
 	{ "base: %x$", .then = set_base },
 	{ "size: %x$", .then = set_size },
 	{ "sp: %x$", .then = set_sp },
-	{ "ERROR: %*tack pointer %*not within", .then = note_stray_sp },
+	{ "ERROR: %*tack pointer %*not within" },
 	{ "Dump CPU%d: PAUSED", .flags = HT_FORM_OTHERS_FOLLOW },
 	{ "STACKBASE STACKSIZE", HT_ROLE_BODY, HT_FORM_OTHERS_FOLLOW, .then = start_tasks },
 	{ "PID PRI %*STACK %*COMMAND", .flags = HT_FORM_OTHERS_FOLLOW, .then = start_tasks },

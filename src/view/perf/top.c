@@ -179,7 +179,7 @@ struct ht_error *ht_top_report(const struct ht_recording *recording,
 {
 	ht_scoped(ht_functions) functions = { 0 };
 
-	HT_TRY(ht_functions_rank_recording(recording, &functions));
+	HT_TRY(ht_functions_rank(recording, &functions));
 	if (((options->callers || options->callees) && !recording->has_chains) ||
 	    (options->by_total && !functions.has_totals))
 		HT_TRY(ht_warn(recording->warnings, "no-call-chains", "%s: has no call chains; %s",

@@ -31,7 +31,6 @@ struct ht_debug_search {
 /** A loadable segment. */
 struct ht_segment {
 	uint64_t address;
-	uint64_t memory_bytes;
 	uint64_t file_offset;
 	uint64_t file_bytes;
 	bool executable;

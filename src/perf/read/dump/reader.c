@@ -5,9 +5,9 @@
 
 #include "heaptally/base/lines.h"
 #include "heaptally/base/number.h"
-#include "heaptally/perf/read/text.h"
 #include "perf/read/dump/events.h"
 #include "perf/read/processes.h"
+#include "perf/read/text.h"
 #include "perf/read/text/common.h"
 
 enum ht_dump_record_type {

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "heaptally/base/lines.h"
-#include "heaptally/perf/read/text.h"
+#include "perf/read/text.h"
 #include "perf/read/text/common.h"
 #include "perf/read/text/report.h"
 

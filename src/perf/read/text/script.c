@@ -2,7 +2,7 @@
 
 #include "config.h"
 #include "heaptally/base/lines.h"
-#include "heaptally/perf/read/text.h"
+#include "perf/read/text.h"
 #include "perf/read/text/common.h"
 #include "perf/read/text/script_line.h"
 
