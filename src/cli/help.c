@@ -65,7 +65,7 @@ static void print_group(FILE *out, const struct ht_command *command, const struc
 			const struct ht_option_group *group)
 {
 	if (group->title)
-		fprintf(out, "\n%s options:\n", group->title);
+		fprintf(out, "\n%s:\n", group->title);
 	else
 		fputs("\nOptions:\n", out);
 	for (const struct ht_option *const *option = group->options; *option; option++) {
