@@ -100,6 +100,8 @@ struct ht_dialect {
 	bool (*is_prompt)(const void *state, struct ht_span line);
 	/** Whether the last command accounts for one HT_SIGN_SHELL, which is then no restart. */
 	bool (*take_new_shell)(void *state);
+	/** Whether its own test suite printed @p line. @p ret is the test that starts, or empty. */
+	bool (*find_test_marker)(struct ht_span line, struct ht_span *ret);
 	/** What the line before a printed core ends with, and what the line after it has. */
 	const char *core_start;
 	const char *core_end;

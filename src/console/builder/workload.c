@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "console/builder/state.h"
+#include "heaptally/console/dialect.h"
 
 static struct ht_error *add_step(struct ht_dump_builder *builder, struct ht_span text,
 				 bool is_marker)
@@ -41,13 +42,16 @@ static bool find_unity_marker(struct ht_span line, struct ht_span *ret)
 	return false;
 }
 
-/** GoogleTest and cmocka: `[ RUN      ] Ring.Wraps`. ostest: `user_main: mutex test`. */
-static bool find_known_marker(struct ht_span line, struct ht_span *ret)
+/** GoogleTest and cmocka: `[ RUN      ] Ring.Wraps` */
+static bool find_known_marker(const struct ht_run *run, struct ht_span line, struct ht_span *ret)
 {
 	if (ht_span_find_words(line, "[ RUN ]", ret))
 		return true;
-	if (ht_span_find_words(line, "user_main:", ret))
-		return ht_span_ends_with(*ret, " test") || ht_span_ends_with(*ret, " tests");
+	for (const struct ht_rtos *const *rtos = run->rtos_table; *rtos; rtos++) {
+		const struct ht_dialect *dialect = (*rtos)->dialect;
+		if (dialect && dialect->find_test_marker && dialect->find_test_marker(line, ret))
+			return true;
+	}
 	return find_unity_marker(line, ret);
 }
 
@@ -71,7 +75,8 @@ struct ht_error *ht_workload_read_marker(struct ht_dump_builder *builder, struct
 	struct ht_span name;
 
 	if (!(builder->options.detail & HT_DETAIL_MARKERS) ||
-	    !(marker ? find_own_marker(marker, line, &name) : find_known_marker(line, &name)))
+	    !(marker ? find_own_marker(marker, line, &name) :
+		       find_known_marker(builder->run, line, &name)))
 		return NULL;
 	return ht_span_trim(name).length ? add_step(builder, name, true) : NULL;
 }

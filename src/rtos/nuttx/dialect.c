@@ -132,6 +132,7 @@ const struct ht_dialect ht_nuttx_dialect = {
 	.read_fast_rows = ht_fast_rows_read,
 	.is_prompt = is_prompt,
 	.take_new_shell = take_new_shell,
+	.find_test_marker = ht_ostest_find_marker,
 	.core_start = "Start coredump:",
 	.core_end = "Finish coredump",
 	.signs = signs,

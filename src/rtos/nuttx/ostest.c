@@ -1,5 +1,6 @@
 /*
- * The table of mallinfo() that ostest prints after each test. All but ordblks is in hex.
+ * What ostest prints: a marker before each test, and after it a table of mallinfo(), in which all
+ * but ordblks is in hex.
  *
  *     VARIABLE  BEFORE   AFTER
  *     arena       40000    40000
@@ -80,3 +81,13 @@ const struct ht_dialect ht_ostest_listing = {
 	.read_status = read_status,
 	.end_boot = end_boot,
 };
+
+/** `user_main: mutex test` */
+bool ht_ostest_find_marker(struct ht_span line, struct ht_span *ret)
+{
+	if (!ht_span_find_words(line, "user_main:", ret))
+		return false;
+	if (!ht_span_ends_with(*ret, " test") && !ht_span_ends_with(*ret, " tests"))
+		ret->length = 0;
+	return true;
+}

@@ -156,6 +156,7 @@ struct ht_nuttx {
 
 extern const struct ht_dialect ht_nuttx_dialect;
 extern const struct ht_dialect ht_ostest_listing;
+bool ht_ostest_find_marker(struct ht_span line, struct ht_span *ret);
 extern const struct ht_crash_format ht_nuttx_crashes;
 extern const struct ht_backtrace_form ht_nuttx_backtrace_forms[];
 
