@@ -2,6 +2,7 @@
 
 #include "heaptally/base/number.h"
 #include "heaptally/base/text.h"
+#include "view/describe.h"
 
 const struct ht_column ht_resource_columns[] = {
 	{ "kind", NULL, HT_TYPE_TEXT },
@@ -24,9 +25,7 @@ void ht_put_cause_sentences(struct ht_result *table, const struct ht_run *run,
 	ht_scoped(ht_buffer) text = { 0 };
 
 	ht_cause_add_sentences(&text, run, cause, proven);
-	if (text.count)
-		text.items[--text.count] = '\0';
-	ht_put_buffer(table, &text);
+	ht_put_sentences(table, &text);
 }
 
 void ht_put_cause(struct ht_result *table, const struct ht_run *run, const struct ht_cause *cause,

@@ -46,13 +46,6 @@ static const struct ht_column report_columns[] = {
 
 static const char *const measure_names[] = { "bytes", "blocks" };
 
-static void add_place(struct ht_buffer *text, const char *before, struct ht_place place,
-		      const char *after)
-{
-	place.file = ht_path_tail(place.file, 1);
-	ht_buffer_printf(text, "%s" HT_PLACE_FORMAT "%s", before, HT_PLACE_ARGS(place), after);
-}
-
 static void add_leak(struct ht_buffer *title, struct ht_buffer *text, const struct ht_run *run,
 		     const struct ht_outcome *outcome)
 {
@@ -86,7 +79,7 @@ static void add_leak(struct ht_buffer *title, struct ht_buffer *text, const stru
 					 "this one.");
 	if (outcome->leak.suppression) {
 		ht_buffer_printf(text, " Suppressed by '%s'", outcome->leak.suppression->text);
-		add_place(text, " (", outcome->leak.suppression->place, ").");
+		ht_add_place(text, " (", outcome->leak.suppression->place, ").");
 	} else if (outcome->leak.cover) {
 		ht_buffer_add_text(text, covers[outcome->leak.cover]);
 	} else if (outcome->missing) {
@@ -146,7 +139,7 @@ static void add_over_budget(struct ht_buffer *text, const struct ht_run *run,
 			 ht_grouped(value).text, measure_names[budget->measure],
 			 budget->peak.dumps[budget->measure] + 1, ht_grouped(value - limit).text,
 			 ht_grouped(limit).text);
-	add_place(text, " (", budget->section->place, ").");
+	ht_add_place(text, " (", budget->section->place, ").");
 	if (outcome->missing == HT_MISSING_WHOLE_DUMP)
 		ht_buffer_add_text(text, " That dump is damaged, and all that it lost is counted "
 					 "here; capture again.");
@@ -173,7 +166,7 @@ static void add_unmatched(struct ht_buffer *text, const struct ht_run *run,
 	} else {
 		ht_add_task_list(text, run, "No task in ", " matches");
 	}
-	add_place(text, " (", outcome->budget.section->place, ").");
+	ht_add_place(text, " (", outcome->budget.section->place, ").");
 }
 
 static void add_within_budget(struct ht_buffer *text, const struct ht_budget_evidence *budget)
@@ -229,12 +222,12 @@ static void add_stack_budget(struct ht_buffer *title, struct ht_buffer *text,
 			ht_grouped(task->stack_used_bytes).text, ht_grouped(task->stack_bytes).text,
 			floor(1000.0 * (double)task->stack_used_bytes / (double)task->stack_bytes) /
 				10);
-		add_place(text, " (", task->stack_place, ")");
+		ht_add_place(text, " (", task->stack_place, ")");
 		ht_buffer_printf(text, ", %s the budget of %g%%",
 				 outcome->status == HT_STATUS_FAIL ? "over" : "within",
 				 section->stack_percent);
 	}
-	add_place(text, " (", section->place, ").");
+	ht_add_place(text, " (", section->place, ").");
 }
 
 static void add_over_baseline(struct ht_buffer *title, struct ht_buffer *text,
@@ -282,7 +275,6 @@ static void add_within_baseline(struct ht_buffer *text, const struct ht_outcome 
 			text, " But a later dump, which is damaged, holds more; capture again.");
 }
 
-/** Adds the outcome's message to @p text, and its title if its kind has no fixed one. */
 /** A pasted copy cannot be told from an emulator that restarts and does just the same again. */
 static bool boots_match(const struct ht_run *run, const struct ht_event *reboot)
 {
@@ -299,6 +291,7 @@ static bool boots_match(const struct ht_run *run, const struct ht_event *reboot)
 	return count > 0;
 }
 
+/** Adds the outcome's message to @p text, and its title if its kind has no fixed one. */
 static void describe(struct ht_buffer *title, struct ht_buffer *text,
 		     const struct ht_outcomes *outcomes, const struct ht_outcome *outcome)
 {
@@ -308,7 +301,7 @@ static void describe(struct ht_buffer *title, struct ht_buffer *text,
 	case HT_OUTCOME_CRASH:
 	case HT_OUTCOME_REBOOT:
 		ht_buffer_printf(text, "A %s", ht_outcome_names[outcome->kind].title);
-		add_place(text, " at ", outcome->event->place, " spoilt the run: ");
+		ht_add_place(text, " at ", outcome->event->place, " spoilt the run: ");
 		ht_buffer_add_text(text, outcome->event->text ?: "no more is known");
 		if (outcome->kind == HT_OUTCOME_REBOOT &&
 		    boots_match(outcomes->run, outcome->event))
@@ -316,8 +309,8 @@ static void describe(struct ht_buffer *title, struct ht_buffer *text,
 						 "log was pasted twice, remove the copy.");
 		return;
 	case HT_OUTCOME_CORRUPT_HEAP:
-		return add_place(text, "The dump at ", outcome->corrupt_dump->place,
-				 " has a block with impossible values.");
+		return ht_add_place(text, "The dump at ", outcome->corrupt_dump->place,
+				    " has a block with impossible values.");
 	case HT_OUTCOME_WRONG_ELF:
 		return ht_buffer_add_text(text, "The log is from another build than the ELF.");
 	case HT_OUTCOME_NO_WHOLE_DUMP:

@@ -34,6 +34,20 @@ void ht_put_place(struct ht_result *result, struct ht_place place)
 	ht_put_integer_if(result, place.line != 0, (int64_t)place.line);
 }
 
+void ht_add_place(struct ht_buffer *text, const char *before, struct ht_place place,
+		  const char *after)
+{
+	place.file = ht_path_tail(place.file, 1);
+	ht_buffer_printf(text, "%s" HT_PLACE_FORMAT "%s", before, HT_PLACE_ARGS(place), after);
+}
+
+void ht_put_sentences(struct ht_result *result, struct ht_buffer *text)
+{
+	if (text->count)
+		text->items[--text->count] = '\0';
+	ht_put_buffer(result, text);
+}
+
 const struct ht_column ht_amount_columns[] = {
 	{ "blocks", "Blocks", HT_TYPE_COUNT },
 	{ "bytes", "Bytes", HT_TYPE_BYTES },
@@ -76,10 +90,8 @@ void ht_put_dump_sentence(struct ht_result *result, const struct ht_run *run, si
 {
 	const struct ht_dump *dump = &run->dumps.items[index];
 	ht_scoped(ht_buffer) text = { 0 };
-	ht_buffer_printf(&text, "Dump %zu of %zu, at %s", index + 1, run->dumps.count,
-			 ht_path_tail(dump->place.file, 1));
-	if (dump->place.line)
-		ht_buffer_printf(&text, ":%" PRIu64, dump->place.line);
+	ht_buffer_printf(&text, "Dump %zu of %zu", index + 1, run->dumps.count);
+	ht_add_place(&text, ", at ", dump->place, "");
 	if (run->dumps.items[run->dumps.count - 1].boot > 0)
 		ht_buffer_printf(&text, " in boot %" PRIu32, dump->boot + 1);
 	if (!dump->whole)

@@ -18,6 +18,11 @@ void ht_put_site_label(struct ht_result *result, const struct ht_site *site, boo
 
 /** Puts two cells: the file and the line. */
 void ht_put_place(struct ht_result *result, struct ht_place place);
+/** Adds "console.log:12", without the folders, between @p before and @p after. */
+void ht_add_place(struct ht_buffer *text, const char *before, struct ht_place place,
+		  const char *after);
+/** Puts sentences that each end in a blank or a line end, and takes the last of those off. */
+void ht_put_sentences(struct ht_result *result, struct ht_buffer *text);
 
 /** The record {blocks, bytes}. */
 extern const struct ht_column ht_amount_columns[];

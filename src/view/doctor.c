@@ -1,6 +1,7 @@
 #include "heaptally/view/doctor.h"
 
 #include "heaptally/base/number.h"
+#include "view/describe.h"
 
 static const struct ht_column ability_columns[] = {
 	{ "name", NULL, HT_TYPE_TEXT },
@@ -102,9 +103,6 @@ struct ht_error *ht_doctor_report(const struct ht_diagnosis *diagnosis, struct h
 		ht_put_text(rows, *note);
 	ht_put_text(*ret, diagnosis->advice.count ? setup->apply : setup->next);
 	ht_diagnosis_add_lines(&lines, diagnosis);
-	// Without its last line end.
-	if (lines.count)
-		lines.items[--lines.count] = '\0';
-	ht_put_buffer(*ret, &lines);
+	ht_put_sentences(*ret, &lines);
 	return ht_result_check(*ret);
 }

@@ -334,9 +334,6 @@ struct ht_error *ht_heap_report(const struct ht_heap_query *query, struct ht_res
 	if (query->by == HT_BY_CALLER)
 		add_cut_advice(&advice, query);
 	ht_dump_add_advice(&advice, query->run, dump->index);
-	// Without its last line end.
-	if (advice.count)
-		advice.items[--advice.count] = '\0';
-	ht_put_buffer(report, &advice);
+	ht_put_sentences(report, &advice);
 	return ht_result_check(report);
 }

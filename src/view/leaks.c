@@ -359,9 +359,7 @@ static void put_advice(struct ht_result *report, const struct ht_leak_findings *
 				 ", what exited tasks left cannot be found.\n");
 	if (findings->count && timeline->point_count)
 		ht_dump_add_advice(&text, run, timeline->dumps[timeline->point_count - 1]);
-	if (text.count)
-		text.items[--text.count] = '\0';
-	ht_put_buffer(report, &text);
+	ht_put_sentences(report, &text);
 }
 
 struct ht_error *ht_leak_findings_result(const struct ht_leak_findings *findings, size_t top,

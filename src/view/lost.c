@@ -218,9 +218,7 @@ void ht_graph_add_summary(struct ht_buffer *text, const struct ht_run *run,
 	const struct ht_dump *dump = &run->dumps.items[graph->dump];
 	struct ht_amount held = ht_graph_amount(graph, HT_REACH_HELD);
 
-	ht_buffer_printf(text, "In %s", ht_path_tail(dump->place.file, 1));
-	if (dump->place.line)
-		ht_buffer_printf(text, ":%" PRIu64, dump->place.line);
+	ht_add_place(text, "In ", dump->place, "");
 	if (run->dumps.count > 1)
 		ht_buffer_printf(text, " (dump %zu of %zu)", dump->index + 1, run->dumps.count);
 	ht_buffer_printf(text, ", pointers lead to %s of %s blocks, with %s bytes.",
@@ -266,9 +264,10 @@ static void describe_finding(struct ht_buffer *title, struct ht_buffer *text,
 	ht_buffer_printf(text, "Nothing points to these %s bytes. ",
 			 ht_grouped((int64_t)lost->amount.weight).text);
 	add_evidence(text, graph, lost);
-	if (suppression)
-		ht_buffer_printf(text, " Suppressed by '%s' (%s:%" PRIu64 ").", suppression->text,
-				 ht_path_tail(suppression->place.file, 1), suppression->place.line);
+	if (suppression) {
+		ht_buffer_printf(text, " Suppressed by '%s'", suppression->text);
+		ht_add_place(text, " (", suppression->place, ").");
+	}
 }
 
 void ht_lost_describe_outcome(struct ht_buffer *title, struct ht_buffer *text,

@@ -153,8 +153,6 @@ struct ht_error *ht_test_findings_result(const struct ht_test_findings *findings
 		last--;
 	if (findings->suspects.count && last > 0)
 		ht_dump_add_advice(&advice, run, last - 1);
-	if (advice.count)
-		advice.items[--advice.count] = '\0';
-	ht_put_buffer(*ret, &advice);
+	ht_put_sentences(*ret, &advice);
 	return ht_result_check(*ret);
 }

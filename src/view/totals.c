@@ -229,8 +229,7 @@ static void describe_budget(struct ht_buffer *title, struct ht_buffer *text,
 		ht_buffer_printf(
 			text, "The log has only totals, and none of one heap gives these %s in use",
 			unit);
-	ht_buffer_printf(text, " (%s:%" PRIu64 ").", ht_path_tail(section->place.file, 1),
-			 section->place.line);
+	ht_add_place(text, " (", section->place, ").");
 }
 
 void ht_totals_describe_outcome(struct ht_buffer *title, struct ht_buffer *text,
