@@ -68,7 +68,7 @@ static struct ht_error *make_cause(struct ht_arena *arena, const struct member *
 	for (const struct member *member = lead; member; member = member->next)
 		cause->parts[member == lead ? 0 : --count] = *member->part;
 	for (const struct member *member = lead; member; member = member->next) {
-		// What the call set up once, and is therefore less grave, has not leaked.
+		// A part with a milder verdict is the call's one-time set-up, not its leak.
 		if (member->role == ROLE_COUNTED && member->part->rank == lead->part->rank)
 			count_resource(cause, member->resource, member->part->amount.count);
 	}

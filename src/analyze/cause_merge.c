@@ -94,7 +94,7 @@ static struct ht_error *add_bucket(struct merger *merger, uint64_t key, struct m
 	return ht_index_add(&merger->index, (uint32_t)key, merger->buckets.count - 1);
 }
 
-/** Of two users of a table, the graver one, and then the one with more handles in it. */
+/** Of two users of a table, prefers the worse verdict, and then more handles. */
 static bool fills_table_more(const struct member *a, const struct member *b)
 {
 	if (a->part->rank != b->part->rank || a->role != ROLE_COUNTED || b->role != ROLE_COUNTED ||

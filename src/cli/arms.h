@@ -6,7 +6,7 @@
 #define HT_CLI_ARMS_H
 
 #include "cli/command.h"
-#include "heaptally/model/arm.h"
+#include "heaptally/model/perf_arm.h"
 #include "heaptally/perf/analyze/buckets.h"
 
 extern const struct ht_option_group ht_bucket_options;

@@ -295,8 +295,7 @@ struct ht_error *ht_memory_input_finish(struct ht_memory_input *input)
 	if (input->unusable && input->run->dumps.count == 0 &&
 	    !(input->options->failure_suffices &&
 	      ht_run_count_events(input->run, HT_EVENT_ALLOCATION_FAILED))) {
-		// A log without a dump is always the input's fault, also where -e is all that
-		// lacks.
+		// An input error, not a usage error, even if only -e is missing.
 		return ht_error_input("%s", input->unusable->message);
 	}
 	if (!input->saved && ht_args_has(&input->context->args, &option_save))

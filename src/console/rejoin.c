@@ -150,7 +150,7 @@ static void offer(struct search *search, uint64_t pieces)
 	if (search->best_pieces && kept == search->best_kept) {
 		struct ht_span best = ht_buffer_span(&rejoiner->best);
 		search->doubtful |= search->torn && differ_beyond_blanks(best, joined);
-		// Of two joins that keep as much, the one with fewer pieces needs less luck.
+		// Of two joins that keep as much text, the one with fewer pieces is likelier.
 		if (__builtin_popcountll(pieces) >= __builtin_popcountll(search->best_pieces))
 			return;
 	} else {
@@ -242,7 +242,7 @@ static void extend(struct search *search, size_t last, uint64_t pieces)
 			trial->count = base;
 		}
 		try_breaks(search, i, pieces | 1ULL << i);
-		// A piece that is all like the line is part of it, or else of the next such line.
+		// A piece with no foreign text belongs to this line, or to the next of its kind.
 		if (search->kinds[i] != HT_PIECE_OTHER ||
 		    (is_all_likely(search, i) && ht_span_trim(text).length > 0))
 			break;

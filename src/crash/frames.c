@@ -180,7 +180,7 @@ static struct ht_error *test_build(struct ht_attempt *attempt, struct tally prin
 	const struct ht_trace *trace = &attempt->trace;
 	struct tally words = { 0 };
 	bool stray_return = false;
-	// Two builds share a stamp only if their time was fixed, so that takes more to refute.
+	// A matching stamp takes more misses to refute: only builds with a fixed time share one.
 	size_t fewest = attempt->match == HT_BUILD_CONFIRMED ? 3 : 2;
 
 	if (attempt->has_pc)

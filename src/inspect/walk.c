@@ -97,7 +97,7 @@ static struct ht_error *explain_none(const struct ht_walker *walker,
 			      ht_buffer_text(&known));
 }
 
-/** The user's word settles which of several alike allocators it is, but a walk needs its root. */
+/** --allocator chooses among allocators that look alike, but the root symbol must be there. */
 static bool is_wanted(struct ht_walker *walker, const struct ht_allocator *allocator)
 {
 	const char *names = allocator->variables;

@@ -1,4 +1,4 @@
-/* A core's life and the bytes behind it. */
+/* Creates and destroys a core, and maps or copies its file. */
 #include <ctype.h>
 #include <errno.h>
 #include <sys/mman.h>

@@ -92,7 +92,7 @@ static void add_leak(struct ht_buffer *title, struct ht_buffer *text, const stru
 }
 
 /** Says where the bytes went by which the heap grew. */
-static void add_books(struct ht_buffer *text, const struct ht_leak_findings *findings)
+static void add_accounting(struct ht_buffer *text, const struct ht_leak_findings *findings)
 {
 	const struct ht_leak_timeline *timeline = &findings->timeline;
 	const struct ht_dump *dumps = findings->run->dumps.items;
@@ -336,7 +336,7 @@ static void describe(struct ht_buffer *title, struct ht_buffer *text,
 			"has %zu. Capture more, or leave them out with --no-leaks.",
 			HT_LEAK_MIN_DUMPS, dumps);
 	case HT_OUTCOME_NO_LEAK:
-		return add_books(text, &outcomes->findings);
+		return add_accounting(text, &outcomes->findings);
 	case HT_OUTCOME_HEAP_DAMAGE:
 		return ht_damage_describe_outcome(title, text, outcome);
 	case HT_OUTCOME_LOST:

@@ -7,7 +7,7 @@
 
 #include <stdio.h>
 
-#include "heaptally/model/arm.h"
+#include "heaptally/model/perf_arm.h"
 #include "heaptally/model/result.h"
 
 /** Need not check its writes: the stream is checked when it is closed. */

@@ -21,7 +21,7 @@ static void raise_peak(struct ht_peak *peak, struct ht_amount amount, size_t dum
 static void note_amount(struct ht_peaks *peaks, struct ht_amount amount, const struct ht_dump *dump,
 			bool owns_lost_rows)
 {
-	// One damaged byte cannot raise both figures of a footer, so those of lost rows are sure.
+	// If both figures of a footer exceed the rows', rows were lost and the footer is right.
 	bool sure = dump->whole || (owns_lost_rows && dump->has_footers && dump->missing.count);
 
 	ht_amount_add(&amount, dump->missing);

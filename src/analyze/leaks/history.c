@@ -2,7 +2,7 @@
 
 enum {
 	LOOK_AHEAD = 12,
-	/** What a join leaves. The other points take new dumps, so that joins are rare. */
+	/** The points left after a join. The rest are free for new dumps, so joins are rare. */
 	RECENT_POINTS = 24,
 	MAX_STRETCHES = 24,
 };

@@ -1,7 +1,7 @@
 /**
  * @file
  * What the rules share. A rule groups the members that no rule before it took, and judges each
- * group: rules.c finds the suspects, and books.c accounts for all else that grew.
+ * group: rules.c finds the suspects, and accounting.c accounts for all else that grew.
  */
 #ifndef HT_ANALYZE_LEAKS_JUDGE_H
 #define HT_ANALYZE_LEAKS_JUDGE_H

@@ -1,4 +1,4 @@
-/* The rules that find the suspects of one boot. books.c accounts for all else. */
+/* The rules that find the suspects of one boot. accounting.c accounts for all else. */
 #include "analyze/leaks/judge.h"
 
 enum {

@@ -18,7 +18,7 @@ enum {
 	REST_GAPS = 3,
 	/** Growth that died down must still rest: one quiet dump is common in a leak by chance. */
 	QUIET_DUMPS = 2,
-	/** Coming and going may set so many new records in a row; more are a climb. */
+	/** A series that only fluctuates may set this many new highs in a row; more are growth. */
 	CHANCE_RECORDS = 3,
 };
 
@@ -201,7 +201,7 @@ static bool is_leak(struct ht_floor *floor)
 		return false;
 	if (!series->has_freed)
 		return true;
-	// What held as much before, and gave it back, may be flushed again.
+	// A series that was this high before, and then fell, may be flushed again.
 	if (ht_floor_fall(floor, floor->start).peak >= floor->values[floor->end] &&
 	    ht_floor_fall(floor, floor->at[0]).depth == 0)
 		return false;

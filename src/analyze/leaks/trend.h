@@ -9,7 +9,7 @@
 #include "analyze/leaks/history.h"
 
 enum {
-	/** Two rises may be set-up in two steps; a third makes a habit. */
+	/** Two rises may be set-up in two steps; a third is a trend. */
 	HT_MIN_RISES = 3,
 	/** Where an innocent cause is likely, such as a cache whose task is first used late. */
 	HT_MANY_RISES = 5,

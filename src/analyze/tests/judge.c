@@ -1,4 +1,5 @@
-/* From the charges that still stand to each test's suspects and verdict. */
+/* Gives each test its suspects and verdict, from the blocks that it left and no later test freed.
+ */
 #include <string.h>
 
 #include "analyze/tests/charges.h"
@@ -213,7 +214,7 @@ static enum ht_test_verdict judge_series(const struct series *series, enum ht_te
 		return HT_TEST_LEAKS;
 	if (last == 0)
 		return HT_TEST_CLEAN;
-	// This is a run or more beyond goes_on(), so no one lost line turns either into the other.
+	// A margin of one run beyond goes_on(), so that one lost line cannot flip the verdict.
 	if (run_count >= 2 * last && !series->traced)
 		return HT_TEST_ONCE;
 	if (unknown->count)

@@ -14,7 +14,7 @@ enum {
 	MOST_HEAPS = 256,
 	/** One command prints its tables without a pause. */
 	LONGEST_PAUSE_SECONDS = 3,
-	/** Two heaps do not have this many blocks and the very same number by chance. */
+	/** From this many blocks on, two heaps do not have equal counts by chance. */
 	UNLIKELY_EQUAL_COUNT = 20,
 	/** A heap's oldest blocks are from the start-up, and this many are not freed at once. */
 	LASTING_OLD_BLOCKS = 4,

@@ -81,7 +81,7 @@ struct ht_error *ht_workload_read_marker(struct ht_dump_builder *builder, struct
 	return ht_span_trim(name).length ? add_step(builder, name, true) : NULL;
 }
 
-/** The one command since the last dump; of several, the one that has never run without a trace. */
+/** The one command since the last dump; of several, the one that always left a new owner. */
 static const char *find_launcher(const struct ht_dump_builder *builder, bool skips_quiet)
 {
 	const char *found = NULL;

@@ -88,7 +88,7 @@ static bool is_end_of_region(const struct ht_scan *scan, uint64_t value)
 static struct ht_error *push(struct ht_scan *scan, uint32_t block, uint64_t offset, bool interior,
 			     bool doubtful)
 {
-	// A block that points to itself is no more held for that.
+	// A block's pointer to itself does not hold it.
 	if (block == scan->graph->first_edges.count - 1)
 		return NULL;
 	return ht_vector_push(&scan->graph->edges,

@@ -88,7 +88,7 @@ static const char *doubt_about(const struct ht_walk *walk, bool has_registers)
 	return NULL;
 }
 
-/** What is missing from a lost block cannot make another block held. */
+/** Missing bytes of a lost block do not matter, as its pointers hold nothing. */
 static struct ht_error *describe_unseen(struct ht_scan *scan)
 {
 	struct ht_graph *graph = scan->graph;

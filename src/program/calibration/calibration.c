@@ -90,7 +90,7 @@ static bool is_convincing(struct score score)
 	return 2 * score.fits > score.readable;
 }
 
-/** A few fits are chance, and must not outweigh the little that is known without the code. */
+/** A few frames may fit by chance, so they do not outrank the other evidence. */
 static bool is_better(struct score a, struct score b)
 {
 	if ((is_convincing(a) || is_convincing(b)) && a.fits != b.fits)

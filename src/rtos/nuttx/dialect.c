@@ -1,4 +1,4 @@
-/* What the console calls. */
+/* NuttX's struct ht_dialect: the hooks that the console reader calls. */
 #include "rtos/nuttx/reader.h"
 
 static void deinit(void *state)

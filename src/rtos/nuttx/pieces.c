@@ -1,4 +1,4 @@
-/* The lines between two sound rows: what can be put together again, and what can be saved. */
+/* Rejoins the torn or wrapped rows between two sound ones, and salvages what it cannot rejoin. */
 #include <ctype.h>
 #include <string.h>
 

@@ -5,7 +5,7 @@
 #ifndef HT_PERF_ANALYZE_CPU_TIME_H
 #define HT_PERF_ANALYZE_CPU_TIME_H
 
-#include "heaptally/model/arm.h"
+#include "heaptally/model/perf_arm.h"
 #include "heaptally/model/recording.h"
 
 enum ht_change_kind {

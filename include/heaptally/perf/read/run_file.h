@@ -9,7 +9,7 @@
 
 #include "heaptally/base/buffer.h"
 #include "heaptally/base/span.h"
-#include "heaptally/model/arm.h"
+#include "heaptally/model/perf_arm.h"
 #include "heaptally/model/warnings.h"
 
 /** Where an arm's profile lies, from the run file's directory; takes the cell and the arm. */

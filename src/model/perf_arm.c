@@ -1,4 +1,4 @@
-#include "heaptally/model/arm.h"
+#include "heaptally/model/perf_arm.h"
 
 #include "heaptally/base/text.h"
 

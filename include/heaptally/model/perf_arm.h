@@ -2,8 +2,8 @@
  * @file
  * An arm: one build or set-up of a workload, with what its run used. A cell is a workload.
  */
-#ifndef HT_MODEL_ARM_H
-#define HT_MODEL_ARM_H
+#ifndef HT_MODEL_PERF_ARM_H
+#define HT_MODEL_PERF_ARM_H
 
 #include <math.h>
 
