@@ -9,6 +9,7 @@
 #include "view/cause.h"
 #include "view/cut.h"
 #include "view/describe.h"
+#include "view/evidence.h"
 #include "view/lost.h"
 #include "view/tests.h"
 #include "view/totals.h"

@@ -1,6 +1,6 @@
 /**
  * @file
- * The cells and sentences that several reports share: for a task, site, amount, dump or leak.
+ * The cells and sentences that several reports share: for a task, site, amount or dump.
  */
 #ifndef HT_VIEW_DESCRIBE_H
 #define HT_VIEW_DESCRIBE_H
@@ -35,17 +35,6 @@ void ht_put_dump(struct ht_result *result, const struct ht_dump *dump);
 void ht_put_dump_sentence(struct ht_result *result, const struct ht_run *run, size_t index);
 /** Adds what would give more than this dump does, a line each. */
 void ht_dump_add_advice(struct ht_buffer *text, const struct ht_run *run, size_t index);
-
-/** "growing", "orphaned" and so on, as JSON has them. */
-const char *ht_leak_verdict_name(enum ht_leak_verdict verdict);
-/** Whether it is a suspect of which nothing was ever freed. */
-bool ht_leak_is_for_good(const struct ht_leak *leak);
-/** Adds the sentence that says why a leak got its verdict. */
-void ht_leak_add_evidence(struct ht_buffer *text, const struct ht_run *run,
-			  const struct ht_leak *leak);
-/** Adds its cause, that sentence, and then its heap and its boot if the log has several. */
-void ht_leak_add_explanation(struct ht_buffer *text, const struct ht_run *run,
-			     const struct ht_leak *leak);
 
 /** Adds @p before, the quoted command that lists tasks (or "task list"), and @p after. */
 void ht_add_task_list(struct ht_buffer *text, const struct ht_run *run, const char *before,

@@ -8,6 +8,7 @@
 #include "view/cause.h"
 #include "view/cut.h"
 #include "view/describe.h"
+#include "view/evidence.h"
 #include "view/lost.h"
 #include "view/totals.h"
 

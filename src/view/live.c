@@ -3,6 +3,7 @@
 #include "heaptally/base/number.h"
 #include "view/cause.h"
 #include "view/describe.h"
+#include "view/evidence.h"
 
 enum { NAMED_SUSPECTS = 3 };
 

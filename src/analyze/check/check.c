@@ -232,7 +232,7 @@ static struct ht_error *check_leak(const struct gate *gate, const struct ht_leak
 		alone.site = part->site;
 		HT_TRY(judge_part(gate, &alone, &outcome));
 		any_suppressed |= outcome.leak.suppression != NULL;
-		// A part that only grows along with a suppressed leak is accepted too.
+		// A part that only grows along with the suspect shares its outcome.
 		if (outcome.status > worst.status &&
 		    (part->is_proven || part->rank == leak->verdict))
 			worst = outcome;

@@ -1,5 +1,4 @@
-/* Gives each test its suspects and verdict, from the blocks that it left and no later test freed.
- */
+/* Gives each test its suspects and verdict, from the blocks that it left for good. */
 #include <string.h>
 
 #include "analyze/tests/charges.h"
