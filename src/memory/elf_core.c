@@ -200,6 +200,21 @@ static struct ht_error *place(struct ht_core *core, struct ht_span file,
 	return NULL;
 }
 
+/**
+ * If its list of ranges lacks an end, NuttX takes what follows for one more, of gigabytes. The part
+ * of that which never came must not hide the true ranges.
+ */
+static void cut_endless(struct ht_core *core, GElf_Phdr *segment, const struct ht_extents *held)
+{
+	uint64_t end = held->items[held->count - 1].end;
+	uint64_t size = HT_MIN(segment->p_filesz, end - HT_MIN(end, segment->p_offset));
+
+	if (segment->p_type != PT_LOAD || segment->p_filesz <= HT_MOST_COPIED_BYTES)
+		return;
+	core->lost_bytes += segment->p_filesz - size;
+	segment->p_filesz = size;
+}
+
 struct ht_error *ht_core_parse(struct ht_core *core, struct ht_span file,
 			       const struct ht_extents *held)
 {
@@ -214,6 +229,8 @@ struct ht_error *ht_core_parse(struct ht_core *core, struct ht_span file,
 	core->word_bytes = headers.file.e_ident[EI_CLASS] == ELFCLASS64 ? 8 : 4;
 	core->memory.big_endian = headers.file.e_ident[EI_DATA] == ELFDATA2MSB;
 
+	ht_vector_for_each(segment, &headers.segments)
+		cut_endless(core, segment, held);
 	ht_vector_sort(&headers.segments, compare_segments);
 	ht_vector_for_each(segment, &headers.segments) {
 		size_t i = find_extent(held, segment->p_offset);

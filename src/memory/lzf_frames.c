@@ -220,7 +220,10 @@ struct ht_error *ht_lzf_unpack(const struct ht_core *core, struct ht_span stream
 		return ht_error_input("%s: the printed core has lost a line of its header",
 				      core->name);
 	HT_TRY(ht_core_measure(core, head, &size));
-	if (HT_MAX(size, found) > HT_MOST_COPIED_BYTES)
+	// A core that is cut short needs no room for what its headers promise beyond that.
+	bool is_cut =
+		unpacker.gaps.count && unpacker.gaps.items[unpacker.gaps.count - 1].offset == found;
+	if (HT_MAX(is_cut ? 0 : size, found) > HT_MOST_COPIED_BYTES)
 		return ht_error_input("%s: the printed core is over the limit of %d MiB",
 				      core->name, HT_MOST_COPIED_MIB);
 
