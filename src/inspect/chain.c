@@ -9,6 +9,9 @@
 /** How many sound headers in a row show that the chain has been found again. */
 enum { LINKS_TO_RESUME = 6 };
 
+/** How many chunks the walk may have gone astray before it broke. */
+enum { MOST_FALSE_CHUNKS = 3 };
+
 static bool read_header(struct ht_walker *walker, const struct ht_chain *chain, uint64_t address,
 			struct ht_header *ret)
 {
@@ -31,6 +34,17 @@ static bool agrees(const struct ht_chunk *before, const struct ht_header *header
 	return !header->previous_bytes || header->previous_bytes == before->size_bytes;
 }
 
+/** The marker at a region's end may tell of the last chunk. Old headers of that one are many. */
+static bool end_agrees(struct ht_walker *walker, const struct ht_chain *chain,
+		       const struct ht_chunk *last)
+{
+	struct ht_header marker = { .chunk.address = chain->range.end };
+
+	if (ht_walker_holds(walker, chain->range.end + chain->size_offset))
+		chain->decode(walker, chain->layout, &marker);
+	return agrees(last, &marker);
+}
+
 static bool starts_chain(struct ht_walker *walker, const struct ht_chain *chain, uint64_t address)
 {
 	struct ht_chunk before = { .state = HT_CHUNK_UNKNOWN };
@@ -45,7 +59,7 @@ static bool starts_chain(struct ht_walker *walker, const struct ht_chain *chain,
 		before = header.chunk;
 		address += before.size_bytes;
 	}
-	return true;
+	return address != chain->range.end || end_agrees(walker, chain, &before);
 }
 
 /** The first address from @p address on that starts a sound chain; at most @p limit. */
@@ -63,39 +77,91 @@ static uint64_t resume(struct ht_walker *walker, const struct ht_chain *chain, u
 	return limit;
 }
 
-/** Whether the low byte of a size continues the data before it, or ends a string. */
-static bool size_looks_hit(struct ht_walker *walker, const struct ht_chain *chain,
-			   const struct ht_chunk *chunk)
+static bool is_text(uint64_t byte)
 {
-	uint64_t size = chunk->address + chain->size_offset;
+	return byte >= ' ' && byte <= '~';
+}
+
+/** How the low byte of a size goes on from the data before it. */
+enum likeness { UNLIKE, SAME_TEXT, SAME_BYTE };
+
+static enum likeness size_likeness(struct ht_walker *walker, const struct ht_chain *chain,
+				   uint64_t header)
+{
+	uint64_t size = header + chain->size_offset;
 	uint64_t low = ht_walker_number(walker, size, 1);
 	uint64_t before = ht_walker_number(walker, size - 1, 1);
 
-	return low ? low == before : before >= ' ';
+	// A zero may end a string.
+	if (low ? low == before : before >= ' ')
+		return SAME_BYTE;
+	return is_text(low) && is_text(before) && is_text(ht_walker_number(walker, size - 2, 1)) ?
+		       SAME_TEXT :
+		       UNLIKE;
 }
 
 /**
- * An overflow by one byte leaves a plausible size, and the walk fails one chunk later. Gives where
- * @p last really ends if that happened to it, else 0. @p next is where the chain resumes after it.
+ * If @p last claims too much, the true chain starts inside it and runs on past its end. Gives that
+ * start, else 0. An old header, as freeing leaves them, ends with @p last or leaps over @p next.
+ */
+static uint64_t chain_inside(struct ht_walker *walker, const struct ht_chain *chain,
+			     const struct ht_chunk *last, uint64_t next)
+{
+	uint64_t end = last->address + last->size_bytes;
+	uint64_t start = last->address + ht_align_up(chain->smallest_bytes, chain->alignment);
+
+	while ((start = resume(walker, chain, start, end)) < end) {
+		struct ht_chunk before = { .state = HT_CHUNK_UNKNOWN };
+		struct ht_header header;
+		uint64_t address = start;
+		for (; address <= end && address < chain->range.end &&
+		       read_header(walker, chain, address, &header) && agrees(&before, &header);
+		     address += before.size_bytes)
+			before = header.chunk;
+		if (address > end && (before.address != start || address <= next))
+			return start;
+		start = HT_MAX(start, before.address) + chain->alignment;
+	}
+	return 0;
+}
+
+/** Whether @p last claims too little, and really ends at @p next. */
+static bool reaches(struct ht_walker *walker, const struct ht_chain *chain,
+		    const struct ht_chunk *last, uint64_t next)
+{
+	uint64_t end = last->address + last->size_bytes;
+	uint64_t size = next - last->address;
+	enum likeness own = size_likeness(walker, chain, last->address);
+	struct ht_header header = { .chunk.address = next };
+
+	if (next > end && ht_walker_holds(walker, next + chain->size_offset))
+		chain->decode(walker, chain->layout, &header);
+	if (header.previous_bytes)
+		return header.previous_bytes == size;
+	if (own != UNLIKE && size >> 16 == last->size_bytes >> 16 &&
+	    size_likeness(walker, chain, end) == UNLIKE)
+		return true;
+	if (size >> 8 != last->size_bytes >> 8)
+		return false;
+	// A zero clears the flags too, and few blocks that are really free have such a size.
+	bool cleared = last->state == HT_CHUNK_FREE && next > end &&
+		       ht_walker_number(walker, last->address + chain->size_offset, 1) == 0;
+	return cleared || own == SAME_BYTE || (next > end && next - end < chain->smallest_bytes);
+}
+
+/**
+ * A short overflow leaves a plausible size, and the walk fails only later. Gives where @p last
+ * really ends if its size is false, else 0. @p next is where the chain resumes after it.
  */
 static uint64_t true_end(struct ht_walker *walker, const struct ht_chain *chain,
 			 const struct ht_chunk *last, uint64_t next)
 {
-	uint64_t end = last->address + last->size_bytes;
-	uint64_t lowest =
-		last->address + HT_MAX(last->size_bytes & ~UINT64_C(0xff),
-				       ht_align_up(chain->smallest_bytes, chain->alignment));
-
-	if (!chain->size_is_exposed || walker->input->memory->big_endian ||
+	if (!last || !chain->size_is_exposed || walker->input->memory->big_endian ||
 	    last->address == chain->range.start || last->state == HT_CHUNK_UNKNOWN)
 		return 0;
-	uint64_t inside = resume(walker, chain, lowest, end);
-	if (inside < end)
-		return inside;
-	if ((next - last->address) >> 8 != last->size_bytes >> 8)
-		return 0;
-	bool too_small = next > end && next - end < chain->smallest_bytes;
-	return too_small || size_looks_hit(walker, chain, last) ? next : 0;
+	return chain_inside(walker, chain, last, next)	  ?:
+		       reaches(walker, chain, last, next) ? next :
+							    0;
 }
 
 static struct ht_chunk *last_chunk(const struct ht_walker *walker, uint64_t end)
@@ -125,17 +191,22 @@ static void report_header(struct ht_walker *walker, const struct ht_chain *chain
 static uint64_t step_over(struct ht_walker *walker, const struct ht_chain *chain, uint64_t address,
 			  bool is_damage)
 {
-	const struct ht_chunk *last = last_chunk(walker, address);
 	uint64_t end = chain->range.end;
 
 	if (walker->walk->problems.count < HT_MOST_PROBLEMS)
 		end = resume(walker, chain, address, end);
-	uint64_t last_end = is_damage && last ? true_end(walker, chain, last, end) : 0;
-	if (last_end) {
+	for (unsigned i = 0; is_damage && i < MOST_FALSE_CHUNKS; i++) {
+		const struct ht_chunk *last = last_chunk(walker, address);
+		uint64_t last_end = true_end(walker, chain, last, end);
+		if (!last_end)
+			break;
 		address = last->address;
 		end = last_end;
 		walker->walk->chunks.count--;
-	} else if (end == address) {
+		if (size_likeness(walker, chain, address) != UNLIKE)
+			break;
+	}
+	if (end == address) {
 		// Its size is sound, and only what it says of the chunk before is not.
 		struct ht_header header;
 		read_header(walker, chain, address, &header);

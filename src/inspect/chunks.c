@@ -129,9 +129,10 @@ void ht_walker_report(struct ht_walker *walker, enum ht_problem_kind kind, uint6
 
 	if (walk->problems.count >= HT_MOST_PROBLEMS)
 		return;
-	// One overflow may hit several things.
+	// One write may hit several things.
+	bool is_write = kind == HT_PROBLEM_OVERFLOW || kind == HT_PROBLEM_WRITE_AFTER_FREE;
 	ht_vector_for_each(known, &walk->problems) {
-		if (culprit && kind == HT_PROBLEM_OVERFLOW && known->kind == kind &&
+		if (culprit && is_write && known->kind == kind &&
 		    known->culprit.address == culprit->payload)
 			return;
 	}
@@ -183,6 +184,16 @@ static bool may_follow(struct ht_walker *walker, const struct ht_chunk_list *lis
 	return false;
 }
 
+static const struct ht_chunk *first_unlisted(const struct ht_walker *walker)
+{
+	for (size_t i = walker->first_chunk; i < walker->sorted_end; i++) {
+		const struct ht_chunk *chunk = &walker->walk->chunks.items[i];
+		if (chunk->state == HT_CHUNK_FREE && !(chunk->flags & HT_CHUNK_LISTED))
+			return chunk;
+	}
+	return NULL;
+}
+
 void ht_walker_follow(struct ht_walker *walker, const struct ht_chunk_list *list)
 {
 	uint64_t failed = walker->failed_reads;
@@ -213,6 +224,9 @@ void ht_walker_follow(struct ht_walker *walker, const struct ht_chunk_list *list
 		ht_walker_heap(walker)->has_gaps = true;
 	else if (bad_back)
 		report_link(walker, list, bad_back, list->back_offset);
+	// A list with heads runs through all free chunks, so its last link was cleared.
+	else if (last && list->heads.start && ht_walker_is_whole(walker) && first_unlisted(walker))
+		report_link(walker, list, last, list->next_offset);
 }
 
 bool ht_walker_is_whole(const struct ht_walker *walker)
@@ -224,13 +238,11 @@ bool ht_walker_is_whole(const struct ht_walker *walker)
 
 void ht_walker_check_listed(struct ht_walker *walker)
 {
-	for (size_t i = walker->first_chunk; i < walker->sorted_end; i++) {
-		const struct ht_chunk *chunk = &walker->walk->chunks.items[i];
-		if (chunk->state == HT_CHUNK_FREE && !(chunk->flags & HT_CHUNK_LISTED) &&
-		    ht_walker_is_whole(walker))
-			ht_walker_report(walker, HT_PROBLEM_INCONSISTENT, chunk->payload, NULL,
-					 "the block is marked free, but no free list leads to it");
-	}
+	const struct ht_chunk *chunk = ht_walker_is_whole(walker) ? first_unlisted(walker) : NULL;
+
+	if (chunk)
+		ht_walker_report(walker, HT_PROBLEM_INCONSISTENT, chunk->payload, NULL,
+				 "the block is marked free, but no free list leads to it");
 }
 
 void ht_walker_check_fill(struct ht_walker *walker, const struct ht_chunk *chunk, uint8_t fill)

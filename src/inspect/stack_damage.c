@@ -56,11 +56,32 @@ static void judge(struct ht_walker *walker, struct ht_problem *problem,
 	ht_walker_fail(walker, problem->evidence ? NULL : &ht_out_of_memory);
 }
 
+/** A task's control block often lies just below its stack, and then forgets where that is. */
+static void judge_wrecked(struct ht_walker *walker, struct ht_problem *problem,
+			  const struct ht_chunk *gap, uint64_t control_block)
+{
+	uint64_t end = gap->address + gap->size_bytes;
+	bool framed = has_frames(walker, problem->address,
+				 &(struct ht_walk_task){ .stack = { end, end } });
+
+	problem->evidence =
+		ht_arena_printf(&walker->walk->arena,
+				"%s%s a task overran its stack, which ends near 0x%" PRIx64
+				", and wrecked its control block at 0x%" PRIx64,
+				framed ? "by the frames over this header," : problem->evidence,
+				framed ? "" : "; or else", end, control_block);
+	if (framed)
+		*problem = (struct ht_problem){ HT_PROBLEM_STACK_OVERFLOW, problem->address,
+						problem->evidence, .culprit.pid = HT_PID_UNKNOWN };
+	ht_walker_fail(walker, problem->evidence ? NULL : &ht_out_of_memory);
+}
+
 void ht_walker_blame_stacks(struct ht_walker *walker)
 {
 	ht_vector_for_each(problem, &walker->walk->problems) {
 		const struct ht_chunk *gap = ht_walker_chunk_at(walker, problem->address);
 		const struct ht_walk_task *nearest = NULL;
+		uint64_t wrecked = 0;
 
 		if (!gap || gap->state != HT_CHUNK_UNKNOWN ||
 		    (problem->kind != HT_PROBLEM_OVERFLOW &&
@@ -71,8 +92,14 @@ void ht_walker_blame_stacks(struct ht_walker *walker)
 			    task->stack.start < gap->address + gap->size_bytes &&
 			    (!nearest || task->stack.start < nearest->stack.start))
 				nearest = task;
+			if (!task->stack.start && task->control_block &&
+			    (task->control_block == problem->culprit.address ||
+			     task->control_block - gap->address < gap->size_bytes))
+				wrecked = task->control_block;
 		}
 		if (nearest)
 			judge(walker, problem, nearest);
+		else if (wrecked)
+			judge_wrecked(walker, problem, gap, wrecked);
 	}
 }

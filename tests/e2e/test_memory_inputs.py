@@ -106,6 +106,13 @@ class MemoryInputsTest(ProgramTest):
         core = self.write("a.core", self.image.core(stack, (self.image.start, self.image.ram)))
         self.assertEqual(self.report("heap", core)["total"], TOTAL)
 
+    def test_a_last_range_that_never_ends_leaves_the_ram_before_it(self):
+        core = bytearray(self.image.core((self.image.start, self.image.ram), (0, bytes(3000))))
+        struct.pack_into("<I", core, 52 + 2 * 32 + 16, 0x60000010)
+        for operand in self.log(printed(core)[:-2]), self.write("a.core", bytes(core)):
+            report = self.report("heap", operand)
+            self.assertEqual((report["total"], warning_codes(report)), (TOTAL, ["incomplete-core"]))
+
     def test_a_lost_line_costs_only_its_own_frame(self):
         lines = printed(self.image.core())
         for damage in [], [lines[20][:50] + "sensor: 21.5 C\r\n"]:
@@ -183,3 +190,11 @@ class MemoryInputsTest(ProgramTest):
             (problem,) = self.report("verify", self.raw(), status=1)["problems"]
             self.assertEqual((problem["kind"], problem["culprit"]["address"]), (kind, hex(culprit)))
             self.assertIn("uplink", problem["explanation"])
+
+    def test_a_stack_that_wrecked_its_own_control_block(self):
+        stack = self.image.start + self.image.ram.index(b"uplink") + 36
+        for word, kind in (stack + 16, "stack-overflow"), (0x41414141, "overflow"):
+            self.image.patch(stack - 48, struct.pack("<I", word) * 12)
+            (problem,) = self.report("verify", self.raw(), status=1)["problems"]
+            self.assertEqual(problem["kind"], kind)
+            self.assertIn(f"wrecked its control block at {stack - 40:#x}", problem["explanation"])

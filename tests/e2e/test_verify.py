@@ -64,6 +64,15 @@ class VerifyTest(ProgramTest):
             for damage in "overflow1", "overflow40", "twice":
                 self.assert_blames(name, damage, "overflow")
 
+    def test_a_short_overflow_that_leaves_a_plausible_size(self):
+        for name in "nuttx-12.1", "nuttx-pool", "nuttx-tlsf", "newlib", "newlib-nano", "picolibc":
+            for damage in "spill7107", "spill7007", "spill3000", "spill00", "into-free7107":
+                self.assert_blames(name, damage, "overflow")
+
+    def test_a_cleared_link_names_its_block(self):
+        for name in "nuttx-10.3", "nuttx-12.1":
+            self.assert_blames(name, "cleared", "write-after-free")
+
     def test_a_culprit_has_its_owner_and_site(self):
         problem = self.json("verify", *self.image("nuttx-12.1", "overflow16"), status=1)["problems"]
         culprit = problem[0]["culprit"]
@@ -88,6 +97,13 @@ class VerifyTest(ProgramTest):
     def test_damage_inside_the_allocator_is_undecided(self):
         report = self.json("verify", *self.image("nuttx-12.1", "stale", LOCKED="1"), status=4)
         self.assertEqual(warning_codes(report), ["allocator-busy"])
+
+    def test_damage_that_the_allocator_crashed_on_is_real(self):
+        for holder, damage, status in ("7", "stale", 1), ("1", "stale", 4), ("7", "", 4):
+            arguments = self.image("nuttx-pool", damage, LOCKED=holder, PANIC="1")
+            report = self.json("verify", *arguments, status=status)
+            self.assertEqual(report["verdict"], "damaged" if status == 1 else "undecided")
+        self.json("verify", *self.image("nuttx-pool", "stale", LOCKED="7"), status=4)
 
     def test_free_space_is_exact(self):
         for name, blocks, largest in ("heap_4", 2, 0x160), ("newlib", 3, 0x400):

@@ -36,6 +36,16 @@ static void overflow(int block, size_t beyond)
 	printf("culprit %p\n", (void *)g_blocks[block]);
 }
 
+/** Text that runs on with @p hex, in the order of memory. */
+static void spill(int block, const char *hex)
+{
+	char *next = g_blocks[block] + usable_bytes(block);
+
+	overflow(block, 0);
+	for (; sscanf(hex, "%2hhx", next) == 1; hex += 2)
+		next++;
+}
+
 int main(int argc, char **argv)
 {
 	const char *damage = argc > 2 ? argv[2] : "";
@@ -50,6 +60,14 @@ int main(int argc, char **argv)
 	}
 	if (strncmp(damage, "overflow", 8) == 0)
 		overflow(OVERRUN, strtoul(damage + 8, NULL, 10));
+	if (strncmp(damage, "spill", 5) == 0)
+		spill(OVERRUN, damage + 5);
+	if (strncmp(damage, "into-free", 9) == 0)
+		spill(FREED - 1, damage + 9);
+	if (strcmp(damage, "cleared") == 0) {
+		*link_of(freed) = NULL;
+		g_session.buffer = freed;
+	}
 	if (strcmp(damage, "twice") == 0) {
 		overflow(OVERRUN, 16);
 		overflow(ALSO_OVERRUN, 16);

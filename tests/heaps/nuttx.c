@@ -49,6 +49,7 @@ struct mempool_multiple_s {
 struct mm_heap_s {
 	struct {
 		short semcount;
+		int holder;
 	} mm_lock;
 	size_t mm_heapsize, mm_curused;
 	void *mm_heapstart[2], *mm_heapend[2];
@@ -73,7 +74,8 @@ struct tcb_s {
 	struct {
 		char *regs;
 	} xcp;
-} * *g_pidhash;
+} * *g_pidhash, *g_running_tasks[1];
+uint8_t g_nx_initstate;
 int g_npidhash, g_lastpid = 7;
 
 enum { CHUNK = 0x160, H = sizeof(struct mm_allocnode_s), WORD = sizeof(size_t), SLAB = 256 };
@@ -130,6 +132,7 @@ static struct cursor open_region(struct mm_heap_s *heap, char *start)
 	struct cursor at = { heap, start };
 
 	heap->mm_lock.semcount = getenv("LOCKED") ? 0 : 1;
+	heap->mm_lock.holder = atoi(getenv("LOCKED") ?: "-1");
 	heap->mm_heapstart[heap->mm_nregions] = start;
 #ifdef TLSF
 	at.next -= WORD;
@@ -180,6 +183,8 @@ static void add_tasks(void)
 
 	g_pidhash = table;
 	g_npidhash = 3;
+	g_running_tasks[0] = &tasks[1];
+	g_nx_initstate = getenv("PANIC") ? 7 : 6;
 }
 
 static void lay_out(void)

@@ -16,6 +16,9 @@
 
 enum { IS_USED = 1, PREVIOUS_IS_FREE = 2, MOST_CPUS = 64, NEW_FILL = 0xaa, NO_HOLDER = 0x7ffffffe };
 
+/** From this value of g_nx_initstate on, no task runs again. */
+enum { PANIC_STATE = 7 };
+
 struct layout {
 	struct ht_member size;
 	struct ht_member preceding;
@@ -118,7 +121,7 @@ static void check_pids(struct ht_walker *walker, const struct ht_owner_layout *o
 		struct ht_chunk *chunk = &walker->walk->chunks.items[i];
 		uint64_t record = owner->trailer_bytes ? chunk->payload + chunk->usable_bytes :
 							 chunk->address;
-		uint32_t low = (uint8_t)chunk->pid;
+		uint64_t low = (uint8_t)chunk->pid;
 		if (chunk->pid <= highest || !low || low == NEW_FILL ||
 		    ht_walker_number(walker, record - 4, 4) != low * 0x01010101U)
 			continue;
@@ -260,6 +263,22 @@ static bool is_locked(struct ht_walker *walker, struct ht_object heap)
 	return false;
 }
 
+/** Whether the system is in a panic that began in the task that holds the heap's lock. */
+static bool crashed_inside(struct ht_walker *walker, struct ht_object heap)
+{
+	struct ht_object holder = ht_object_member(walker, heap, "mm_lock.sem.val.mholder");
+	struct ht_object running =
+		ht_object_element(walker, ht_object_global(walker, "g_running_tasks"), 0);
+
+	if (ht_object_value(walker, ht_object_global(walker, "g_nx_initstate")) < PANIC_STATE)
+		return false;
+	if (!holder.type)
+		holder = ht_object_member(walker, heap, "mm_lock.holder");
+	return holder.type &&
+	       (ht_object_value(walker, holder) & INT32_MAX) ==
+		       ht_object_get(walker, ht_object_element(walker, running, 0), "pid");
+}
+
 static struct ht_error *read_regions(struct ht_walker *walker, struct heap *heap)
 {
 	struct ht_object starts = ht_object_member(walker, heap->object, "mm_heapstart");
@@ -296,7 +315,6 @@ static struct ht_error *walk_heap(struct ht_walker *walker, struct ht_object obj
 	HT_TRY(ht_walker_add_heap(
 		walker,
 		ht_object_text(walker, ht_object_member(walker, object, "mm_procfs.name"))));
-	walker->walk->busy |= is_locked(walker, object);
 	ht_walker_own(walker, (struct ht_range){ object.address,
 						 object.address + object.type->size_bytes });
 	HT_TRY(is_tlsf ? add_tlsf_regions(walker, &heap) : add_own_regions(walker, &heap));
@@ -304,6 +322,10 @@ static struct ht_error *walk_heap(struct ht_walker *walker, struct ht_object obj
 	follow_delay_lists(walker, object);
 	ht_nuttx_add_pools(
 		walker, ht_object_element(walker, ht_object_member(walker, object, "mm_mpool"), 0));
+	// Damage that the allocator crashed on is real, and no change that it has half made.
+	bool is_damaged = walker->walk->problems.count > walker->problems_before;
+	walker->walk->busy |=
+		is_locked(walker, object) && !(is_damaged && crashed_inside(walker, object));
 	return NULL;
 }
 
