@@ -1,13 +1,12 @@
 /**
  * @file
- * What the commands on logs and memory share: reading them, and the leak report.
+ * Reads the logs and memory that a command is given into a run.
  */
 #ifndef HT_CLI_LOGS_H
 #define HT_CLI_LOGS_H
 
 #include "cli/marker.h"
 #include "cli/memory.h"
-#include "heaptally/analyze/leaks/leaks.h"
 #include "heaptally/console/console.h"
 
 /** Reads @p paths, logs and memory, in order into a new run. Fails if they hold no dump. */
@@ -28,9 +27,5 @@ struct ht_input {
 struct ht_error *ht_input_read(struct ht_context *context, const struct ht_console_options *options,
 			       struct ht_input *ret);
 void ht_input_deinit(struct ht_input *input);
-
-/** How `leaks` and `watch` end: checks the ELF, judges the dumps, and writes the report. */
-struct ht_error *ht_leak_report_emit(struct ht_context *context, struct ht_firmware *firmware,
-				     const struct ht_leaks *leaks, const struct ht_run *run);
 
 #endif

@@ -2,6 +2,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "cli/leak_report.h"
 #include "cli/logs.h"
 #include "cli/watch_view.h"
 #include "heaptally/base/output.h"
