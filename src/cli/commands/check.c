@@ -103,11 +103,11 @@ const struct ht_command ht_command_check = {
 	.name = "check",
 	.operands = "INPUT...",
 	.summary = "the gate for CI: leaks, budgets and a baseline",
-	.description = "Runs the leak rules, and any budgets and baseline, on a log. Exits with 0 if "
-		       "all pass, 1 on a finding, and 4 if it cannot tell: undecided growth, "
-		       "too few whole dumps, a "
-		       "crash, a reboot, the wrong ELF, or a rule with nothing to hold it against. "
-		       "The leak rules need four whole dumps of one boot, the others one.",
+	.description = "Runs the leak rules, and any budgets and baseline, on a log or on memory, "
+		       "where lost blocks and a damaged heap fail too. Exits with 0 if all pass, 1 "
+		       "on a finding, and 4 if it cannot tell: undecided growth, too few whole "
+		       "dumps, a crash, a reboot, the wrong ELF, or a rule with nothing to hold it "
+		       "against. Growth takes four whole dumps of one boot, the other rules one.",
 	.examples = {
 		{ "fail on a leak", "check console.log -e nuttx --junit heap.xml" },
 		{ "accept today's heap use", "check console.log -e nuttx --write-baseline heap.baseline" },

@@ -17,14 +17,16 @@ static struct ht_error *run_leaks(struct ht_context *context)
 const struct ht_command ht_command_leaks = {
 	.name = "leaks",
 	.operands = "INPUT...",
-	.summary = "what keeps growing, and what outlived its owner",
+	.summary = "what is lost, keeps growing, or outlived its owner",
 	.description = "Follows blocks through the whole dumps of a log. Suspects are stacks whose "
 		       "blocks keep piling up, and blocks left by a task that exited; set-up, "
 		       "caches, rings and queues are not. Growth takes four dumps of one boot to "
-		       "judge, and exits take a 'ps' in the log. Whatever it finds, it exits with 0: "
-		       "'check' is the gate for CI.",
+		       "judge, and exits take a 'ps' in the log. In the target's memory, one image "
+		       "is enough: it finds the blocks that nothing points to. Whatever it finds, "
+		       "it exits with 0: 'check' is the gate for CI.",
 	.examples = {
 		{ "the suspects, with their evidence", "leaks console.log -e nuttx" },
+		{ "what is lost, in a build with no tracking", "leaks board.core -e nuttx" },
 		{ "past an allocation wrapper of your own",
 		  "leaks console.log -e nuttx --skip 'pool_*'" },
 		{ "by the free bytes that the application prints", "leaks console.log --figure 'free heap: ([0-9]+)'" },

@@ -178,7 +178,7 @@ static struct ht_error *run_report(struct ht_context *context)
 const struct ht_command ht_command_report = {
 	.name = "report",
 	.operands = "INPUT...",
-	.summary = "all about a log's heap, as one HTML page",
+	.summary = "all about the heap, as one HTML page",
 	.description = "Writes one page that opens offline: the verdict of 'check', heap use over the "
 		       "dumps, the leak suspects, a flame graph, a map of the heap, and the tables of "
 		       "'heap', 'frag' and 'dumps'. Whatever the verdict, it exits with 0.",
