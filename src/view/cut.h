@@ -27,5 +27,7 @@ bool ht_cut_shows(struct ht_cut *cut, uint64_t weight);
  */
 void ht_cut_note(const struct ht_cut *cut, struct ht_result *table, const char *effect,
 		 const char *format, ...) HT_PRINTF(4, 5);
+/** The same with the clause "and 3 more with 1,024 bytes". */
+void ht_cut_note_bytes(const struct ht_cut *cut, struct ht_result *table);
 
 #endif

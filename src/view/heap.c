@@ -154,9 +154,7 @@ static size_t cut_groups(struct ht_result *table, const struct ht_groups *groups
 
 	ht_vector_for_each(group, groups)
 		ht_cut_shows(&cut, group->amount.weight);
-	ht_cut_note(&cut, table, NULL, "and %s more with %s bytes",
-		    ht_grouped((int64_t)cut.hidden.count).text,
-		    ht_grouped((int64_t)cut.hidden.weight).text);
+	ht_cut_note_bytes(&cut, table);
 	return cut.shown;
 }
 

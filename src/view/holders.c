@@ -177,9 +177,7 @@ static void put_tree(struct ht_result *report, const struct ht_holders_query *qu
 						 deepest > SHOWN_DEPTH ? 0 :
 									 SHOWN_BRANCHES };
 	}
-	ht_cut_note(&cuts[0], tables[0], NULL, "and %s more with %s bytes",
-		    ht_grouped((int64_t)cuts[0].hidden.count).text,
-		    ht_grouped((int64_t)cuts[0].hidden.weight).text);
+	ht_cut_note_bytes(&cuts[0], tables[0]);
 	if (pruned && !cuts[0].hidden.count)
 		ht_result_set_note(tables[0], "small branches are left out; --top 0 shows all");
 }

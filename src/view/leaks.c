@@ -230,9 +230,7 @@ static void put_findings(struct ht_result *report, const struct ht_leak_findings
 		put_for_people(table, findings->run, leak);
 		ht_skip_to(table, NULL);
 	}
-	ht_cut_note(&cut, table, NULL, "and %s more with %s bytes",
-		    ht_grouped((int64_t)cut.hidden.count).text,
-		    ht_grouped((int64_t)cut.hidden.weight).text);
+	ht_cut_note_bytes(&cut, table);
 }
 
 static void put_headline(struct ht_result *report, const struct ht_leak_findings *findings)

@@ -187,9 +187,7 @@ void ht_lost_put_possible(struct ht_result *report, const struct ht_run *run,
 
 	struct ht_result *table = ht_put_child(report);
 	ht_lost_put_rows(table, run, findings, false, &cut);
-	ht_cut_note(&cut, table, NULL, "and %s more with %s bytes",
-		    ht_grouped((int64_t)cut.hidden.count).text,
-		    ht_grouped((int64_t)cut.hidden.weight).text);
+	ht_cut_note_bytes(&cut, table);
 }
 
 void ht_lost_put_headline(struct ht_result *report, const struct ht_leak_findings *leaks)
