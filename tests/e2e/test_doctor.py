@@ -28,6 +28,7 @@ int g_procfs_operations;
 void nx_start(void) {}
 void nsh_command(void) {}
 void nx_vsyslog(void) {}
+int g_default_channel;
 MORE
 int main(void) { return 0; }
 """
@@ -71,7 +72,12 @@ class ConfigTest(ProgramTest):
             "MM_BACKTRACE_SKIP=5": "MM_BACKTRACE_SKIP=3",
             "SYSLOG_DEFAULT_MASK=0x3f": "SYSLOG_DEFAULT_MASK=0xff",
             "SYSLOG_NONE=y": "SYSLOG_NONE=n SYSLOG=y",
+            "SYSLOG=y SYSLOG_MAX_CHANNELS=1 DEV_CONSOLE=y": "SYSLOG_CONSOLE=y",
+            "SYSLOG=y SYSLOG_MAX_CHANNELS=1": "SYSLOG_DEFAULT=y",
+            "SYSLOG=y SYSLOG_MAX_CHANNELS=1 SYSLOG_RTT=y": "",
+            "SYSLOG_MAX_CHANNELS=2": "",
             "DEBUG_ERROR=n": "DEBUG_ERROR=y",
+            "DISABLE_MOUNTPOINT=y": "DISABLE_MOUNTPOINT=n",
             "BUILD_PROTECTED=y": "MM_BACKTRACE=-1",
             "BUILD_KERNEL=y": "MM_BACKTRACE=0",
             "DEFAULT_SMALL=y": f"{small} NSH_DISABLE_PS NSH_DISABLE_FREE ".replace(" ", "=n "),

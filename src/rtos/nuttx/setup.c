@@ -6,6 +6,10 @@
 /* An ELF of a kernel build passes for a protected one too. */
 #define PROTECTED "BUILD_PROTECTED !BUILD_KERNEL"
 #define NOT_TO_CONSOLE "!SYSLOG_DEFAULT !SYSLOG_CONSOLE"
+/* A defconfig leaves out the default channel. The first two tests pass only in a whole .config. */
+#define NO_CHANNEL                                                                      \
+	"SYSLOG SYSLOG_MAX_CHANNELS>=1 !SYSLOG_DEFAULT !SYSLOG_CONSOLE !RAMLOG_SYSLOG " \
+	"!SYSLOG_CHAR !SYSLOG_FILE !SYSLOG_RPMSG !SYSLOG_RTT !SYSLOG_CDCACM !SYSLOG_STREAM"
 
 static const struct ht_setup_default defaults[] = {
 	{ "DEBUG_ERROR", "y" },
@@ -31,10 +35,15 @@ static const struct ht_setup_line dump_lines[] = {
 	{ "DEBUG_FEATURES", "y", "Without it, Kconfig drops DEBUG_MM." },
 	{ "DEBUG_MM", "y", "Gives NSH its memdump command." },
 	{ "FS_PROCFS", "y", "memdump, ps and free work through /proc." },
+	{ "DISABLE_MOUNTPOINT", "n", "With it, no file system is built, not even /proc." },
 	{ "FS_PROCFS_EXCLUDE_MEMINFO", "n", "memdump and free need /proc/meminfo." },
 	{ "FS_PROCFS_EXCLUDE_MEMDUMP", "n", "memdump needs /proc/memdump." },
 	{ "SYSLOG_NONE", "n", "Dumps are printed through syslog." },
 	{ "SYSLOG", "y", "Dumps are printed through syslog.", "SYSLOG_NONE" },
+	{ "SYSLOG_CONSOLE", "y", "Syslog has no channel, so dumps would go nowhere.",
+	  NO_CHANNEL " DEV_CONSOLE" },
+	{ "SYSLOG_DEFAULT", "y", "Syslog has no channel, so dumps would go nowhere.",
+	  NO_CHANNEL " !DEV_CONSOLE" },
 	{ "SYSLOG_DEFAULT_MASK", "0xff",
 	  "Dumps are printed at the INFO level, so its bit must be set.",
 	  .enough = "SYSLOG_DEFAULT_MASK&0x40" },
@@ -159,7 +168,7 @@ const struct ht_setup ht_nuttx_setup = {
 	.notes = notes,
 	.apply = "Append these lines to .config ('heaptally doctor .config --lines >> .config'), "
 		 "run 'make olddefconfig', and build:",
-	.next = "Build it, and run 'heaptally watch DEVICE -e nuttx' while the firmware works.",
+	.next = "With this build, run 'heaptally watch DEVICE -e nuttx' while the firmware works.",
 	.read_program = ht_nuttx_read_options,
 	.sure_options =
 		(const char *const[]){ "MM_BACKTRACE", "TASK_NAME_SIZE", "DEBUG_SYMBOLS", NULL },

@@ -23,6 +23,9 @@ static const struct probe {
 	{ "FS_PROCFS", { "g_procfs_operations", "procfs_operations" }, "nx_start" },
 	{ "NSH_LIBRARY", { "nsh_command", "g_cmdmap" } },
 	{ "SCHED_BACKTRACE", { "sched_backtrace", "up_backtrace" }, "nx_start" },
+	{ "RAMLOG_SYSLOG", { "g_ramlog_channel" } },
+	{ "SYSLOG_CONSOLE", { "syslog_console_channel" } },
+	{ "SYSLOG_DEFAULT", { "g_default_channel" } },
 	{ "UNWINDER_ARM", { "backtrace_unwind" } },
 };
 
@@ -31,6 +34,8 @@ static const struct {
 	const char *option;
 	const char *symbol;
 } exclusions[] = {
+	{ "DISABLE_MOUNTPOINT", "g_procfs_operations" },
+	{ "DISABLE_MOUNTPOINT", "procfs_operations" },
 	{ "FS_PROCFS_EXCLUDE_MEMDUMP", "cmd_memdump" },
 	{ "FS_PROCFS_EXCLUDE_MEMINFO", "cmd_free" },
 	{ "FS_PROCFS_EXCLUDE_PROCESS", "cmd_ps" },
