@@ -47,15 +47,20 @@ static bool is_system(const struct ht_wrappers *wrappers, struct ht_span tree,
 	       ht_patterns_match(&wrappers->all, frame->function);
 }
 
-/** Without source files, all up to a public function of the system counts as the system's. */
+/**
+ * Without source files, all up to a public function of the system counts as the system's. That is
+ * the outermost, since one may call another, as fopen() calls open().
+ */
 static size_t count_frames_in_public_call(const struct ht_stacks *stacks,
 					  const struct ht_wrappers *wrappers, uint32_t stack)
 {
+	size_t count = 0;
+
 	ht_frames_for_each(walk, stacks, stack) {
 		if (ht_patterns_match(&wrappers->public_calls, walk.frame->function))
-			return walk.index + 1;
+			count = walk.index + 1;
 	}
-	return 0;
+	return count;
 }
 
 struct ht_call ht_call_find(const struct ht_stacks *stacks, const struct ht_wrappers *wrappers,

@@ -52,6 +52,8 @@ static void parts_join_their_call(void **state)
 		  { "os_a open poll retry main", 4, 11, 2 } },
 		{ { "os_b os_c open poll loop", 4, 10, 0 },
 		  { "os_a open poll loop main", 4, 90, 0 } },
+		// Without source files, one public function that calls another is no caller.
+		{ { "get_slot open fopen load", 4, 10, 0 }, { "fopen load", 4, 90, 0 } },
 		// Only a proven lead takes in another rank.
 		{ { "os_a open poll", 4, 10, 0, 0 }, { "os_b open poll", 1, 11, 0, 2 } },
 		{ { "os_a open poll", 4, 10, 0, 1 },

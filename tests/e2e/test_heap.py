@@ -103,7 +103,7 @@ class HeapTest(ProgramTest):
     def test_a_log_without_backtraces_gives_totals_and_the_options_for_more(self):
         text = self.heaptally("heap", "-", stdin=used_dump(packed([(0, 64), (3, 100)]))).stdout
         self.assertIn("164 bytes in 2 blocks", text)
-        self.assertIn("CONFIG_MM_BACKTRACE=8", text)
+        self.assertIn("CONFIG_MM_BACKTRACE=12", text)
 
     def test_packed_piped_and_split_logs_read_alike(self):
         plain = (DEMO / "rv32.log").read_bytes()

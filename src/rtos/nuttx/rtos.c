@@ -38,8 +38,11 @@ const struct ht_rtos ht_nuttx_rtos = {
 		"arch, audio, binfmt, crypto, drivers, fs, graphics, include, libs, mm, net,"
 		"sched, syscall, wireless",
 	.system.code = "nxtask_start*, pthread_start*",
-	.system.public_calls = "open, fopen, opendir, write, fwrite, pipe2, socket, socketpair,"
-			       "accept4, mq_open, sem_open, timer_create, pthread_create",
+	.system.public_calls =
+		"open, fopen, opendir, write, fwrite, pipe2, socket, socketpair,"
+		"accept4, mq_open, sem_open, timer_create, pthread_create,"
+		"pthread_exit, dup, dup2, shm_open, eventfd, signalfd, timerfd_create,"
+		"epoll_create, epoll_create1, inotify_init, inotify_init1",
 	.system.entries = "nxtask_start, pthread_start*, nx_start, __start, work_thread",
 	.resources = ht_nuttx_resources,
 	.unwinders = "sched_backtrace, up_backtrace",
@@ -75,7 +78,7 @@ const struct ht_rtos ht_nuttx_rtos = {
 	.shell = { "nsh> ", "ps", "free", "memdump", "memdump free" },
 	.advice.dump = "capture the console while the target runs `memdump`",
 	.advice.sites =
-		"build NuttX with CONFIG_MM_BACKTRACE=8 and run 'ps' and 'memdump' after each "
+		"build NuttX with CONFIG_MM_BACKTRACE=12 and run 'ps' and 'memdump' after each "
 		"round; 'heaptally doctor' lists the options that this takes",
 	.advice.series = "run 'ps', 'free' and 'memdump' after each round; "
 			 "'heaptally watch' does that for you",
@@ -84,13 +87,13 @@ const struct ht_rtos ht_nuttx_rtos = {
 	.advice.heap_in_core = "NuttX's own core needs it in CONFIG_BOARD_MEMORY_RANGE",
 	.advice.failure_summary = "on NuttX, CONFIG_MM_DUMP_ON_FAILURE=y prints it",
 	.advice.bare_rows =
-		"The rows have no owners and no backtraces. Both need CONFIG_MM_BACKTRACE=8 "
-		"or more, and other options: 'heaptally doctor .config' prints the lines "
+		"The rows have no owners and no backtraces. Both need CONFIG_MM_BACKTRACE=12 "
+		"and other options: 'heaptally doctor .config' prints the lines "
 		"to add.",
 	.advice.addresses = "The rows lack addresses and backtraces: this NuttX prints them only "
 			    "with CONFIG_MM_BACKTRACE_SEQNO=y.",
 	.advice.backtraces =
-		"No block has a backtrace. Build NuttX with CONFIG_MM_BACKTRACE=8 or more and "
+		"No block has a backtrace. Build NuttX with CONFIG_MM_BACKTRACE=12 and "
 		"CONFIG_SCHED_BACKTRACE=y, and switch recording on: "
 		"CONFIG_MM_BACKTRACE_DEFAULT=y, or 'echo -n on > /proc/memdump'. "
 		"'heaptally doctor .config' checks the rest.",
