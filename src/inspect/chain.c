@@ -34,15 +34,15 @@ static bool agrees(const struct ht_chunk *before, const struct ht_header *header
 	return !header->previous_bytes || header->previous_bytes == before->size_bytes;
 }
 
-/** The marker at a region's end may tell of the last chunk. Old headers of that one are many. */
-static bool end_agrees(struct ht_walker *walker, const struct ht_chain *chain,
-		       const struct ht_chunk *last)
+/** What a header or a region's end marker says, sound or not; nothing if the memory lacks it. */
+static struct ht_header header_at(struct ht_walker *walker, const struct ht_chain *chain,
+				  uint64_t address)
 {
-	struct ht_header marker = { .chunk.address = chain->range.end };
+	struct ht_header header = { .chunk.address = address };
 
-	if (ht_walker_holds(walker, chain->range.end + chain->size_offset))
-		chain->decode(walker, chain->layout, &marker);
-	return agrees(last, &marker);
+	if (ht_walker_holds(walker, address + chain->size_offset))
+		chain->decode(walker, chain->layout, &header);
+	return header;
 }
 
 static bool starts_chain(struct ht_walker *walker, const struct ht_chain *chain, uint64_t address)
@@ -59,7 +59,12 @@ static bool starts_chain(struct ht_walker *walker, const struct ht_chain *chain,
 		before = header.chunk;
 		address += before.size_bytes;
 	}
-	return address != chain->range.end || end_agrees(walker, chain, &before);
+	if (address != chain->range.end)
+		return true;
+	// The region's last chunk leaves many old headers, but the end marker tells of the true
+	// one.
+	header = header_at(walker, chain, address);
+	return agrees(&before, &header);
 }
 
 /** The first address from @p address on that starts a sound chain; at most @p limit. */
@@ -132,12 +137,10 @@ static bool reaches(struct ht_walker *walker, const struct ht_chain *chain,
 	uint64_t end = last->address + last->size_bytes;
 	uint64_t size = next - last->address;
 	enum likeness own = size_likeness(walker, chain, last->address);
-	struct ht_header header = { .chunk.address = next };
+	uint64_t stated = next > end ? header_at(walker, chain, next).previous_bytes : 0;
 
-	if (next > end && ht_walker_holds(walker, next + chain->size_offset))
-		chain->decode(walker, chain->layout, &header);
-	if (header.previous_bytes)
-		return header.previous_bytes == size;
+	if (stated)
+		return stated == size;
 	if (own != UNLIKE && size >> 16 == last->size_bytes >> 16 &&
 	    size_likeness(walker, chain, end) == UNLIKE)
 		return true;
@@ -187,11 +190,35 @@ static void report_header(struct ht_walker *walker, const struct ht_chain *chain
 			 chain->other_cause ?: "");
 }
 
+/**
+ * A block that was merged into the free chunk before it is added to that once more by a second
+ * free. The header at the true @p end then repeats the false size, which no overflow achieves.
+ */
+static bool report_merged_twice(struct ht_walker *walker, const struct ht_chain *chain,
+				const struct ht_chunk *merged, uint64_t end)
+{
+	struct ht_header next = header_at(walker, chain, end);
+	uint64_t excess = merged->address + merged->size_bytes - end;
+	uint64_t header_bytes = merged->payload - merged->address;
+
+	if (merged->state != HT_CHUNK_FREE || next.previous_bytes != merged->size_bytes ||
+	    excess >= end - merged->address)
+		return false;
+	struct ht_chunk block = { .payload = end - excess + header_bytes,
+				  .usable_bytes =
+					  excess - (merged->size_bytes - merged->usable_bytes),
+				  .pid = HT_PID_UNKNOWN };
+	ht_walker_report(walker, HT_PROBLEM_DOUBLE_FREE, block.payload, &block,
+			 "the free block at 0x%" PRIx64 " has taken it in twice", merged->payload);
+	return true;
+}
+
 /** Covers what cannot be walked at @p address with a chunk of its own, and gives its end. */
 static uint64_t step_over(struct ht_walker *walker, const struct ht_chain *chain, uint64_t address,
 			  bool is_damage)
 {
 	uint64_t end = chain->range.end;
+	bool reported = false;
 
 	if (walker->walk->problems.count < HT_MOST_PROBLEMS)
 		end = resume(walker, chain, address, end);
@@ -202,8 +229,9 @@ static uint64_t step_over(struct ht_walker *walker, const struct ht_chain *chain
 			break;
 		address = last->address;
 		end = last_end;
+		reported = report_merged_twice(walker, chain, last, end);
 		walker->walk->chunks.count--;
-		if (size_likeness(walker, chain, address) != UNLIKE)
+		if (reported || size_likeness(walker, chain, address) != UNLIKE)
 			break;
 	}
 	if (end == address) {
@@ -212,10 +240,10 @@ static uint64_t step_over(struct ht_walker *walker, const struct ht_chain *chain
 		read_header(walker, chain, address, &header);
 		end = address + HT_MAX(header.chunk.size_bytes, chain->alignment);
 	}
-	if (is_damage)
-		report_header(walker, chain, address);
-	else
+	if (!is_damage)
 		ht_walker_need(walker, (struct ht_range){ address, end });
+	else if (!reported)
+		report_header(walker, chain, address);
 	struct ht_chunk unknown = { address, end - address, address, end - address,
 				    .state = HT_CHUNK_UNKNOWN };
 	ht_walker_add_chunk(walker, unknown, NULL);

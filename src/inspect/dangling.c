@@ -63,7 +63,9 @@ static void visit_pointer(const struct search *search, struct ht_object pointer,
 	const struct ht_chunk *chunk = value ? ht_walker_chunk_at(walker, value) : NULL;
 	size_t count = walk->problems.count;
 
-	if (!chunk || value < chunk->payload)
+	// Some boards give the heap a region that also holds the program's constants.
+	struct ht_memory constants = { walker->constants.items, walker->constants.count };
+	if (!chunk || value < chunk->payload || ht_memory_at(&constants, value).bytes)
 		return;
 	for (size_t i = 0; i < search->damage_count; i++) {
 		if (walk->problems.items[i].culprit.address == chunk->payload) {

@@ -40,6 +40,7 @@ void ht_walker_read_sections(struct ht_walker *walker)
 					       ht_vector_push(&walker->constants, constant));
 		}
 	}
+	ht_vector_sort(&walker->constants, ht_compare_uint64);
 }
 
 void ht_ranges_merge(struct ht_ranges *ranges)

@@ -1,6 +1,7 @@
 """The heap walkers and `verify`, on heaps that the programs in tests/heaps lay out."""
 
 import os
+import struct
 import subprocess
 import tempfile
 from pathlib import Path
@@ -68,6 +69,19 @@ class VerifyTest(ProgramTest):
         for name in "nuttx-12.1", "nuttx-pool", "nuttx-tlsf", "newlib", "newlib-nano", "picolibc":
             for damage in "spill7107", "spill7007", "spill3000", "spill00", "into-free7107":
                 self.assert_blames(name, damage, "overflow")
+
+    def test_a_second_free_of_a_block_that_was_merged(self):
+        arguments = self.image("nuttx-pool")
+        ram, end = bytearray(self.ram.read_bytes()), self.truth["used"][6]
+        # The free chunk before this block ends with one of 0x60 bytes, and counts that twice.
+        for word in end - 0x160 - 8, end - 16:
+            struct.pack_into("<Q", ram, word - self.start, 0x160 + 0x60)
+        self.ram.write_bytes(ram)
+        (problem,) = self.json("verify", *arguments, status=1)["problems"]
+        self.assertEqual(
+            [problem["kind"], problem["culprit"]["address"], problem["culprit"]["usable_bytes"]],
+            ["double-free", hex(end - 0x60), 0x58],
+        )
 
     def test_a_cleared_link_names_its_block(self):
         for name in "nuttx-10.3", "nuttx-12.1":
