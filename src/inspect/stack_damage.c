@@ -61,8 +61,11 @@ static void judge_wrecked(struct ht_walker *walker, struct ht_problem *problem,
 			  const struct ht_chunk *gap, uint64_t control_block)
 {
 	uint64_t end = gap->address + gap->size_bytes;
-	bool framed = has_frames(walker, problem->address,
-				 &(struct ht_walk_task){ .stack = { end, end } });
+	// After its header, a stack starts with pointers to its arguments, which are no frames.
+	struct ht_walk_task task = {
+		.stack = { control_block < gap->address ? problem->address : end, end }
+	};
+	bool framed = has_frames(walker, problem->address, &task);
 
 	problem->evidence =
 		ht_arena_printf(&walker->walk->arena,

@@ -331,7 +331,9 @@ struct ht_error *ht_heap_report(const struct ht_heap_query *query, struct ht_res
 	HT_TRY(put_groups(report, query));
 	if (query->by == HT_BY_CALLER)
 		add_cut_advice(&advice, query);
-	ht_dump_add_advice(&advice, query->run, dump->index);
+	// The advice for memory without owners is to sum by type.
+	if (query->by != HT_BY_TYPE || dump->has_owners)
+		ht_dump_add_advice(&advice, query->run, dump->index);
 	ht_put_sentences(report, &advice);
 	return ht_result_check(report);
 }
