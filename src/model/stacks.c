@@ -100,14 +100,12 @@ struct ht_error *ht_stacks_add_named(struct ht_stacks *stacks, const struct ht_l
 }
 
 struct ht_error *ht_stacks_add_stamp(struct ht_stacks *stacks, struct ht_span version,
-				     struct ht_span elf_digest)
+				     struct ht_span elf_digest, struct ht_build_stamp *ret)
 {
 	// A log of more builds than this is judged by its first ones.
 	enum { MOST_STAMPS = 64 };
 	struct ht_build_stamp stamp = { 0 };
 
-	if (stacks->stamps.count == MOST_STAMPS)
-		return NULL;
 	if (version.length)
 		stamp.version = ht_intern_text(&stacks->strings, version.text, version.length);
 	if (elf_digest.length)
@@ -115,6 +113,9 @@ struct ht_error *ht_stacks_add_stamp(struct ht_stacks *stacks, struct ht_span ve
 			ht_intern_text(&stacks->strings, elf_digest.text, elf_digest.length);
 	if ((version.length && !stamp.version) || (elf_digest.length && !stamp.elf_digest))
 		return &ht_out_of_memory;
+	*ret = stamp;
+	if (stacks->stamps.count == MOST_STAMPS)
+		return NULL;
 	ht_vector_for_each(known, &stacks->stamps) {
 		if (known->version == stamp.version && known->elf_digest == stamp.elf_digest)
 			return NULL;

@@ -293,7 +293,7 @@ static void put_checks(struct ht_result *table, const struct ht_crashes_query *q
 		put_check(table, query, group->known ? "suppressed" : "fail", group->signature,
 			  &text);
 	}
-	if (query->unread_count)
+	if (query->unread_count || query->file_count == 0)
 		put_check(table, query, "inconclusive", "unread files", summary);
 	else if (query->groups->new_count == 0)
 		put_check(table, query, "pass", "no new crash", summary);

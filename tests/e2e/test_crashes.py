@@ -188,6 +188,15 @@ class GroupingTest(ProgramTest):
         self.assertEqual(warning_codes(report), ["unread-file"])
         self.assert_fails(3, [archive, "zip"], "crashes", archive)
 
+    def test_a_folder_without_logs_neither_passes_nor_empties_the_known_crashes(self):
+        known, junit, empty = (self.scratch / name for name in ("known", "junit.xml", "empty"))
+        empty.mkdir()
+        self.heaptally("crashes", self.logs, "--write-known", known)
+        self.heaptally("crashes", empty, "--known", known, "--junit", junit, status=4)
+        self.assertNotIn("no new crash", junit.read_text())
+        self.assert_fails(3, [empty, known], "crashes", empty, "--write-known", known)
+        self.assertIn("queue_push", known.read_text())
+
     def test_other_files_are_neither_read_nor_replaced_as_known_crashes(self):
         notes = self.write("notes", "precious\n")
         newer = self.write("newer", "format = heaptally known-crashes 2\n")
@@ -288,6 +297,22 @@ class WithElfTest(ProgramTest):
             with self.subTest(command):
                 done = self.heaptally(command, "-", "-e", self.elf, stdin=dump)
                 self.assertIn("May  2 1999 11:08:19", done.stderr)
+
+    def test_a_report_without_a_version_goes_by_the_last_one_of_its_boot(self):
+        version = re.search("Current Version: (.*)\n", self.log)
+        report = re.sub(".*Current Version.*\n", "", self.log).partition("(NSH)")[2]
+        own = f"nsh> uname -a\n{version[1]}\n"
+        other = re.sub(r" \d{4} ", " 1999 ", own)
+        log = own + report + other + report + "NuttShell (NSH)\n" + report
+        crashes = self.json("crashes", "-", "-e", self.elf, stdin=log)["crashes"]
+        self.assertEqual([c["elf_match"] for c in crashes], ["confirmed", "refuted", "unconfirmed"])
+        self.assertNotIn(
+            "blob_copy", self.heaptally("decode", "-e", self.elf, stdin=other + report).stdout
+        )
+
+        log = "ELF file SHA256:  123456789...\nTask watchdog got triggered.\n"
+        crashes = self.json("crashes", "-", "-e", self.elf, stdin=log)["crashes"]
+        self.assertEqual(crashes[0]["elf_match"], "refuted")
 
     def test_a_digest_confirms_or_refutes_the_elf(self):
         digest = hashlib.sha256(self.elf.read_bytes()).hexdigest()[:9]

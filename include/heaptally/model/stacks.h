@@ -127,9 +127,9 @@ struct ht_error *ht_stacks_add(struct ht_stacks *stacks, const uint32_t *locatio
 struct ht_error *ht_stacks_add_addresses(struct ht_stacks *stacks, enum ht_address_kind kind,
 					 const uint64_t *addresses, size_t depth, uint32_t *ret);
 
-/** Notes a build stamp, of which either part may be empty. The text is copied. */
+/** Notes a build stamp, of which either part may be empty. @p ret gets the copy. */
 struct ht_error *ht_stacks_add_stamp(struct ht_stacks *stacks, struct ht_span version,
-				     struct ht_span elf_digest);
+				     struct ht_span elf_digest, struct ht_build_stamp *ret);
 
 size_t ht_stacks_count(const struct ht_stacks *stacks);
 size_t ht_stacks_max_depth(const struct ht_stacks *stacks);

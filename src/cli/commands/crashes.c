@@ -68,7 +68,7 @@ static struct ht_error *emit(struct ht_context *context, const struct ht_crashes
 	HT_TRY(ht_crashes_report(query, &result));
 	if (query->has_known && query->groups->new_count)
 		context->exit_code = HT_EXIT_FINDING;
-	else if (query->has_known && query->unread_count)
+	else if (query->has_known && (query->unread_count || query->file_count == 0))
 		context->exit_code = HT_EXIT_INCONCLUSIVE;
 	return ht_emit_for_ci(context, (struct ht_report){ .result = result });
 }
@@ -92,6 +92,9 @@ static struct ht_error *run_crashes(struct ht_context *context)
 	ht_scoped(ht_crash_files) files = { context, firmware->stacks, explainer };
 	ht_vector_for_each(path, &args->operands)
 		HT_TRY(ht_crash_files_read(&files, *path));
+	if (new_known && files.file_count == 0)
+		return ht_error_input("no log or core was read from %s, so %s is not written",
+				      args->operands.items[0], new_known);
 	if (files.file_count == 0)
 		HT_TRY(ht_warn(&context->warnings, "unread-file", "no log or core was found in %s",
 			       args->operands.items[0]));

@@ -22,6 +22,8 @@ struct found {
 	const struct ht_crash_form *form;
 	struct ht_crash_match match;
 	bool may_be_body;
+	/** Whether the line has what a target prints as it starts. */
+	bool restarts;
 };
 
 static size_t key_at(const char *text)
@@ -39,6 +41,13 @@ static const struct ht_crash_form *forms_of(const struct ht_rtos *rtos)
 	return ht_crash_format_of(rtos) ? ht_crash_format_of(rtos)->forms : &none;
 }
 
+static const struct ht_sign *signs_of(const struct ht_rtos *rtos)
+{
+	static const struct ht_sign none = { 0 };
+
+	return rtos->dialect && rtos->dialect->signs ? rtos->dialect->signs : &none;
+}
+
 struct ht_error *ht_crash_reader_create(const struct ht_crash_reader_options *options,
 					struct ht_crash_reader **ret)
 {
@@ -50,6 +59,8 @@ struct ht_error *ht_crash_reader_create(const struct ht_crash_reader_options *op
 	for (const struct ht_rtos *const *rtos = options->rtos_table; *rtos; rtos++) {
 		for (const struct ht_crash_form *form = forms_of(*rtos); form->pattern; form++)
 			reader->keys[key_at(form->pattern)] = true;
+		for (const struct ht_sign *sign = signs_of(*rtos); sign->words; sign++)
+			reader->keys[key_at(sign->words)] = true;
 	}
 	for (size_t i = 0; i < HT_COUNT_OF(body_starts); i++)
 		reader->keys[key_at(body_starts[i])] = true;
@@ -79,6 +90,19 @@ bool ht_crash_reader_in_report(const struct ht_crash_reader *reader)
 	return reader->open.certain && !reader->report.discarded;
 }
 
+/** A report that does not say which build it is from is of the one that ran before it. */
+static void inherit_stamp(struct ht_crash_reader *reader)
+{
+	struct ht_crash *crash = &reader->report.crash;
+	const struct ht_crash_form *opener = reader->open.opener;
+
+	if (crash->version || crash->elf_digest || crash->commit || !crash->rtos ||
+	    crash->rtos != reader->stamp_owner || (opener && (opener->flags & HT_FORM_SEPARATE)))
+		return;
+	crash->version = reader->stamp.version;
+	crash->elf_digest = reader->stamp.elf_digest;
+}
+
 struct ht_error *ht_crash_reader_end_report(struct ht_crash_reader *reader)
 {
 	const struct ht_crash_reader_options *options = &reader->options;
@@ -87,6 +111,7 @@ struct ht_error *ht_crash_reader_end_report(struct ht_crash_reader *reader)
 
 	if (kept) {
 		ht_crash_give_up_torn_line(reader);
+		inherit_stamp(reader);
 		HT_TRY(ht_crash_finish(&reader->report, ht_crash_format_of(crash->rtos)));
 		HT_TRY(ht_vector_push(options->list, *crash));
 		*crash = (struct ht_crash){ 0 };
@@ -161,6 +186,8 @@ static bool find_at(const struct ht_crash_reader *reader, struct ht_span line, s
 			ret->match.line = line;
 			return true;
 		}
+		for (const struct ht_sign *sign = signs_of(*rtos); sign->words; sign++)
+			ret->restarts |= ht_span_starts_with(text, sign->words);
 	}
 	for (size_t i = 0; i < HT_COUNT_OF(body_starts); i++)
 		ret->may_be_body |= memcmp(body_starts[i], text.text, KEY_BYTES) == 0;
@@ -171,7 +198,7 @@ static bool find_at(const struct ht_crash_reader *reader, struct ht_span line, s
 static void find_form(const struct ht_crash_reader *reader, struct ht_span line, struct found *ret)
 {
 	ret->form = NULL;
-	ret->may_be_body = false;
+	ret->may_be_body = ret->restarts = false;
 	for (size_t at = 0; at + KEY_BYTES <= line.length; at++) {
 		if (reader->keys[key_at(line.text + at)] && find_at(reader, line, at, ret))
 			return;
@@ -255,6 +282,16 @@ static struct ht_error *extend_opener(struct ht_crash_reader *reader, struct ht_
 	return ht_buffer_check(&reader->opener_text);
 }
 
+static struct ht_error *take_stamp(struct ht_crash_reader *reader, const struct found *found)
+{
+	struct ht_span digest = ht_match_text(&found->match, 'e');
+
+	reader->stamp_owner = found->rtos;
+	return ht_stacks_add_stamp(reader->options.stacks,
+				   digest.text ? (struct ht_span){ 0 } : found->match.words, digest,
+				   &reader->stamp);
+}
+
 static struct ht_error *take_form(struct ht_crash_reader *reader, const struct found *found)
 {
 	const struct ht_crash_form *form = found->form;
@@ -262,10 +299,7 @@ static struct ht_error *take_form(struct ht_crash_reader *reader, const struct f
 	bool has_values = false;
 
 	if (form->role == HT_ROLE_STAMP)
-		return ht_stacks_add_stamp(reader->options.stacks,
-					   ht_match_text(match, 'e').text ? (struct ht_span){ 0 } :
-									    match->words,
-					   ht_match_text(match, 'e'));
+		return take_stamp(reader, found);
 	if (form->role == HT_ROLE_BODY || (form->flags & HT_FORM_CONFIRMS)) {
 		if (!reader->open.last_line)
 			HT_TRY(start_report(reader));
@@ -311,10 +345,9 @@ static bool shows_life(const struct ht_crash_reader *reader, struct ht_span line
 	struct ht_span rest;
 
 	for (const struct ht_rtos *const *rtos = reader->options.rtos_table; *rtos; rtos++) {
-		const struct ht_sign *sign = (*rtos)->dialect ? (*rtos)->dialect->signs : NULL;
 		if ((*rtos)->shell.prompt && ht_span_find_words(line, (*rtos)->shell.prompt, &rest))
 			return true;
-		for (; sign && sign->words; sign++) {
+		for (const struct ht_sign *sign = signs_of(*rtos); sign->words; sign++) {
 			if (ht_span_find_words(line, sign->words, &rest))
 				return true;
 		}
@@ -341,6 +374,9 @@ struct ht_error *ht_crash_reader_read(struct ht_crash_reader *reader, const char
 		HT_TRY(ht_crash_reader_end_series(reader));
 
 	find_form(reader, line->text, &found);
+	// It may have been given another build.
+	if (found.restarts)
+		reader->stamp_owner = NULL;
 	if (found.form) {
 		enum ht_crash_role role = found.form->role;
 		HT_TRY(take_form(reader, &found));

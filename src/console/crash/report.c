@@ -116,7 +116,8 @@ struct ht_error *ht_crash_finish(struct ht_crash_report *report,
 	}
 	if (crash->version || crash->elf_digest)
 		HT_TRY(ht_stacks_add_stamp(report->stacks, ht_span_of(crash->version ?: ""),
-					   ht_span_of(crash->elf_digest ?: "")));
+					   ht_span_of(crash->elf_digest ?: ""),
+					   &(struct ht_build_stamp){ 0 }));
 	if (report->frames.count == 0)
 		return NULL;
 	return ht_stacks_add(report->stacks, report->frames.items, report->frames.count,
