@@ -60,6 +60,16 @@ static const char *failed_allocator(const struct ht_explainer *explainer,
 		       NULL;
 }
 
+/** Whether the link register is known, and did not give the caller of the wild pc. */
+static bool is_uncalled(const struct ht_attempt *attempt, const struct ht_crash *crash)
+{
+	const struct ht_thread_state *state = &attempt->state;
+
+	return attempt->has_pc && state->cpu->elf_machine != EM_XTENSA &&
+	       (state->known >> state->cpu->return_address & 1) &&
+	       (crash->frames.count == 0 || crash->frames.items->found_by == HT_FOUND_BY_SCAN);
+}
+
 void ht_attempt_note_fault(const struct ht_attempt *attempt, struct ht_crash *crash)
 {
 	const struct ht_fault *fault = &attempt->fault;
@@ -89,6 +99,8 @@ void ht_attempt_find_cause(const struct ht_attempt *attempt, struct ht_crash *cr
 
 	if (!findings->fault_came_later && has_overflowed(attempt, crash))
 		crash->cause = HT_CAUSE_STACK_OVERFLOW;
+	findings->bad_return =
+		crash->cause == HT_CAUSE_BAD_CALL && attempt->build && is_uncalled(attempt, crash);
 	// A reader may have told an allocator's assertion by its file.
 	if (crash->cause == HT_CAUSE_HEAP_CORRUPTION && crash->assert_file &&
 	    !crash->has_fault_address && failed_allocator(attempt->explainer, crash))

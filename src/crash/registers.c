@@ -2,24 +2,44 @@
 #include "crash/explainer.h"
 #include "heaptally/unwind/calls.h"
 
-enum { XPSR_PADDED = 1 << 9 };
+enum {
+	XPSR_PADDED = 1 << 9,
+	/** The low bits of EXC_RETURN after a fault in a handler that had not used the FPU. */
+	EXC_RETURN_KIND = 0x1f,
+	EXC_RETURN_NESTED_SHORT = 0x11,
+	FPU_FRAME_BYTES = 72,
+};
+
+/**
+ * Undoes the assumption that every Cortex-M exception frame has the same size. One may be padded,
+ * and an interrupt's lacks the FPU's registers. A short frame ends in the pc and xPSR.
+ */
+static void correct_sp(const struct ht_crash *crash, struct ht_thread_state *state)
+{
+	uint64_t *sp = &state->registers[state->cpu->stack_pointer];
+	uint64_t value = 0;
+
+	if (ht_crash_register(crash, "EXC_RETURN", &value) &&
+	    (value & EXC_RETURN_KIND) == EXC_RETURN_NESTED_SHORT &&
+	    ht_memory_number(&state->memory, *sp - 8, 4, &value) && (value | 1) != (state->pc | 1))
+		*sp -= FPU_FRAME_BYTES;
+	if (ht_crash_register(crash, "XPSR", &value) && (value & XPSR_PADDED))
+		*sp += 4;
+}
 
 static void read_state(struct ht_attempt *attempt)
 {
 	const struct ht_crash *crash = attempt->crash;
 	struct ht_thread_state *state = &attempt->state;
 	const struct ht_cpu *cpu = state->cpu;
-	uint64_t xpsr = 0;
 
 	for (unsigned reg = 0; reg < cpu->register_count; reg++)
 		state->known |= (uint32_t)ht_crash_any_register(crash, cpu->faults->registers[reg],
 								&state->registers[reg])
 				<< reg;
-	if (crash->is_fault && crash->rtos && crash->rtos->sp_lacks_padding &&
-	    ht_crash_register(crash, "XPSR", &xpsr) && (xpsr & XPSR_PADDED))
-		state->registers[cpu->stack_pointer] += 4;
-
 	attempt->has_pc = ht_crash_any_register(crash, cpu->faults->pc, &state->pc);
+	if (crash->is_fault && crash->rtos && crash->rtos->assumes_frame_size)
+		correct_sp(crash, state);
 	// An assertion saves its registers by a call, and gives that call's return address as the
 	// pc.
 	bool returned = !crash->is_fault && (state->known >> cpu->return_address & 1) &&

@@ -92,6 +92,7 @@ static bool resumes_interrupted(const struct ht_tracer *tracer, struct ht_thread
 
 	if (!knows(caller, holder) || !knows(caller, cpu->stack_pointer) ||
 	    !in_exception_entry(tracer, instruction_of(&tracer->state)) ||
+	    ht_is_exception_return(cpu, caller->registers[holder]) ||
 	    (!cpu->program_counter && caller->registers[holder] == tracer->state.pc))
 		return false;
 	// The entry code also has functions in C, which are called as any other is.
@@ -318,6 +319,18 @@ static struct ht_error *bridge_recursion(const struct ht_tracer *tracer, uint64_
 	return NULL;
 }
 
+/** The size of a recursion's frames, from @p first to the next return to that place; or 0. */
+static uint64_t measure_recursion(const struct ht_tracer *tracer, struct ht_scan_hit first)
+{
+	struct ht_scan_hit next;
+
+	return ht_scan_stack(tracer, first.slot + tracer->cpu->word_bytes,
+			     instruction_of(&tracer->state), &next) &&
+			       next.word == first.word ?
+		       next.slot - first.slot :
+		       0;
+}
+
 static struct ht_error *guess_caller(const struct ht_tracer *tracer, bool is_wild,
 				     struct ht_trace *trace, struct step *step)
 {
@@ -344,6 +357,11 @@ static struct ht_error *guess_caller(const struct ht_tracer *tracer, bool is_wil
 			ht_scan_stack(tracer, start, 0, &hit);
 	if (!found)
 		return NULL;
+	// A frame's size is unknown too if its rule needs a frame pointer that was not printed.
+	if (!caller_sp && !ht_memory_number(&state->memory, start, 1, &(uint64_t){ 0 })) {
+		trace->cut_short = true;
+		caller_sp = start + measure_recursion(tracer, hit);
+	}
 	step_to_hit(tracer, hit, step);
 	return caller_sp ? bridge_recursion(tracer, caller_sp, step, trace) : NULL;
 }

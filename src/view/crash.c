@@ -134,6 +134,8 @@ void ht_crash_add_summary(struct ht_buffer *text, const struct ht_crash *crash)
 	if (crash->findings.site) {
 		ht_buffer_add_text(text, ", ");
 		add_site(text, crash);
+	} else if (crash->findings.build == HT_BUILD_REFUTED) {
+		ht_buffer_add_text(text, "; the ELF is not the build that crashed");
 	}
 }
 
@@ -165,6 +167,14 @@ static void add_notes(struct ht_buffer *text, const struct ht_crash *crash)
 		ht_buffer_add_text(text,
 				   "\nThe harm was done earlier: look for a double free, a free of "
 				   "a bad pointer, a write past a block, or a write after free.");
+	if (findings->bad_return)
+		ht_buffer_add_text(text, "\nNo call leads there, so a return address was probably "
+					 "overwritten: look for a "
+					 "write past a local array. The function that returned is "
+					 "no longer on the stack.");
+	if (crash->cause == HT_CAUSE_LOCKUP)
+		ht_buffer_add_text(text, "\nThis is a second fault, in the handling of the first. "
+					 "A stack overflow often ends so.");
 	if (findings->stack_filled && !findings->overflow_bytes)
 		ht_buffer_add_text(
 			text, crash->cause == HT_CAUSE_STACK_OVERFLOW ?

@@ -169,6 +169,12 @@ class PlantedTest(ProgramTest):
         printed = " ".join(self.heaptally("crashes", *arguments).stdout.split())
         self.assertIn(f"a write past the end of the block at {culprit}", printed)
 
+    def test_a_recursion_is_bridged_without_its_frame_pointer(self):
+        record(self.scratch, "cortex-m3 -O0 -fno-omit-frame-pointer")
+        log = re.sub(r" (FP|LR): \w+", "", (self.scratch / "json.log").read_text())
+        report = self.json("crashes", "-", "-e", self.scratch / "firmware.elf", stdin=log)
+        self.assert_chain("json", report["crashes"][0]["frames"])
+
     def test_each_core_gets_its_own_build(self):
         cores = sorted((self.root / "matrix").glob("*/adc.core"))
         report = self.json("crashes", *cores, "--elf-dir", self.root / "matrix")

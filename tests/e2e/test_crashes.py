@@ -276,6 +276,40 @@ class WithElfTest(ProgramTest):
         crash = self.crash("".join(line for line in lines if "stack_dump" not in line))
         self.assertEqual([frame["function"] for frame in crash["frames"]], self.chain[:2])
 
+    def names(self, log):
+        return [frame["function"] for frame in self.crash(log)["frames"]]
+
+    def test_a_fault_in_a_handler_has_no_fpu_frame_whatever_its_sp_says(self):
+        log = (self.builds / "cortex-m4f/cfg.log").read_text()
+        nested = log.replace("EXC_RETURN: fffffffd", "EXC_RETURN: fffffff1")
+        self.assertEqual(self.names(nested), self.names(log))
+        # The printed sp is 72 bytes too high where the kernel was built for an FPU.
+        nested = self.log.replace("EXC_RETURN: fffffffd", "EXC_RETURN: fffffff1")
+        nested = nested.replace("SP: 20001058", "SP: 200010a0").replace("00002048", "00002200")
+        for row in "20001078", "20001098":
+            nested += f"stack_dump: 0x{row}:{' 00000000' * 8}\n"
+        self.assertEqual(self.names(nested), self.chain)
+
+    def test_px4_leaves_out_the_padding_as_nuttx_does(self):
+        log = (self.builds / "cortex-m4f/crc.log").read_text()
+        sp, lr, pc = re.search(r"SP: (\w+) LR: (\w+) PC: (\w+)", log).groups()
+        words = re.search(f"stack_dump: 0x{sp}: (.*)", log)[1].split()
+        rows = [f"0x{int(sp, 16) + 4 * i:08x} 0x{word}\n" for i, word in enumerate(words)]
+        px4 = (
+            "Begin Fault Log\n Type:Hard Fault in file:a.c at line: 1 running task: canrx\n"
+            f" r12:0x00000000  sp:0x{sp} lr:0x{lr} pc:0x{pc}\n xpsr:0x21000200\n"
+            "User sp memory region\n" + "".join(reversed(rows))
+        )
+        self.assertEqual(self.crash(px4)["frames"], self.crash(log)["frames"])
+
+    def test_a_return_to_an_overwritten_address(self):
+        log = (self.builds / "rv32/event.log").read_text()
+        log = re.sub(r"RA: \w+", "RA: d0000010", log)
+        printed = self.heaptally("crashes", "-", "--elf-dir", self.builds, stdin=log)
+        self.assertIn("a return address was probably overwritten", printed.stdout)
+        self.assertIn("bad-call by a return in task eventd", printed.stdout)
+        self.assertEqual(printed.stderr, "")
+
     def test_a_printed_backtrace_gets_the_caller_that_it_lacks(self):
         log = (self.builds / "cortex-m4f/event.log").read_text()
         whole = self.crash(log)["frames"]
@@ -292,6 +326,10 @@ class WithElfTest(ProgramTest):
         other = re.sub(r" \d{4} (\d\d:)", r" 1999 \1", self.log)
         crash = self.crash(other, "elf-mismatch", "unnamed-crashes")
         self.assertEqual([frame["function"] for frame in crash["frames"]], [None])
+        self.assertIn("the ELF is not the build", crash["summary"])
+        uname = re.search("Version: (.*) arm", other)[1].replace("NuttX  ", "NuttX ")
+        done = self.heaptally("decode", "-e", self.elf, stdin=f"{uname} arm board\n{other}")
+        self.assertEqual(done.stderr.count("elf-mismatch"), 1)
         dump = "nsh> uname -a\nNuttX 1.0.0 0 May  2 1999 11:08:19 arm board\n" + self.dump()
         for command in "heap", "dumps", "decode", "report":
             with self.subTest(command):

@@ -113,6 +113,8 @@ struct ht_crash_findings {
 	bool fault_came_later;
 	/** Whether the frames end early, because the rest of the stack was not printed. */
 	bool cut_short;
+	/** Whether no call leads to the wild pc, so that a return probably did. */
+	bool bad_return;
 	/** The first frame of the user's own code, else the first named one; NULL if none is. */
 	const struct ht_frame *site;
 	/** Where that is among the crash's frames. */

@@ -120,9 +120,8 @@ struct ht_rtos {
 		/** The table of their 16-bit offsets in it, by GDB's numbers. */
 		const char *register_offsets;
 	} crash_code;
-	/** Whether the sp of its Cortex-M fault reports leaves out the exception frame's padding.
-	 */
-	bool sp_lacks_padding;
+	/** Whether the sp in its Cortex-M fault reports assumes an exception frame of one size. */
+	bool assumes_frame_size;
 	/** What it calls every task in a build that keeps no names. */
 	const char *nameless_task;
 	struct ht_rtos_shell shell;

@@ -131,6 +131,10 @@ static bool add_signature(struct ht_buffer *text, const struct ht_crash *crash,
 		if (crash->findings.site || crash->findings.build == HT_BUILD_CONFIRMED ||
 		    crash->findings.build == HT_BUILD_UNCONFIRMED)
 			return true;
+	} else if (crash->findings.bad_return && crash->task) {
+		ht_buffer_add_text(text, " by a return in task ");
+		add_plain(text, ht_span_of(crash->task));
+		return true;
 	} else if (add_names(text, crash, stacks)) {
 		return true;
 	} else {

@@ -54,9 +54,11 @@ static struct ht_error *warn_of_bare_groups(struct ht_context *context,
 	ht_vector_for_each(group, groups) {
 		if (!group->portable && group->example->frames.count)
 			return ht_warn(
-				&context->warnings, "unnamed-crashes",
-				"crashes without names are grouped only within a build; give "
-				"each one's ELF with -e or --elf-dir");
+				&context->warnings, "unnamed-crashes", "crashes without %s",
+				group->example->findings.site ?
+					"a frame that is sure are grouped only within a build" :
+					"names are grouped only within a build; give each one's "
+					"ELF with -e or --elf-dir");
 	}
 	return NULL;
 }

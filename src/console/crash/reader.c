@@ -96,8 +96,8 @@ static void inherit_stamp(struct ht_crash_reader *reader)
 	struct ht_crash *crash = &reader->report.crash;
 	const struct ht_crash_form *opener = reader->open.opener;
 
-	if (crash->version || crash->elf_digest || crash->commit || !crash->rtos ||
-	    crash->rtos != reader->stamp_owner || (opener && (opener->flags & HT_FORM_SEPARATE)))
+	if (crash->version || crash->elf_digest || crash->commit ||
+	    (opener && (opener->flags & HT_FORM_SEPARATE)))
 		return;
 	crash->version = reader->stamp.version;
 	crash->elf_digest = reader->stamp.elf_digest;
@@ -286,7 +286,6 @@ static struct ht_error *take_stamp(struct ht_crash_reader *reader, const struct 
 {
 	struct ht_span digest = ht_match_text(&found->match, 'e');
 
-	reader->stamp_owner = found->rtos;
 	return ht_stacks_add_stamp(reader->options.stacks,
 				   digest.text ? (struct ht_span){ 0 } : found->match.words, digest,
 				   &reader->stamp);
@@ -376,7 +375,7 @@ struct ht_error *ht_crash_reader_read(struct ht_crash_reader *reader, const char
 	find_form(reader, line->text, &found);
 	// It may have been given another build.
 	if (found.restarts)
-		reader->stamp_owner = NULL;
+		reader->stamp = (struct ht_build_stamp){ 0 };
 	if (found.form) {
 		enum ht_crash_role role = found.form->role;
 		HT_TRY(take_form(reader, &found));

@@ -42,9 +42,8 @@ struct ht_crash_reader {
 	bool in_series;
 	const struct ht_crash_form *survived;
 	struct ht_backtrace_line parsed;
-	/** What the target has said of its build since it started, and in whose words. */
+	/** What the target has said of its build since it started. */
 	struct ht_build_stamp stamp;
-	const struct ht_rtos *stamp_owner;
 };
 
 /** NULL if there is none, or @p rtos is NULL. */

@@ -109,6 +109,16 @@ enum ht_build_match ht_stamp_match(const struct ht_images *images, struct ht_bui
 	return first;
 }
 
+/** From the release to the build time, which `uname -a` and a crash report print alike. */
+static struct ht_span common_part(struct ht_span version)
+{
+	struct ht_span time = find_shape(version, time_shape);
+	const char *start = version.text + strcspn(version.text, "0123456789");
+
+	return time.length ? (struct ht_span){ start, (size_t)(time.text - start) + time.length } :
+			     version;
+}
+
 struct ht_error *ht_stamp_warn(const struct ht_images *images, struct ht_build_stamp stamp,
 			       struct ht_warnings *warnings)
 {
@@ -120,11 +130,13 @@ struct ht_error *ht_stamp_warn(const struct ht_images *images, struct ht_build_s
 			       "%.*s, and the log has %s. Use the ELF that was running",
 			       elf->path, (int)strlen(stamp.elf_digest), elf->sha256,
 			       stamp.elf_digest);
+
+	struct ht_span version = common_part(ht_span_of(stamp.version));
 	return ht_warn(
 		warnings, "elf-mismatch",
 		"%s is not the build that printed this log: it lacks the build time or commit "
-		"of \"%s\". Use the ELF that was running",
-		elf->path, stamp.version);
+		"of \"%.*s\". Use the ELF that was running",
+		elf->path, HT_SPAN_ARGS(version));
 }
 
 struct ht_error *ht_stamps_judge(struct ht_calibration *calibration, struct ht_warnings *warnings,

@@ -74,7 +74,7 @@ const struct ht_rtos ht_nuttx_rtos = {
 		"*/nuttx/fs/*, */nuttx/arch/*, */nuttx/include/*, */include/nuttx/*",
 	.crash_code.kept_registers = "g_last_regs",
 	.crash_code.register_offsets = "g_reg_offs",
-	.sp_lacks_padding = true,
+	.assumes_frame_size = true,
 	.shell = { "nsh> ", "ps", "free", "memdump", "memdump free" },
 	.advice.dump = "capture the console while the target runs `memdump`",
 	.advice.sites =

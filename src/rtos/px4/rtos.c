@@ -131,4 +131,6 @@ extern const struct ht_dialect ht_px4_top;
 static const struct ht_dialect *const listings[] = { &ht_px4_top, NULL };
 static const struct ht_dialect dialect = { .listings = listings, .crashes = &crashes };
 
-const struct ht_rtos ht_px4_rtos = { .name = "PX4", .dialect = &dialect };
+const struct ht_rtos ht_px4_rtos = { .name = "PX4",
+				     .dialect = &dialect,
+				     .assumes_frame_size = true };
