@@ -108,6 +108,26 @@ static bool is_on_a_stack(const struct ht_crash *crash, uint64_t address)
 	return false;
 }
 
+/**
+ * NuttX unwinds anew for each line of a backtrace, and with Arm's tables starts up to two frames
+ * early. A recursion is told from that by its calls.
+ */
+static bool is_repeated(const struct ht_attempt *attempt, const struct ht_trace *listed,
+			const struct ht_trace_frame *frame)
+{
+	const struct ht_program *program = attempt->build->program;
+	const struct ht_cpu *cpu = program->target->cpu;
+
+	for (size_t back = 1; cpu->elf_machine == EM_ARM && back <= HT_MIN(listed->count, 2);
+	     back++) {
+		if (listed->items[listed->count - back].address == frame->address)
+			return ht_follow_call(&program->images, cpu, frame->instruction + 1,
+					      listed->items[listed->count - 1].instruction) !=
+			       HT_CALL_LEADS_THERE;
+	}
+	return false;
+}
+
 /** @p unwinder is NULL without an ELF. */
 static struct ht_error *list_printed(const struct ht_attempt *attempt,
 				     const struct ht_unwinder *unwinder, struct ht_trace *ret)
@@ -131,6 +151,8 @@ static struct ht_error *list_printed(const struct ht_attempt *attempt,
 			break;
 		if (unwinder && location->kind != HT_ADDRESS_EXACT)
 			frame.instruction = printed_instruction(attempt, unwinder, frame.address);
+		if (unwinder && is_repeated(attempt, ret, &frame))
+			continue;
 		if ((unwinder && unwinder->finds_stale) || lacks_caller)
 			frame.found_by = HT_FOUND_BY_SCAN;
 		HT_TRY(ht_vector_push(ret, frame));
@@ -170,6 +192,22 @@ static struct ht_error *test_words(const struct ht_attempt *attempt, bool *link_
 	return NULL;
 }
 
+/** An assertion saves its own registers, so in the right build they lead to what reports it. */
+static bool lacks_reporter(const struct ht_attempt *attempt)
+{
+	const struct ht_images *images = &attempt->build->program->images;
+
+	if (!attempt->has_pc || attempt->state.pc_kind != HT_ADDRESS_RETURN ||
+	    attempt->crash->ranges.count == 0 || !images->items->elf->has_symbol_table)
+		return false;
+	ht_vector_for_each(frame, &attempt->trace) {
+		const struct ht_symbol *function = ht_function_at(images, frame->instruction);
+		if (function && ht_patterns_match(&attempt->explainer->reporters, function->name))
+			return false;
+	}
+	return true;
+}
+
 /**
  * The call-site check. Data on a stack may look like a stray address, so misses count only if the
  * unwinding failed too. In another build it fails at a return address that follows no call.
@@ -192,6 +230,7 @@ static struct ht_error *test_build(struct ht_attempt *attempt, struct tally prin
 							  trace->bad_word) == HT_WORD_STRAY;
 	bool is_lost = attempt->match != HT_BUILD_CONFIRMED && !trace->cut_short &&
 		       (trace->broken || trace->count < 3) && words.misses > HT_MAX(words.fits, 2);
+	is_lost |= attempt->match != HT_BUILD_CONFIRMED && lacks_reporter(attempt);
 	// With a wrong frame size, the first zero on the stack looks like its end.
 	bool is_sound = trace->whole && trace->count >= 3;
 

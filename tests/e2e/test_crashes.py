@@ -321,6 +321,18 @@ class WithElfTest(ProgramTest):
             [("event_dispatch", "register"), ("event_loop", "printed"), ("task_main", "printed")],
         )
 
+    def test_frames_that_a_printed_backtrace_repeats_are_listed_once(self):
+        frames = [f"0x{int(f['address'], 16):08x}" for f in self.crash(self.log)["frames"]]
+        log = re.sub("stack_dump.*\n", "", self.log)
+        log += f"sched_dumpstack: backtrace| 4: {' '.join(frames[:3] + frames[1:])}\n"
+        self.assertEqual(self.names(log), self.chain)
+
+    def test_an_assertion_outside_the_code_that_reports_one_refutes_the_elf(self):
+        log = re.sub(".*Current Version.*\n", "", self.log)
+        log = re.sub("arm_hardfault: .*\n", "", log).replace("armv7-m/arm_hardfault.c", "a.c")
+        log = re.sub(r"LR: (\w+) PC: \w+", r"LR: \1 PC: \1", log)
+        self.assertEqual(self.crash(log, "elf-mismatch")["elf_match"], "refuted")
+
     def test_another_build_time_refutes_the_elf_in_every_command(self):
         self.assertEqual(self.crash(self.log)["elf_match"], "confirmed")
         other = re.sub(r" \d{4} (\d\d:)", r" 1999 \1", self.log)
