@@ -192,7 +192,7 @@ static void add_notes(struct ht_buffer *text, const struct ht_crash *crash)
 	}
 	if (crash->outlived)
 		ht_buffer_add_text(text,
-				   "\nThe target ran on, and may have reused the task's stack.");
+				   "\nThe target may have run on, and reused the task's stack.");
 	if (findings->cut_short)
 		ht_buffer_add_text(
 			text,
