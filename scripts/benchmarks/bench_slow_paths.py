@@ -60,7 +60,9 @@ def write_tasks(path: Path, tasks: int, leaking: bool) -> Path:
                 pid = block % tasks
                 frames = f"0x08000100 0x{0x8001000 + 4 * pid:08x} "
                 address = 0x20000000 + 64 * block
-                print(f"{pid:6}{64:12}{16:9}{20 * tasks + block:12}{address:#11x} {frames}", file=log)
+                print(
+                    f"{pid:6}{64:12}{16:9}{20 * tasks + block:12}{address:#11x} {frames}", file=log
+                )
             for pid in range(tasks):
                 address = 0x40000000 + 2064 * pid
                 print(f"{0:6}{2064:12}{16:9}{20 * pid + 1:12}{address:#11x} 0x08000100 ", file=log)
@@ -72,12 +74,13 @@ def write_tasks(path: Path, tasks: int, leaking: bool) -> Path:
 
 def many_tasks(bench: Bench) -> None:
     junit = "--junit", bench.scratch / "heap.xml"
-    for what, leaking, arguments in (
+    cases: tuple[tuple[str, bool, list[str | Path]], ...] = (
         ("heap, live tasks", False, ["heap"]),
         ("check, live tasks", False, ["check"]),
         ("report, live tasks", False, ["report", "-o", bench.scratch / "heap.html"]),
         ("check --junit, findings with one title", True, ["check", *junit]),
-    ):
+    )
+    for what, leaking, arguments in cases:
         few, many = (write_tasks(bench.scratch / f"{n}.log", n, leaking) for n in (10_000, 40_000))
         short, long = bench.seconds(
             *(Command([HEAPTALLY, *arguments, log], status=int(leaking)) for log in (few, many))

@@ -65,6 +65,8 @@ static struct ht_error *look_ahead(const struct packed *packed)
 	HT_TRY(room ? ht_layer_peek(packed->layer.below, LOOK_AHEAD_BYTES, &all) :
 		      &ht_out_of_memory);
 	HT_TRY(ht_layer_for_packing(packed->layer.name, all, &layer));
+	if (!layer)
+		return NULL;
 	struct packed *counter = (struct packed *)layer;
 	for (size_t consumed = 0; consumed < all.length && !over;) {
 		struct step step =

@@ -82,7 +82,7 @@ static enum event read_packet(struct ht_remote *remote, double *deadline)
 
 	ht_buffer_clear(answer);
 	while ((byte = next_byte(remote, deadline)) >= 0 && byte != '#') {
-		char last = answer->count ? answer->items[answer->count - 1] : '\0';
+		char last = (char)(answer->count ? answer->items[answer->count - 1] : 0);
 		sum += (uint8_t)byte;
 		if (answer->count > HT_MOST_PACKET_BYTES)
 			return EVENT_GARBLED;

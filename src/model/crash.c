@@ -62,7 +62,7 @@ struct ht_error *ht_crash_add_word(struct ht_crash *crash, uint64_t address, uin
 		crash->ranges.count ? &crash->ranges.items[crash->ranges.count - 1] : NULL;
 
 	HT_TRY(ht_vector_reserve(&crash->bytes, crash->bytes.count + size));
-	if (last && last->address + last->size_bytes == address)
+	if (crash->ranges.count && last->address + last->size_bytes == address)
 		last->size_bytes += size;
 	else
 		HT_TRY(ht_vector_push(&crash->ranges, (struct ht_crash_range){

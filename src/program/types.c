@@ -10,7 +10,7 @@
 enum { MOST_DEPTH = 48 };
 
 struct type {
-	struct ht_data_type public;
+	struct ht_data_type described;
 	Dwarf_Die die;
 	const struct ht_data_type *target;
 	const struct ht_member *members;
@@ -18,7 +18,7 @@ struct type {
 };
 
 struct variable {
-	struct ht_variable public;
+	struct ht_variable described;
 	Dwarf_Die die;
 };
 
@@ -110,11 +110,11 @@ static struct type *intern_type(struct ht_types *types, const void *key, size_t 
 	uint32_t id = 0;
 
 	*is_new = false;
-	if (ht_intern_find(&types->keys, key, size, &id))
+	if (types->all.count && ht_intern_find(&types->keys, key, size, &id))
 		return types->all.items[id];
 	struct type *type = ht_arena_new(&types->arena, struct type, 1);
 	if (!type || ht_vector_reserve(&types->all, types->all.count + 1) ||
-	    ht_intern_add(&types->keys, key, size, &type->public.id)) {
+	    ht_intern_add(&types->keys, key, size, &type->described.id)) {
 		types->error = &ht_out_of_memory;
 		return NULL;
 	}
@@ -137,7 +137,8 @@ struct ht_error *ht_types_create(const struct ht_images *images, struct ht_types
 	ht_vector_sort(&types->variables, compare_variables);
 	struct variable *variables = types->variables.items;
 	for (size_t i = 0; i < types->variables.count; i++) {
-		if (!kept || variables[kept - 1].public.address != variables[i].public.address)
+		if (!kept ||
+		    variables[kept - 1].described.address != variables[i].described.address)
 			variables[kept++] = variables[i];
 	}
 	types->variables.count = kept;
@@ -228,23 +229,23 @@ static const char *keyword_of(Dwarf_Die *die)
 
 static void describe(struct ht_types *types, struct type *type, const char *typedef_name)
 {
-	struct ht_data_type *public = &type->public;
+	struct ht_data_type *described = &type->described;
 	const char *tag = dwarf_diename(&type->die);
 	uint64_t encoding = ht_die_number(&type->die, DW_AT_encoding);
 	Dwarf_Word size = 0;
 	Dwarf_Die element;
 
-	public->kind = kind_of(&type->die);
-	public->size_bytes = dwarf_aggregate_size(&type->die, &size) == 0 ? size : 0;
-	public->is_signed = encoding == DW_ATE_signed || encoding == DW_ATE_signed_char;
-	if (public->kind == HT_DATA_ARRAY && follow(&type->die, DW_AT_type, &element) &&
+	described->kind = kind_of(&type->die);
+	described->size_bytes = dwarf_aggregate_size(&type->die, &size) == 0 ? size : 0;
+	described->is_signed = encoding == DW_ATE_signed || encoding == DW_ATE_signed_char;
+	if (described->kind == HT_DATA_ARRAY && follow(&type->die, DW_AT_type, &element) &&
 	    dwarf_aggregate_size(&element, &size) == 0 && size)
-	public->count = public->size_bytes / size;
-	if (public->kind == HT_DATA_POINTER || public->kind == HT_DATA_ARRAY)
+		described->count = described->size_bytes / size;
+	if (described->kind == HT_DATA_POINTER || described->kind == HT_DATA_ARRAY)
 		return;
-	public->name = typedef_name;
-	if (tag &&
-	    !(public->name = ht_arena_printf(&types->arena, "%s%s", keyword_of(&type->die), tag)))
+	described->name = typedef_name;
+	if (tag && !(described->name =
+			     ht_arena_printf(&types->arena, "%s%s", keyword_of(&type->die), tag)))
 		types->error = &ht_out_of_memory;
 }
 
@@ -254,7 +255,7 @@ static const struct ht_data_type *read_type(struct ht_types *types, Dwarf_Die di
 	bool is_new = false;
 
 	if (!peel(&die, &typedef_name))
-		return &types->all.items[0]->public;
+		return &types->all.items[0]->described;
 	const char *name = dwarf_diename(&die);
 	if (name && dwarf_hasattr(&die, DW_AT_declaration)) {
 		const struct definition *definition = find_definition(types, name);
@@ -272,14 +273,14 @@ static const struct ht_data_type *read_type(struct ht_types *types, Dwarf_Die di
 		type->die = die;
 		describe(types, type, typedef_name);
 	}
-	return &type->public;
+	return &type->described;
 }
 
 /** The type that a variable, member, pointer or array refers to. */
 static const struct ht_data_type *type_of(struct ht_types *types, Dwarf_Die die)
 {
 	return follow(&die, DW_AT_type, &die) ? read_type(types, die) :
-						&types->all.items[0]->public;
+						&types->all.items[0]->described;
 }
 
 const struct ht_data_type *ht_types_find(struct ht_types *types, const char *tag)
@@ -397,7 +398,7 @@ size_t ht_types_variable_count(const struct ht_types *types)
 
 const struct ht_variable *ht_types_variable(const struct ht_types *types, size_t index)
 {
-	return &types->variables.items[index].public;
+	return &types->variables.items[index].described;
 }
 
 const struct ht_variable *ht_types_variable_named(const struct ht_types *types, const char *name,
@@ -407,8 +408,8 @@ const struct ht_variable *ht_types_variable_named(const struct ht_types *types, 
 	size_t first = previous ? (size_t)((const struct variable *)previous - all) + 1 : 0;
 
 	for (size_t i = first; i < types->variables.count; i++) {
-		if (strcmp(all[i].public.name, name) == 0)
-			return &all[i].public;
+		if (strcmp(all[i].described.name, name) == 0)
+			return &all[i].described;
 	}
 	return NULL;
 }

@@ -21,7 +21,7 @@ bool ht_scan_stack(const struct ht_tracer *tracer, uint64_t start, uint64_t call
 	size_t words = 0;
 
 	for (struct ht_scan_hit at = { start };
-	     at.slot < end && at.slot >= start && words < 16 * MOST_SCANNED_BYTES;
+	     at.slot < end && at.slot >= start && words < (size_t)16 * MOST_SCANNED_BYTES;
 	     at.slot += cpu->word_bytes, words++) {
 		if (!ht_memory_number(memory, at.slot, cpu->word_bytes, &at.word) ||
 		    (at.word & needed_bits) != needed_bits ||

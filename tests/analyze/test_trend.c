@@ -47,7 +47,7 @@ static void gives_each_case_its_kind(void **state)
 		const char *values;
 		enum ht_trend_kind kind;
 		/** Checked for what is new or open. */
-		size_t dumps_needed;
+		unsigned dumps_needed;
 	} rows[] = {
 		{ "constant", KEPT, "3 3 3 3", HT_TREND_FLAT },
 		{ "steady leak", KEPT, "1 2 3 4", HT_TREND_GROWING },

@@ -30,10 +30,10 @@ const struct HeapRegion {
 } g_regions[] = { { g_low, sizeof(g_low) }, { g_high, sizeof(g_high) }, { NULL, 0 } };
 #endif
 size_t xNumberOfSuccessfulAllocations = BLOCKS - 2;
-#define CHUNK_AT(i) ((i) < 3 ? g_low + (i)*CHUNK : g_high + ((i)-3) * CHUNK)
+#define CHUNK_AT(i) ((i) < 3 ? g_low + (size_t)(i)*CHUNK : g_high + (size_t)((i)-3) * CHUNK)
 #else
 ALIGNED char ucHeap[BLOCKS * CHUNK + H];
-#define CHUNK_AT(i) (ucHeap + (i)*CHUNK)
+#define CHUNK_AT(i) (ucHeap + (size_t)(i)*CHUNK)
 #endif
 
 static void lay_out(void)

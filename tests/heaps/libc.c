@@ -15,7 +15,7 @@ static void lay_out(void)
 	for (int i = 1; i < 128; i++)
 		__malloc_av_[2 * i + 2] = __malloc_av_[2 * i + 3] = (char *)&__malloc_av_[2 * i];
 	for (int i = 0; i <= BLOCKS; i++) {
-		size_t *chunk = (void *)(g_ram + i * CHUNK);
+		size_t *chunk = (void *)(g_ram + (size_t)i * CHUNK);
 		chunk[0] = is_free(i - 1) ? CHUNK : 0;
 		chunk[1] = (i < BLOCKS ? CHUNK : TOP) | !is_free(i - 1);
 		if (i < BLOCKS)
@@ -26,7 +26,7 @@ static void lay_out(void)
 		bin[2] = bin[3] = (char *)chunk;
 		chunk[2] = chunk[3] = (size_t)bin;
 	}
-	__malloc_av_[2] = g_ram + BLOCKS * CHUNK;
+	__malloc_av_[2] = g_ram + (size_t)BLOCKS * CHUNK;
 	__malloc_sbrk_base = g_ram;
 	__malloc_current_mallinfo[0] = sizeof(g_ram);
 }
@@ -45,15 +45,15 @@ char *BREAK;
 static void lay_out(void)
 {
 	for (int i = BLOCKS - 1; i >= 0; i--) {
-		*(size_t *)(g_ram + i * CHUNK) = CHUNK | (is_free(i) ? FREE_BIT : 0);
-		g_blocks[i] = g_ram + i * CHUNK + H;
+		*(size_t *)(g_ram + (size_t)i * CHUNK) = CHUNK | (is_free(i) ? FREE_BIT : 0);
+		g_blocks[i] = g_ram + (size_t)i * CHUNK + H;
 		if (!is_free(i))
 			continue;
 		*link_of(g_blocks[i]) = __malloc_free_list;
 		__malloc_free_list = g_blocks[i] - NEXT;
 	}
 	__malloc_sbrk_start = g_ram;
-	BREAK = g_ram + BLOCKS * CHUNK;
+	BREAK = g_ram + (size_t)BLOCKS * CHUNK;
 	// What an earlier boot left beyond the break looks like one more chunk.
 	*(size_t *)BREAK = CHUNK;
 }

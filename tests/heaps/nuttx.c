@@ -5,6 +5,9 @@
  */
 #include "image.h"
 
+#ifndef RELEASE
+#define RELEASE 121
+#endif
 #ifdef OWNERS
 #define OWNER    \
 	int pid; \

@@ -15,8 +15,8 @@ struct ht_fault {
 	enum ht_access access;
 	/** In the words of the CPU's manual. */
 	const char *reason;
-	bool has_address;
 	uint64_t address;
+	bool has_address;
 	/** Whether the pc is only near the instruction at fault. */
 	bool imprecise;
 };

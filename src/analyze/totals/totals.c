@@ -58,7 +58,7 @@ static struct ht_error *add_boot(const struct ht_run *run, const struct ht_readi
 	struct ht_heap_totals heap;
 
 	HT_TRY(ht_totals_judge_boot(boot, had_failure(run, boot->items[0]), &heap));
-	if (!known || compare_names(known->first, heap.first) != 0) {
+	if (!totals->count || compare_names(known->first, heap.first) != 0) {
 		heap.peak_bytes = heap.peak_blocks = -1;
 		HT_TRY(ht_vector_push(totals, heap));
 		known = &totals->items[totals->count - 1];

@@ -136,8 +136,8 @@ static bool learn(struct ht_fast_rows *fast, const struct ht_nuttx *nuttx, struc
 	ht_row_template_learn(&template, previous, ht_rejoiner_piece(&nuttx->rejoiner, 0),
 			      &nuttx->held_row);
 	// NOLINTNEXTLINE(bugprone-suspicious-memory-comparison,cert-*): its padding is zeroed
-	bool same =
-		memcmp(&template, &fast->template, sizeof(template)) == 0 && frames == fast->frames;
+	bool same = memcmp(&template, &fast->template, sizeof(template)) == 0;
+	same = same && frames == fast->frames;
 	if (template.length > 0)
 		fast->layouts = ht_nuttx_row_rules(nuttx).layouts;
 	if (same || template.length == 0)

@@ -123,7 +123,7 @@ static void check_pids(struct ht_walker *walker, const struct ht_owner_layout *o
 							 chunk->address;
 		uint64_t low = (uint8_t)chunk->pid;
 		if (chunk->pid <= highest || !low || low == NEW_FILL ||
-		    ht_walker_number(walker, record - 4, 4) != low * 0x01010101U)
+		    ht_walker_number(walker, record - 4, 4) != low * UINT64_C(0x01010101))
 			continue;
 		int32_t pid = chunk->pid;
 		chunk->pid = HT_PID_UNKNOWN;

@@ -44,7 +44,7 @@ struct ht_error *ht_feature_read_build_id(struct ht_perf_reader *reader,
 	ht_cursor_u32(&fields);
 	struct ht_span id = ht_cursor_array(&fields, BUILD_ID_FIELD_BYTES, 1);
 	struct ht_span path = ht_cursor_text(&fields, fields.left);
-	if (fields.failed || (!kernel && mode != PERF_RECORD_MISC_USER))
+	if (fields.failed || !id.text || (!kernel && mode != PERF_RECORD_MISC_USER))
 		return NULL;
 	id.length = record->misc & MISC_BUILD_ID_SIZE ?
 			    HT_MIN((uint8_t)id.text[BUILD_ID_BYTES], BUILD_ID_BYTES) :
