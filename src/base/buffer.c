@@ -71,3 +71,14 @@ struct ht_span ht_buffer_span(const struct ht_buffer *buffer)
 {
 	return (struct ht_span){ ht_buffer_text(buffer), buffer->count };
 }
+
+static ssize_t write_to_buffer(void *buffer, const char *bytes, size_t size)
+{
+	ht_buffer_add(buffer, bytes, size);
+	return (ssize_t)size;
+}
+
+FILE *ht_buffer_open(struct ht_buffer *buffer)
+{
+	return fopencookie(buffer, "w", (cookie_io_functions_t){ .write = write_to_buffer });
+}

@@ -176,12 +176,11 @@ static struct ht_error *write_tables(const struct ht_watch_view *view, const str
 static struct ht_error *draw(struct ht_watch_display *display, const char *activity)
 {
 	const struct ht_watch_view *view = (struct ht_watch_view *)display;
-	ht_cleanup_free char *text = NULL;
-	size_t length = 0;
+	ht_scoped(ht_buffer) text = { 0 };
 
 	if (!view->display.screen.shown)
 		return NULL;
-	struct ht_pen pen = { open_memstream(&text, &length), ht_style_for(stderr) };
+	struct ht_pen pen = { ht_buffer_open(&text), ht_style_for(stderr) };
 	if (!pen.out)
 		return &ht_out_of_memory;
 
@@ -192,10 +191,11 @@ static struct ht_error *draw(struct ht_watch_display *display, const char *activ
 	fputc('\n', pen.out);
 	fflush(pen.out);
 
-	struct ht_error *error = write_tables(view, &pen, text ?: "");
-	if (fclose(pen.out) == 0 && !error)
-		ht_screen_draw((struct ht_span){ text, length });
-	return error;
+	struct ht_error *error = write_tables(view, &pen, ht_buffer_text(&text));
+	fclose(pen.out);
+	HT_TRY(error ?: ht_buffer_check(&text));
+	ht_screen_draw(ht_buffer_span(&text));
+	return NULL;
 }
 
 const struct ht_watch_display ht_watch_view_display = { .note = add_note,

@@ -58,12 +58,12 @@ struct ht_error *ht_crash_add_register(struct ht_crash *crash, struct ht_span na
 struct ht_error *ht_crash_add_word(struct ht_crash *crash, uint64_t address, uint64_t word,
 				   size_t size)
 {
-	struct ht_crash_range *last =
-		crash->ranges.count ? &crash->ranges.items[crash->ranges.count - 1] : NULL;
+	struct ht_crash_range *ranges = crash->ranges.items;
+	size_t count = crash->ranges.count;
 
 	HT_TRY(ht_vector_reserve(&crash->bytes, crash->bytes.count + size));
-	if (crash->ranges.count && last->address + last->size_bytes == address)
-		last->size_bytes += size;
+	if (count && ranges[count - 1].address + ranges[count - 1].size_bytes == address)
+		ranges[count - 1].size_bytes += size;
 	else
 		HT_TRY(ht_vector_push(&crash->ranges, (struct ht_crash_range){
 							      address, crash->bytes.count, size }));

@@ -26,10 +26,9 @@ static struct ht_error *write_slice(struct ht_page_data *page, const struct ht_s
 static struct ht_error *pack(struct ht_page_data *page, const struct ht_slices *slices,
 			     struct ht_buffer *ret)
 {
-	ht_cleanup_free char *text = NULL;
-	size_t length = 0;
+	ht_scoped(ht_buffer) text = { 0 };
 	FILE *out = page->out;
-	FILE *memory = open_memstream(&text, &length);
+	FILE *memory = ht_buffer_open(&text);
 	struct ht_error *error = NULL;
 
 	if (!memory)
@@ -40,10 +39,9 @@ static struct ht_error *pack(struct ht_page_data *page, const struct ht_slices *
 		fputc('\0', memory);
 	}
 	page->out = out;
-	bool failed = ferror(memory);
-	if ((fclose(memory) != 0 || failed) && !error)
-		error = &ht_out_of_memory;
-	return error ?: ht_gzip((struct ht_span){ text, length }, ret);
+	fclose(memory);
+	HT_TRY(error ?: ht_buffer_check(&text));
+	return ht_gzip(ht_buffer_span(&text), ret);
 }
 
 struct ht_error *ht_page_write_slices(struct ht_page_data *page, const struct ht_slices *slices)

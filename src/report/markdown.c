@@ -107,9 +107,8 @@ static void write_fence(FILE *out, size_t length)
 static struct ht_error *write_fenced(struct page *page, const struct ht_field *field,
 				     const struct ht_cell *cell)
 {
-	ht_cleanup_free char *code = NULL;
-	size_t size = 0;
-	struct ht_pen pen = { open_memstream(&code, &size), { .width = CODE_WIDTH } };
+	ht_scoped(ht_buffer) text = { 0 };
+	struct ht_pen pen = { ht_buffer_open(&text), { .width = CODE_WIDTH } };
 	struct ht_column untitled = *field->column;
 	if (!pen.out)
 		return &ht_out_of_memory;
@@ -117,9 +116,9 @@ static struct ht_error *write_fenced(struct page *page, const struct ht_field *f
 	untitled.heading = "";
 	struct ht_error *error =
 		ht_text_block(&pen, &(struct ht_field){ .column = &untitled }, cell, 0);
-	bool failed = ferror(pen.out);
-	if (fclose(pen.out) != 0 || failed || error || !code)
-		return error ? error : &ht_out_of_memory;
+	fclose(pen.out);
+	HT_TRY(error ?: ht_buffer_check(&text));
+	const char *code = ht_buffer_text(&text);
 
 	// The fence must be longer than any run of backticks inside.
 	size_t fence = SHORTEST_FENCE;

@@ -7,6 +7,8 @@
 #ifndef HT_BASE_BUFFER_H
 #define HT_BASE_BUFFER_H
 
+#include <stdio.h>
+
 #include "heaptally/base/span.h"
 #include "heaptally/base/vector.h"
 
@@ -25,5 +27,11 @@ void ht_buffer_printf(struct ht_buffer *buffer, const char *format, ...) HT_PRIN
 const char *ht_buffer_text(const struct ht_buffer *buffer);
 struct ht_span ht_buffer_span(const struct ht_buffer *buffer);
 struct ht_error *ht_buffer_check(const struct ht_buffer *buffer);
+
+/**
+ * A stream that adds to @p buffer, at the latest when it is closed; NULL for no memory. Unlike
+ * open_memstream()'s, its failures show, in ht_buffer_check().
+ */
+FILE *ht_buffer_open(struct ht_buffer *buffer);
 
 #endif
