@@ -29,7 +29,9 @@ void ht_stacks_destroy(struct ht_stacks *stacks)
 	ht_vector_deinit(&stacks->stamps);
 	ht_vector_deinit(&stacks->unnamed);
 	ht_intern_deinit(&stacks->strings);
-	ht_intern_deinit(&stacks->location_ids);
+	ht_index_deinit(&stacks->location_index);
+	ht_intern_deinit(&stacks->named_keys);
+	ht_vector_deinit(&stacks->named_locations);
 	ht_intern_deinit(&stacks->image_ids);
 	ht_intern_deinit(&stacks->stack_ids);
 	ht_arena_deinit(&stacks->arena);
@@ -49,13 +51,19 @@ struct ht_error *ht_stacks_add_image(struct ht_stacks *stacks, const char *path,
 struct ht_error *ht_stacks_add_location(struct ht_stacks *stacks, uint32_t image,
 					enum ht_address_kind kind, uint64_t address, uint32_t *ret)
 {
-	const uint64_t key[] = { address, (uint64_t)image << 32 | kind };
+	uint32_t hash = ht_index_hash(address, (uint64_t)image << 32 | kind);
 
-	HT_TRY(ht_intern_add(&stacks->location_ids, key, sizeof(key), ret));
-	if (*ret < stacks->locations.count)
-		return NULL;
+	ht_index_for_each(i, &stacks->location_index, hash) {
+		const struct ht_location *known = &stacks->locations.items[i];
+		if (known->address == address && known->image == image && known->kind == kind) {
+			*ret = i;
+			return NULL;
+		}
+	}
 	struct ht_location location = { address, &unknown_frame, 1, image, kind, false };
-	return ht_vector_push(&stacks->locations, location);
+	*ret = (uint32_t)stacks->locations.count;
+	HT_TRY(ht_vector_push(&stacks->locations, location));
+	return ht_index_add(&stacks->location_index, hash, *ret);
 }
 
 static struct ht_error *intern_name(struct ht_stacks *stacks, const char **name)
@@ -71,6 +79,7 @@ struct ht_error *ht_stacks_add_named(struct ht_stacks *stacks, const struct ht_l
 {
 	const uint64_t head[] = { like->address, (uint64_t)like->image << 32 | like->kind };
 	ht_scoped(ht_buffer) key = { 0 };
+	uint32_t id = 0;
 
 	if (like->frame_count == 0)
 		return ht_stacks_add_location(stacks, like->image, like->kind, like->address, ret);
@@ -88,15 +97,17 @@ struct ht_error *ht_stacks_add_named(struct ht_stacks *stacks, const struct ht_l
 		ht_buffer_add(&key, &frame, sizeof(frame));
 	}
 	HT_TRY(ht_buffer_check(&key));
-	HT_TRY(ht_intern_add(&stacks->location_ids, key.items, key.count, ret));
-	if (*ret < stacks->locations.count)
-		return NULL;
-
-	struct ht_location location = *like;
-	const uint64_t *stored = ht_intern_key(&stacks->location_ids, *ret);
-	location.frames = (const struct ht_frame *)(stored + HT_COUNT_OF(head));
-	location.wanted = location.names_given = true;
-	return ht_vector_push(&stacks->locations, location);
+	HT_TRY(ht_intern_add(&stacks->named_keys, key.items, key.count, &id));
+	if (id == stacks->named_locations.count) {
+		struct ht_location location = *like;
+		const uint64_t *stored = ht_intern_key(&stacks->named_keys, id);
+		location.frames = (const struct ht_frame *)(stored + HT_COUNT_OF(head));
+		location.wanted = location.names_given = true;
+		HT_TRY(ht_vector_push(&stacks->named_locations, (uint32_t)stacks->locations.count));
+		HT_TRY(ht_vector_push(&stacks->locations, location));
+	}
+	*ret = stacks->named_locations.items[id];
+	return NULL;
 }
 
 struct ht_error *ht_stacks_add_stamp(struct ht_stacks *stacks, struct ht_span version,

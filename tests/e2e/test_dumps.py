@@ -2,6 +2,7 @@
 
 import gzip
 import re
+from collections import Counter
 from dataclasses import replace
 
 from memdump import BANNER, OLD_TITLE, Block, free, heap, row, stamped, table, text
@@ -312,6 +313,35 @@ class Dumps(ProgramTest):
         self.assertEqual(reports[0]["total"]["blocks"], 30002)
         self.assertIn(":50007: ", reports[0]["warnings"][0]["message"])
         self.assertEqual(reports, [reports[0]] * 3)
+
+    def test_sums_by_task_and_stack_while_new_stacks_and_other_lines_keep_coming(self):
+        # Pids 64 apart share a column of the grid of sums, and 40 tasks times 7,500 stacks fill it.
+        pids = [*range(1, 41), 65, 129]
+        blocks = [
+            Block(pids[n % 42], 64 + n % 7 * 8, n, 0x20000000 + 256 * n, (0x8000 + 4 * stack,))
+            for n in range(60000)
+            for stack in [n // 6 if n % 11 == 0 or n > 30000 else n % 50]
+        ]
+        lines = table(blocks)
+        for at in range(59000, 0, -9973):
+            lines.insert(at, "wlan0: link is up")
+        log = self.write("large.log", text(MEMDUMP, lines, MEMDUMP, table(blocks[::2])))
+        for jobs, dump, part in (1, 1, blocks), (2, 1, blocks), (5, 1, blocks), (2, 2, blocks[::2]):
+            expected = Counter()
+            for block in part:
+                expected[block.pid, block.frames[0]] += block.size
+            report = self.json("heap", log, "-j", jobs, "--dump", dump, "--top", 0)
+            found = {
+                (task["pid"], int(stack["frames"][0]["address"], 16)): task["bytes"]
+                for stack in report["stacks"]
+                for task in stack["pids"]
+            }
+            self.assertTrue(found == expected, (jobs, dump))
+
+    def test_a_dump_has_at_most_256_heaps(self):
+        tables = [table(heap(3, 0x20000000 + (n << 21), 10 + 3 * n)) for n in range(257)]
+        report = self.json("dumps", self.write("heaps.log", text(MEMDUMP, *tables)))
+        self.assertEqual([dump["blocks"] for dump in report["dumps"]], [256 * 5, 5])
 
 
 class OtherFirmware(ProgramTest):

@@ -12,6 +12,7 @@
 #ifndef HT_MODEL_STACKS_H
 #define HT_MODEL_STACKS_H
 
+#include "heaptally/base/index.h"
 #include "heaptally/base/intern.h"
 #include "heaptally/base/span.h"
 
@@ -97,7 +98,10 @@ struct ht_stacks {
 	struct ht_intern strings;
 	struct ht_arena arena;
 
-	struct ht_intern location_ids;
+	struct ht_index location_index;
+	/** The locations that came with their names, and for each key its location. */
+	struct ht_intern named_keys;
+	HT_VECTOR(uint32_t) named_locations;
 	struct ht_intern image_ids;
 	struct ht_intern stack_ids;
 	HT_VECTOR(uint32_t) unnamed;

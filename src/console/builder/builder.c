@@ -6,6 +6,7 @@
 void ht_builder_deinit(struct ht_dump_builder *builder)
 {
 	ht_sums_deinit(&builder->table.sums);
+	ht_sum_grid_deinit(&builder->table.grid);
 	ht_sums_deinit(&builder->table.backing);
 	ht_vector_deinit(&builder->table.blocks);
 	ht_sums_deinit(&builder->dump.sums);
@@ -157,6 +158,7 @@ struct ht_error *ht_table_open(struct ht_dump_builder *builder, struct ht_title 
 	boot->crashed = false;
 	ht_row_stats_init(&table->stats);
 	ht_sums_clear(&table->sums);
+	ht_sum_grid_clear(&table->grid);
 	ht_sums_clear(&table->backing);
 	table->blocks.count = table->lost_addresses.count = 0;
 	builder->in_listing = false;

@@ -37,16 +37,10 @@ struct ht_sum {
 	struct ht_amount amount;
 };
 
-/**
- * Blocks and bytes by owner and stack. Every row passes through here, so it is a flat table with
- * no allocation for each key. A zeroed one is ready.
- */
+/** Blocks and bytes by owner and stack. A zeroed one is ready. */
 struct ht_sums {
-	/** In the order first seen. */
 	HT_VECTOR_OF(struct ht_sum);
 	struct ht_index index;
-	/** For each stack, an item that it has, or had: most stacks have one owner. */
-	HT_VECTOR(uint32_t) guesses;
 };
 
 void ht_sums_deinit(struct ht_sums *sums);
@@ -54,8 +48,6 @@ void ht_sums_clear(struct ht_sums *sums);
 /** The caller sees to it that the total of all amounts does not overflow. */
 struct ht_error *ht_sums_add(struct ht_sums *sums, int32_t pid, uint32_t stack,
 			     struct ht_amount amount);
-struct ht_error *ht_sums_add_blocks(struct ht_sums *sums, const struct ht_block *blocks,
-				    size_t count);
 
 /**
  * For when only a dump's totals are wanted: tells blocks apart just by whether they have an owner
@@ -63,6 +55,34 @@ struct ht_error *ht_sums_add_blocks(struct ht_sums *sums, const struct ht_block 
  */
 struct ht_error *ht_sums_add_coarsely(struct ht_sums *sums, const struct ht_block *blocks,
 				      size_t count);
+
+enum { HT_GRID_COLUMNS = 64 };
+
+/** One owner's amounts, by stack. */
+struct ht_grid_column {
+	HT_VECTOR_OF(struct ht_amount);
+	int32_t pid;
+	bool taken;
+};
+
+/**
+ * Sums rows without hashing, since every row passes through here: the pid chooses a column, and
+ * the stack a cell in it. A zeroed one is ready.
+ */
+struct ht_sum_grid {
+	struct ht_grid_column columns[HT_GRID_COLUMNS];
+	size_t cell_count;
+	/** The keys of the cells in use, in the order first seen. */
+	struct ht_sums used;
+};
+
+void ht_sum_grid_deinit(struct ht_sum_grid *grid);
+void ht_sum_grid_clear(struct ht_sum_grid *grid);
+/** Blocks whose column is another pid's, or for which the grid is too full, go to @p others. */
+struct ht_error *ht_sum_grid_add(struct ht_sum_grid *grid, const struct ht_block *blocks,
+				 size_t count, struct ht_sums *others);
+/** Empties the grid into those @p others. */
+struct ht_error *ht_sum_grid_move(struct ht_sum_grid *grid, struct ht_sums *others);
 
 /** One listing of the heaps' totals, as a range of the run's. */
 struct ht_stat_range {
@@ -95,7 +115,9 @@ struct ht_open_table {
 	/** The entry that its dump gets if this table starts one. */
 	struct ht_dump dump;
 	struct ht_row_stats stats;
+	/** These lack what is in the grid, until the table is closed. */
 	struct ht_sums sums;
+	struct ht_sum_grid grid;
 	struct ht_blocks blocks;
 	/** Rows that other rows are carved from: printed and summed, but not in the snapshot. */
 	struct ht_sums backing;

@@ -55,7 +55,7 @@ struct ht_error *ht_table_add(struct ht_dump_builder *builder, const struct ht_b
 	}
 	if (!(builder->options.detail & (HT_DETAIL_PROFILE | HT_DETAIL_TABLE_PIDS)))
 		return ht_sums_add_coarsely(&table->sums, blocks, count);
-	return ht_sums_add_blocks(&table->sums, blocks, count);
+	return ht_sum_grid_add(&table->grid, blocks, count, &table->sums);
 }
 
 struct ht_error *ht_table_add_backing(struct ht_dump_builder *builder, const struct ht_block *block,
@@ -169,6 +169,7 @@ static struct ht_error *keep_pids(struct ht_dump_builder *builder)
 struct ht_error *ht_table_close(struct ht_dump_builder *builder)
 {
 	builder->table.open = false;
+	HT_TRY(ht_sum_grid_move(&builder->table.grid, &builder->table.sums));
 	HT_TRY(ht_repair_addresses(builder));
 	if (builder->options.detail & HT_DETAIL_TABLE_PIDS)
 		HT_TRY(keep_pids(builder));

@@ -1,9 +1,10 @@
 /*
  * Reads runs of plain rows that fit the template of an earlier row, in place of the general parser.
  *
- * Workers scan a stretch of the input ahead, and change nothing. The reader's thread then adds each
- * run but for its last row, since more of that one may follow. It adds just what the general parser
- * would, so the result depends neither on the workers nor on where stretches end.
+ * Workers scan the parts of a stretch of the input ahead, and change nothing. The reader's thread,
+ * which is one of them, adds the parts that are ready: each run but for its last row, since more of
+ * that one may follow. It adds just what the general parser would, so the result depends neither on
+ * the workers nor on where stretches end.
  */
 #include <string.h>
 
@@ -59,15 +60,32 @@ static void keep_sound_rows(const struct ht_fast_rows *fast, struct ht_fast_rows
 	part->blocks.count = part->lines.count += kept;
 }
 
-static struct ht_error *scan_part(void *context, unsigned worker, size_t job)
+/**
+ * Where part @p number starts: at a line's start. Each worker finds its own, since reading a page
+ * first takes a fault. Part 0 is short, since it is scanned before the workers start.
+ */
+static size_t start_of_part(const struct ht_fast_rows *fast, size_t number)
 {
-	struct ht_fast_rows *fast = context;
-	// A copy, since its neighbours in memory are other workers'.
-	struct ht_fast_rows_part part = fast->parts[job];
+	size_t most = number ? SHORTEST_STRETCH_BYTES + (number - 1) * PART_BYTES : 0;
+	const char *last = memrchr(fast->stretch.text, '\n', HT_MIN(most, fast->stretch.length));
+
+	return last ? (size_t)(last + 1 - fast->stretch.text) : 0;
+}
+
+static struct ht_error *scan_part(struct ht_fast_rows *fast, size_t number)
+{
+	struct ht_fast_rows_part *shared = &fast->parts[number];
+	size_t start = start_of_part(fast, number);
+	size_t length = start_of_part(fast, number + 1) - start;
 	struct ht_span frames[HT_STACK_CACHE_BATCH];
 	size_t cursor = 0;
 
-	(void)worker;
+	HT_TRY(ht_vector_reserve(&shared->blocks, length / fast->template.length + 1));
+	HT_TRY(ht_vector_reserve(&shared->lines, length / fast->template.length + 1));
+	// A copy, since its neighbours in memory are other workers'.
+	struct ht_fast_rows_part part = *shared;
+	part.text = (struct ht_span){ fast->stretch.text + start, length };
+	part.blocks.count = part.lines.count = 0;
 	for (size_t count = 1; count > 0;) {
 		struct ht_scanned_rows rows = { part.blocks.items + part.lines.count,
 						part.lines.items + part.lines.count, frames,
@@ -75,31 +93,28 @@ static struct ht_error *scan_part(void *context, unsigned worker, size_t job)
 		count = ht_row_template_scan(&fast->template, part.text, &cursor, rows);
 		keep_sound_rows(fast, &part, frames, count);
 	}
-	fast->parts[job] = part;
+	*shared = part;
+	atomic_store(&fast->scanned[number], true);
 	return NULL;
 }
 
-static struct ht_error *scan(struct ht_fast_rows *fast, unsigned jobs, struct ht_span bytes)
+static void start_stretch(struct ht_fast_rows *fast, unsigned jobs, struct ht_span bytes)
 {
-	size_t most_parts = jobs > 1 ? HT_FAST_ROWS_MOST_PARTS : 1;
+	size_t most_parts = jobs > 1 ? HT_FAST_ROWS_MOST_PARTS : 2;
 
-	forget_scan(fast);
 	bytes.length -= HT_MIN(bytes.length, HT_TEMPLATE_BYTES_AFTER);
 	bytes.length = HT_MIN(bytes.length, SHORTEST_STRETCH_BYTES + 2 * fast->taken_bytes);
-	while (fast->part_count < most_parts) {
-		const char *last = memrchr(bytes.text, '\n', HT_MIN(bytes.length, PART_BYTES));
-		if (!last)
-			break;
-		size_t length = (size_t)(last + 1 - bytes.text);
-		struct ht_fast_rows_part *part = &fast->parts[fast->part_count++];
-		part->text = (struct ht_span){ bytes.text, length };
-		part->blocks.count = part->lines.count = 0;
-		HT_TRY(ht_vector_reserve(&part->blocks, length / fast->template.length + 1));
-		HT_TRY(ht_vector_reserve(&part->lines, length / fast->template.length + 1));
-		bytes = ht_span_after(bytes, length);
-	}
-	size_t workers = HT_MAX(HT_MIN(jobs, fast->part_count / PARTS_PER_WORKER), 1);
-	return ht_pool_run((unsigned)workers, fast->part_count, scan_part, fast);
+	size_t rest = bytes.length - HT_MIN(bytes.length, SHORTEST_STRETCH_BYTES);
+	forget_scan(fast);
+	fast->stretch = bytes;
+	fast->part_count = HT_MIN(1 + (rest + PART_BYTES - 1) / PART_BYTES, most_parts);
+	for (size_t i = 0; i < fast->part_count; i++)
+		atomic_store(&fast->scanned[i], false);
+}
+
+static bool is_scanned(const struct ht_fast_rows *fast, size_t part)
+{
+	return part < fast->part_count && atomic_load(&fast->scanned[part]);
 }
 
 /** Moves to the first scanned row at or after @p at; false if the stretch ends before @p at. */
@@ -163,6 +178,17 @@ static bool template_applies(const struct ht_fast_rows *fast, const struct ht_nu
 	       (fast->frames == HT_FRAMES_PADDED || ht_votes_mostly_flawed(nuttx->frames));
 }
 
+/** Whether the current part ends in a row, and the next is known to start with one. */
+static bool run_goes_on(const struct ht_fast_rows *fast)
+{
+	const struct ht_fast_rows_part *part = &fast->parts[fast->part];
+	const struct ht_fast_rows_part *next = part + 1;
+
+	return part->lines.items[part->lines.count - 1].end == part->text.length &&
+	       is_scanned(fast, fast->part + 1) && next->lines.count > 0 &&
+	       next->lines.items[0].start == 0;
+}
+
 /** Gives stacks to the run of rows at the cursor, and counts those that another follows. */
 static struct ht_error *prepare_run(struct ht_fast_rows *fast, struct ht_nuttx *nuttx, size_t *ret)
 {
@@ -176,10 +202,14 @@ static struct ht_error *prepare_run(struct ht_fast_rows *fast, struct ht_nuttx *
 	uint32_t longest = 0;
 	size_t i = 0;
 
-	for (; i + 1 < left && lines[i].end == lines[i + 1].start; i++) {
-		if (blocks[i].size_bytes == guard_bytes)
+	for (; i < left; i++) {
+		bool followed =
+			i + 1 < left ? lines[i].end == lines[i + 1].start : run_goes_on(fast);
+		if (!followed || blocks[i].size_bytes == guard_bytes)
 			break;
 		if (blocks[i].stack == HT_STACK_NOT_CACHED) {
+			if (fast->cache_is_shared)
+				break;
 			size_t from = lines[i].start + template->length;
 			struct ht_span text = { part->text.text + from, lines[i].text_end - from };
 			HT_TRY(ht_nuttx_intern(nuttx, text,
@@ -218,11 +248,59 @@ static struct ht_error *enter_run(struct ht_fast_rows *fast, struct ht_nuttx *nu
 	HT_TRY(ht_table_add(builder, part->blocks.items + fast->row, count, next_line - 1));
 	nuttx->host.place->line = next_line;
 	size_t length =
-		part->lines.items[fast->row + count].start - part->lines.items[fast->row].start;
+		part->lines.items[fast->row + count - 1].end - part->lines.items[fast->row].start;
 	fast->row += count;
 	fast->taken_bytes += length;
 	*bytes = ht_span_after(*bytes, length);
 	return NULL;
+}
+
+/** Enters the run at the start of @p bytes, through all parts that are scanned by now. */
+static struct ht_error *enter_runs(struct ht_fast_rows *fast, struct ht_nuttx *nuttx,
+				   struct ht_span *bytes)
+{
+	for (; is_scanned(fast, fast->part) && is_at_row(fast, bytes->text);
+	     fast->part++, fast->row = 0) {
+		HT_TRY(enter_run(fast, nuttx, bytes));
+		if (fast->row < fast->parts[fast->part].lines.count)
+			break;
+	}
+	return NULL;
+}
+
+struct scan {
+	struct ht_nuttx *nuttx;
+	struct ht_span *bytes;
+};
+
+static struct ht_error *scan_and_enter(void *context, unsigned worker, size_t job)
+{
+	struct scan *scan = context;
+	struct ht_fast_rows *fast = &scan->nuttx->fast;
+
+	HT_TRY(scan_part(fast, 1 + job));
+	// Settling a held row may add to the cache.
+	if (worker != 0 || scan->nuttx->holds_row)
+		return NULL;
+	return enter_runs(fast, scan->nuttx, scan->bytes);
+}
+
+static struct ht_error *scan_stretch(struct ht_fast_rows *fast, struct ht_nuttx *nuttx,
+				     struct ht_span *bytes)
+{
+	start_stretch(fast, nuttx->host.jobs, *bytes);
+	HT_TRY(scan_part(fast, 0));
+	HT_TRY(enter_runs(fast, nuttx, bytes));
+	if (fast->part_count == 1)
+		return NULL;
+
+	size_t left = fast->part_count - 1;
+	size_t workers = HT_MAX(HT_MIN(nuttx->host.jobs, left / PARTS_PER_WORKER), 1);
+	fast->cache_is_shared = true;
+	struct ht_error *error = ht_pool_run((unsigned)workers, left, scan_and_enter,
+					     &(struct scan){ nuttx, bytes });
+	fast->cache_is_shared = false;
+	return error;
 }
 
 struct ht_error *ht_fast_rows_read(void *state, struct ht_span previous, bool new_input,
@@ -247,8 +325,7 @@ struct ht_error *ht_fast_rows_read(void *state, struct ht_span previous, bool ne
 	if (!scanned) {
 		if (!nuttx->holds_row || nuttx->rejoiner.count != 1)
 			return NULL;
-		HT_TRY(scan(fast, nuttx->host.jobs, *bytes));
-		scanned = seek(fast, bytes->text);
+		HT_TRY(scan_stretch(fast, nuttx, bytes));
 	}
-	return scanned && is_at_row(fast, bytes->text) ? enter_run(fast, nuttx, bytes) : NULL;
+	return enter_runs(fast, nuttx, bytes);
 }

@@ -9,6 +9,8 @@
 #ifndef HT_RTOS_NUTTX_READER_H
 #define HT_RTOS_NUTTX_READER_H
 
+#include <stdatomic.h>
+
 #include "heaptally/console/dialect.h"
 #include "heaptally/console/rejoin.h"
 #include "heaptally/console/stack_cache.h"
@@ -40,8 +42,12 @@ struct ht_fast_rows {
 	/** The layouts that the template's was chosen from. */
 	unsigned layouts;
 	const struct ht_stack_cache *cache;
+	struct ht_span stretch;
 	struct ht_fast_rows_part parts[HT_FAST_ROWS_MOST_PARTS];
+	atomic_bool scanned[HT_FAST_ROWS_MOST_PARTS];
 	size_t part_count;
+	/** While workers look stacks up, none may be added. */
+	bool cache_is_shared;
 	/** The next row. */
 	size_t part;
 	size_t row;
