@@ -89,7 +89,7 @@ class CommandLineTest(ProgramTest):
         try:
             return any(draft.stat().st_size for draft in self.scratch.glob(f"{path.name}*"))
         except FileNotFoundError:
-            return True
+            return False  # The empty draft that tries the folder has just gone.
 
     def test_an_input_is_never_overwritten(self):
         log, elf = self.write("a.log", LOG.read_bytes()), self.write("a.elf", ELF.read_bytes())

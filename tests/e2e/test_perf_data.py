@@ -352,7 +352,7 @@ class Refusals(PerfDataTest):
             self.assertIn(name, report["warnings"][0]["message"])
 
 
-class Events(PerfDataTest):
+class ChoiceOfEvents(PerfDataTest):
     def recording(self, *names):
         fields = perf.USUAL | perf.IDENTIFIER
         events = (Event(name, type=0, fields=fields, id=i + 1) for i, name in enumerate(names))

@@ -71,7 +71,8 @@ def two_heaps_log():
         main = [(pid, 72 + 8 * n, [0x1100 + 2 * n, 0x2000]) for pid in (1, 2, 3) for n in range(5)]
         main += [(4, 512, [0x1030, 0x2000])] * (dump == 0)
         main += [(2, 96, [0x1040, 0x2000])] * (dump + 1)
-        text += "nsh> free\n      total       used       free    maxused    maxfree  nused  nfree name\n"
+        text += "nsh> free\n"
+        text += "      total       used       free    maxused    maxfree  nused  nfree name\n"
         tables = []
         for name, base, blocks in ("dma", 0x20000000, dma), ("Umem", 0x30000000, main):
             used = sum(size for _, size, _ in blocks)
