@@ -93,11 +93,12 @@ class Hotspots(SplitTest):
         self.assertNotIn("the division", page)
 
     def test_a_call_into_a_library_has_its_name(self):
-        text = "#include <stdlib.h>\nint main(void) { for (int i = 0; i < 9000000; i++) rand(); }"
+        # Nothing but calls of a function that does little, so that the samples fall around them.
+        text = "int abs(int); int main(void) { for (int i = 0; i < 300000000; i++) abs(i); }"
         program = self.scratch / "calls"
-        output_of("gcc", "-O1", "-fplt", self.write("calls.c", text), "-o", program)
+        output_of("gcc", "-O1", "-fno-builtin", "-fplt", self.write("calls.c", text), "-o", program)
         data = self.record("calls", [program], "-g")
-        self.assertIn(" <rand@plt>", self.heaptally("perf", "hotspots", data).stdout)
+        self.assertIn(" <abs@plt>", self.heaptally("perf", "hotspots", data).stdout)
 
     def test_the_environment_sets_rate_delay_and_duration(self):
         spin = "i=0; while [ $i -lt 2000 ]; do i=$((i + 1)); done"

@@ -81,14 +81,14 @@ static struct ht_error *take_bare_registers(struct ht_crash_report *report,
 					    const struct ht_crash_match *match)
 {
 	struct ht_span rest = match->words;
-	int first = ht_span_starts_with(ht_span_take_word(&rest), "R8") ? BARE_REGISTERS : 0;
+	unsigned first = ht_span_starts_with(ht_span_take_word(&rest), "R8") ? BARE_REGISTERS : 0;
 
-	for (int i = 0; i < BARE_REGISTERS && !report->others_follow; i++) {
+	for (unsigned i = 0; i < BARE_REGISTERS && !report->others_follow; i++) {
 		struct ht_span word = ht_span_take_word(&rest);
 		uint64_t value = 0;
 		char name[sizeof("R15")];
 
-		snprintf(name, sizeof(name), "R%d", first + i);
+		snprintf(name, sizeof(name), "R%u", first + i);
 		if (word.length == 8 && ht_span_take_hex(&word, &value))
 			HT_TRY(ht_crash_add_register(&report->crash, ht_span_of(name), value));
 	}
