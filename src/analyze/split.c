@@ -30,10 +30,7 @@ static struct ht_error *find_part(struct splitter *splitter, struct ht_label tas
 {
 	struct ht_task_parts *parts = splitter->parts;
 
-	ht_buffer_clear(&splitter->key);
-	ht_task_describe(&splitter->key,
-			 (struct ht_label){ task.pid, splitter->by_name ? task.name : NULL });
-	HT_TRY(ht_buffer_check(&splitter->key));
+	HT_TRY(ht_task_key(&splitter->key, task, splitter->by_name));
 	HT_TRY(ht_intern_add(&splitter->ids, splitter->key.items, splitter->key.count, ret));
 	if (*ret < parts->count)
 		return NULL;

@@ -65,7 +65,7 @@ static bool is_uncalled(const struct ht_attempt *attempt, const struct ht_crash 
 {
 	const struct ht_thread_state *state = &attempt->state;
 
-	return attempt->has_pc && state->cpu->elf_machine != EM_XTENSA &&
+	return attempt->has_pc && !state->cpu->window_entry &&
 	       (state->known >> state->cpu->return_address & 1) &&
 	       (crash->frames.count == 0 || crash->frames.items->found_by == HT_FOUND_BY_SCAN);
 }

@@ -39,17 +39,11 @@ static struct ht_error *set_registers(struct ht_crash *crash, const struct ht_th
 	return NULL;
 }
 
-static bool is_in(const struct ht_patterns *patterns, const struct view *view, uint64_t address)
-{
-	const struct ht_symbol *function = ht_function_at(&view->program->images, address);
-
-	return function && ht_patterns_match(patterns, function->name);
-}
-
 static bool frame_is_in(const struct ht_patterns *patterns, const struct view *view, size_t index)
 {
 	return index < view->trace.count && view->trace.items[index].found_by != HT_FOUND_BY_SCAN &&
-	       is_in(patterns, view, view->trace.items[index].instruction);
+	       ht_function_at_matches(&view->program->images, view->trace.items[index].instruction,
+				      patterns);
 }
 
 /** Adds the registers that the program kept in that RTOS's way, if it has crashed. */
@@ -128,7 +122,8 @@ static struct ht_error *read_crash(const struct ht_explainer *explainer, const s
 	     *rtos && !crash->rtos; rtos++)
 		HT_TRY(read_kept_registers(*rtos, view, crash, &pc));
 	if (crash->rtos) {
-		crash->is_fault = !is_in(&explainer->reporters, view, pc);
+		crash->is_fault =
+			!ht_function_at_matches(&view->program->images, pc, &explainer->reporters);
 		crash->stated_cause = crash->is_fault ? HT_CAUSE_OTHER : HT_CAUSE_ASSERT;
 		crash->outlived = !reported && !faulted && !thread->task_name;
 		return NULL;

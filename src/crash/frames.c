@@ -201,8 +201,8 @@ static bool lacks_reporter(const struct ht_attempt *attempt)
 	    attempt->crash->ranges.count == 0 || !images->items->elf->has_symbol_table)
 		return false;
 	ht_vector_for_each(frame, &attempt->trace) {
-		const struct ht_symbol *function = ht_function_at(images, frame->instruction);
-		if (function && ht_patterns_match(&attempt->explainer->reporters, function->name))
+		if (ht_function_at_matches(images, frame->instruction,
+					   &attempt->explainer->reporters))
 			return false;
 	}
 	return true;

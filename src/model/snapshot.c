@@ -4,6 +4,14 @@
 
 #include "heaptally/model/graph.h"
 
+struct ht_error *ht_blocks_copy(const struct ht_blocks *blocks, struct ht_blocks *ret)
+{
+	HT_TRY(ht_vector_reserve(ret, blocks->count));
+	ht_vector_for_each(block, blocks)
+		HT_TRY(ht_vector_push(ret, *block));
+	return NULL;
+}
+
 void ht_snapshot_deinit(struct ht_snapshot *snapshot)
 {
 	ht_vector_deinit(&snapshot->blocks);
@@ -38,4 +46,11 @@ void ht_task_describe(struct ht_buffer *buffer, struct ht_label task)
 		ht_buffer_add_text(buffer, "unknown owner");
 	else
 		ht_buffer_printf(buffer, "pid %" PRId32, task.pid);
+}
+
+struct ht_error *ht_task_key(struct ht_buffer *key, struct ht_label task, bool by_name)
+{
+	ht_buffer_clear(key);
+	ht_task_describe(key, (struct ht_label){ task.pid, by_name ? task.name : NULL });
+	return ht_buffer_check(key);
 }

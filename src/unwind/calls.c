@@ -18,6 +18,14 @@ const struct ht_symbol *ht_function_at(const struct ht_images *images, uint64_t 
 	return image ? ht_elf_find_symbol(image->elf, address - image->offset) : NULL;
 }
 
+bool ht_function_at_matches(const struct ht_images *images, uint64_t address,
+			    const struct ht_patterns *patterns)
+{
+	const struct ht_symbol *function = ht_function_at(images, address);
+
+	return function && ht_patterns_match(patterns, function->name);
+}
+
 enum ht_code_word ht_classify_word(const struct ht_images *images, const struct ht_cpu *cpu,
 				   uint64_t word)
 {

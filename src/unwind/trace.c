@@ -59,9 +59,8 @@ static void return_to(struct ht_thread_state *state, uint64_t word)
 
 static bool in_exception_entry(const struct ht_tracer *tracer, uint64_t address)
 {
-	const struct ht_symbol *function = ht_function_at(tracer->input->images, address);
-
-	return function && ht_patterns_match(tracer->input->exception_entries, function->name);
+	return ht_function_at_matches(tracer->input->images, address,
+				      tracer->input->exception_entries);
 }
 
 /** Judges the caller that a way of unwinding has come up with, and steps over an exception. */

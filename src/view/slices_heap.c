@@ -3,6 +3,7 @@
 
 #include "heaptally/analyze/split.h"
 #include "heaptally/base/number.h"
+#include "heaptally/base/sorted.h"
 #include "heaptally/base/text.h"
 
 /** Each heap costs a copy of all the blocks. */
@@ -43,14 +44,6 @@ static struct ht_error *report_on(const struct slicer *slicer, const struct narr
 	return ht_heap_diff_report(&diff, slicer->limits, ret);
 }
 
-static struct ht_error *copy_blocks(const struct ht_blocks *blocks, struct ht_blocks *ret)
-{
-	HT_TRY(ht_vector_reserve(ret, blocks->count));
-	ht_vector_for_each(block, blocks)
-		HT_TRY(ht_vector_push(ret, *block));
-	return NULL;
-}
-
 static int compare_owners(const void *a, const void *b)
 {
 	return HT_COMPARE(((const struct ht_block *)a)->pid, ((const struct ht_block *)b)->pid);
@@ -59,17 +52,10 @@ static int compare_owners(const void *a, const void *b)
 /** Borrows the run of @p sorted that one task holds. */
 static struct ht_blocks blocks_of(const struct ht_blocks *sorted, int32_t pid)
 {
-	struct ht_block key = { .pid = pid };
-	struct ht_block *first = sorted->count ? bsearch(&key, sorted->items, sorted->count,
-							 sizeof(key), compare_owners) :
-						 NULL;
-	size_t count = 0;
+	size_t first = ht_first_where(i, sorted->count, sorted->items[i].pid >= pid);
+	size_t end = ht_first_where(i, sorted->count, sorted->items[i].pid > pid);
 
-	while (first && first > sorted->items && first[-1].pid == pid)
-		first--;
-	while (first && first + count < sorted->items + sorted->count && first[count].pid == pid)
-		count++;
-	return (struct ht_blocks){ first, count };
+	return (struct ht_blocks){ first < end ? &sorted->items[first] : NULL, end - first };
 }
 
 static struct ht_error *slice_tasks(const struct slicer *slicer, const struct narrowed *all)
@@ -84,7 +70,7 @@ static struct ht_error *slice_tasks(const struct slicer *slicer, const struct na
 	HT_TRY(ht_split_by_task((const struct ht_profile *[]){ old->profile, new->profile },
 				slicer->slices->match == HT_MATCH_NAME, &parts));
 	if (slicer->query && slicer->query->by >= HT_BY_SIZE)
-		HT_TRY(copy_blocks(&new->blocks, &sorted));
+		HT_TRY(ht_blocks_copy(&new->blocks, &sorted));
 	ht_vector_sort(&sorted, compare_owners);
 
 	ht_vector_for_each(part, &parts) {
@@ -118,7 +104,7 @@ static struct ht_error *narrow_side(const struct ht_snapshot *whole,
 				    const struct ht_block_filter *filter, struct ht_snapshot *ret)
 {
 	*ret = (struct ht_snapshot){ whole->dump, .tasks = whole->tasks, .graph = whole->graph };
-	HT_TRY(copy_blocks(&whole->blocks, &ret->blocks));
+	HT_TRY(ht_blocks_copy(&whole->blocks, &ret->blocks));
 	HT_TRY(ht_profile_create(whole->profile->stacks, whole->profile->unit, &ret->profile));
 	return ht_block_filter_apply(filter, ret);
 }

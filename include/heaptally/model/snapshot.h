@@ -161,6 +161,9 @@ struct ht_blocks {
 	HT_VECTOR_OF(struct ht_block);
 };
 
+/** Fills an empty @p ret. */
+struct ht_error *ht_blocks_copy(const struct ht_blocks *blocks, struct ht_blocks *ret);
+
 /** Zeroed when empty. A reader fills in the parts that were asked for. */
 struct ht_snapshot {
 	struct ht_dump dump;
@@ -181,5 +184,7 @@ void ht_snapshot_deinit(struct ht_snapshot *snapshot);
 struct ht_label ht_snapshot_task(const struct ht_snapshot *snapshot, int32_t pid);
 /** Adds a task's name, or else "pid 7". */
 void ht_task_describe(struct ht_buffer *buffer, struct ht_label task);
+/** Sets @p key to what tells a task apart: its pid, or with @p by_name any name that it has. */
+struct ht_error *ht_task_key(struct ht_buffer *key, struct ht_label task, bool by_name);
 
 #endif

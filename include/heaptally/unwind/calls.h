@@ -5,6 +5,7 @@
 #ifndef HT_UNWIND_CALLS_H
 #define HT_UNWIND_CALLS_H
 
+#include "heaptally/base/patterns.h"
 #include "heaptally/program/calibration/calibration.h"
 #include "heaptally/unwind/unwind.h"
 
@@ -43,5 +44,8 @@ enum ht_call_link ht_follow_wild_call(const struct ht_images *images,
 
 /** The function that holds @p address, or NULL. */
 const struct ht_symbol *ht_function_at(const struct ht_images *images, uint64_t address);
+/** Whether that function is known, and @p patterns match its name. */
+bool ht_function_at_matches(const struct ht_images *images, uint64_t address,
+			    const struct ht_patterns *patterns);
 
 #endif

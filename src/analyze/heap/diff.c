@@ -56,12 +56,8 @@ static struct ht_error *sum_tasks(struct ht_heap_diff *diff, struct ht_tally *ta
 	for (enum ht_side side = 0; side < HT_SIDE_COUNT; side++) {
 		const struct ht_profile *profile = profile_of(diff, side);
 		ht_vector_for_each(share, &profile->shares) {
-			const struct ht_label *owner = &profile->labels.items[share->label];
-			struct ht_label task = { owner->pid,
-						 diff->tasks_by_name ? owner->name : NULL };
-			ht_buffer_clear(&key);
-			ht_task_describe(&key, task);
-			HT_TRY(ht_buffer_check(&key));
+			HT_TRY(ht_task_key(&key, profile->labels.items[share->label],
+					   diff->tasks_by_name));
 			HT_TRY(ht_tally_add(tasks,
 					    (struct ht_tally_part){ key.items, key.count, side,
 								    share->amount, share->label },

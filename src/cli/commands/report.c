@@ -45,11 +45,8 @@ static struct ht_error *offer_to_all(void *context, const struct ht_run *run,
 	bool whole = snapshot->dump.whole;
 	ht_scoped(ht_snapshot) copy = { snapshot->dump };
 
-	HT_TRY(ht_vector_reserve(&copy.blocks, snapshot->blocks.count));
-	ht_vector_for_each(block, &snapshot->blocks)
-		HT_TRY(ht_vector_push(&copy.blocks, *block));
-	ht_vector_for_each(block, &snapshot->free_blocks)
-		HT_TRY(ht_vector_push(&copy.free_blocks, *block));
+	HT_TRY(ht_blocks_copy(&snapshot->blocks, &copy.blocks));
+	HT_TRY(ht_blocks_copy(&snapshot->free_blocks, &copy.free_blocks));
 	HT_TRY(ht_frag_offer(&page->frag, run, &copy));
 	HT_TRY(ht_holders_offer(&page->holders, run, snapshot));
 	HT_TRY(ht_check_offer(&page->check, run, snapshot));
