@@ -112,6 +112,21 @@ class VerifyTest(ProgramTest):
         report = self.json("verify", *self.image("nuttx-12.1", "stale", LOCKED="1"), status=4)
         self.assertEqual(warning_codes(report), ["allocator-busy"])
 
+    def test_a_task_that_is_preempted_in_freertos_free_leaves_no_damage(self):
+        self.build("untyped", "freertos.c", "-DREGIONS", "-DHeapRegion=Other", "-fno-pie")
+        for name in *FREERTOS, "untyped":
+            with self.subTest(name):
+                arguments = self.image(name, FREEING="1")
+                report = self.json("verify", *arguments)
+                self.assertEqual((report["verdict"], report["warnings"]), ("sound", []))
+                self.assertEqual(self.json("heap", *arguments)["total"]["blocks"], 21)
+                self.assert_blames(name, "into-free00000000", "overflow")
+
+    def test_heap_5_is_read_while_its_count_lags_behind(self):
+        self.build("untyped", "freertos.c", "-DREGIONS", "-DHeapRegion=Other", "-fno-pie")
+        report = self.json("verify", *self.image("untyped", LOCKED="1"), status=4)
+        self.assertEqual(warning_codes(report), ["allocator-busy"])
+
     def test_damage_that_the_allocator_crashed_on_is_real(self):
         for holder, damage, status in ("7", "stale", 1), ("1", "stale", 4), ("7", "", 4):
             arguments = self.image("nuttx-pool", damage, LOCKED=holder, PANIC="1")

@@ -11,7 +11,7 @@ struct A_BLOCK_LINK {
 	size_t pxNextFreeBlock;
 	size_t xBlockSize;
 } xStart, *pxEnd;
-size_t xFreeBytesRemaining;
+size_t xFreeBytesRemaining, uxSchedulerSuspended;
 
 enum { CHUNK = 0x160, H = sizeof(xStart) };
 
@@ -54,6 +54,16 @@ static void lay_out(void)
 	pxEnd = (void *)CHUNK_AT(BLOCKS);
 	last->pxNextFreeBlock = (size_t)pxEnd ^ xHeapCanary;
 	xFreeBytesRemaining += getenv("MISCOUNTED") ? 8 : 0;
+	// As vPortFree() leaves a block until it has the lock.
+	if (getenv("FREEING")) {
+		((struct A_BLOCK_LINK *)CHUNK_AT(OVERRUN))->xBlockSize = CHUNK;
+		g_blocks[OVERRUN] = NULL;
+	}
+#ifdef REGIONS
+	// As pvPortMalloc() leaves the heap just before it counts a block.
+	uxSchedulerSuspended = getenv("LOCKED") != NULL;
+	xNumberOfSuccessfulAllocations -= uxSchedulerSuspended;
+#endif
 }
 
 static size_t usable_bytes(int block)

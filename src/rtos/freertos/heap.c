@@ -16,6 +16,8 @@ struct layout {
 	uint64_t canary;
 	uint64_t first_free;
 	uint64_t end;
+	/** The last block that the free list leads to: pxEnd, unless a link is damaged. */
+	uint64_t last_listed;
 };
 
 static bool decode(struct ht_walker *walker, const void *context, struct ht_header *header)
@@ -30,11 +32,26 @@ static bool decode(struct ht_walker *walker, const void *context, struct ht_head
 	chunk->payload = chunk->address + layout->header_bytes;
 	chunk->usable_bytes = chunk->size_bytes - layout->header_bytes;
 	chunk->state = size & used_bit ? HT_CHUNK_LIVE : HT_CHUNK_FREE;
+	// vPortFree() clears the bit before it locks the heap, and its task may be preempted there.
+	if (!(size & used_bit) && link == layout->canary && chunk->address != layout->last_listed)
+		chunk->state = HT_CHUNK_DELAYED;
 	// The free list is in order of address.
 	if (chunk->state == HT_CHUNK_FREE)
 		return (link ^ layout->canary) >= chunk->address &&
 		       (link ^ layout->canary) <= layout->end;
 	return link == 0 || link == layout->canary;
+}
+
+static uint64_t find_last_listed(const struct ht_walker *walker, const struct layout *layout)
+{
+	uint64_t node = layout->first_free;
+	uint64_t link = 0;
+
+	while (node < layout->end &&
+	       ht_memory_number(walker->input->memory, node, walker->word, &link) &&
+	       (link ^ layout->canary) > node)
+		node = link ^ layout->canary;
+	return node;
 }
 
 /** The port's alignment is in no type: it is the usual one, unless a free block shows less. */
@@ -46,6 +63,7 @@ static void read_layout(struct ht_walker *walker, struct layout *ret)
 	ret->canary = ht_walker_own_word(walker, "xHeapCanary");
 	ret->first_free = ht_walker_own_word(walker, "xStart") ^ ret->canary;
 	ret->end = ht_walker_own_word(walker, "pxEnd");
+	ret->last_listed = find_last_listed(walker, ret);
 	ret->alignment = machine == EM_RISCV || machine == EM_AARCH64 ? 16 : 8;
 	while (ret->alignment > walker->word && (ret->end | ret->first_free) % ret->alignment)
 		ret->alignment /= 2;
@@ -228,6 +246,12 @@ static size_t find_arrays(struct ht_walker *walker, const struct layout *layout,
 	return 0;
 }
 
+static uint64_t count_unfreed(const struct ht_walker *walker)
+{
+	return ht_walker_sum(walker, HT_CHUNK_LIVE).count +
+	       ht_walker_sum(walker, HT_CHUNK_DELAYED).count;
+}
+
 static struct ht_error *walk_heap_5(struct ht_walker *walker)
 {
 	const struct ht_inspect_input *input = walker->input;
@@ -252,13 +276,15 @@ static struct ht_error *walk_heap_5(struct ht_walker *walker)
 				    count));
 	uint64_t used = ht_walker_own_word(walker, "xNumberOfSuccessfulAllocations") -
 			ht_walker_own_word(walker, "xNumberOfSuccessfulFrees");
-	bool agrees = count && (!used || used == ht_walker_sum(walker, HT_CHUNK_LIVE).count);
-	if (input->region_count && !agrees && ht_walker_is_whole(walker)) {
+	bool agrees = count && (!used || used == count_unfreed(walker));
+	// A halt inside the allocator may fall between a block and its count.
+	bool may_differ = input->region_count || (count && walker->walk->busy);
+	if (may_differ && !agrees && ht_walker_is_whole(walker)) {
 		ht_walker_heap(walker)->has_gaps = true;
 		ht_walker_heap(walker)->doubt =
 			"heap_5 counts more blocks than the given regions hold";
 	}
-	if (input->region_count || (count && (ht_walker_is_whole(walker) ? agrees : from_table)))
+	if (may_differ || (count && (ht_walker_is_whole(walker) ? agrees : from_table)))
 		return NULL;
 	return ht_error_input("heap_5 keeps no table of its regions, and the ELF shows none; give "
 			      "each with --region ADDRESS+SIZE");
