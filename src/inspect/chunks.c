@@ -149,6 +149,17 @@ void ht_walker_report(struct ht_walker *walker, enum ht_problem_kind kind, uint6
 						  &ht_out_of_memory);
 }
 
+const char *ht_walker_or_else(struct ht_walker *walker, const struct ht_chunk *other)
+{
+	if (!other || other->state != HT_CHUNK_LIVE)
+		return "";
+	const char *clause =
+		ht_arena_printf(&walker->walk->arena,
+				"; or else the block at 0x%" PRIx64 " overflowed", other->payload);
+	ht_walker_fail(walker, clause ? NULL : &ht_out_of_memory);
+	return clause ?: "";
+}
+
 /** A link in the payload was hit through a stale pointer; one in the header, from before. */
 static void report_link(struct ht_walker *walker, const struct ht_chunk_list *list,
 			const struct ht_chunk *chunk, uint64_t offset)
@@ -163,9 +174,42 @@ static void report_link(struct ht_walker *walker, const struct ht_chunk_list *li
 			 list->name, chunk->payload, ht_walker_word(walker, link));
 }
 
-/** Whether @p node can be on the list; reports why not. */
+/**
+ * Whether @p chunk, which has @p node inside it or is marked used, is false, and not the link to
+ * it. It reports the chunk if the walk did not break near it.
+ */
+static bool is_false_chunk(struct ht_walker *walker, const struct ht_chunk_list *list,
+			   const struct ht_chunk *chunk, uint64_t node, uint64_t previous)
+{
+	const struct ht_chunk *before =
+		chunk ? ht_walker_chunk_at(walker, chunk->address - 1) : NULL;
+	uint64_t back = 0;
+
+	// After a break, the walk may have resumed at an old header.
+	if (before && before->state == HT_CHUNK_UNKNOWN)
+		return true;
+	// A node that links back is rightly on the list.
+	if (!before || before->state != HT_CHUNK_LIVE || !list->back_offset || !previous ||
+	    !ht_memory_number(walker->input->memory, node + list->back_offset, walker->word,
+			      &back) ||
+	    back != previous)
+		return false;
+	// A false size that leaves the memory may have come after another.
+	const struct ht_chunk *other = ht_walker_holds(walker, chunk->address + chunk->size_bytes) ?
+					       NULL :
+					       ht_walker_chunk_at(walker, before->address - 1);
+	ht_walker_report(walker, HT_PROBLEM_OVERFLOW, before->payload + before->usable_bytes,
+			 before,
+			 "the next block's header is overwritten, and now covers the freed block "
+			 "whose header is at 0x%" PRIx64 "%s",
+			 node, ht_walker_or_else(walker, other));
+	return true;
+}
+
+/** Whether @p node can follow the node @p previous, whose chunk is @p last; reports why not. */
 static bool may_follow(struct ht_walker *walker, const struct ht_chunk_list *list,
-		       const struct ht_chunk *last, const struct ht_chunk *chunk, uint64_t node)
+		       const struct ht_chunk *last, const struct ht_chunk *chunk, uint64_t node,
+		       uint64_t previous)
 {
 	bool is_node = chunk && node == (list->of_payloads ? chunk->payload : chunk->address);
 
@@ -176,6 +220,8 @@ static bool may_follow(struct ht_walker *walker, const struct ht_chunk_list *lis
 				 "the block is on %s twice", list->name);
 	else if (is_node && (chunk->state == list->from || chunk->flags & HT_BLOCK_GUARD))
 		return true;
+	else if (is_false_chunk(walker, list, chunk, node, previous))
+		return false;
 	else if (last)
 		report_link(walker, list, last, list->next_offset);
 	else
@@ -206,7 +252,7 @@ void ht_walker_follow(struct ht_walker *walker, const struct ht_chunk_list *list
 		struct ht_chunk *chunk = NULL;
 		if (!ht_range_has(list->heads, node) || heads_left-- == 0) {
 			chunk = ht_walker_chunk_at(walker, node);
-			if (!may_follow(walker, list, last, chunk, node))
+			if (!may_follow(walker, list, last, chunk, node, previous))
 				return;
 			chunk->flags |= HT_CHUNK_LISTED;
 			chunk->state = chunk->flags & HT_BLOCK_GUARD ? chunk->state : list->to;

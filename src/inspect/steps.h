@@ -10,6 +10,8 @@
 void ht_walker_add_range(struct ht_walker *walker, struct ht_ranges *ranges, struct ht_range range);
 /** Takes the next of some blank-separated names; false at their end. */
 bool ht_next_name(const char **names, char ret[64]);
+/** A clause that names a second culprit of an overflow; empty unless @p other is a used block. */
+const char *ht_walker_or_else(struct ht_walker *walker, const struct ht_chunk *other);
 
 /** Lists the ELFs' constants, and makes their writable sections the first roots. */
 void ht_walker_read_sections(struct ht_walker *walker);

@@ -70,6 +70,49 @@ class VerifyTest(ProgramTest):
             for damage in "spill7107", "spill7007", "spill3000", "spill00", "into-free7107":
                 self.assert_blames(name, damage, "overflow")
 
+    def write_into(self, address, data):
+        with open(self.ram, "r+b") as ram:
+            ram.seek(address - self.start)
+            ram.write(data)
+
+    def culprits(self, arguments):
+        problems = self.json("verify", *arguments, status=1)["problems"]
+        return [(found["kind"], int(found["culprit"]["address"], 16)) for found in problems]
+
+    def test_every_fill_that_is_one_byte_too_long_names_its_block(self):
+        arguments = self.image("nuttx-pool")
+        culprit, victim = self.truth["used"][8:10]
+        for byte in set(range(256)) - {0x61}:
+            with self.subTest(byte):
+                self.write_into(culprit, bytes([byte]) * (victim - 8 - culprit + 1))
+                self.assertEqual(self.culprits(arguments), [("overflow", culprit)])
+
+    def test_a_sound_size_that_looks_like_the_text_before_it_is_not_blamed(self):
+        arguments = self.image("nuttx-pool")
+        before, culprit, victim = self.truth["used"][7:10]
+        self.write_into(before, b"a" * (culprit - 8 - before))
+        self.write_into(victim - 16, bytes(16))
+        self.assertEqual(self.culprits(arguments), [("overflow", culprit)])
+
+    def test_two_readings_that_are_about_as_likely_are_both_told(self):
+        arguments = self.image("nuttx-pool")
+        before, culprit, victim = self.truth["used"][7:10]
+        # Nothing points to the victim, so it may be the end of a block whose size is too small.
+        data = self.ram.read_bytes().replace(struct.pack("<Q", victim), bytes(8))
+        self.ram.write_bytes(data)
+        self.write_into(before, b"a" * (culprit - 8 - before))
+        self.write_into(victim - 16, b"b" * 16)
+        (problem,) = self.json("verify", *arguments, status=1)["problems"]
+        self.assertRegex(problem["explanation"], "or else the block at 0x[0-9a-f]+ overflowed")
+        self.assertIn(hex(before), problem["explanation"])
+        self.assertIn(hex(culprit), problem["explanation"])
+
+    def test_a_false_size_that_ends_at_a_true_header_and_covers_a_freed_block(self):
+        arguments = self.image("nuttx-pool")
+        culprit, victim = self.truth["used"][3:5]
+        self.write_into(victim - 8, struct.pack("<H", 3 * 0x160 + 1))
+        self.assertEqual(self.culprits(arguments), [("overflow", culprit)])
+
     def test_a_second_free_of_a_block_that_was_merged(self):
         arguments = self.image("nuttx-pool")
         ram, end = bytearray(self.ram.read_bytes()), self.truth["used"][6]
