@@ -102,19 +102,24 @@ static struct ht_error *doubt_stacks(const struct ht_judge *judge, struct ht_tra
 	return NULL;
 }
 
+/** How often the number of its blocks rose after the first point; 2 stands for more. */
+static size_t count_rises(const struct ht_track *track)
+{
+	const struct ht_level *later = &track->now;
+	size_t rises = 0;
+
+	// The latest steps come first, as the old ones are joined and show few rises.
+	for (size_t i = track->steps.count; rises < 2 && i-- > 0; later = &track->steps.items[i])
+		rises += later->blocks > track->steps.items[i].blocks;
+	return rises < 2 ? rises + (later->point > 0 && later->blocks > 0) : rises;
+}
+
 /** Whether only a sum can show its growth: it rose just once, or holds new tasks' stacks. */
 static bool needs_a_sum(const struct ht_members *members, const struct ht_group_member *member)
 {
 	const struct ht_track *track = member->track;
-	uint32_t blocks = 0;
-	size_t rises = 0;
+	size_t rises = count_rises(track);
 
-	for (size_t i = 0; rises < 2 && i < track->steps.count + track->changed; i++) {
-		const struct ht_level *step =
-			i < track->steps.count ? &track->steps.items[i] : &track->now;
-		rises += step->point > 0 && step->blocks > blocks;
-		blocks = step->blocks;
-	}
 	for (size_t i = 0; rises > 1 && i < member->block_count; i++) {
 		if (members->uses[member->blocks[i]] == HT_USE_TASK)
 			return true;

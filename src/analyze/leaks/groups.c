@@ -111,8 +111,8 @@ static struct ht_error *find_paths(struct ht_members *members, struct ht_stacks 
 		ht_vector_for_each(member, members)
 			HT_TRY(ht_stacks_want(stacks, member->track->key.stack));
 		HT_TRY(ht_stacks_name(stacks));
+		ht_vector_sort(members, compare_stacks);
 	}
-	ht_vector_sort(members, compare_stacks);
 	ht_vector_for_each(member, members) {
 		uint32_t stack = member->track->key.stack;
 		if (!wrappers) {
@@ -309,6 +309,8 @@ static struct ht_holding holding_of(const struct ht_members *members, struct ht_
 
 	for (size_t i = 0; i < group.count; i++) {
 		const struct ht_group_member *member = group.entries[i].member;
+		if (i + 1 < group.count)
+			ht_track_prefetch_steps(group.entries[i + 1].member->track);
 		ht_track_add_levels(member->track, holding.series.levels, holding.series.count);
 		holding.series.has_freed |= member->track->has_freed;
 		holding.series.mixed |= member->path_id == 0;

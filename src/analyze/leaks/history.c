@@ -101,13 +101,6 @@ static void merge_unlisted(struct merge *merge, const struct ht_live_block *live
 		merge->history->tracks.items[live->track].has_freed = true;
 }
 
-static struct ht_track_key key_of(const struct ht_block *block)
-{
-	int32_t owner = block->flags & HT_BLOCK_CORRUPT ? HT_PID_CORRUPT : block->pid;
-
-	return (struct ht_track_key){ owner, block->stack, block->heap };
-}
-
 static struct ht_error *merge_listed(struct merge *merge, const struct ht_live_block *before,
 				     const struct ht_block *block)
 {
@@ -120,8 +113,8 @@ static struct ht_error *merge_listed(struct merge *merge, const struct ht_live_b
 	    (live->block.stack != HT_STACK_EMPTY || block->stack == HT_STACK_EMPTY))
 		return NULL;
 	live->block = *block;
-	live->owner = key_of(block).pid;
-	return ht_tracks_find(&merge->history->tracks, key_of(block), &live->track);
+	live->owner = ht_block_owner(block);
+	return ht_tracks_find(&merge->history->tracks, block, &live->track);
 }
 
 static struct ht_error *merge_blocks(struct merge *merge, const struct ht_snapshot *snapshot)
@@ -142,8 +135,8 @@ static struct ht_error *merge_blocks(struct merge *merge, const struct ht_snapsh
 		       (place = compare_blocks(&old[next].block, order[i])) < 0)
 			merge_unlisted(merge, &old[next++]);
 		if (place != 0 && i + LOOK_AHEAD < snapshot->blocks.count)
-			ht_tracks_prefetch(&history->tracks, key_of(order[i + LOOK_AHEAD]),
-					   key_of(order[i + LOOK_AHEAD / 2]));
+			ht_tracks_prefetch(&history->tracks, order[i + LOOK_AHEAD],
+					   order[i + LOOK_AHEAD / 2]);
 		HT_TRY(merge_listed(merge, place == 0 ? &old[next++] : &merge->fresh, order[i]));
 	}
 	while (next < history->blocks.count)
@@ -175,8 +168,12 @@ static struct ht_error *join_old_points(struct ht_history *history)
 		new_points[point] = count - 1;
 	}
 	timeline->point_count = count;
-	ht_vector_for_each(track, &history->tracks)
+	for (size_t i = 0; i < history->tracks.count; i++) {
+		struct ht_track *track = &history->tracks.items[i];
+		if (i + 1 < history->tracks.count)
+			ht_track_prefetch_steps(track + 1);
 		HT_TRY(ht_track_join_points(track, new_points, HT_LEAK_MAX_POINTS));
+	}
 	return NULL;
 }
 

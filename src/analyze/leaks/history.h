@@ -12,9 +12,6 @@
 #include "analyze/leaks/tracks.h"
 #include "heaptally/analyze/leaks/leaks.h"
 
-/** Replaces the pid of a corrupt block, which cannot be trusted. */
-enum { HT_PID_CORRUPT = HT_PID_UNKNOWN + 1 };
-
 struct ht_live_block {
 	struct ht_block block;
 	/** The block's pid, or HT_PID_CORRUPT. */

@@ -5,6 +5,12 @@
 /** So many tasks keep their past peaks at one stack; short-lived ones would fill memory. */
 enum { IDLE_TRACKS_PER_STACK = 32 };
 
+/** So many tracks get their steps together, so that the waits for memory overlap. */
+enum { BATCH_TRACKS = 128 };
+
+/** What a track holds before its first step. */
+static const struct ht_level nothing;
+
 void ht_tracks_deinit(struct ht_tracks *tracks)
 {
 	ht_vector_for_each(track, tracks)
@@ -13,23 +19,37 @@ void ht_tracks_deinit(struct ht_tracks *tracks)
 	ht_index_deinit(&tracks->index);
 }
 
+static struct ht_track_key key_of(const struct ht_block *block)
+{
+	return (struct ht_track_key){ ht_block_owner(block), block->stack, block->heap };
+}
+
 static uint32_t hash_of(struct ht_track_key key)
 {
 	return ht_index_hash((uint64_t)key.heap << 32 | (uint32_t)key.pid, key.stack);
 }
 
-void ht_tracks_prefetch(const struct ht_tracks *tracks, struct ht_track_key far,
-			struct ht_track_key near)
+void ht_tracks_prefetch(const struct ht_tracks *tracks, const struct ht_block *far,
+			const struct ht_block *near)
 {
-	uint32_t likely = ht_index_first(&tracks->index, hash_of(near));
+	uint32_t likely = ht_index_first(&tracks->index, hash_of(key_of(near)));
 
-	ht_index_prefetch(&tracks->index, hash_of(far));
+	ht_index_prefetch(&tracks->index, hash_of(key_of(far)));
 	if (likely != HT_INDEX_NONE)
 		__builtin_prefetch(&tracks->items[likely]);
 }
 
-struct ht_error *ht_tracks_find(struct ht_tracks *tracks, struct ht_track_key key, uint32_t *ret)
+void ht_track_prefetch_steps(const struct ht_track *track)
 {
+	for (size_t i = 0; i < track->steps.count; i += 2)
+		__builtin_prefetch(&track->steps.items[i]);
+}
+
+struct ht_error *ht_tracks_find(struct ht_tracks *tracks, const struct ht_block *block,
+				uint32_t *ret)
+{
+	struct ht_track_key key = key_of(block);
+
 	ht_index_for_each(i, &tracks->index, hash_of(key)) {
 		*ret = i;
 		const struct ht_track_key *found = &tracks->items[i].key;
@@ -41,42 +61,64 @@ struct ht_error *ht_tracks_find(struct ht_tracks *tracks, struct ht_track_key ke
 	return ht_index_add(&tracks->index, hash_of(key), *ret);
 }
 
+/*
+ * In a busy heap, whether a level has changed is like the toss of a coin. The loops below count
+ * with the answer, as a branch on it would be mispredicted half the time.
+ */
 static bool differ(const struct ht_level *a, const struct ht_level *b)
 {
-	return a->bytes != b->bytes || a->blocks != b->blocks || a->aged != b->aged ||
-	       a->extra_bytes != b->extra_bytes || a->extra_blocks != b->extra_blocks;
+	return (a->bytes ^ b->bytes) | (a->blocks ^ b->blocks) | (a->aged ^ b->aged) |
+	       (a->extra_bytes ^ b->extra_bytes) | (uint32_t)(a->extra_blocks ^ b->extra_blocks);
 }
 
 /** There are many tracks and few steps to each, so their room grows by adding, not doubling. */
-static struct ht_error *add_step(struct ht_track *track, const struct ht_level *level)
+static struct ht_error *make_room(struct ht_track *track, size_t steps)
 {
 	enum { FIRST_STEPS = 2, MORE_STEPS = 20 };
 
-	if (track->steps.count == track->steps.capacity) {
-		size_t capacity =
-			track->steps.count ? track->steps.count + MORE_STEPS : FIRST_STEPS;
-		struct ht_level *items = reallocarray(track->steps.items, capacity, sizeof(*items));
-		if (!items)
-			return &ht_out_of_memory;
-		track->steps.items = items;
-		track->steps.capacity = capacity;
+	if (steps <= track->steps.capacity)
+		return NULL;
+
+	size_t capacity = FIRST_STEPS;
+	while (capacity < steps)
+		capacity += MORE_STEPS;
+	struct ht_level *items = reallocarray(track->steps.items, capacity, sizeof(*items));
+	if (!items)
+		return &ht_out_of_memory;
+	track->steps.items = items;
+	track->steps.capacity = capacity;
+	return NULL;
+}
+
+/** Makes the latest level a step, in each of some tracks where it has changed. */
+static struct ht_error *add_changes(struct ht_track *tracks, size_t count)
+{
+	struct ht_track *changed[BATCH_TRACKS + 1];
+	size_t changes = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		changed[changes] = &tracks[i];
+		changes += tracks[i].changed;
 	}
-	track->steps.items[track->steps.count++] = *level;
+	for (size_t i = 0; i < changes; i++) {
+		if (changed[i]->steps.items)
+			__builtin_prefetch(changed[i]->steps.items + changed[i]->steps.count, 1);
+	}
+	for (size_t i = 0; i < changes; i++) {
+		struct ht_track *track = changed[i];
+		HT_TRY(make_room(track, track->steps.count + 1));
+		track->steps.items[track->steps.count++] = track->now;
+	}
 	return NULL;
 }
 
 struct ht_error *ht_tracks_begin_point(struct ht_tracks *tracks, size_t point,
 				       const struct ht_level *levels)
 {
-	enum { LOOK_AHEAD = 16 };
-
 	for (size_t i = 0; i < tracks->count; i++) {
 		struct ht_track *track = &tracks->items[i];
-		if (i + LOOK_AHEAD < tracks->count && track[LOOK_AHEAD].steps.items)
-			__builtin_prefetch(track[LOOK_AHEAD].steps.items +
-					   track[LOOK_AHEAD].steps.count);
-		if (track->changed)
-			HT_TRY(add_step(track, &track->now));
+		if (i % BATCH_TRACKS == 0)
+			HT_TRY(add_changes(track, HT_MIN(tracks->count - i, (size_t)BATCH_TRACKS)));
 		track->changed = differ(&levels[i], &track->now);
 		track->has_freed |= levels[i].aged < track->now.blocks;
 		track->had_several |= levels[i].blocks > 1;
@@ -101,31 +143,47 @@ static void join_level(struct ht_level *joined, const struct ht_level *next)
 	joined->extra_blocks = (uint16_t)HT_MIN(most_blocks - joined->blocks, (uint32_t)UINT16_MAX);
 }
 
+/** Gives the track's level at each of the @p count points that there are. */
+static void list_levels(const struct ht_track *track, size_t count, const struct ht_level **ret)
+{
+	uint8_t has_step[HT_LEAK_MAX_POINTS] = { 0 };
+	size_t point = 0;
+
+	ht_vector_for_each(step, &track->steps)
+		has_step[step->point] = 1;
+	for (; point + 1 < count && !has_step[point]; point++)
+		ret[point] = &nothing;
+	for (size_t steps = 0; point + 1 < count; point++) {
+		steps += has_step[point];
+		ret[point] = &track->steps.items[steps - 1];
+	}
+	ret[point] = &track->now;
+}
+
 struct ht_error *ht_track_join_points(struct ht_track *track, const uint16_t *new_points,
 				      size_t count)
 {
-	static const struct ht_level nothing;
-	struct ht_level joined[HT_LEAK_MAX_POINTS] = { 0 };
-	const struct ht_level *level = &nothing;
-	size_t next = 0;
-	size_t last = new_points[count - 1];
+	const struct ht_level *at[HT_LEAK_MAX_POINTS];
+	struct ht_level steps[HT_LEAK_MAX_POINTS];
+	struct ht_level before = nothing;
+	size_t kept = 0;
 
+	list_levels(track, count, at);
 	// The latest point is never joined with another, and is not among the steps.
 	for (size_t point = 0; point + 1 < count; point++) {
-		if (next < track->steps.count && track->steps.items[next].point == point)
-			level = &track->steps.items[next++];
-		if (point > 0 && new_points[point] == new_points[point - 1])
-			join_level(&joined[new_points[point]], level);
-		else
-			joined[new_points[point]] = *level;
+		struct ht_level joined = *at[point];
+		while (new_points[point + 1] == new_points[point])
+			join_level(&joined, at[++point]);
+		joined.point = new_points[point];
+		steps[kept] = joined;
+		kept += differ(&joined, &before);
+		before = joined;
 	}
-	track->steps.count = 0;
-	for (size_t point = 0; point < last; point++) {
-		joined[point].point = (uint16_t)point;
-		if (differ(&joined[point], point ? &joined[point - 1] : &nothing))
-			HT_TRY(add_step(track, &joined[point]));
-	}
-	track->now.point = (uint16_t)last;
+	HT_TRY(make_room(track, kept));
+	for (size_t i = 0; i < kept; i++)
+		track->steps.items[i] = steps[i];
+	track->steps.count = kept;
+	track->now.point = new_points[count - 1];
 	return NULL;
 }
 
@@ -178,14 +236,9 @@ static void add_level(struct ht_level *sum, const struct ht_level *level)
 
 void ht_track_add_levels(const struct ht_track *track, struct ht_level *levels, size_t count)
 {
-	for (size_t i = 0; i < track->steps.count; i++) {
-		const struct ht_level *step = &track->steps.items[i];
-		size_t end = i + 1 < track->steps.count ? step[1].point : count - 1;
-		if (!step->blocks && !step->extra_blocks)
-			continue;
-		for (size_t point = step->point; point < end; point++)
-			add_level(&levels[point], step);
-	}
-	if (count)
-		add_level(&levels[count - 1], &track->now);
+	const struct ht_level *at[HT_LEAK_MAX_POINTS];
+
+	list_levels(track, count, at);
+	for (size_t point = 0; point < count; point++)
+		add_level(&levels[point], at[point]);
 }

@@ -11,6 +11,15 @@
 
 #include "heaptally/base/index.h"
 #include "heaptally/base/vector.h"
+#include "heaptally/model/snapshot.h"
+
+/** Replaces the pid of a corrupt block, which cannot be trusted. */
+enum { HT_PID_CORRUPT = HT_PID_UNKNOWN + 1 };
+
+static inline int32_t ht_block_owner(const struct ht_block *block)
+{
+	return block->flags & HT_BLOCK_CORRUPT ? HT_PID_CORRUPT : block->pid;
+}
 
 /** The least that was held during a point, and how much more at most. */
 struct ht_level {
@@ -50,11 +59,14 @@ struct ht_tracks {
 };
 
 void ht_tracks_deinit(struct ht_tracks *tracks);
-/** A hint that two tracks will be looked for soon; @p near was the @p far of an earlier hint. */
-void ht_tracks_prefetch(const struct ht_tracks *tracks, struct ht_track_key far,
-			struct ht_track_key near);
-/** Finds or adds a track, and gives its index. */
-struct ht_error *ht_tracks_find(struct ht_tracks *tracks, struct ht_track_key key, uint32_t *ret);
+/** A hint that two blocks will be looked for soon; @p near was the @p far of an earlier hint. */
+void ht_tracks_prefetch(const struct ht_tracks *tracks, const struct ht_block *far,
+			const struct ht_block *near);
+/** A hint that the track's steps will be read soon. */
+void ht_track_prefetch_steps(const struct ht_track *track);
+/** Finds or adds a block's track, and gives its index. */
+struct ht_error *ht_tracks_find(struct ht_tracks *tracks, const struct ht_block *block,
+				uint32_t *ret);
 
 /**
  * Begins the point @p point, at which the tracks hold @p levels. @p levels has one for each track.
