@@ -28,8 +28,10 @@ struct ht_repair {
 	const struct ht_chain *chain;
 	/** Set at the first break: what all sizes so far are multiples of. */
 	uint64_t granule;
-	/** Likewise: the words that point into the region, sorted. */
-	HT_VECTOR(uint64_t) pointers;
+	/** Likewise: a bit for each word of the region that something points to. */
+	uint8_t *pointed_to;
+	/** Likewise: what it counts against a chunk that nothing points to it. */
+	int unreferenced_bits;
 };
 
 /** The chunk whose header is overwritten. */

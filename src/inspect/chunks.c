@@ -9,6 +9,7 @@ enum {
 	MOST_FRAMES = HT_MIN(CONFIG_MAX_FRAMES, 128),
 	/** Of a freed block, so that a live target is not read for long. */
 	MOST_FILL_BYTES = 1 << 16,
+	MOST_OLD_HEADERS = 4,
 };
 
 struct ht_error *ht_walker_add_heap(struct ht_walker *walker, const char *name)
@@ -167,11 +168,18 @@ static void report_link(struct ht_walker *walker, const struct ht_chunk_list *li
 	uint64_t link = (list->of_payloads ? chunk->payload : chunk->address) + offset;
 	const struct ht_chunk *before = ht_walker_chunk_at(walker, chunk->address - 1);
 	bool in_header = link < chunk->payload;
+	uint64_t value = ht_walker_word(walker, link);
+	// A sound link leads into a used block if an overflow has made that block's size too large.
+	const struct ht_chunk *target = ht_walker_chunk_at(walker, value ^ list->key);
+	const struct ht_chunk *other =
+		target && target->state == HT_CHUNK_LIVE && !list->back_offset ?
+			ht_walker_chunk_at(walker, target->address - 1) :
+			NULL;
 
 	ht_walker_report(walker, in_header ? HT_PROBLEM_OVERFLOW : HT_PROBLEM_WRITE_AFTER_FREE,
 			 link, in_header ? before : chunk,
-			 "the link of %s in the freed block at 0x%" PRIx64 " reads 0x%" PRIx64,
-			 list->name, chunk->payload, ht_walker_word(walker, link));
+			 "the link of %s in the freed block at 0x%" PRIx64 " reads 0x%" PRIx64 "%s",
+			 list->name, chunk->payload, value, ht_walker_or_else(walker, other));
 }
 
 /**
@@ -185,10 +193,15 @@ static bool is_false_chunk(struct ht_walker *walker, const struct ht_chunk_list 
 		chunk ? ht_walker_chunk_at(walker, chunk->address - 1) : NULL;
 	uint64_t back = 0;
 
-	// After a break, the walk may have resumed at an old header.
-	if (before && before->state == HT_CHUNK_UNKNOWN)
-		return true;
-	// A node that links back is rightly on the list.
+	// After a break, the walk may have followed a few old headers.
+	const struct ht_chunk *earlier = before;
+	for (unsigned i = 0; earlier && i < MOST_OLD_HEADERS; i++) {
+		if (earlier->state == HT_CHUNK_UNKNOWN)
+			return true;
+		earlier = ht_walker_chunk_at(walker, earlier->address - 1);
+	}
+	// A node that links back is rightly on the list. A ring's first node links to its end.
+	previous = previous ?: list->end;
 	if (!before || before->state != HT_CHUNK_LIVE || !list->back_offset || !previous ||
 	    !ht_memory_number(walker->input->memory, node + list->back_offset, walker->word,
 			      &back) ||
@@ -206,6 +219,16 @@ static bool is_false_chunk(struct ht_walker *walker, const struct ht_chunk_list 
 	return true;
 }
 
+/** Whether the header that would show @p chunk as free is overwritten, or not in the memory. */
+static bool has_lost_mark(const struct ht_walker *walker, const struct ht_chunk_list *list,
+			  const struct ht_chunk *chunk)
+{
+	const struct ht_chunk *next =
+		ht_walker_chunk_at(walker, chunk->address + chunk->size_bytes);
+
+	return list->marked_in_next && (!next || next->state == HT_CHUNK_UNKNOWN);
+}
+
 /** Whether @p node can follow the node @p previous, whose chunk is @p last; reports why not. */
 static bool may_follow(struct ht_walker *walker, const struct ht_chunk_list *list,
 		       const struct ht_chunk *last, const struct ht_chunk *chunk, uint64_t node,
@@ -218,11 +241,13 @@ static bool may_follow(struct ht_walker *walker, const struct ht_chunk_list *lis
 	if (is_node && chunk->flags & HT_CHUNK_LISTED)
 		ht_walker_report(walker, HT_PROBLEM_DOUBLE_FREE, chunk->payload, chunk,
 				 "the block is on %s twice", list->name);
-	else if (is_node && (chunk->state == list->from || chunk->flags & HT_BLOCK_GUARD))
+	else if (is_node && (chunk->state == list->from || chunk->flags & HT_BLOCK_GUARD ||
+			     has_lost_mark(walker, list, chunk)))
 		return true;
 	else if (is_false_chunk(walker, list, chunk, node, previous))
 		return false;
-	else if (last)
+	// In a heap whose end is in doubt, the link may be sound.
+	else if (last && (chunk || !ht_walker_heap(walker)->doubt))
 		report_link(walker, list, last, list->next_offset);
 	else
 		ht_walker_report(walker, HT_PROBLEM_INCONSISTENT, node, NULL,

@@ -7,7 +7,6 @@
  */
 #include <limits.h>
 
-#include "heaptally/base/sorted.h"
 #include "inspect/chain.h"
 
 enum {
@@ -19,11 +18,13 @@ enum {
 	/** After this much without a pointer the rest is taken for unused, and is not read. */
 	MOST_QUIET_BYTES = 1 << 16,
 	FEWEST_SAMPLES = 8,
+	/** In a larger region, several words share a bit. */
+	MAPPED_WORDS = 1 << 24,
 };
 
 enum {
 	POINTED_TO_BITS = 5,
-	UNREFERENCED_BITS = -4,
+	MOST_UNREFERENCED_BITS = 4,
 	/** A header repeats the size of the chunk before it. */
 	REPEATED_SIZE_BITS = 12,
 	/** A size is less aligned than all before it. */
@@ -38,7 +39,17 @@ enum {
 
 void ht_repair_deinit(struct ht_repair *repair)
 {
-	ht_vector_deinit(&repair->pointers);
+	free(repair->pointed_to);
+}
+
+static int bit_length(uint64_t number)
+{
+	return number ? 64 - __builtin_clzll(number) : 0;
+}
+
+static size_t bit_of(const struct ht_repair *repair, uint64_t address)
+{
+	return address / repair->walker->word % MAPPED_WORDS;
 }
 
 static void add_pointers(struct ht_repair *repair, struct ht_range range, uint64_t damage)
@@ -53,52 +64,66 @@ static void add_pointers(struct ht_repair *repair, struct ht_range range, uint64
 		uint64_t step = walker->word;
 		if (!ht_memory_number(memory, address, walker->word, &value)) {
 			step = HT_MAX(step, ht_memory_at(memory, address).size_bytes & -step);
-		} else if (ht_range_has(repair->chain->range, value)) {
-			ht_walker_fail(walker, ht_vector_push(&repair->pointers, value));
+		} else if (ht_range_has(repair->chain->range, value) && value % walker->word == 0) {
+			size_t bit = bit_of(repair, value);
+			repair->pointed_to[bit / 8] |= 1 << bit % 8;
 			last = HT_MAX(last, address);
 		}
 		address += HT_MIN(step, range.end - address);
 	}
 }
 
-/** From the globals, and from the heaps so far with their own data. */
-static void read_pointers(struct ht_repair *repair, uint64_t damage)
-{
-	ht_vector_for_each(range, &repair->walker->walk->roots)
-		add_pointers(repair, *range, damage);
-	ht_vector_for_each(range, &repair->walker->walk->owned)
-		add_pointers(repair, *range, damage);
-	ht_vector_sort(&repair->pointers, ht_compare_uint64);
-}
-
-/** The heap's alignment, by the chunks that are walked for sure; 1 while those are few. */
-static uint64_t find_granule(const struct ht_walker *walker)
-{
-	const struct ht_walk *walk = walker->walk;
-	uint64_t sizes = 0;
-
-	if (walk->chunks.count - walker->first_chunk < FEWEST_SAMPLES + MOST_FALSE_CHUNKS)
-		return 1;
-	for (size_t i = walker->first_chunk; i + MOST_FALSE_CHUNKS < walk->chunks.count; i++)
-		sizes |= walk->chunks.items[i].size_bytes;
-	return sizes & -sizes;
-}
-
 static bool is_pointed_to(const struct ht_repair *repair, uint64_t address)
 {
-	const uint64_t *pointers = repair->pointers.items;
-	size_t found = ht_first_where(i, repair->pointers.count, pointers[i] >= address);
+	size_t bit = bit_of(repair, address);
 
-	return found < repair->pointers.count && pointers[found] == address;
+	return repair->pointed_to && repair->pointed_to[bit / 8] & 1 << bit % 8;
 }
 
 /** A free list leads to a chunk's header, and the program to its payload. */
+static bool is_referenced(const struct ht_repair *repair, const struct ht_chunk *chunk)
+{
+	return is_pointed_to(repair, chunk->address) ||
+	       (chunk->state != HT_CHUNK_FREE && is_pointed_to(repair, chunk->payload));
+}
+
+/** Finds the pointers in the globals and the heaps so far, and learns what is usual in this one. */
+static void survey(struct ht_repair *repair, uint64_t damage)
+{
+	struct ht_walker *walker = repair->walker;
+	const struct ht_walk *walk = walker->walk;
+	size_t unreferenced = 0;
+	size_t count = 0;
+	uint64_t sizes = 0;
+
+	repair->granule = 1;
+	repair->pointed_to = ht_new_array(uint8_t, MAPPED_WORDS / 8);
+	if (!repair->pointed_to) {
+		ht_walker_fail(walker, &ht_out_of_memory);
+		return;
+	}
+	ht_vector_for_each(range, &walk->roots)
+		add_pointers(repair, *range, damage);
+	ht_vector_for_each(range, &walk->owned)
+		add_pointers(repair, *range, damage);
+	for (size_t i = walker->first_chunk; i + MOST_FALSE_CHUNKS < walk->chunks.count; i++) {
+		const struct ht_chunk *chunk = &walk->chunks.items[i];
+		if (!ht_range_has(repair->chain->range, chunk->address))
+			continue;
+		count++;
+		sizes |= chunk->size_bytes;
+		unreferenced += !is_referenced(repair, chunk);
+	}
+	if (count >= FEWEST_SAMPLES)
+		repair->granule = sizes & -sizes;
+	// Some programs hold their blocks by interior pointers, or have lost many.
+	int rarity = bit_length((count + FEWEST_SAMPLES) / (unreferenced + 1)) - 1;
+	repair->unreferenced_bits = -HT_MIN(rarity, (int)MOST_UNREFERENCED_BITS);
+}
+
 static int pointer_bits(const struct ht_repair *repair, const struct ht_chunk *chunk)
 {
-	bool pointed_to = is_pointed_to(repair, chunk->address) ||
-			  (chunk->state != HT_CHUNK_FREE && is_pointed_to(repair, chunk->payload));
-
-	return pointed_to ? POINTED_TO_BITS : UNREFERENCED_BITS;
+	return is_referenced(repair, chunk) ? POINTED_TO_BITS : repair->unreferenced_bits;
 }
 
 static bool is_text(uint8_t byte)
@@ -117,11 +142,6 @@ static int surprise_bits(const struct ht_repair *repair, uint64_t address)
 	if (bytes[2] == 0)
 		return 3;
 	return is_text(bytes[1]) && is_text(bytes[2]) ? 6 : 9;
-}
-
-static int bit_length(uint64_t number)
-{
-	return number ? 64 - __builtin_clzll(number) : 0;
 }
 
 /** What a header of a chunk of @p size is worth, if the first @p lost bytes of the size are data.
@@ -190,13 +210,15 @@ static int astray_bits(const struct ht_repair *repair, uint64_t header)
 				      surprise_bits(repair, header + repair->chain->size_offset));
 }
 
-static uint64_t first_end(const struct ht_repair *repair, uint64_t victim)
+/** The first sound header after @p victim. There is none from @p clear.start up to its end. */
+static uint64_t first_end(const struct ht_repair *repair, uint64_t victim, struct ht_range clear)
 {
 	const struct ht_chain *chain = repair->chain;
+	uint64_t found = ht_chain_resume(
+		repair->walker, chain,
+		victim + ht_align_up(chain->smallest_bytes, chain->alignment), clear.start);
 
-	return ht_chain_resume(repair->walker, chain,
-			       victim + ht_align_up(chain->smallest_bytes, chain->alignment),
-			       chain->range.end);
+	return found < clear.start ? found : clear.end;
 }
 
 /** A place after the break that the true chain has reached, so that all readings cover the same. */
@@ -254,21 +276,22 @@ static const struct ht_chunk *walked_before(const struct ht_walker *walker, size
 struct ht_victim ht_repair_find_victim(struct ht_repair *repair, uint64_t address)
 {
 	struct reading readings[MOST_FALSE_CHUNKS + 1];
-	uint64_t horizon = 0;
 	size_t count = 0;
 	size_t best = 0;
 
-	if (!repair->granule) {
-		repair->granule = find_granule(repair->walker);
-		read_pointers(repair, address);
-	}
+	if (!repair->granule)
+		survey(repair, address);
+	const struct ht_chain *chain = repair->chain;
+	uint64_t smallest = ht_align_up(chain->smallest_bytes, chain->alignment);
+	struct ht_range clear = { address + HT_MIN(smallest, chain->range.end - address) };
+	clear.end = ht_chain_resume(repair->walker, chain, clear.start, chain->range.end);
+	uint64_t horizon = find_horizon(repair, clear.end);
 	for (uint64_t start = address; count < HT_COUNT_OF(readings); count++) {
 		struct reading *reading = &readings[count];
-		*reading = (struct reading){ { start, first_end(repair, start) },
+		*reading = (struct reading){ { start, first_end(repair, start, clear) },
 					     walked_before(repair->walker, count, start) };
 		if (count && !reading->before)
 			break;
-		horizon = horizon ?: find_horizon(repair, reading->victim.end);
 		// The walked chunks from here on are data in this reading.
 		reading->bits = -chain_bits(repair, start, address);
 		reading->bits += count ? astray_bits(repair, start) : 0;

@@ -155,15 +155,35 @@ class VerifyTest(ProgramTest):
         report = self.json("verify", *self.image("nuttx-12.1", "stale", LOCKED="1"), status=4)
         self.assertEqual(warning_codes(report), ["allocator-busy"])
 
-    def test_a_task_that_is_preempted_in_freertos_free_leaves_no_damage(self):
+    def test_a_task_that_is_preempted_in_freertos_free_is_no_damage(self):
         self.build("untyped", "freertos.c", "-DREGIONS", "-DHeapRegion=Other", "-fno-pie")
         for name in *FREERTOS, "untyped":
             with self.subTest(name):
                 arguments = self.image(name, FREEING="1")
-                report = self.json("verify", *arguments)
-                self.assertEqual((report["verdict"], report["warnings"]), ("sound", []))
-                self.assertEqual(self.json("heap", *arguments)["total"]["blocks"], 21)
+                report = self.json("verify", *arguments, status=4)
+                self.assertEqual(warning_codes(report), ["allocator-busy"])
+                self.assertIn("a task is freeing it", report["problems"][0]["explanation"])
                 self.assert_blames(name, "into-free00000000", "overflow")
+
+    def test_cleared_marks_that_no_task_accounts_for_are_damage(self):
+        found = self.culprits(self.image("heap_4", FREEING="2"))
+        self.assertEqual(found[:2], [("inconsistent", self.truth["used"][i]) for i in (8, 10)])
+
+    def test_a_hole_at_the_header_after_a_freed_block_is_no_damage(self):
+        elf = self.image("newlib")[1:]
+        data, hole = self.ram.read_bytes(), self.truth["used"][5] - 16 - self.start
+        pieces = (
+            f"{self.write('low', data[:hole])}@{self.start:#x},"
+            f"{self.write('high', data[hole + 64 :])}@{self.start + hole + 64:#x}"
+        )
+        self.assertEqual(self.json("verify", pieces, *elf, status=4)["problems"], [])
+
+    def test_a_list_without_links_back_names_a_size_that_covers_a_freed_block_too(self):
+        arguments = self.image("picolibc")
+        culprit, victim = self.truth["used"][14:16]
+        self.write_into(victim - 8, struct.pack("<H", 3 * 0x160))
+        (problem,) = self.json("verify", *arguments, status=1)["problems"]
+        self.assertIn(f"or else the block at {culprit:#x} overflowed", problem["explanation"])
 
     def test_heap_5_is_read_while_its_count_lags_behind(self):
         self.build("untyped", "freertos.c", "-DREGIONS", "-DHeapRegion=Other", "-fno-pie")

@@ -54,11 +54,11 @@ static void lay_out(void)
 	pxEnd = (void *)CHUNK_AT(BLOCKS);
 	last->pxNextFreeBlock = (size_t)pxEnd ^ xHeapCanary;
 	xFreeBytesRemaining += getenv("MISCOUNTED") ? 8 : 0;
-	// As vPortFree() leaves a block until it has the lock.
-	if (getenv("FREEING")) {
-		((struct A_BLOCK_LINK *)CHUNK_AT(OVERRUN))->xBlockSize = CHUNK;
-		g_blocks[OVERRUN] = NULL;
-	}
+	// As vPortFree() leaves a block until it has the lock. Up to 11.1, its link is a plain
+	// NULL.
+	for (int i = 0; getenv("FREEING") && i < atoi(getenv("FREEING")); i++)
+		*(struct A_BLOCK_LINK *)CHUNK_AT(OVERRUN + 2 * i) =
+			(struct A_BLOCK_LINK){ 0, CHUNK };
 #ifdef REGIONS
 	// As pvPortMalloc() leaves the heap just before it counts a block.
 	uxSchedulerSuspended = getenv("LOCKED") != NULL;

@@ -55,7 +55,7 @@ int main(int argc, char **argv)
 	for (int i = 0; i < BLOCKS; i++) {
 		if (is_free(i))
 			g_blocks[i] = NULL;
-		if (g_blocks[i])
+		else
 			printf("used %p\n", (void *)g_blocks[i]);
 	}
 	if (strncmp(damage, "overflow", 8) == 0)

@@ -177,6 +177,8 @@ struct ht_chunk_list {
 	uint64_t key;
 	/** Nodes that are the allocator's own, and no chunks. */
 	struct ht_range heads;
+	/** Whether only the next chunk's header shows that a chunk is free. */
+	bool marked_in_next;
 	/** The state that its chunks must have, and the one that they get. */
 	enum ht_chunk_state from;
 	enum ht_chunk_state to;

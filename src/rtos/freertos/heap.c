@@ -7,7 +7,11 @@
 
 #include <inttypes.h>
 
-enum { MOST_SAMPLES = 4096 };
+enum {
+	MOST_SAMPLES = 4096,
+	/** A preempted task's registers and innermost frames lie within this much of its stack. */
+	MOST_FRAME_BYTES = 512,
+};
 
 struct layout {
 	uint64_t alignment;
@@ -32,14 +36,15 @@ static bool decode(struct ht_walker *walker, const void *context, struct ht_head
 	chunk->payload = chunk->address + layout->header_bytes;
 	chunk->usable_bytes = chunk->size_bytes - layout->header_bytes;
 	chunk->state = size & used_bit ? HT_CHUNK_LIVE : HT_CHUNK_FREE;
-	// vPortFree() clears the bit before it locks the heap, and its task may be preempted there.
-	if (!(size & used_bit) && link == layout->canary && chunk->address != layout->last_listed)
+	bool unlinked = link == 0 || link == layout->canary;
+	// vPortFree() clears the bit before it locks the heap: see judge_unlisted().
+	if (!(size & used_bit) && unlinked && chunk->address != layout->last_listed)
 		chunk->state = HT_CHUNK_DELAYED;
 	// The free list is in order of address.
 	if (chunk->state == HT_CHUNK_FREE)
 		return (link ^ layout->canary) >= chunk->address &&
 		       (link ^ layout->canary) <= layout->end;
-	return link == 0 || link == layout->canary;
+	return unlinked;
 }
 
 static uint64_t find_last_listed(const struct ht_walker *walker, const struct layout *layout)
@@ -49,7 +54,7 @@ static uint64_t find_last_listed(const struct ht_walker *walker, const struct la
 
 	while (node < layout->end &&
 	       ht_memory_number(walker->input->memory, node, walker->word, &link) &&
-	       (link ^ layout->canary) > node)
+	       (link ^ layout->canary) > node && (link ^ layout->canary) <= layout->end)
 		node = link ^ layout->canary;
 	return node;
 }
@@ -290,6 +295,59 @@ static struct ht_error *walk_heap_5(struct ht_walker *walker)
 			      "each with --region ADDRESS+SIZE");
 }
 
+static bool leads_to(const struct ht_chunk *chunk, uint64_t word)
+{
+	return word == chunk->address || word == chunk->payload;
+}
+
+/** Whether a register, or the live part of some task's stack, points to @p chunk. */
+static bool is_in_hand(struct ht_walker *walker, const struct ht_chunk *chunk)
+{
+	const struct ht_inspect_input *input = walker->input;
+	uint64_t value = 0;
+
+	for (size_t i = 0; i < input->register_count; i++) {
+		if (leads_to(chunk, input->registers[i]))
+			return true;
+	}
+	ht_vector_for_each(task, &walker->walk->tasks) {
+		uint64_t start = HT_MAX(task->stack.start, task->dead.end);
+		uint64_t end = HT_MIN(task->stack.end, start + MOST_FRAME_BYTES);
+		for (uint64_t word = start; word < end; word += walker->word) {
+			if (ht_memory_number(input->memory, word, walker->word, &value) &&
+			    leads_to(chunk, value))
+				return true;
+		}
+	}
+	return false;
+}
+
+/**
+ * A block that is marked free and on no list is either damaged, or in the hands of a task that was
+ * preempted in vPortFree(). Without registers, one such block may be the running task's.
+ */
+static void judge_unlisted(struct ht_walker *walker)
+{
+	struct ht_walk *walk = walker->walk;
+	size_t unexplained = 0;
+	size_t count = 0;
+
+	// A walk past damage may have met old headers, which look the same.
+	if (walk->problems.count)
+		return;
+	ht_vector_for_each(chunk, &walk->chunks) {
+		if (chunk->state != HT_CHUNK_DELAYED || count == HT_MOST_PROBLEMS)
+			continue;
+		count++;
+		unexplained += !is_in_hand(walker, chunk);
+		ht_walker_report(
+			walker, HT_PROBLEM_INCONSISTENT, chunk->address + walker->word, chunk,
+			"it is marked free but is on no list, so either a task is freeing it, "
+			"or a write before its start cleared the mark");
+	}
+	walk->busy |= count && unexplained <= (walker->input->register_count == 0);
+}
+
 const struct ht_allocator *const ht_freertos_allocators[] = {
 	&(const struct ht_allocator){ "heap_4", "xStart pxEnd ucHeap", .walk = walk_heap_4,
 				      .most_given_regions = 1 },
@@ -300,5 +358,6 @@ const struct ht_allocator *const ht_freertos_allocators[] = {
 	// The tasks are the same on any heap: heap_3 is the C library's.
 	&(const struct ht_allocator){ .variables = "pxReadyTasksLists",
 				      .list_tasks = ht_freertos_list_tasks },
+	&(const struct ht_allocator){ .variables = "xStart pxEnd", .list_tasks = judge_unlisted },
 	NULL,
 };

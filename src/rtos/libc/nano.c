@@ -37,7 +37,8 @@ static void follow(struct ht_walker *walker, uint64_t first)
 	ht_walker_follow(walker, &list);
 }
 
-static struct ht_error *add_region(struct ht_walker *walker, struct ht_range region, uint64_t flags)
+static struct ht_error *add_region(struct ht_walker *walker, struct ht_range region, uint64_t flags,
+				   const char *doubt)
 {
 	struct ht_range buckets = ht_walker_symbol(walker, "__malloc_bucket_list");
 	uint64_t bucket_count = (buckets.end - buckets.start) / walker->word;
@@ -56,6 +57,8 @@ static struct ht_error *add_region(struct ht_walker *walker, struct ht_range reg
 					       "the heap runs from 0x%" PRIx64 " to 0x%" PRIx64,
 					       region.start, region.end);
 	HT_TRY(ht_walker_add_heap(walker, "malloc"));
+	ht_walker_heap(walker)->doubt = doubt;
+	ht_walker_heap(walker)->has_gaps = doubt != NULL;
 	ht_walker_own(walker, region);
 	ht_walker_own(walker, buckets);
 	ht_walker_add_chain(walker, &chain);
@@ -81,7 +84,7 @@ static struct ht_error *walk_picolibc(struct ht_walker *walker)
 	if (wider != first && (end - wider) % 16 == 0 && ht_walker_word(walker, first) == 0)
 		first = wider;
 	// From 1.8.12 on, bit 0 of a size marks a free chunk.
-	return add_region(walker, (struct ht_range){ first, end }, 1);
+	return add_region(walker, (struct ht_range){ first, end }, 1, NULL);
 }
 
 /** Where the chain stops making sense. Sets the bit of each of @p ends that it passes. */
@@ -136,7 +139,7 @@ static struct ht_error *walk_nano(struct ht_walker *walker)
 	uint64_t by_kind[(ENDS_A_CHUNK | NAMED_LIKE_IT) + 1] = { 0 };
 
 	if (walker->input->region_count)
-		return add_region(walker, walker->input->regions[0], 0);
+		return add_region(walker, walker->input->regions[0], 0, NULL);
 	if (!start)
 		return NULL;
 	HT_TRY(list_breaks(walker, start, &breaks));
@@ -152,15 +155,9 @@ static struct ht_error *walk_nano(struct ht_walker *walker)
 	end = end ?: by_kind[ENDS_A_CHUNK];
 	if (stop == start && !end)
 		ht_walker_need(walker, (struct ht_range){ start, start + walker->word });
-	HT_TRY(add_region(walker, (struct ht_range){ start, end ?: stop }, 0));
-	if (!end) {
-		ht_walker_heap(walker)->counted = false;
-		ht_walker_heap(walker)->has_gaps = true;
-		ht_walker_heap(walker)->doubt =
-			"no variable holds the end of the heap, so the walk "
-			"stopped at the first impossible size; give --region";
-	}
-	return NULL;
+	const char *doubt = "no variable holds the end of the heap, so the walk stopped at the "
+			    "first impossible size; give --region";
+	return add_region(walker, (struct ht_range){ start, end ?: stop }, 0, end ? NULL : doubt);
 }
 
 const struct ht_allocator ht_newlib_nano_allocator = {

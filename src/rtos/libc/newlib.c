@@ -81,6 +81,7 @@ static void follow_bins(struct ht_walker *walker, uint64_t bins)
 			.end = bin,
 			.next_offset = 2 * word,
 			.back_offset = 3 * word,
+			.marked_in_next = true,
 			.from = HT_CHUNK_FREE,
 			.to = HT_CHUNK_FREE,
 		};
