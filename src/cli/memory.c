@@ -114,10 +114,7 @@ static struct ht_error *check_machine(const struct ht_memory_input *input,
 {
 	HT_TRY(require_elf(input, core->name));
 	const struct ht_elf *elf = first_elf(input);
-	// A 64-bit emulator may write a 64-bit core of a 32-bit guest, but not the other way round.
-	if (core->kind != HT_CORE_RAW &&
-	    (core->elf_machine != elf->machine || 8U * core->word_bytes < elf->address_bits ||
-	     core->memory.big_endian != elf->big_endian))
+	if (!ht_core_fits(core, elf->machine, elf->address_bits, elf->big_endian))
 		return ht_error_input("%s is from another kind of CPU than %s is for; give the ELF "
 				      "that the target runs",
 				      core->name, elf->path);

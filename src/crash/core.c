@@ -181,11 +181,10 @@ static struct ht_error *choose_view(struct ht_explainer *explainer, const struct
 {
 	ht_vector_for_each(build, &explainer->builds) {
 		ht_scoped(view) view = { build->program };
-		const struct ht_cpu *cpu = build->program->target->cpu;
+		const struct ht_elf *elf = build->program->images.items->elf;
 
-		// A 64-bit emulator may write a 64-bit core of a 32-bit guest.
-		if (!cpu->faults || (core->elf_machine && (core->elf_machine != cpu->elf_machine ||
-							   core->word_bytes < cpu->word_bytes)))
+		if (!build->program->target->cpu->faults ||
+		    !ht_core_fits(core, elf->machine, elf->address_bits, elf->big_endian))
 			continue;
 		place_program(core, build->program->images.items);
 		HT_TRY(unwind(explainer, core, &view));

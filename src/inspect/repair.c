@@ -144,8 +144,7 @@ static int surprise_bits(const struct ht_repair *repair, uint64_t address)
 	return is_text(bytes[1]) && is_text(bytes[2]) ? 6 : 9;
 }
 
-/** What a header of a chunk of @p size is worth, if the first @p lost bytes of the size are data.
- */
+/** What a header that states @p size is worth, with the size's first @p lost bytes as data. */
 static int size_bits(const struct ht_repair *repair, uint64_t header, uint64_t size, unsigned lost)
 {
 	int bits = -bit_length(size) + (size % repair->granule ? ODD_SIZE_BITS : 0);

@@ -34,6 +34,15 @@ void ht_core_destroy(struct ht_core *core)
 	free(core);
 }
 
+bool ht_core_fits(const struct ht_core *core, uint16_t machine, unsigned address_bits,
+		  bool big_endian)
+{
+	// A 64-bit emulator may write a 64-bit core of a 32-bit guest, but not the other way round.
+	return core->kind == HT_CORE_RAW ||
+	       (core->elf_machine == machine && 8U * core->word_bytes >= address_bits &&
+		core->memory.big_endian == big_endian);
+}
+
 static struct ht_error *append(void *context, struct ht_span bytes)
 {
 	struct ht_buffer *copy = context;

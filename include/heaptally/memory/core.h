@@ -87,6 +87,10 @@ struct ht_error *ht_core_read_raw(const char *operand, bool big_endian, struct h
 /** Writes it as an ELF core, which needs its machine and word size. A live one must be resumed. */
 struct ht_error *ht_core_write(const struct ht_core *core, FILE *out);
 
+/** Whether it can be from the kind of CPU that an ELF header describes; raw RAM always can. */
+bool ht_core_fits(const struct ht_core *core, uint16_t machine, unsigned address_bits,
+		  bool big_endian);
+
 void ht_core_destroy(struct ht_core *core);
 HT_DEFINE_OWNED(ht_core)
 
