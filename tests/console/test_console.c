@@ -71,6 +71,49 @@ static void demo_is_the_same_however_fed(void **state)
 	assert_same_however_fed(log);
 }
 
+/** Between two tables all but the rows is lost, and the second guard's overhead is damaged. */
+static void a_repeated_guard_is_the_same_however_fed(void **state)
+{
+	enum { ROWS = 40 };
+	ht_scoped(ht_buffer) log = { 0 };
+
+	(void)state;
+	for (int table = 0; table < 3; table++) {
+		if (table != 1)
+			ht_buffer_add_text(&log, "Memdump task ALL\n   PID        Size Overhead    "
+						 "Sequence    Address Backtrace\n");
+		ht_buffer_printf(&log, "%6d%12d%9d%12d%#11x \n", 0, 48, table == 1 ? 40 : 48, 99,
+				 0x20000030);
+		for (int i = 1; i < ROWS; i++)
+			ht_buffer_printf(&log, "%6d%12d%9d%12d%#11x 0x08000100 \n", 2, 64, 48, i,
+					 0x20000030 + 64 * i);
+	}
+	ht_buffer_printf(&log, "  Total Blks  Total Size\n%12d%12d\n", ROWS, 64 * ROWS - 16);
+	assert_same_however_fed(ht_buffer_span(&log));
+}
+
+/** A row of another shape comes between rows that were scanned ahead. */
+static void a_changed_template_is_the_same_however_fed(void **state)
+{
+	(void)state;
+	assert_same_however_fed(
+		ht_span_of("Memdump taskALL\n"
+			   "0 4 0x0\n"
+			   "TotalBlks\n"
+			   "0 0 0x0\n"
+			   "          00 0x00000000080001000x0000000008001004 0x0000000008002000\n"
+			   "     4          80          12         0x200003000x0000000008000100"
+			   " 0x0000000008001008 0x0000000008002000\n"
+			   "     2          88          13      0x2000003000030\n"
+			   "     2          64          10 0x\n"
+			   "     3          72          11         0x200002000x0000000008000100"
+			   " 0x0000000008001004 0x0000000008002000\n"
+			   "     4          80          12         0x200003000x0000000008000100"
+			   " 0x0000000008001008 0x0000000008002000\n"
+			   "Memdump task ALL\n        Size    Address\n          72 0x20000200\n"
+			   "  Total Blks  Total Size\n           1          72\n"));
+}
+
 /** Numbers and addresses of every length, behind a time stamp that grows longer. */
 static void wide_values_are_the_same_however_fed(void **state)
 {
@@ -128,6 +171,8 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(cleans_lines),
 		cmocka_unit_test(demo_is_the_same_however_fed),
+		cmocka_unit_test(a_repeated_guard_is_the_same_however_fed),
+		cmocka_unit_test(a_changed_template_is_the_same_however_fed),
 		cmocka_unit_test(wide_values_are_the_same_however_fed),
 		cmocka_unit_test(idle_waits_for_every_heap),
 	};

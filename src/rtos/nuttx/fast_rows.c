@@ -157,6 +157,8 @@ static bool learn(struct ht_fast_rows *fast, const struct ht_nuttx *nuttx, struc
 		fast->layouts = ht_nuttx_row_rules(nuttx).layouts;
 	if (same || template.length == 0)
 		return false;
+	// The rows that were scanned ahead fit only the old template.
+	forget_scan(fast);
 	memcpy(&fast->template, &template, sizeof(template));
 	fast->frames = frames;
 	fast->cache = &nuttx->cache;
@@ -198,6 +200,7 @@ static struct ht_error *prepare_run(struct ht_fast_rows *fast, struct ht_nuttx *
 	struct ht_block *blocks = part->blocks.items + fast->row;
 	size_t left = part->lines.count - fast->row;
 	uint64_t guard_bytes = nuttx->guard_bytes;
+	uint64_t guard_address = nuttx->table.first_guard.address;
 	uint64_t with_frames = 0;
 	uint32_t longest = 0;
 	size_t i = 0;
@@ -205,7 +208,9 @@ static struct ht_error *prepare_run(struct ht_fast_rows *fast, struct ht_nuttx *
 	for (; i < left; i++) {
 		bool followed =
 			i + 1 < left ? lines[i].end == lines[i + 1].start : run_goes_on(fast);
-		if (!followed || blocks[i].size_bytes == guard_bytes)
+		// A guard may start the next table, which is for the general parser to see.
+		if (!followed || blocks[i].size_bytes == guard_bytes ||
+		    blocks[i].address == guard_address)
 			break;
 		if (blocks[i].stack == HT_STACK_NOT_CACHED) {
 			if (fast->cache_is_shared)
