@@ -36,10 +36,10 @@ static uint64_t most_given_back(struct ht_track_group group)
 		const struct ht_track *track = group.entries[i].member->track;
 		const struct ht_level *steps = track->steps.items;
 		for (size_t j = 0; track->has_freed && j < track->steps.count; j++) {
-			const struct ht_level *next =
-				j + 1 < track->steps.count ? &steps[j + 1] : &track->now;
-			drops[next->point] += steps[j].bytes - HT_MIN(steps[j].bytes, next->bytes);
-			most = HT_MAX(most, drops[next->point]);
+			const struct ht_level *next = ht_track_step(track, j + 1);
+			uint64_t left = next->start == steps[j].end ? next->bytes : 0;
+			drops[steps[j].end] += steps[j].bytes - HT_MIN(steps[j].bytes, left);
+			most = HT_MAX(most, drops[steps[j].end]);
 		}
 	}
 	return most;
@@ -105,13 +105,16 @@ static struct ht_error *doubt_stacks(const struct ht_judge *judge, struct ht_tra
 /** How often the number of its blocks rose after the first point; 2 stands for more. */
 static size_t count_rises(const struct ht_track *track)
 {
-	const struct ht_level *later = &track->now;
 	size_t rises = 0;
 
 	// The latest steps come first, as the old ones are joined and show few rises.
-	for (size_t i = track->steps.count; rises < 2 && i-- > 0; later = &track->steps.items[i])
-		rises += later->blocks > track->steps.items[i].blocks;
-	return rises < 2 ? rises + (later->point > 0 && later->blocks > 0) : rises;
+	for (size_t i = track->steps.count + 1; rises < 2 && i-- > 0;) {
+		const struct ht_level *step = ht_track_step(track, i);
+		const struct ht_level *before = ht_track_step(track, i ? i - 1 : 0);
+		uint32_t blocks = before->blocks * (before->end == step->start);
+		rises += step->start > 0 && step->blocks > blocks;
+	}
+	return rises;
 }
 
 /** Whether only a sum can show its growth: it rose just once, or holds new tasks' stacks. */

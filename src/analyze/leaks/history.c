@@ -1,7 +1,9 @@
 #include "analyze/leaks/history.h"
 
+#include <string.h>
+
 enum {
-	LOOK_AHEAD = 12,
+	LOOK_AHEAD = 32,
 	/** The points left after a join. The rest are free for new dumps, so joins are rare. */
 	RECENT_POINTS = 24,
 	MAX_STRETCHES = 24,
@@ -10,6 +12,7 @@ enum {
 void ht_history_destroy(struct ht_history *history)
 {
 	ht_tracks_deinit(&history->tracks);
+	ht_vector_deinit(&history->sums);
 	ht_vector_deinit(&history->blocks);
 	free(history);
 }
@@ -194,11 +197,10 @@ static struct ht_error *prune(struct ht_history *history)
 
 static struct ht_error *measure_tracks(struct ht_history *history, size_t ordinal)
 {
-	ht_cleanup_free struct ht_level *levels =
-		ht_new_array(struct ht_level, history->tracks.count);
+	HT_TRY(ht_vector_reserve(&history->sums, history->tracks.count + 1));
 
-	if (!levels)
-		return &ht_out_of_memory;
+	struct ht_level *levels =
+		memset(history->sums.items, 0, history->tracks.count * sizeof(*levels));
 	ht_vector_for_each(live, &history->blocks) {
 		levels[live->track].bytes += live->block.size_bytes;
 		levels[live->track].blocks++;

@@ -40,6 +40,8 @@ struct ht_history {
 	/** The index of the latest complete table of leaks, plus 1; else 0. */
 	size_t leak_table_end;
 	struct ht_tracks tracks;
+	/** Room to add up a dump in, with a level for each track. */
+	HT_VECTOR(struct ht_level) sums;
 	/** How many tracks the last pruning left. */
 	size_t pruned_count;
 	/** By address, then by sequence number. */

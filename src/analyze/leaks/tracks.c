@@ -8,8 +8,7 @@ enum { IDLE_TRACKS_PER_STACK = 32 };
 /** So many tracks get their steps together, so that the waits for memory overlap. */
 enum { BATCH_TRACKS = 128 };
 
-/** What a track holds before its first step. */
-static const struct ht_level nothing;
+_Static_assert(HT_LEAK_MAX_POINTS <= UINT8_MAX, "a level holds its points in bytes");
 
 void ht_tracks_deinit(struct ht_tracks *tracks)
 {
@@ -71,6 +70,11 @@ static bool differ(const struct ht_level *a, const struct ht_level *b)
 	       (a->extra_bytes ^ b->extra_bytes) | (uint32_t)(a->extra_blocks ^ b->extra_blocks);
 }
 
+static bool is_something(const struct ht_level *level)
+{
+	return level->blocks | level->extra_blocks;
+}
+
 /** There are many tracks and few steps to each, so their room grows by adding, not doubling. */
 static struct ht_error *make_room(struct ht_track *track, size_t steps)
 {
@@ -90,41 +94,53 @@ static struct ht_error *make_room(struct ht_track *track, size_t steps)
 	return NULL;
 }
 
-/** Makes the latest level a step, in each of some tracks where it has changed. */
-static struct ht_error *add_changes(struct ht_track *tracks, size_t count)
+/**
+ * Moves @p now on to the level @p next, which holds at @p point. Returns 1 if that completes a
+ * step, which is then in @p ret; else 0.
+ */
+static size_t advance(struct ht_level *now, const struct ht_level *next, size_t point,
+		      struct ht_level *ret)
 {
-	struct ht_track *changed[BATCH_TRACKS + 1];
-	size_t changes = 0;
+	bool changed = differ(now, next);
+	bool ended = changed & is_something(now);
+	uint8_t start = (uint8_t)(now->start + changed * (point - now->start));
+
+	*ret = *now;
+	ret->end = (uint8_t)point;
+	*now = *next;
+	now->start = start;
+	return ended;
+}
+
+static struct ht_error *advance_batch(struct ht_track *tracks, size_t count, size_t point,
+				      const struct ht_level *levels)
+{
+	struct ht_track *owners[BATCH_TRACKS];
+	struct ht_level steps[BATCH_TRACKS];
+	size_t ended = 0;
 
 	for (size_t i = 0; i < count; i++) {
-		changed[changes] = &tracks[i];
-		changes += tracks[i].changed;
+		tracks[i].has_freed |= levels[i].aged < tracks[i].now.blocks;
+		tracks[i].had_several |= levels[i].blocks > 1;
+		owners[ended] = &tracks[i];
+		ended += advance(&tracks[i].now, &levels[i], point, &steps[ended]);
 	}
-	for (size_t i = 0; i < changes; i++) {
-		if (changed[i]->steps.items)
-			__builtin_prefetch(changed[i]->steps.items + changed[i]->steps.count, 1);
+	for (size_t i = 0; i < ended; i++) {
+		HT_TRY(make_room(owners[i], owners[i]->steps.count + 1));
+		__builtin_prefetch(owners[i]->steps.items + owners[i]->steps.count, 1);
 	}
-	for (size_t i = 0; i < changes; i++) {
-		struct ht_track *track = changed[i];
-		HT_TRY(make_room(track, track->steps.count + 1));
-		track->steps.items[track->steps.count++] = track->now;
-	}
+	for (size_t i = 0; i < ended; i++)
+		owners[i]->steps.items[owners[i]->steps.count++] = steps[i];
 	return NULL;
 }
 
 struct ht_error *ht_tracks_begin_point(struct ht_tracks *tracks, size_t point,
 				       const struct ht_level *levels)
 {
-	for (size_t i = 0; i < tracks->count; i++) {
-		struct ht_track *track = &tracks->items[i];
-		if (i % BATCH_TRACKS == 0)
-			HT_TRY(add_changes(track, HT_MIN(tracks->count - i, (size_t)BATCH_TRACKS)));
-		track->changed = differ(&levels[i], &track->now);
-		track->has_freed |= levels[i].aged < track->now.blocks;
-		track->had_several |= levels[i].blocks > 1;
-		track->now = levels[i];
-		track->now.point = (uint16_t)point;
-	}
+	for (size_t i = 0; i < tracks->count; i += BATCH_TRACKS)
+		HT_TRY(advance_batch(&tracks->items[i],
+				     HT_MIN(tracks->count - i, (size_t)BATCH_TRACKS), point,
+				     &levels[i]));
 	return NULL;
 }
 
@@ -143,47 +159,35 @@ static void join_level(struct ht_level *joined, const struct ht_level *next)
 	joined->extra_blocks = (uint16_t)HT_MIN(most_blocks - joined->blocks, (uint32_t)UINT16_MAX);
 }
 
-/** Gives the track's level at each of the @p count points that there are. */
-static void list_levels(const struct ht_track *track, size_t count, const struct ht_level **ret)
-{
-	uint8_t has_step[HT_LEAK_MAX_POINTS] = { 0 };
-	size_t point = 0;
-
-	ht_vector_for_each(step, &track->steps)
-		has_step[step->point] = 1;
-	for (; point + 1 < count && !has_step[point]; point++)
-		ret[point] = &nothing;
-	for (size_t steps = 0; point + 1 < count; point++) {
-		steps += has_step[point];
-		ret[point] = &track->steps.items[steps - 1];
-	}
-	ret[point] = &track->now;
-}
-
 struct ht_error *ht_track_join_points(struct ht_track *track, const uint16_t *new_points,
 				      size_t count)
 {
-	const struct ht_level *at[HT_LEAK_MAX_POINTS];
+	struct ht_level levels[HT_LEAK_MAX_POINTS] = { 0 };
 	struct ht_level steps[HT_LEAK_MAX_POINTS];
-	struct ht_level before = nothing;
+	size_t last = new_points[count - 1];
+	size_t start = 0;
 	size_t kept = 0;
 
-	list_levels(track, count, at);
-	// The latest point is never joined with another, and is not among the steps.
-	for (size_t point = 0; point + 1 < count; point++) {
-		struct ht_level joined = *at[point];
-		while (new_points[point + 1] == new_points[point])
-			join_level(&joined, at[++point]);
-		joined.point = new_points[point];
-		steps[kept] = joined;
-		kept += differ(&joined, &before);
-		before = joined;
+	ht_track_add_levels(track, levels, count);
+	for (size_t point = 1; point < count; point++) {
+		if (new_points[point] == new_points[point - 1])
+			join_level(&levels[new_points[point]], &levels[point]);
+		else
+			levels[new_points[point]] = levels[point];
+	}
+	for (size_t point = 1; point <= last; point++) {
+		bool changed = differ(&levels[point - 1], &levels[point]);
+		steps[kept] = levels[point - 1];
+		steps[kept].start = (uint8_t)start;
+		steps[kept].end = (uint8_t)point;
+		kept += changed & is_something(&levels[point - 1]);
+		start += changed * (point - start);
 	}
 	HT_TRY(make_room(track, kept));
 	for (size_t i = 0; i < kept; i++)
 		track->steps.items[i] = steps[i];
 	track->steps.count = kept;
-	track->now.point = new_points[count - 1];
+	track->now.start = (uint8_t)start;
 	return NULL;
 }
 
@@ -236,9 +240,10 @@ static void add_level(struct ht_level *sum, const struct ht_level *level)
 
 void ht_track_add_levels(const struct ht_track *track, struct ht_level *levels, size_t count)
 {
-	const struct ht_level *at[HT_LEAK_MAX_POINTS];
-
-	list_levels(track, count, at);
-	for (size_t point = 0; point < count; point++)
-		add_level(&levels[point], at[point]);
+	ht_vector_for_each(step, &track->steps) {
+		for (size_t point = step->start; point < step->end; point++)
+			add_level(&levels[point], step);
+	}
+	for (size_t point = track->now.start; track->now.blocks && point < count; point++)
+		add_level(&levels[point], &track->now);
 }

@@ -30,8 +30,10 @@ struct ht_level {
 	/** Both are 0 for a point of one dump, and stop at their largest value. */
 	uint32_t extra_bytes;
 	uint16_t extra_blocks;
-	/** In a track's steps: the point from which it holds, until the next step's. */
-	uint16_t point;
+	/** In a track, it holds from the point @c start on; a step holds up to just before @c end.
+	 */
+	uint8_t start;
+	uint8_t end;
 };
 
 struct ht_track_key {
@@ -46,12 +48,17 @@ struct ht_track {
 	bool has_freed;
 	/** Whether it ever had more than one block. */
 	bool had_several;
-	/** Whether the latest point's level differs from that of the point before. */
-	bool changed;
 	/** The level at the latest point, which is not among the steps. */
 	struct ht_level now;
+	/** The earlier levels, in order. At points that none covers, it held nothing. */
 	HT_VECTOR(struct ht_level) steps;
 };
+
+/** One of the steps, or after the last of them the latest level. */
+static inline const struct ht_level *ht_track_step(const struct ht_track *track, size_t index)
+{
+	return index < track->steps.count ? &track->steps.items[index] : &track->now;
+}
 
 struct ht_tracks {
 	HT_VECTOR_OF(struct ht_track);
