@@ -4,21 +4,11 @@
 #include "inspect/chain.h"
 #include "inspect/steps.h"
 
-static struct ht_chunk *last_chunk(const struct ht_walker *walker, uint64_t end)
-{
-	struct ht_walk *walk = walker->walk;
-	struct ht_chunk *last = walk->chunks.count > walker->first_chunk ?
-					&walk->chunks.items[walk->chunks.count - 1] :
-					NULL;
-
-	return last && last->address + last->size_bytes == end ? last : NULL;
-}
-
 static void report_header(struct ht_walker *walker, const struct ht_chain *chain,
 			  const struct ht_victim *victim)
 {
 	uint64_t address = victim->range.start;
-	const struct ht_chunk *culprit = last_chunk(walker, address);
+	const struct ht_chunk *culprit = ht_chain_walked(walker, 0, address);
 	bool freed = culprit && culprit->state == HT_CHUNK_FREE;
 	uint64_t word = chain->size_is_exposed ? address + chain->size_offset : address;
 	const char *other = ht_walker_or_else(walker, victim->other_culprit);
@@ -95,7 +85,7 @@ void ht_walker_add_chain(struct ht_walker *walker, const struct ht_chain *chain)
 	for (uint64_t address = chain->range.start; address < chain->range.end && !walker->error;) {
 		uint64_t failed = walker->failed_reads;
 		if (ht_chain_read(walker, chain, address, &header) &&
-		    ht_header_agrees(last_chunk(walker, address), &header)) {
+		    ht_header_agrees(ht_chain_walked(walker, 0, address), &header)) {
 			ht_walker_add_chunk(walker, header.chunk, chain->owner);
 			address += header.chunk.size_bytes;
 		} else {

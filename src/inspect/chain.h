@@ -16,6 +16,8 @@ bool ht_chain_read(struct ht_walker *walker, const struct ht_chain *chain, uint6
 /** What a header or a region's end marker says, sound or not; nothing if the memory lacks it. */
 struct ht_header ht_chain_peek(struct ht_walker *walker, const struct ht_chain *chain,
 			       uint64_t address);
+/** The walked chunk that ends at @p end, with @p later chunks after it; or NULL. */
+const struct ht_chunk *ht_chain_walked(const struct ht_walker *walker, size_t later, uint64_t end);
 /** Whether @p header tells the truth about the chunk @p before it, which may be NULL. */
 bool ht_header_agrees(const struct ht_chunk *before, const struct ht_header *header);
 /** The first address from @p address on that starts a sound chain; at most @p limit. */

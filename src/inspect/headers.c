@@ -14,6 +14,15 @@ bool ht_chain_read(struct ht_walker *walker, const struct ht_chain *chain, uint6
 	       size <= chain->range.end - address && !(size & (chain->alignment - 1));
 }
 
+const struct ht_chunk *ht_chain_walked(const struct ht_walker *walker, size_t later, uint64_t end)
+{
+	size_t count = walker->walk->chunks.count - later;
+	const struct ht_chunk *chunk =
+		count > walker->first_chunk ? &walker->walk->chunks.items[count - 1] : NULL;
+
+	return chunk && chunk->address + chunk->size_bytes == end ? chunk : NULL;
+}
+
 bool ht_header_agrees(const struct ht_chunk *before, const struct ht_header *header)
 {
 	if (!before || before->state == HT_CHUNK_UNKNOWN)

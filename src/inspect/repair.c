@@ -257,19 +257,15 @@ static void choose_end(const struct ht_repair *repair, uint64_t broken, uint64_t
 	reading->bits += most;
 }
 
-/** The walked chunk that ends at @p address, with @p later chunks after it; or NULL. */
+/** As ht_chain_walked(), but a gap or a guard can have overflowed nothing. */
 static const struct ht_chunk *walked_before(const struct ht_walker *walker, size_t later,
 					    uint64_t address)
 {
-	size_t count = walker->walk->chunks.count - later;
-	const struct ht_chunk *chunk =
-		count > walker->first_chunk ? &walker->walk->chunks.items[count - 1] : NULL;
+	const struct ht_chunk *chunk = ht_chain_walked(walker, later, address);
 
-	return chunk && chunk->address + chunk->size_bytes == address &&
-			       chunk->state != HT_CHUNK_UNKNOWN &&
-			       chunk->state != HT_CHUNK_INTERNAL ?
-		       chunk :
-		       NULL;
+	if (chunk && (chunk->state == HT_CHUNK_UNKNOWN || chunk->state == HT_CHUNK_INTERNAL))
+		return NULL;
+	return chunk;
 }
 
 struct ht_victim ht_repair_find_victim(struct ht_repair *repair, uint64_t address)

@@ -175,6 +175,7 @@ struct ht_error *ht_track_join_points(struct ht_track *track, const uint16_t *ne
 		else
 			levels[new_points[point]] = levels[point];
 	}
+	// Not through advance(): reading back a level that was just patched stalls the CPU.
 	for (size_t point = 1; point <= last; point++) {
 		bool changed = differ(&levels[point - 1], &levels[point]);
 		steps[kept] = levels[point - 1];
