@@ -4,14 +4,10 @@
 
 #include "heaptally/model/graph.h"
 
-/** A share, and the group that it goes to. Keys are numbered densely, as stacks are. */
+/** Which share goes to which group. Keys are numbered densely, as stacks are. */
 struct member {
 	uint32_t key;
-	struct ht_share share;
-};
-
-struct members {
-	HT_VECTOR_OF(struct member);
+	uint32_t share;
 };
 
 void ht_groups_deinit(struct ht_groups *groups)
@@ -26,37 +22,31 @@ static int compare_amounts(struct ht_amount a, struct ht_amount b)
 	return order ? order : HT_COMPARE(b.count, a.count);
 }
 
-static size_t digit_of(const struct member *member, bool by_key)
+/** A stable counting sort by key: qsort() would cost as much as a fifth of reading the log. */
+static struct ht_error *sort_members(struct member **members, size_t count)
 {
-	return by_key ? member->key : member->share.stack;
-}
-
-/** A stable counting sort: qsort() would cost as much as a fifth of reading the log. */
-static struct ht_error *sort_members(struct members *members, bool by_key)
-{
+	const struct member *unsorted = *members;
 	size_t largest = 0;
 	bool in_order = true;
 
-	ht_vector_for_each(member, members) {
-		in_order &= digit_of(member, by_key) >= largest;
-		largest = HT_MAX(largest, digit_of(member, by_key));
+	for (size_t i = 0; i < count; i++) {
+		in_order &= unsorted[i].key >= largest;
+		largest = HT_MAX(largest, unsorted[i].key);
 	}
 	if (in_order)
 		return NULL;
 
-	ht_cleanup_free size_t *starts = ht_new_array(size_t, largest + 2);
-	ht_cleanup_free struct member *sorted = ht_new_array(struct member, members->count);
+	ht_cleanup_free uint32_t *starts = ht_new_array(uint32_t, largest + 2);
+	ht_cleanup_free struct member *sorted = ht_new_array(struct member, count);
 	if (!starts || !sorted)
 		return &ht_out_of_memory;
-	ht_vector_for_each(member, members)
-		starts[digit_of(member, by_key) + 1]++;
-	for (size_t digit = 1; digit <= largest; digit++)
-		starts[digit] += starts[digit - 1];
-	ht_vector_for_each(member, members)
-		sorted[starts[digit_of(member, by_key)]++] = *member;
-	free(members->items);
-	members->items = ht_take(sorted);
-	members->capacity = members->count;
+	for (size_t i = 0; i < count; i++)
+		starts[unsorted[i].key + 1]++;
+	for (size_t key = 1; key <= largest; key++)
+		starts[key] += starts[key - 1];
+	for (size_t i = 0; i < count; i++)
+		sorted[starts[unsorted[i].key]++] = unsorted[i];
+	HT_SWAP(*members, sorted);
 	return NULL;
 }
 
@@ -82,18 +72,18 @@ static int compare_groups(const void *left, const void *right, void *context)
 	return order ? order : compare_tasks(a->tasks, b->tasks, context);
 }
 
-/** Sums the members from @p first to @p end, which have one key and are sorted by stack. */
-static struct ht_group sum_stacks(const struct ht_stacks *stacks, const struct member *first,
-				  const struct member *end)
+/** Sums the shares from @p first to @p end, which are one group's and are sorted by stack. */
+static struct ht_group sum_stacks(const struct ht_stacks *stacks, const struct ht_share *first,
+				  const struct ht_share *end)
 {
 	struct ht_group group = { 0 };
 	uint64_t largest = 0;
 
 	while (first < end) {
-		uint32_t stack = first->share.stack;
+		uint32_t stack = first->stack;
 		struct ht_amount amount = { 0 };
-		for (; first < end && first->share.stack == stack; first++)
-			ht_amount_add(&amount, first->share.amount);
+		for (; first < end && first->stack == stack; first++)
+			ht_amount_add(&amount, first->amount);
 		if (group.stack_count++ == 0 || amount.weight > largest ||
 		    (amount.weight == largest &&
 		     ht_stacks_compare(stacks, stack, group.stack) < 0)) {
@@ -105,45 +95,56 @@ static struct ht_group sum_stacks(const struct ht_stacks *stacks, const struct m
 	return group;
 }
 
-/** Fills @p tasks with the members' sums by label. @p places is all zero before and after. */
-static size_t sum_tasks(const struct member *first, const struct member *end, size_t *places,
-			struct ht_share *tasks)
+/**
+ * Merges the shares of each label, and gives how many are left. @p places is all zero before and
+ * after.
+ */
+static size_t sum_tasks(struct ht_share *shares, const struct ht_share *end, size_t *places)
 {
 	size_t count = 0;
 
-	for (const struct member *member = first; member < end; member++) {
-		size_t *place = &places[member->share.label];
+	for (const struct ht_share *share = shares; share < end; share++) {
+		size_t *place = &places[share->label];
 		if (*place) {
-			ht_amount_add(&tasks[*place - 1].amount, member->share.amount);
+			ht_amount_add(&shares[*place - 1].amount, share->amount);
 		} else {
-			tasks[count] = member->share;
+			shares[count] = *share;
 			*place = ++count;
 		}
 	}
 	for (size_t i = 0; i < count; i++)
-		places[tasks[i].label] = 0;
+		places[shares[i].label] = 0;
 	return count;
 }
 
-static struct ht_error *gather(const struct ht_profile *profile, struct members *members,
-			       struct ht_groups *ret)
+/** Groups @p count shares by their @p keys, or by their stacks if those are NULL. */
+static struct ht_error *gather(const struct ht_profile *profile, const struct ht_share *shares,
+			       const uint32_t *keys, size_t count, struct ht_groups *ret)
 {
+	ht_cleanup_free struct member *members = ht_new_array(struct member, count);
 	ht_cleanup_free size_t *places = ht_new_array(size_t, profile->labels.count);
-	struct ht_share *tasks = ret->shares = ht_new_array(struct ht_share, members->count);
-	if (!places || !tasks)
+	if (!members || !places || count >= UINT32_MAX)
 		return &ht_out_of_memory;
 
-	HT_TRY(sort_members(members, false));
-	HT_TRY(sort_members(members, true));
-	for (size_t first = 0, end = 0; first < members->count; first = end) {
-		while (end < members->count && members->items[end].key == members->items[first].key)
-			end++;
-		struct ht_group group =
-			sum_stacks(profile->stacks, &members->items[first], &members->items[end]);
-		group.key = members->items[first].key;
+	for (uint32_t i = 0; i < count; i++)
+		members[i] = (struct member){ shares[i].stack, i };
+	HT_TRY(sort_members(&members, count));
+	for (size_t i = 0; keys && i < count; i++)
+		members[i].key = keys[members[i].share];
+	HT_TRY(sort_members(&members, count));
+
+	struct ht_share *tasks = ret->shares = ht_new_array(struct ht_share, count);
+	if (!tasks)
+		return &ht_out_of_memory;
+	for (size_t i = 0; i < count;) {
+		uint32_t key = members[i].key;
+		struct ht_share *end = tasks;
+		for (; i < count && members[i].key == key; i++)
+			*end++ = shares[members[i].share];
+		struct ht_group group = sum_stacks(profile->stacks, tasks, end);
+		group.key = key;
 		group.tasks = tasks;
-		group.task_count =
-			sum_tasks(&members->items[first], &members->items[end], places, tasks);
+		group.task_count = sum_tasks(tasks, end, places);
 		tasks += group.task_count;
 		HT_TRY(ht_vector_push(ret, group));
 	}
@@ -162,16 +163,14 @@ void ht_group_sort_tasks(const struct ht_profile *profile, struct ht_group *grou
 struct ht_error *ht_group_by(const struct ht_profile *profile, ht_group_key_fn *key_of,
 			     void *context, struct ht_groups *ret)
 {
-	ht_cleanup_free struct members members = { 0 };
+	const struct ht_share *shares = profile->shares.items;
+	ht_scoped_vector(uint32_t) keys = { 0 };
 
-	HT_TRY(ht_vector_reserve(&members, profile->shares.count));
-	ht_vector_for_each(share, &profile->shares) {
-		struct member member = { share->stack, *share };
-		if (key_of)
-			HT_TRY(key_of(context, share->stack, &member.key));
-		HT_TRY(ht_vector_push(&members, member));
-	}
-	return gather(profile, &members, ret);
+	if (key_of)
+		HT_TRY(ht_vector_reserve(&keys, profile->shares.count));
+	for (size_t i = 0; key_of && i < profile->shares.count; i++)
+		HT_TRY(key_of(context, shares[i].stack, &keys.items[i]));
+	return gather(profile, shares, keys.items, profile->shares.count, ret);
 }
 
 struct ht_error *ht_group_totals(const struct ht_profile *profile, const uint32_t *key_of_location,
@@ -252,7 +251,8 @@ struct ht_error *ht_group_blocks(const struct ht_snapshot *snapshot,
 {
 	ht_scoped(ht_intern) labels = { 0 };
 	ht_scoped(ht_intern) keys = { 0 };
-	ht_cleanup_free struct members members = { 0 };
+	ht_scoped_vector(struct ht_share) shares = { 0 };
+	ht_scoped_vector(uint32_t) share_keys = { 0 };
 	uint32_t label = 0;
 
 	ht_vector_for_each(task, &profile->labels)
@@ -266,9 +266,10 @@ struct ht_error *ht_group_blocks(const struct ht_snapshot *snapshot,
 		HT_TRY(by == HT_BY_TYPE ? ht_intern_add(&keys, &type, sizeof(type), &key) :
 					  ht_intern_add(&keys, &block->size_bytes,
 							sizeof(block->size_bytes), &key));
-		HT_TRY(ht_vector_push(&members, (struct member){ key, share }));
+		HT_TRY(ht_vector_push(&shares, share));
+		HT_TRY(ht_vector_push(&share_keys, key));
 	}
-	HT_TRY(gather(profile, &members, ret));
+	HT_TRY(gather(profile, shares.items, share_keys.items, shares.count, ret));
 	for (size_t i = 0; by == HT_BY_TYPE && i < ret->count; i++)
 		ret->items[i].type = *(const char *const *)ht_intern_key(&keys, ret->items[i].key);
 	return NULL;
@@ -276,13 +277,15 @@ struct ht_error *ht_group_blocks(const struct ht_snapshot *snapshot,
 
 struct ht_error *ht_group_tasks(const struct ht_profile *profile, struct ht_groups *ret)
 {
-	ht_cleanup_free struct members members = { 0 };
+	size_t count = profile->labels.count;
+	ht_cleanup_free struct ht_share *sums = ht_new_array(struct ht_share, count);
+	ht_cleanup_free uint32_t *keys = ht_new_array(uint32_t, count);
+	if (!sums || !keys)
+		return &ht_out_of_memory;
 
-	if (profile->labels.count == 0)
-		return NULL;
-	for (uint32_t label = 0; label < profile->labels.count; label++)
-		HT_TRY(ht_vector_push(&members, (struct member){ label, { .label = label } }));
+	for (uint32_t label = 0; label < count; label++)
+		keys[label] = sums[label].label = label;
 	ht_vector_for_each(share, &profile->shares)
-		ht_amount_add(&members.items[share->label].share.amount, share->amount);
-	return gather(profile, &members, ret);
+		ht_amount_add(&sums[share->label].amount, share->amount);
+	return gather(profile, sums, keys, count, ret);
 }

@@ -17,7 +17,7 @@ void ht_profile_destroy(struct ht_profile *profile)
 		return;
 	ht_vector_deinit(&profile->labels);
 	ht_vector_deinit(&profile->shares);
-	ht_intern_deinit(&profile->label_ids);
+	ht_index_deinit(&profile->label_index);
 	ht_intern_deinit(&profile->share_ids);
 	free(profile);
 }
@@ -32,10 +32,18 @@ void ht_profile_clear(struct ht_profile *profile)
 
 struct ht_error *ht_profile_label(struct ht_profile *profile, struct ht_label label, uint32_t *ret)
 {
-	const uint64_t key[] = { (uint32_t)label.pid, (uintptr_t)label.name };
+	uint32_t hash = ht_index_hash((uint32_t)label.pid, (uintptr_t)label.name);
 
-	HT_TRY(ht_intern_add(&profile->label_ids, key, sizeof(key), ret));
-	return *ret < profile->labels.count ? NULL : ht_vector_push(&profile->labels, label);
+	ht_index_for_each(i, &profile->label_index, hash) {
+		const struct ht_label *known = &profile->labels.items[i];
+		if (known->pid == label.pid && known->name == label.name) {
+			*ret = i;
+			return NULL;
+		}
+	}
+	*ret = (uint32_t)profile->labels.count;
+	HT_TRY(ht_vector_push(&profile->labels, label));
+	return ht_index_add(&profile->label_index, hash, *ret);
 }
 
 static struct ht_error *add_to_total(struct ht_profile *profile, struct ht_amount amount)

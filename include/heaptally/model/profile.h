@@ -56,7 +56,7 @@ struct ht_profile {
 	/** Both fit an int64_t, and so does every part of them. */
 	struct ht_amount total;
 
-	struct ht_intern label_ids;
+	struct ht_index label_index;
 	struct ht_intern share_ids;
 };
 

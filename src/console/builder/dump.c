@@ -42,7 +42,7 @@ static struct ht_error *take_rows(struct ht_dump_builder *builder, uint16_t heap
 		HT_TRY(ht_vector_push(&builder->snapshot.blocks, *block));
 	}
 	ht_vector_for_each(sum, &builder->table.sums)
-		HT_TRY(ht_sums_add(&builder->dump.sums, sum->pid, sum->stack, sum->amount));
+		HT_TRY(ht_sums_add(&builder->dump.sums, ht_sum_pid(sum), sum->stack, sum->amount));
 	return NULL;
 }
 
@@ -85,16 +85,17 @@ struct ht_error *ht_dump_take_table(struct ht_dump_builder *builder)
 
 static struct ht_error *build_profile(struct ht_dump_builder *builder)
 {
-	const struct ht_sums *sums = &builder->dump.sums;
-	struct ht_profile **profile = &builder->snapshot.profile;
-	uint32_t label = 0;
+	struct ht_sums *sums = &builder->dump.sums;
 
-	HT_TRY(ht_profile_create(builder->run->stacks, HT_UNIT_BYTES, profile));
-	HT_TRY(ht_vector_reserve(&(*profile)->shares, sums->count));
-	ht_vector_for_each(sum, sums) {
-		HT_TRY(ht_profile_label(*profile, (struct ht_label){ .pid = sum->pid }, &label));
-		HT_TRY(ht_profile_add_new(*profile, sum->stack, label, sum->amount));
-	}
+	HT_TRY(ht_profile_create(builder->run->stacks, HT_UNIT_BYTES, &builder->snapshot.profile));
+	struct ht_profile *profile = builder->snapshot.profile;
+	ht_vector_for_each(sum, sums)
+		HT_TRY(ht_profile_label(profile, (struct ht_label){ .pid = ht_sum_pid(sum) },
+					&sum->label));
+	HT_SWAP(profile->shares.items, sums->items);
+	HT_SWAP(profile->shares.count, sums->count);
+	HT_SWAP(profile->shares.capacity, sums->capacity);
+	profile->total = builder->dump.entry.total;
 	return NULL;
 }
 
@@ -106,7 +107,7 @@ static void sum_up(struct ht_open_dump *dump)
 		ht_amount_add(&entry->total, sum->amount);
 		if (sum->stack != HT_STACK_EMPTY)
 			entry->blocks_with_backtrace += sum->amount.count;
-		entry->has_owners |= sum->pid != HT_PID_UNKNOWN;
+		entry->has_owners |= ht_sum_pid(sum) != HT_PID_UNKNOWN;
 	}
 	entry->lost_backtraces = dump->stats.lost_backtraces;
 	entry->corrupt_blocks = dump->stats.corrupt_blocks;

@@ -31,17 +31,19 @@ struct ht_row_stats {
 	uint64_t sequences[HT_SEQUENCE_WORDS];
 };
 
-struct ht_sum {
-	int32_t pid;
-	uint32_t stack;
-	struct ht_amount amount;
-};
-
-/** Blocks and bytes by owner and stack. A zeroed one is ready. */
+/**
+ * Blocks and bytes by owner and stack. A zeroed one is ready. They are shares, so that a profile
+ * can take them over without a copy; until then, each has its owner's pid in place of a label.
+ */
 struct ht_sums {
-	HT_VECTOR_OF(struct ht_sum);
+	HT_VECTOR_OF(struct ht_share);
 	struct ht_index index;
 };
+
+static inline int32_t ht_sum_pid(const struct ht_share *sum)
+{
+	return (int32_t)sum->label;
+}
 
 void ht_sums_deinit(struct ht_sums *sums);
 void ht_sums_clear(struct ht_sums *sums);

@@ -31,15 +31,15 @@ struct ht_error *ht_sums_add(struct ht_sums *sums, int32_t pid, uint32_t stack,
 {
 	// Items are indexed only once they are searched.
 	for (size_t i = sums->index.count; i < sums->count; i++)
-		HT_TRY(ht_index_add(&sums->index, hash_of(sums->items[i].pid, sums->items[i].stack),
-				    i));
+		HT_TRY(ht_index_add(&sums->index,
+				    hash_of(ht_sum_pid(&sums->items[i]), sums->items[i].stack), i));
 	ht_index_for_each(i, &sums->index, hash_of(pid, stack)) {
-		if (sums->items[i].stack == stack && sums->items[i].pid == pid) {
+		if (sums->items[i].stack == stack && ht_sum_pid(&sums->items[i]) == pid) {
 			ht_amount_add(&sums->items[i].amount, amount);
 			return NULL;
 		}
 	}
-	return ht_vector_push(sums, (struct ht_sum){ pid, stack, amount });
+	return ht_vector_push(sums, (struct ht_share){ stack, (uint32_t)pid, amount });
 }
 
 void ht_sum_grid_deinit(struct ht_sum_grid *grid)
@@ -65,7 +65,8 @@ static struct ht_error *add_first(struct ht_sum_grid *grid, const struct ht_bloc
 	if ((column->taken && column->pid != block->pid) || grid->cell_count + more > MOST_CELLS)
 		return ht_sums_add(others, block->pid, block->stack, amount);
 	HT_TRY(ht_vector_reserve(column, column->count + more));
-	HT_TRY(ht_vector_push(&grid->used, (struct ht_sum){ block->pid, block->stack }));
+	HT_TRY(ht_vector_push(&grid->used,
+			      (struct ht_share){ block->stack, (uint32_t)block->pid }));
 	memset(column->items + column->count, 0, more * sizeof(*column->items));
 	column->count += more;
 	grid->cell_count += more;
@@ -99,7 +100,7 @@ struct ht_error *ht_sum_grid_add(struct ht_sum_grid *grid, const struct ht_block
 static void empty_cells(struct ht_sum_grid *grid)
 {
 	ht_vector_for_each(sum, &grid->used) {
-		struct ht_grid_column *column = column_of(grid, sum->pid);
+		struct ht_grid_column *column = column_of(grid, ht_sum_pid(sum));
 		HT_SWAP(sum->amount, column->items[sum->stack]);
 		column->taken = false;
 	}

@@ -139,8 +139,8 @@ static int compare_pids(const void *a, const void *b)
 static struct ht_error *add_by_pid(struct ht_sums *by_pid, const struct ht_sums *sums)
 {
 	ht_vector_for_each(sum, sums) {
-		if (sum->pid != HT_PID_UNKNOWN)
-			HT_TRY(ht_sums_add(by_pid, sum->pid, HT_STACK_EMPTY, sum->amount));
+		if (ht_sum_pid(sum) != HT_PID_UNKNOWN)
+			HT_TRY(ht_sums_add(by_pid, ht_sum_pid(sum), HT_STACK_EMPTY, sum->amount));
 	}
 	return NULL;
 }
@@ -159,7 +159,8 @@ static struct ht_error *keep_pids(struct ht_dump_builder *builder)
 	if (!pids)
 		return &ht_out_of_memory;
 	for (size_t i = 0; i < by_pid.count; i++)
-		pids[i] = (struct ht_pid_sum){ by_pid.items[i].pid, by_pid.items[i].amount };
+		pids[i] =
+			(struct ht_pid_sum){ ht_sum_pid(&by_pid.items[i]), by_pid.items[i].amount };
 	ht_sort(pids, by_pid.count, sizeof(*pids), compare_pids);
 	table->entry.pids = pids;
 	table->entry.pid_count = by_pid.count;
