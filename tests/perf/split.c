@@ -19,8 +19,8 @@
 #define APART __attribute__((noinline))
 #define MERGED static inline __attribute__((always_inline))
 
-enum { STEPS = 20000 };
-
+enum { MEAN_STEPS = 20000 };
+static _Thread_local unsigned steps;
 static volatile uint64_t divisor = 7;
 static volatile uint64_t sink;
 
@@ -29,7 +29,7 @@ MERGED uint64_t grind(uint64_t value, unsigned tenths)
 	uint64_t by = divisor;
 
 #pragma GCC unroll 1
-	for (unsigned step = 0; step < tenths * STEPS; step++)
+	for (unsigned step = 0; step < tenths * steps; step++)
 		value = (value | 1ULL << 63) / by; /* the division */
 	return value;
 }
@@ -81,7 +81,11 @@ APART static void relay(void)
 
 APART static void *work(void *rounds)
 {
+	unsigned seed = 1;
+
 	for (long round = 0; round < *(long *)rounds; round++) {
+		// Rounds of one length could fall in step with the samples, which skews the split.
+		steps = MEAN_STEPS / 2 + rand_r(&seed) % MEAN_STEPS;
 		via_left();
 		relay();
 		hot_b(3);

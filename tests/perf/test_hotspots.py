@@ -106,8 +106,7 @@ class Hotspots(SplitTest):
         settings = {"FREQ": "333", "DELAY_MS": "1000", "PROFILE_TIME": "1"}
         report = self.recorded(["--min-percent", "0"], command, env=settings)
         self.assertEqual(report["frequency_hz"], 333)
-        # So few samples can fall in step with the program's rounds, and favour any part of them.
-        self.assertIn(report["functions"][0]["name"], SHARES)
+        self.assertEqual(report["functions"][0]["name"], "hot_a")
         self.assertEqual({f["dso"] for f in report["functions"]} & {"dash", "bash"}, set())
 
     def test_the_commands_status_is_passed_on(self):
