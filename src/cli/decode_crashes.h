@@ -5,7 +5,7 @@
 #ifndef HT_CLI_DECODE_CRASHES_H
 #define HT_CLI_DECODE_CRASHES_H
 
-#include "cli/crash_logs.h"
+#include "cli/explainer.h"
 #include "heaptally/console/crash_reader.h"
 
 /** Zeroed when empty. */

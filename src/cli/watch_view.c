@@ -4,7 +4,7 @@
 #include <stdarg.h>
 #include <time.h>
 
-#include "cli/crash_logs.h"
+#include "cli/explainer.h"
 #include "heaptally/base/text.h"
 #include "heaptally/report/text.h"
 

@@ -1,6 +1,6 @@
 #include "heaptally/analyze/check/check.h"
 #include "cli/ci_output.h"
-#include "cli/crash_logs.h"
+#include "cli/explainer.h"
 #include "cli/gate.h"
 #include "cli/logs.h"
 #include "cli/marker.h"

@@ -1,6 +1,7 @@
 #include "heaptally/view/crashes.h"
 #include "cli/ci_output.h"
-#include "cli/crash_logs.h"
+#include "cli/crash_files.h"
+#include "cli/explainer.h"
 #include "heaptally/base/output.h"
 
 enum { SHOWN_BUGS = 20 };

@@ -1,4 +1,4 @@
-#include "cli/crash_logs.h"
+#include "cli/explainer.h"
 #include "cli/gate.h"
 #include "cli/logs.h"
 #include "heaptally/analyze/heap/choose.h"

@@ -1,21 +1,12 @@
 /**
  * @file
- * Explaining crashes for the commands: those of a run, and those of many files.
+ * Gathers the crashes of many logs, cores and folders.
  */
-#ifndef HT_CLI_CRASH_LOGS_H
-#define HT_CLI_CRASH_LOGS_H
+#ifndef HT_CLI_CRASH_FILES_H
+#define HT_CLI_CRASH_FILES_H
 
-#include "cli/firmware.h"
+#include "cli/context.h"
 #include "heaptally/crash/explain.h"
-#include "heaptally/model/run.h"
-
-/** @p elf_folder is a folder of builds to choose from, or NULL for the firmware's own ELFs. */
-struct ht_error *ht_firmware_explainer(struct ht_firmware *firmware, struct ht_context *context,
-				       const char *elf_folder, struct ht_explainer **ret);
-
-/** Explains the run's crashes, and makes that the text of their events. It may be called again. */
-struct ht_error *ht_run_explain_crashes(struct ht_run *run, struct ht_firmware *firmware,
-					struct ht_context *context);
 
 /** The explained crashes of many files. Set the first three members, and zero the rest. */
 struct ht_crash_files {
