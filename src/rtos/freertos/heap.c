@@ -287,7 +287,7 @@ static struct ht_error *walk_heap_5(struct ht_walker *walker)
 	if (may_differ && !agrees && ht_walker_is_whole(walker)) {
 		ht_walker_heap(walker)->has_gaps = true;
 		ht_walker_heap(walker)->doubt =
-			"heap_5 counts more blocks than the given regions hold";
+			"heap_5 counts more blocks than its known regions hold";
 	}
 	if (may_differ || (count && (ht_walker_is_whole(walker) ? agrees : from_table)))
 		return NULL;
