@@ -3,7 +3,6 @@
 #include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>
-#include <stdbool.h>
 
 #include "heaptally/base/vector.h"
 
@@ -44,28 +43,6 @@ static void *work(void *argument)
 	return NULL;
 }
 
-/**
- * In a virtual machine, Linux often queues a new thread behind its busy creator for milliseconds,
- * while other cores sleep. So the thread starts on one of those, and is then free to move.
- */
-static bool start(struct worker *worker)
-{
-	cpu_set_t cores;
-	pthread_attr_t attributes;
-
-	if (sched_getaffinity(0, sizeof(cores), &cores) || pthread_attr_init(&attributes))
-		return false;
-	cpu_set_t others = cores;
-	if (CPU_COUNT(&cores) > 1)
-		CPU_CLR(sched_getcpu(), &others);
-	pthread_attr_setaffinity_np(&attributes, sizeof(others), &others);
-	bool started = pthread_create(&worker->thread, &attributes, work, worker) == 0;
-	pthread_attr_destroy(&attributes);
-	if (started)
-		pthread_setaffinity_np(worker->thread, sizeof(cores), &cores);
-	return started;
-}
-
 struct ht_error *ht_pool_run(unsigned worker_count, size_t job_count, ht_job_fn *run, void *context)
 {
 	struct pool pool = { .run = run, .context = context, .job_count = job_count };
@@ -77,7 +54,7 @@ struct ht_error *ht_pool_run(unsigned worker_count, size_t job_count, ht_job_fn 
 	unsigned started = 1;
 	for (; started < wanted; started++) {
 		workers[started] = (struct worker){ .pool = &pool, .number = started };
-		if (!start(&workers[started]))
+		if (pthread_create(&workers[started].thread, NULL, work, &workers[started]))
 			break;
 	}
 	workers[0].pool = &pool;

@@ -1,7 +1,6 @@
 /* Worker threads and child processes. */
 #include "support/unit.h"
 
-#include <pthread.h>
 #include <signal.h>
 
 #include "heaptally/base/pool.h"
@@ -26,34 +25,6 @@ static void jobs_run_once_and_the_lowest_failure_is_told(void **state)
 		for (size_t job = 0; job < FIRST_FAILING_JOB; job++)
 			assert_int_equal(runs[job], 2);
 	}
-}
-
-struct meeting {
-	pthread_barrier_t barrier;
-	unsigned cores[2];
-};
-
-static struct ht_error *meet_and_count_cores(void *context, unsigned worker, size_t job)
-{
-	struct meeting *meeting = context;
-
-	(void)job;
-	pthread_barrier_wait(&meeting->barrier);
-	meeting->cores[worker] = ht_pool_core_count();
-	return NULL;
-}
-
-static void workers_may_run_on_every_core(void **state)
-{
-	struct meeting meeting = { 0 };
-	unsigned cores = ht_pool_core_count();
-
-	(void)state;
-	pthread_barrier_init(&meeting.barrier, NULL, 2);
-	assert_ok(ht_pool_run(2, 2, meet_and_count_cores, &meeting));
-	pthread_barrier_destroy(&meeting.barrier);
-	assert_int_equal(meeting.cores[0], cores);
-	assert_int_equal(meeting.cores[1], cores);
 }
 
 static void a_tool_takes_and_gives_more_than_a_pipe_holds(void **state)
@@ -93,7 +64,6 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(jobs_run_once_and_the_lowest_failure_is_told),
-		cmocka_unit_test(workers_may_run_on_every_core),
 		cmocka_unit_test(a_tool_takes_and_gives_more_than_a_pipe_holds),
 		cmocka_unit_test(a_failing_tool_is_named_with_the_cause),
 	};
