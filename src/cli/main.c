@@ -1,5 +1,6 @@
 /* Finds the command, runs it, and turns its error into a message and an exit code. */
 #include <errno.h>
+#include <nss.h>
 #include <signal.h>
 #include <string.h>
 
@@ -120,6 +121,11 @@ int main(int argc, char *argv[])
 	// Both become failed writes, after which drafts are removed and children ended.
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
+#ifdef HT_STATIC
+	// Other name services are the host's shared libraries, which can crash a static program.
+	__nss_configure_lookup("group", "files");
+	__nss_configure_lookup("hosts", "files dns");
+#endif
 
 	ht_owned(ht_error) *error = run(&context, (const char *const *)argv + (argc > 0));
 	if (!error) {

@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+import socket
 import subprocess
 from pathlib import Path
 
@@ -70,6 +71,17 @@ class InstallTest(ProgramTest):
         for log in "rv32.log", "utf16.log":
             text = run(*enter, root, "/heaptally", "heap", log, "-e", "rv32.elf")
             self.assertIn("sample_new in sensor_poll", text)
+
+        # The name is found only if the root's choice of a shared library is ignored.
+        (root / "etc").mkdir()
+        (root / "etc/nsswitch.conf").write_text("hosts: myhostname\n")
+        (root / "etc/hosts").write_text("127.0.0.1 board\n")
+        with socket.socket() as closed:
+            closed.bind(("127.0.0.1", 0))
+            address = f"tcp:board:{closed.getsockname()[1]}"
+            command = [*enter, root, "/heaptally", "watch", address]
+            done = subprocess.run(command, capture_output=True, text=True, timeout=60)
+        self.assertIn("refused", done.stderr)
 
     def test_a_static_libbfd_is_linked_with_what_it_needs(self):
         run("make", "print-flags", f"BUILD={self.scratch}", "LDFLAGS=-static", cwd=ROOT)
