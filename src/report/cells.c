@@ -43,11 +43,11 @@ const struct ht_result *ht_row_subtree(const struct ht_result *table, size_t row
 	return NULL;
 }
 
-static bool is_empty_throughout(const struct ht_field *field, const struct ht_result *table)
+bool ht_field_is_empty(const struct ht_field *field, const struct ht_result *table)
 {
 	for (size_t row = 0; table && row < ht_result_row_count(table); row++) {
 		if (!ht_cell_is_empty(field->column, ht_field_cell(field, table, row)) ||
-		    !is_empty_throughout(field, ht_row_subtree(table, row)))
+		    !ht_field_is_empty(field, ht_row_subtree(table, row)))
 			return false;
 	}
 	return true;
@@ -62,7 +62,7 @@ static struct ht_error *add_field(struct ht_fields *fields, const struct ht_resu
 
 	if (shown ? !column->heading : !column->key || flags & HT_COLUMN_NO_CSV)
 		return NULL;
-	if (shown && flags & HT_COLUMN_OPTIONAL && is_empty_throughout(&field, shown))
+	if (shown && flags & HT_COLUMN_OPTIONAL && ht_field_is_empty(&field, shown))
 		return NULL;
 	return ht_vector_push(fields, field);
 }

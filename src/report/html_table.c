@@ -222,11 +222,12 @@ static struct ht_error *choose_fields(const struct ht_result *table, struct ht_f
 
 	HT_TRY(ht_fields_for_people(table, &shown));
 	ht_vector_for_each(field, &shown) {
-		if (!(field->column->flags & HT_COLUMN_TREE))
+		if (!(field->column->flags & (HT_COLUMN_TREE | HT_COLUMN_ABRIDGED)))
 			HT_TRY(ht_vector_push(ret, *field));
 	}
 	for (size_t i = 0; i < table->column_count; i++) {
-		if (table->columns[i].type != HT_TYPE_FRAMES)
+		if (table->columns[i].type != HT_TYPE_FRAMES ||
+		    table->columns[i].flags & HT_COLUMN_ABRIDGED)
 			continue;
 		if (table->columns[i].heading)
 			return NULL;
@@ -234,8 +235,8 @@ static struct ht_error *choose_fields(const struct ht_result *table, struct ht_f
 	}
 	if (spare_frames == SIZE_MAX)
 		return NULL;
-	return ht_vector_push(
-		ret, (struct ht_field){ &table->columns[spare_frames], .index = spare_frames });
+	struct ht_field frames = { &table->columns[spare_frames], .index = spare_frames };
+	return ht_field_is_empty(&frames, table) ? NULL : ht_vector_push(ret, frames);
 }
 
 static struct ht_error *write_table(struct ht_page_data *page, const struct ht_result *table,

@@ -57,7 +57,7 @@ static const struct ht_column finding_columns[] = {
 	{ NULL, "", HT_TYPE_TEXT, HT_COLUMN_PROSE },
 	{ NULL, "Bytes by dump", HT_TYPE_SERIES, HT_COLUMN_OPTIONAL },
 	{ NULL, "Oldest", HT_TYPE_TEXT, HT_COLUMN_PROSE | HT_COLUMN_OPTIONAL },
-	{ NULL, "Backtrace", HT_TYPE_FRAMES, HT_COLUMN_OPTIONAL },
+	{ NULL, "Backtrace", HT_TYPE_FRAMES, HT_COLUMN_OPTIONAL | HT_COLUMN_ABRIDGED },
 	// The rest is for lost blocks: see lost.c.
 	{ "type", NULL, HT_TYPE_TEXT, HT_COLUMN_NO_CSV },
 	{ "type_is_guess", NULL, HT_TYPE_BOOL, HT_COLUMN_NO_CSV },
@@ -158,7 +158,8 @@ static void put_keys(struct ht_result *table, const struct ht_run *run, const st
 	ht_put_unsigned(table, leak->timeline->boot + 1);
 	ht_put_unsigned(table, leak->boot_count);
 	put_evidence(table, run, leak);
-	ht_put_frames(table, run->stacks, leak->stack, leak->site.frame_index);
+	ht_put_frames(table, run->stacks, leak->stack,
+		      ht_cause_first_frame(leak->cause, &leak->site));
 	ht_put_integer_if(table, leak->dumps_needed > 0, (int64_t)leak->dumps_needed);
 	ht_put_cause(table, run, leak->cause, ht_leak_is_for_good(leak));
 }

@@ -145,6 +145,8 @@ const printed = async (page) => {
   assert.ok((await page.locator(".row").count()) > rowsOnScreen);
   assert.equal(await page.locator("[data-focus=more]").count(), 0);
   assert.match(await card(page, "Suspects").innerText(), /packet_encode \S*uplink\.c:\d+/);
+  const stopped = card(page, "Settled: grew and stopped");
+  assert.match(await stopped.innerText(), /neighbor_lookup \S+\.c:\d+/);
   const paper = await page.locator("#flame").evaluate((n) => getComputedStyle(n).backgroundColor);
   assert.equal(paper, "rgb(255, 255, 255)");
   assert.ok((await card(page, "Suspects").locator(".row").first().boundingBox()).height < 30);

@@ -75,6 +75,8 @@ enum ht_column_flag {
 	HT_COLUMN_NO_CSV = 1 << 13,
 	/** Table with one column: a JSON array of bare values. */
 	HT_COLUMN_LIST = 1 << 14,
+	/** Frames that minor rows leave out. A page shows the unheaded ones in their place. */
+	HT_COLUMN_ABRIDGED = 1 << 15,
 };
 
 /** A list of columns ends with one that has neither key nor heading. */

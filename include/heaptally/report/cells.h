@@ -31,6 +31,8 @@ struct ht_fields {
 struct ht_error *ht_fields_for_programs(const struct ht_column *columns, struct ht_fields *ret);
 /** The fields that have a heading, less the optional ones that are empty in every row. */
 struct ht_error *ht_fields_for_people(const struct ht_result *table, struct ht_fields *ret);
+/** Whether it is empty in every row of @p table. */
+bool ht_field_is_empty(const struct ht_field *field, const struct ht_result *table);
 
 const struct ht_cell *ht_field_cell(const struct ht_field *field, const struct ht_result *table,
 				    size_t row);
