@@ -129,9 +129,12 @@ static struct ht_error *gather(const struct ht_profile *profile, const struct ht
 	for (uint32_t i = 0; i < count; i++)
 		members[i] = (struct member){ shares[i].stack, i };
 	HT_TRY(sort_members(&members, count));
-	for (size_t i = 0; keys && i < count; i++)
-		members[i].key = keys[members[i].share];
-	HT_TRY(sort_members(&members, count));
+	if (keys) {
+		// The sort is stable, so each group stays in the order of its stacks.
+		for (size_t i = 0; i < count; i++)
+			members[i].key = keys[members[i].share];
+		HT_TRY(sort_members(&members, count));
+	}
 
 	struct ht_share *tasks = ret->shares = ht_new_array(struct ht_share, count);
 	if (!tasks)
@@ -164,13 +167,16 @@ struct ht_error *ht_group_by(const struct ht_profile *profile, ht_group_key_fn *
 			     void *context, struct ht_groups *ret)
 {
 	const struct ht_share *shares = profile->shares.items;
-	ht_scoped_vector(uint32_t) keys = { 0 };
+	size_t count = profile->shares.count;
 
-	if (key_of)
-		HT_TRY(ht_vector_reserve(&keys, profile->shares.count));
-	for (size_t i = 0; key_of && i < profile->shares.count; i++)
-		HT_TRY(key_of(context, shares[i].stack, &keys.items[i]));
-	return gather(profile, shares, keys.items, profile->shares.count, ret);
+	if (!key_of)
+		return gather(profile, shares, NULL, count, ret);
+	ht_cleanup_free uint32_t *keys = ht_new_array(uint32_t, count);
+	if (!keys)
+		return &ht_out_of_memory;
+	for (size_t i = 0; i < count; i++)
+		HT_TRY(key_of(context, shares[i].stack, &keys[i]));
+	return gather(profile, shares, keys, count, ret);
 }
 
 struct ht_error *ht_group_totals(const struct ht_profile *profile, const uint32_t *key_of_location,

@@ -83,6 +83,7 @@ struct ht_error *ht_dump_take_table(struct ht_dump_builder *builder)
 	return table->title.alone && !table->notes.may_be_continued ? ht_dump_close(builder) : NULL;
 }
 
+/** The profile takes the sums over, once each has a label in place of its pid. */
 static struct ht_error *build_profile(struct ht_dump_builder *builder)
 {
 	struct ht_sums *sums = &builder->dump.sums;
@@ -95,6 +96,7 @@ static struct ht_error *build_profile(struct ht_dump_builder *builder)
 	HT_SWAP(profile->shares.items, sums->items);
 	HT_SWAP(profile->shares.count, sums->count);
 	HT_SWAP(profile->shares.capacity, sums->capacity);
+	// ht_dump_take_table() has seen to it that this does not overflow.
 	profile->total = builder->dump.entry.total;
 	return NULL;
 }
