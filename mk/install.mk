@@ -11,7 +11,7 @@ FISHDIR ?= $(DATADIR)/fish/vendor_completions.d
 INSTALL ?= install
 
 GENERATED := $(addprefix $(BUILD)/gen/heaptally.,man bash zsh fish)
-MANUAL := $(wildcard docs/*)
+DOC_FILES := $(wildcard docs/*)
 
 .PHONY: install uninstall dist deb static
 
@@ -25,13 +25,13 @@ install: $(BUILD)/heaptally $(GENERATED)
 	$(INSTALL) -D -m 644 $(BUILD)/gen/heaptally.zsh "$(DESTDIR)$(ZSHDIR)/_heaptally"
 	$(INSTALL) -D -m 644 $(BUILD)/gen/heaptally.fish "$(DESTDIR)$(FISHDIR)/heaptally.fish"
 	$(INSTALL) -D -m 644 -t "$(DESTDIR)$(DOCDIR)" README.md LICENSE
-	$(INSTALL) -D -m 644 -t "$(DESTDIR)$(DOCDIR)/docs" $(MANUAL)
+	$(INSTALL) -D -m 644 -t "$(DESTDIR)$(DOCDIR)/docs" $(DOC_FILES)
 
 uninstall:
 	rm -f "$(DESTDIR)$(BINDIR)/heaptally" "$(DESTDIR)$(MANDIR)/man1/heaptally.1" \
 		"$(DESTDIR)$(BASHDIR)/heaptally" "$(DESTDIR)$(ZSHDIR)/_heaptally" \
 		"$(DESTDIR)$(FISHDIR)/heaptally.fish" \
-		$(foreach file,README.md LICENSE $(MANUAL),"$(DESTDIR)$(DOCDIR)/$(file)")
+		$(foreach file,README.md LICENSE $(DOC_FILES),"$(DESTDIR)$(DOCDIR)/$(file)")
 	-rmdir "$(DESTDIR)$(DOCDIR)/docs" "$(DESTDIR)$(DOCDIR)"
 
 # What is committed, not what is in the work tree.
