@@ -184,6 +184,10 @@ class Recorded(RecorderTest):
         self.assertEqual({f["name"] for f in report["functions"] if f["dso"] == "rebuilt"}, {None})
 
     def test_cut_recording(self):
+        # perf writes one core's records after another's, so the cut could take the program's map.
+        cores = os.sched_getaffinity(0)
+        os.sched_setaffinity(0, {min(cores)})
+        self.addCleanup(os.sched_setaffinity, 0, cores)
         self.record("-g")
         whole = self.top()["samples"]
         self.data.write_bytes(self.data.read_bytes()[: self.data.stat().st_size // 2])
